@@ -1,0 +1,34 @@
+# shellcheck shell=bash
+# Shared by the scripts: moves to the checkout's root, and installs what a step needs.
+set -euo pipefail
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+PATH=$PATH:$HOME/.cargo/bin:/usr/sbin
+
+# Outside programs live here, so that a fresh clone need not fetch them again.
+TOOLS=${XDG_CACHE_HOME:-$HOME/.cache}/tramline
+
+as_root() {
+    if ((EUID == 0)); then "$@"; else sudo "$@"; fi
+}
+
+# Installs the Debian packages that are missing.
+need_packages() {
+    local package missing=()
+    for package; do
+        [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] || missing+=("$package")
+    done
+    ((${#missing[@]})) || return 0
+    as_root apt-get update -qq
+    as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
+}
+
+# need_python NAME REQUIREMENT...: a virtual environment at $TOOLS/NAME that holds these PyPI packages.
+need_python() {
+    local home=$TOOLS/$1
+    shift
+    [[ $(cat "$home/requirements" 2>/dev/null) == "$*" ]] && return 0
+    need_packages python3-venv
+    python3 -m venv "$home"
+    "$home/bin/pip" install -q "$@" >&2
+    echo "$*" >"$home/requirements"
+}
