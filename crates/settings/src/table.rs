@@ -1,0 +1,114 @@
+//! The list of settings.
+
+use crate::Settings;
+use crate::values::{parse_seconds, parse_size, parse_switch, show_size};
+
+pub const PREFIX: &str = "TRAMLINE_";
+
+pub struct Entry {
+    pub name: &'static str,
+    pub meaning: &'static str,
+    /// Completes "use ..." when a value is refused.
+    pub valid: &'static str,
+    pub access: Access,
+}
+
+pub enum Access {
+    /// A field of [`Settings`]. `read` accepts whatever `show` returns.
+    Field { read: fn(&mut Settings, &str) -> Option<()>, show: fn(&Settings) -> String },
+    /// A command that the compiler wrappers run.
+    Tool { default: &'static str },
+}
+
+const AUTO: &str = "auto";
+const SWITCH: &str = "1 or 0 (or on/off, true/false, yes/no)";
+
+fn unless_auto(text: &str) -> Option<&str> {
+    (!text.eq_ignore_ascii_case(AUTO)).then_some(text)
+}
+
+pub static TABLE: &[Entry] = &[
+    Entry {
+        name: "TRAMLINE_PROVIDER",
+        meaning: "which providers carry messages",
+        valid: "auto, or a comma-separated list of shm, udp, verbs, ofi",
+        access: Access::Field {
+            read: |s, text| crate::Choice::parse(text).map(|choice| s.provider = choice),
+            show: |s| s.provider.to_string(),
+        },
+    },
+    Entry {
+        name: "TRAMLINE_INTERFACE",
+        meaning: "the network interface, RDMA device or subnet to use",
+        valid: "auto, a name such as eth0, or a subnet such as 10.1.0.0/16",
+        access: Access::Field {
+            read: |s, text| {
+                crate::values::is_interface(text).then(|| s.interface = unless_auto(text).map(str::to_owned))
+            },
+            show: |s| s.interface.clone().unwrap_or_else(|| AUTO.to_owned()),
+        },
+    },
+    Entry {
+        name: "TRAMLINE_EAGER_LIMIT",
+        meaning: "the largest message that is sent before its receive is posted",
+        valid: "auto, or a whole number of bytes such as 4096, 16K or 1M",
+        access: Access::Field {
+            read: |s, text| {
+                s.eager_limit = match unless_auto(text) {
+                    Some(text) => Some(parse_size(text)?),
+                    None => None,
+                };
+                Some(())
+            },
+            show: |s| s.eager_limit.map_or_else(|| AUTO.to_owned(), show_size),
+        },
+    },
+    Entry {
+        name: "TRAMLINE_PEER_TIMEOUT",
+        meaning: "seconds of silence after which a host or rank counts as lost",
+        valid: "a number of seconds from 0.1 to 10000000, such as 60",
+        access: Access::Field {
+            read: |s, text| parse_seconds(text).map(|time| s.peer_timeout = time),
+            show: |s| s.peer_timeout.as_secs_f64().to_string(),
+        },
+    },
+    Entry {
+        name: "TRAMLINE_SINGLE_COPY",
+        meaning: "whether ranks on one host may copy straight between their memories",
+        valid: SWITCH,
+        access: Access::Field {
+            read: |s, text| parse_switch(text).map(|on| s.single_copy = on),
+            show: |s| u8::from(s.single_copy).to_string(),
+        },
+    },
+    Entry {
+        name: "TRAMLINE_LOG",
+        meaning: "how much each rank writes to standard error",
+        valid: "off, warn, info or debug",
+        access: Access::Field {
+            read: |s, text| crate::Level::parse(text).map(|level| s.log = level),
+            show: |s| s.log.to_string(),
+        },
+    },
+    Entry {
+        name: "TRAMLINE_STATS",
+        meaning: "whether each rank prints its counters when it finalizes",
+        valid: SWITCH,
+        access: Access::Field {
+            read: |s, text| parse_switch(text).map(|on| s.stats = on),
+            show: |s| u8::from(s.stats).to_string(),
+        },
+    },
+    Entry {
+        name: "TRAMLINE_CC",
+        meaning: "the C compiler that mpicc runs",
+        valid: "a command",
+        access: Access::Tool { default: "cc" },
+    },
+    Entry {
+        name: "TRAMLINE_CXX",
+        meaning: "the C++ compiler that mpicxx runs",
+        valid: "a command",
+        access: Access::Tool { default: "c++" },
+    },
+];
