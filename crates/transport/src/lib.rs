@@ -3,6 +3,8 @@
 //! A provider moves bytes. It knows nothing of tags, communicators or windows, starts no thread
 //! that calls the engine, and never blocks. One thread at a time calls it, but not always the same.
 
+#[cfg(any(test, feature = "conformance"))]
+pub mod conformance;
 mod remote;
 
 use std::os::fd::BorrowedFd;
