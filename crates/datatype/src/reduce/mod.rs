@@ -6,6 +6,8 @@
 mod loops;
 mod number;
 mod operation;
+#[cfg(test)]
+mod tests;
 #[cfg(target_arch = "x86_64")]
 mod x87;
 
