@@ -1,0 +1,77 @@
+//! Communicators as the program holds them.
+
+use crate::p2p::buffered::Attached;
+use crate::pending::Comm;
+use crate::prelude::*;
+use std::sync::atomic::AtomicI32;
+
+pub struct CommObject {
+    pub comm: Comm,
+    pub extras: Extras,
+    pub attached: Attached,
+    /// Where buffered sends go if this communicator has no buffer: the session's, else the process's.
+    pub outer: Option<Arc<Object<crate::session::Session>>>,
+}
+
+impl CommObject {
+    pub fn new(comm: Comm, extras: Extras) -> CommObject {
+        CommObject { comm, extras, attached: Attached::new(), outer: None }
+    }
+
+    /// A communicator that was made from this one. It inherits the error handler.
+    pub fn child(&self, comm: Comm) -> CommObject {
+        CommObject { outer: self.outer.clone(), ..CommObject::new(comm, self.extras.inherit()) }
+    }
+}
+
+pub static APPNUM: AtomicI32 = AtomicI32::new(0);
+pub static UNIVERSE_SIZE: AtomicI32 = AtomicI32::new(0);
+
+impl Extended for CommObject {
+    const HINTS: &[(&str, &str)] = &[
+        ("mpi_assert_no_any_tag", "false"),
+        ("mpi_assert_no_any_source", "false"),
+        ("mpi_assert_exact_length", "false"),
+        ("mpi_assert_allow_overtaking", "false"),
+        ("mpi_assert_strict_persistent_collective_ordering", "false"),
+    ];
+
+    fn extras(&self) -> &Extras {
+        &self.extras
+    }
+
+    fn predefined_attribute(&self, key: c_int) -> Option<Address> {
+        let value: *const c_int = match key {
+            MPI_TAG_UB => &c_int::MAX,
+            MPI_HOST => &MPI_PROC_NULL,
+            MPI_IO => &MPI_ANY_SOURCE,
+            MPI_WTIME_IS_GLOBAL => &0,
+            MPI_APPNUM => APPNUM.as_ptr(),
+            MPI_UNIVERSE_SIZE => UNIVERSE_SIZE.as_ptr(),
+            MPI_LASTUSEDCODE => crate::errors::codes::LAST_USED.as_ptr(),
+            _ => return None,
+        };
+        Some(value.cast_mut().cast())
+    }
+}
+
+#[inline]
+pub fn comm_rank(comm: CommHandle, rank: Ptr<c_int>) -> Result<()> {
+    rank.set(comm.get()?.comm.rank() as c_int)
+}
+
+#[inline]
+pub fn comm_size(comm: CommHandle, size: Ptr<c_int>) -> Result<()> {
+    size.set(comm.get()?.comm.size() as c_int)
+}
+
+pub fn comm_free(comm: Ptr<CommHandle>) -> Result<()> {
+    let object = comm.freeable()?;
+    crate::attributes::clear(object.handle())?;
+    object.attached.flush()?;
+    comm.free()
+}
+
+pub fn comm_disconnect(comm: Ptr<CommHandle>) -> Result<()> {
+    comm_free(comm)
+}

@@ -1,0 +1,22 @@
+//! Handles and statuses as integers.
+
+use crate::prelude::*;
+
+pub fn to_int<K: Kind>(handle: Handle<K>) -> c_int {
+    handle.bits() as c_int
+}
+
+pub fn from_int<K: Kind>(value: c_int) -> Handle<K> {
+    Handle::from_bits(value as u32)
+}
+
+const _: () = assert!(size_of::<CStatus>() == MPI_F_STATUS_SIZE as usize * size_of::<c_int>());
+
+pub fn status_c2f(status: Ptr<CStatus>, integers: Ptr<c_int>) -> Result<()> {
+    integers.cast().set(status.given()?)
+}
+
+pub fn status_f2c(integers: Ptr<c_int>, status: Ptr<CStatus>) -> Result<()> {
+    let value = integers.cast::<CStatus>().given()?;
+    status.update(|status| *status = value)
+}

@@ -1,0 +1,72 @@
+//! From a call's address, count and datatype to the memory that they describe.
+
+use super::predefined::ELEMENTS;
+use crate::prelude::*;
+use std::sync::atomic::Ordering;
+use tramline_datatype::{Buf, Datatype};
+
+/// The handle and size of each predefined type that has no gaps, at its handle's low byte.
+static PLAIN: [(u32, u32); 256] = {
+    let mut table = [(0, 0); 256];
+    // No handle that ends in a zero byte is 1; no other is 0.
+    table[0].0 = 1;
+    let mut row = 0;
+    while row < ELEMENTS.len() {
+        let (handle, _, element) = ELEMENTS[row];
+        if element.pair().is_none() {
+            let bits = handle.bits();
+            table[bits as usize & 0xff] = (bits, element.size() as u32);
+        }
+        row += 1;
+    }
+    table
+};
+
+/// The lowest address at which a program can have memory.
+const FIRST_PAGE: usize = 4096;
+
+/// The size of `count` items, if the type is predefined with no gaps and the count is an ordinary one.
+#[inline(always)]
+pub fn plain_bytes(count: Count, datatype: DatatypeHandle) -> Option<usize> {
+    let (bits, size) = PLAIN[datatype.bits() as usize & 0xff];
+    (bits == datatype.bits() && (count as u64) < 1 << 48).then(|| count as usize * size as usize)
+}
+
+/// The buffer of a call that moves data. It is never `MPI_IN_PLACE`: check for that first.
+#[inline(always)]
+pub fn buffer(address: Address, count: Count, datatype: DatatypeHandle) -> Result<Buf> {
+    match plain_bytes(count, datatype) {
+        Some(len) if address as isize >= FIRST_PAGE as isize => Ok(Buf::bytes(address, len)),
+        _ => any_buffer(address, count, datatype),
+    }
+}
+
+#[inline(never)]
+fn any_buffer(address: Address, items: Count, datatype: DatatypeHandle) -> Result<Buf> {
+    let (items, layout) = (count(items)?, datatype.committed()?);
+    let fits = layout.packed_len(items).is_some() && layout.span(items).is_ok();
+    ensure!(fits, MPI_ERR_COUNT, "count {items} makes the buffer larger than any memory");
+    let buf = Buf::typed(address, items, layout);
+    if buf.is_empty() {
+        return Ok(Buf::EMPTY);
+    }
+    ensure!(address.addr() != MPI_IN_PLACE, MPI_ERR_BUFFER, "this buffer cannot be MPI_IN_PLACE");
+    let absolute = layout.true_lb() >= FIRST_PAGE as isize;
+    ensure!(
+        !address.is_null() || absolute,
+        MPI_ERR_BUFFER,
+        "the buffer is a null pointer, but count is {items}"
+    );
+    Ok(buf)
+}
+
+impl DatatypeHandle {
+    /// The layout of a type that is ready for communication.
+    #[inline]
+    pub fn committed(self) -> Result<&'static Datatype> {
+        let object = self.get()?;
+        let ready = object.committed.load(Ordering::Relaxed);
+        ensure!(ready, MPI_ERR_TYPE, "datatype {:#x} is not committed; call MPI_Type_commit", self.bits());
+        Ok(&object.layout)
+    }
+}

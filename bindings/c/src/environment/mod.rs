@@ -1,0 +1,171 @@
+//! Starting and ending MPI.
+//!
+//! The first `MPI_Init` or `MPI_Session_init` joins the job, which a process can do only once. So it leaves
+//! the job when `MPI_Finalize` has been called and no session is open, or else as it exits.
+
+pub mod inquiry;
+
+use crate::comm::{APPNUM, CommObject, UNIVERSE_SIZE};
+use crate::pending::Runtime;
+use crate::prelude::*;
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering};
+use tramline_settings::Settings;
+
+static RUNTIME: OnceLock<Runtime> = OnceLock::new();
+static LEFT: AtomicBool = AtomicBool::new(false);
+/// Open sessions, counting `MPI_Init` as one.
+static USERS: Mutex<usize> = Mutex::new(0);
+/// The process that joined the job, as against a child of `fork`.
+static PROCESS: OnceLock<u32> = OnceLock::new();
+static WORLD: OnceLock<World> = OnceLock::new();
+static FINALIZED: AtomicBool = AtomicBool::new(false);
+
+struct World {
+    level: c_int,
+    main_thread: libc::pthread_t,
+}
+
+#[inline(always)]
+pub fn runtime() -> Result<&'static Runtime> {
+    match RUNTIME.get() {
+        Some(runtime) if !LEFT.load(Ordering::Relaxed) => Ok(runtime),
+        _ => Err(not_running()),
+    }
+}
+
+#[cold]
+#[inline(never)]
+pub fn not_running() -> Error {
+    let why = if FINALIZED.load(Ordering::Acquire) {
+        "MPI_Finalize has been called"
+    } else {
+        "call MPI_Init first"
+    };
+    error!(MPI_ERR_OTHER, "MPI is not running: {why}")
+}
+
+/// Ends the whole job.
+pub fn die(status: c_int, message: &str) -> ! {
+    // SAFETY: null asks for every stream. What the program printed helps to find the cause.
+    unsafe { libc::fflush(std::ptr::null_mut()) };
+    if let Ok(runtime) = runtime() {
+        runtime.abort(status, message)
+    }
+    eprintln!("tramline: {message}");
+    std::process::exit(status)
+}
+
+/// Counts one more user of the runtime, and joins the job for the first.
+pub fn enter() -> Result<&'static Runtime> {
+    let mut users = lock(&USERS);
+    if RUNTIME.get().is_none() {
+        let settings = Settings::from_env().map_err(|cause| error!(MPI_ERR_OTHER, "{cause}"))?;
+        let runtime = crate::pending::start(&settings)?;
+        APPNUM.store(runtime.appnum() as i32, Ordering::Relaxed);
+        UNIVERSE_SIZE.store(runtime.size() as i32, Ordering::Relaxed);
+        RUNTIME.get_or_init(|| runtime);
+        PROCESS.get_or_init(std::process::id);
+        crate::info::joined();
+        // SAFETY: the library is never unloaded.
+        unsafe { libc::atexit(at_exit) };
+    }
+    runtime().inspect(|_| *users += 1)
+}
+
+/// Undoes [`enter`].
+pub fn leave() -> Result<()> {
+    let mut users = lock(&USERS);
+    *users -= 1;
+    if *users == 0 && FINALIZED.load(Ordering::Acquire) { leave_job() } else { Ok(()) }
+}
+
+fn leave_job() -> Result<()> {
+    let runtime = runtime()?;
+    let result = runtime.finalize();
+    LEFT.store(true, Ordering::Release);
+    Ok(result?)
+}
+
+extern "C" fn at_exit() {
+    let idle = USERS.try_lock().is_ok_and(|users| *users == 0);
+    if idle
+        && runtime().is_ok()
+        && PROCESS.get() == Some(&std::process::id())
+        && let Err(error) = leave_job()
+    {
+        eprintln!("tramline: leaving the job: {error}");
+    }
+}
+
+fn this_thread() -> libc::pthread_t {
+    // SAFETY: it has no preconditions.
+    unsafe { libc::pthread_self() }
+}
+
+fn world() -> Result<&'static World> {
+    WORLD.get().ok_or_else(not_running)
+}
+
+fn start(level: c_int) -> Result<()> {
+    ensure!(WORLD.get().is_none(), MPI_ERR_OTHER, "MPI has been initialised before, and can be only once");
+    let runtime = enter()?;
+    MPI_COMM_WORLD.install(CommObject::new(runtime.world(), Extras::named("MPI_COMM_WORLD")));
+    MPI_COMM_SELF.install(CommObject::new(runtime.own(), Extras::named("MPI_COMM_SELF")));
+    WORLD.get_or_init(|| World { level, main_thread: this_thread() });
+    Ok(())
+}
+
+pub fn init(_argc: Ptr<c_int>, _argv: Ptr<*mut *mut u8>) -> Result<()> {
+    start(MPI_THREAD_SINGLE)
+}
+
+/// Every level is granted, and all behave as `MPI_THREAD_MULTIPLE`.
+pub fn init_thread(
+    _argc: Ptr<c_int>,
+    _argv: Ptr<*mut *mut u8>,
+    required: c_int,
+    provided: Ptr<c_int>,
+) -> Result<()> {
+    let levels = [MPI_THREAD_SINGLE, MPI_THREAD_FUNNELED, MPI_THREAD_SERIALIZED];
+    let level = levels.into_iter().find(|&level| level >= required).unwrap_or(MPI_THREAD_MULTIPLE);
+    provided.set(level)?;
+    start(level)
+}
+
+pub fn finalize() -> Result<()> {
+    for comm in [MPI_COMM_SELF, MPI_COMM_WORLD] {
+        crate::attributes::clear(comm)?;
+    }
+    crate::p2p::buffered::flush_all()?;
+    FINALIZED.store(true, Ordering::Release);
+    let result = leave();
+    MPI_COMM_SELF.uninstall();
+    MPI_COMM_WORLD.uninstall();
+    result
+}
+
+pub fn initialized(flag: Ptr<c_int>) -> Result<()> {
+    flag.set_flag(WORLD.get().is_some())
+}
+
+pub fn finalized(flag: Ptr<c_int>) -> Result<()> {
+    flag.set_flag(FINALIZED.load(Ordering::Acquire))
+}
+
+pub fn query_thread(level: Ptr<c_int>) -> Result<()> {
+    level.set(world()?.level)
+}
+
+pub fn is_thread_main(flag: Ptr<c_int>) -> Result<()> {
+    flag.set_flag(world()?.main_thread == this_thread())
+}
+
+pub fn abort(_comm: CommHandle, code: c_int) -> Result<()> {
+    die(code, &format!("MPI_Abort was called with code {code}"))
+}
+
+/// No process is ever spawned, so none has a parent.
+pub fn comm_get_parent(parent: Ptr<CommHandle>) -> Result<()> {
+    parent.set(MPI_COMM_NULL)
+}

@@ -1,0 +1,110 @@
+//! What a program can attach to an object: a name, hints, attributes and an error handler.
+
+use crate::attributes::Attributes;
+use crate::info::Info;
+use crate::prelude::*;
+
+/// A kind of object that has [`Extras`].
+pub trait Extended: Kind {
+    /// The hints that this kind keeps, with their defaults. Others are ignored.
+    const HINTS: &[(&str, &str)] = &[];
+
+    fn extras(&self) -> &Extras;
+
+    /// The value, if `key` is one of the attributes that MPI defines for this kind.
+    fn predefined_attribute(&self, _key: c_int) -> Option<Address> {
+        None
+    }
+}
+
+#[derive(Default)]
+pub struct Extras {
+    pub attributes: Attributes,
+    name: Mutex<Vec<u8>>,
+    hints: Mutex<Info>,
+    /// Retained. `None` until one is set or inherited.
+    errhandler: Mutex<Option<ErrhandlerHandle>>,
+}
+
+impl Extras {
+    pub const fn new() -> Extras {
+        Extras {
+            attributes: Attributes::new(),
+            name: Mutex::new(Vec::new()),
+            hints: Mutex::new(Info::new()),
+            errhandler: Mutex::new(None),
+        }
+    }
+
+    pub fn named(name: &str) -> Extras {
+        let extras = Extras::new();
+        *lock(&extras.name) = name.into();
+        extras
+    }
+
+    /// For an object that is made from this one: it inherits the error handler alone.
+    pub fn inherit(&self) -> Extras {
+        let extras = Extras::new();
+        *lock(&extras.errhandler) = lock(&self.errhandler).and_then(|handler| handler.retain().ok());
+        extras
+    }
+
+    pub fn errhandler(&self) -> Option<ErrhandlerHandle> {
+        *lock(&self.errhandler)
+    }
+
+    pub fn set_errhandler(&self, handler: ErrhandlerHandle) -> Result<()> {
+        let old = lock(&self.errhandler).replace(handler.retain()?);
+        old.map_or(Ok(()), Handle::release)
+    }
+
+    /// Takes from `given` the hints that kind `K` keeps.
+    pub fn add_hints<K: Extended>(&self, given: &Info) {
+        for (key, _) in K::HINTS {
+            if let Some(value) = given.get(key) {
+                lock(&self.hints).set(key, value);
+            }
+        }
+    }
+
+    pub fn hints<K: Extended>(&self) -> Info {
+        let given = lock(&self.hints);
+        let mut hints = Info::new();
+        for (key, default) in K::HINTS {
+            hints.set(key, given.get(key).unwrap_or(default.as_bytes()));
+        }
+        hints.set("mpi_memory_alloc_kinds", "mpi,system");
+        hints
+    }
+}
+
+impl Drop for Extras {
+    fn drop(&mut self) {
+        // This fails only if the program freed the handler too often.
+        let _ = self.errhandler().map(Handle::release);
+    }
+}
+
+pub fn set_name<K: Extended>(handle: Handle<K>, name: Ptr<u8>) -> Result<()> {
+    *lock(&handle.get()?.extras().name) = name.text()?.trim_ascii_end().into();
+    Ok(())
+}
+
+pub fn get_name<K: Extended>(handle: Handle<K>, name: Ptr<u8>, len: Ptr<c_int>) -> Result<()> {
+    let text = match K::CLASS {
+        _ if !handle.is_null() => lock(&handle.get()?.extras().name).clone(),
+        MPI_ERR_COMM => "MPI_COMM_NULL".into(),
+        MPI_ERR_TYPE => "MPI_DATATYPE_NULL".into(),
+        _ => "MPI_WIN_NULL".into(),
+    };
+    len.set(name.set_text(&text, MPI_MAX_OBJECT_NAME)?)
+}
+
+pub fn set_hints<K: Extended>(handle: Handle<K>, info: InfoHandle) -> Result<()> {
+    handle.get()?.extras().add_hints::<K>(&info.contents()?);
+    Ok(())
+}
+
+pub fn get_hints<K: Extended>(handle: Handle<K>, out: Ptr<InfoHandle>) -> Result<()> {
+    out.create(handle.get()?.extras().hints::<K>().into())
+}

@@ -1,0 +1,161 @@
+//! Info objects. They work before `MPI_Init` and after `MPI_Finalize`.
+
+use crate::prelude::*;
+use std::os::unix::ffi::OsStringExt;
+
+/// The longest key in either ABI.
+const MAX_KEY: usize = 255;
+
+/// Keys and values, in the order in which the keys were first set.
+#[derive(Clone, Default)]
+pub struct Info(Vec<(Vec<u8>, Vec<u8>)>);
+
+impl Info {
+    pub const fn new() -> Info {
+        Info(Vec::new())
+    }
+
+    pub fn get(&self, key: impl AsRef<[u8]>) -> Option<&[u8]> {
+        self.0.iter().find(|(name, _)| name == key.as_ref()).map(|(_, value)| &value[..])
+    }
+
+    pub fn is_true(&self, key: &str) -> bool {
+        self.get(key).is_some_and(|value| value.trim_ascii() == b"true")
+    }
+
+    pub fn set(&mut self, key: impl AsRef<[u8]>, value: impl AsRef<[u8]>) {
+        match self.0.iter_mut().find(|(name, _)| name == key.as_ref()) {
+            Some((_, old)) => *old = value.as_ref().into(),
+            None => self.0.push((key.as_ref().into(), value.as_ref().into())),
+        }
+    }
+}
+
+pub type InfoObject = Mutex<Info>;
+
+impl InfoHandle {
+    /// A copy of the hints in an argument that may be `MPI_INFO_NULL`.
+    pub fn contents(self) -> Result<Info> {
+        Ok(if self.is_null() { Info::new() } else { lock(self.get()?).clone() })
+    }
+}
+
+/// How this process was started.
+fn environment() -> Info {
+    let mut info = Info::new();
+    let mut words = std::env::args_os().map(OsStringExt::into_vec);
+    let pairs = [
+        ("command", words.next()),
+        ("argv", Some(words.collect::<Vec<_>>().join(&b' '))),
+        ("maxprocs", runtime().ok().map(|runtime| runtime.size().to_string().into())),
+        ("host", Some(crate::environment::inquiry::host_name())),
+        ("wdir", std::env::current_dir().ok().map(|path| path.into_os_string().into_vec())),
+    ];
+    for (key, value) in pairs {
+        if let Some(value) = value.filter(|value| (1..MPI_MAX_INFO_VAL as usize).contains(&value.len())) {
+            info.set(key, value);
+        }
+    }
+    info
+}
+
+pub fn predefine() {
+    MPI_INFO_ENV.install(environment().into());
+}
+
+/// Brings `MPI_INFO_ENV` up to date once the job is joined.
+pub fn joined() {
+    if let Some(info) = MPI_INFO_ENV.find() {
+        *lock(info) = environment();
+    }
+}
+
+fn key<'a>(key: Ptr<u8>) -> Result<&'a [u8]> {
+    let (key, len) = key.text().map(|key| (key, key.len()))?;
+    ensure!(
+        (1..=MAX_KEY).contains(&len),
+        MPI_ERR_INFO_KEY,
+        "the key has {len} bytes; it must have 1 to {MAX_KEY}"
+    );
+    Ok(key)
+}
+
+/// Sets `flag`, and calls `found` if the key has a value.
+fn look_up(
+    info: InfoHandle,
+    name: Ptr<u8>,
+    flag: Ptr<c_int>,
+    found: &dyn Fn(&[u8]) -> Result<()>,
+) -> Result<()> {
+    let info = lock(info.get()?);
+    let value = info.get(key(name)?);
+    flag.set_flag(value.is_some())?;
+    value.map_or(Ok(()), found)
+}
+
+pub fn info_create(out: Ptr<InfoHandle>) -> Result<()> {
+    out.create(Info::new().into())
+}
+
+pub fn info_create_env(_argc: c_int, _argv: Ptr<*mut u8>, out: Ptr<InfoHandle>) -> Result<()> {
+    out.create(environment().into())
+}
+
+pub fn info_dup(info: InfoHandle, out: Ptr<InfoHandle>) -> Result<()> {
+    let copy = lock(info.get()?).clone();
+    out.create(copy.into())
+}
+
+pub fn info_free(info: Ptr<InfoHandle>) -> Result<()> {
+    info.freeable()?;
+    info.free()
+}
+
+pub fn info_set(info: InfoHandle, name: Ptr<u8>, value: Ptr<u8>) -> Result<()> {
+    let (info, value) = (info.get()?, value.text()?);
+    let len = value.len();
+    ensure!(
+        len <= MPI_MAX_INFO_VAL as usize,
+        MPI_ERR_INFO_VALUE,
+        "the value has {len} bytes; the limit is {MPI_MAX_INFO_VAL}"
+    );
+    lock(info).set(key(name)?, value);
+    Ok(())
+}
+
+pub fn info_delete(info: InfoHandle, name: Ptr<u8>) -> Result<()> {
+    let (mut info, name) = (lock(info.get()?), key(name)?);
+    ensure!(info.get(name).is_some(), MPI_ERR_INFO_NOKEY, "there is no key \"{}\"", name.escape_ascii());
+    info.0.retain(|(key, _)| key != name);
+    Ok(())
+}
+
+pub fn info_get(info: InfoHandle, name: Ptr<u8>, len: c_int, out: Ptr<u8>, flag: Ptr<c_int>) -> Result<()> {
+    size(len, "valuelen")?;
+    look_up(info, name, flag, &|value| out.set_text(value, len.saturating_add(1)).map(drop))
+}
+
+pub fn info_get_string(
+    info: InfoHandle,
+    name: Ptr<u8>,
+    room: Ptr<c_int>,
+    out: Ptr<u8>,
+    flag: Ptr<c_int>,
+) -> Result<()> {
+    look_up(info, name, flag, &|value| out.offer_text(value, room))
+}
+
+pub fn info_get_valuelen(info: InfoHandle, name: Ptr<u8>, len: Ptr<c_int>, flag: Ptr<c_int>) -> Result<()> {
+    look_up(info, name, flag, &|value| len.set(value.len() as c_int))
+}
+
+pub fn info_get_nkeys(info: InfoHandle, keys: Ptr<c_int>) -> Result<()> {
+    keys.set(lock(info.get()?).0.len() as c_int)
+}
+
+pub fn info_get_nthkey(info: InfoHandle, n: c_int, out: Ptr<u8>) -> Result<()> {
+    let info = lock(info.get()?);
+    let keys = info.0.len();
+    ensure!(size(n, "n")? < keys, MPI_ERR_ARG, "there is no key {n}: the info object has {keys}");
+    out.set_text(&info.0[n as usize].0, MAX_KEY as c_int + 1).map(drop)
+}

@@ -1,0 +1,52 @@
+//! MPI's C interface: argument checks, handles and error classes over `tramline-runtime`.
+//!
+//! This source is compiled twice: for the standard ABI, and with `cfg(mpich)` for MPICH's. `abi` holds all
+//! that differs. `entries` is generated from the tables in `table/`, and calls the plain Rust functions of
+//! the other modules.
+
+// MPI sets the parameter lists.
+#![allow(clippy::too_many_arguments)]
+#![allow(dead_code, unused_imports)]
+
+#[macro_use]
+mod errors;
+
+mod abi;
+mod args;
+mod attributes;
+mod comm;
+mod convert;
+mod datatype;
+mod entries;
+mod environment;
+mod extras;
+mod group;
+mod handle;
+mod info;
+mod io;
+mod op;
+mod p2p;
+mod pending;
+mod request;
+mod rma;
+mod session;
+mod status;
+mod tools;
+
+/// What nearly every module needs.
+mod prelude {
+    pub use crate::abi::*;
+    pub use crate::args::{Address, Callback, Count, Form, Ptr, Wide, count, size};
+    pub use crate::datatype::buffer;
+    pub use crate::environment::runtime;
+    pub use crate::errors::{Error, Result};
+    pub use crate::extras::{Extended, Extras};
+    pub use crate::handle::*;
+    pub use std::ffi::c_int;
+    pub use std::sync::{Arc, Mutex};
+
+    /// A panic ends the process, so no lock is ever seen poisoned.
+    pub fn lock<T>(mutex: &Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+        mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+    }
+}

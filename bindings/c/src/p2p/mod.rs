@@ -1,0 +1,4 @@
+//! Point-to-point communication.
+
+pub mod buffered;
+pub mod probes;

@@ -1,0 +1,105 @@
+//! Writes the exported `MPI_` and `PMPI_` functions.
+//!
+//! Both names get the whole body, so neither calls the other; the optimiser folds the two into one address.
+
+use crate::HANDLES;
+use crate::functions::{Form, Function, Parameter, chapters};
+
+pub fn rust() -> String {
+    let functions = chapters().into_iter().flat_map(|chapter| chapter.functions);
+    functions.map(|function| entry(&function)).collect()
+}
+
+fn scalar(ty: &str) -> String {
+    match ty {
+        "int" | "rank" | "tag" | "Fint" | "T_cb_safety" | "T_source_order" => "c_int",
+        "Aint" | "Count" | "Offset" => "i64",
+        "double" => "f64",
+        "char" => "u8",
+        "void" => "c_void",
+        "Status" => "CStatus",
+        _ if HANDLES.contains(&ty) => return format!("{ty}Handle"),
+        _ if ty.starts_with("T_") => "usize",
+        _ => panic!("unknown type `{ty}`"),
+    }
+    .into()
+}
+
+fn is_callback(parameter: &Parameter) -> bool {
+    parameter.ty.contains("_function")
+}
+
+fn rust_type(parameter: &Parameter) -> String {
+    if is_callback(parameter) {
+        return "Callback".into();
+    }
+    "*mut ".repeat(parameter.depth()) + &scalar(parameter.ty)
+}
+
+fn argument(parameter: &Parameter) -> String {
+    let name = parameter.name();
+    match parameter.ty {
+        "rank" => format!("rank_in(r#{name})"),
+        "tag" => format!("tag_in(r#{name})"),
+        _ if is_callback(parameter) => format!("r#{name}"),
+        ty if parameter.depth() == 0 && ty != "int" => format!("r#{name}"),
+        _ => format!("FromC::from_c(r#{name}, &\"{name}\")"),
+    }
+}
+
+/// An expression for the object whose error handler gets the function's errors.
+fn owner(function: &Function) -> String {
+    let owners: &[&str] = if function.name.starts_with("File_") {
+        &["File"]
+    } else {
+        &["Comm", "Win", "Session", "Errhandler"]
+    };
+    let frees =
+        ["_free", "_close", "_finalize", "_disconnect"].iter().any(|end| function.name.ends_with(end));
+    let candidate = |ty| function.parameters.iter().find(|p| p.ty == ty && p.depth() == usize::from(frees));
+    match owners.iter().find_map(|&ty| candidate(ty)) {
+        Some(p) if !frees => format!("r#{}.owner()", p.name()),
+        Some(p) if p.ty != "Errhandler" => format!("Owner::behind(r#{})", p.name()),
+        _ if owners == ["File"] => "MPI_FILE_NULL.owner()".into(),
+        _ => "Owner::NONE".into(),
+    }
+}
+
+fn call(function: &Function, path: &str) -> String {
+    if path.ends_with("()") {
+        return path.into();
+    }
+    let mut arguments: Vec<_> = function.parameters.iter().map(argument).collect();
+    if let Some(form) = function.form {
+        let added = match form {
+            Form::Blocking => ("Blocking", 0),
+            Form::Immediate => ("Immediate", 1),
+            Form::Persistent => ("Persistent", 2),
+        };
+        let fields = arguments.split_off(arguments.len() - added.1).join(", ");
+        let fields = if fields.is_empty() { fields } else { format!("({fields})") };
+        arguments.push(format!("Form::{}{fields}", added.0));
+    }
+    format!("{path}({})", arguments.join(", "))
+}
+
+fn entry(function: &Function) -> String {
+    let name = &function.name;
+    let raise = |error: &str| format!("raise({error}, \"MPI_{name}\", {})", owner(function));
+    let body = match (&function.implementation, function.returns) {
+        (Ok(path), Some(_)) => call(function, path),
+        (Ok(path), None) => {
+            format!("match {} {{ Ok(()) => 0, Err(e) => {} }}", call(function, path), raise("e"))
+        }
+        (Err(reason), None) => raise(&format!("unsupported({reason:?})")),
+        (Err(_), Some(_)) => "unsafe { std::mem::zeroed() }".into(),
+    };
+    let list: Vec<_> =
+        function.parameters.iter().map(|p| format!("r#{}: {}", p.name(), rust_type(p))).collect();
+    let (list, returns) = (list.join(", "), scalar(function.returns.unwrap_or("int")));
+    let export = |prefix| {
+        let signature = format!("unsafe extern \"C\" fn {prefix}_{name}({list}) -> {returns}");
+        format!("#[unsafe(no_mangle)] {signature} {{ unsafe {{ {body} }} }}\n")
+    };
+    export("MPI") + &export("PMPI")
+}

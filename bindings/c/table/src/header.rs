@@ -1,0 +1,79 @@
+//! Writes `mpi.h`, in C89 that is also C++.
+
+use crate::constants::{self, Constant};
+use crate::functions::{callbacks, chapters};
+use crate::{HANDLES, c_type};
+
+const OPENING: &str = r#"/* Tramline's C interface: MPI 5.0, on the standard ABI.
+ * Generated from bindings/c/table by `cargo run -p tramline-mpi-table`. */
+#ifndef TRAMLINE_MPI_H
+#define TRAMLINE_MPI_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef intptr_t MPI_Aint;
+typedef int64_t MPI_Offset;
+typedef int64_t MPI_Count;
+
+typedef struct {
+    int MPI_SOURCE;
+    int MPI_TAG;
+    int MPI_ERROR;
+    int MPI_internal[5];
+} MPI_Status;
+
+"#;
+
+const TOOL_HANDLES: [&str; 6] =
+    ["enum", "cvar_handle", "pvar_handle", "pvar_session", "event_registration", "event_instance"];
+const ENUMS: [&str; 2] = ["T_cb_safety", "T_source_order"];
+
+fn define(Constant { name, ty, standard, .. }: &Constant) -> String {
+    match *ty {
+        "int" if standard.starts_with('-') => format!("#define MPI_{name} ({standard})\n"),
+        "int" => format!("#define MPI_{name} {standard}\n"),
+        _ => format!("#define MPI_{name} (({}){standard})\n", c_type(ty)),
+    }
+}
+
+/// The constants, callbacks and functions that are within the standard ABI, or those outside it.
+fn declarations(extra: bool) -> String {
+    let mut text = String::new();
+    let constants = constants::all();
+    text.extend(constants.iter().filter(|c| c.extra == extra && !ENUMS.contains(&c.ty)).map(define));
+    text += "\n";
+    for callback in callbacks().iter().filter(|f| f.extra == extra) {
+        text += &format!("typedef {};\n", callback.declaration(&format!("(MPI_{})", callback.name)));
+    }
+    for chapter in chapters().iter().filter(|c| c.functions.iter().any(|f| f.extra == extra)) {
+        text += &format!("\n/* {} */\n", chapter.title);
+        for prefix in ["MPI", "PMPI"] {
+            for function in chapter.functions.iter().filter(|f| f.extra == extra) {
+                text += &format!("{};\n", function.declaration(&format!("{prefix}_{}", function.name)));
+            }
+        }
+    }
+    text
+}
+
+pub fn header() -> String {
+    let mut text = String::from(OPENING);
+    text.extend(HANDLES.map(|name| format!("typedef struct MPI_ABI_{name} *MPI_{name};\n")));
+    text.extend(TOOL_HANDLES.map(|name| format!("typedef struct MPI_T_{name}_t *MPI_T_{name};\n")));
+    for ty in ENUMS {
+        let members = constants::all().into_iter().filter(|c| c.ty == ty);
+        let members: Vec<_> = members.map(|c| format!("    MPI_{} = {}", c.name, c.standard)).collect();
+        text += &format!("\ntypedef enum MPI_{ty} {{\n{}\n}} MPI_{ty};\n", members.join(",\n"));
+    }
+    text += &format!("\n{}\n", declarations(false));
+    for owner in ["Comm", "File", "Session", "Win"] {
+        text += &format!("typedef MPI_{owner}_errhandler_function MPI_{owner}_errhandler_fn;\n");
+    }
+    text += "\n/* The rest is outside the standard ABI. It is here for older programs. */\n";
+    text + "typedef int MPI_Fint;\n" + &declarations(true) + "\n#ifdef __cplusplus\n}\n#endif\n\n#endif\n"
+}
