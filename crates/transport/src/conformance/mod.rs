@@ -109,7 +109,9 @@ impl<'a> Suite<'a> {
     /// With the name and the finding of each check that failed.
     pub fn run(&self) {
         let only = std::env::var("CONFORMANCE_ONLY").unwrap_or_default();
-        let names: Vec<_> = CHECKS.iter().map(|check| check.0).filter(|name| name.contains(&only)).collect();
+        let applies = |name: &&str| self.detects_loss || *name != "lost-peer";
+        let names: Vec<_> =
+            CHECKS.iter().map(|check| check.0).filter(applies).filter(|name| name.contains(&only)).collect();
         assert!(!names.is_empty(), "no check matches CONFORMANCE_ONLY={only}");
         let mut findings = Vec::new();
         for name in names {

@@ -212,9 +212,6 @@ pub fn overlap(suite: &Suite) -> Outcome {
 /// A lost peer is reported once and has no room, its transfers end, and the other ranks go on.
 pub fn lost_peer(suite: &Suite) -> Outcome {
     const LEN: usize = 100_000;
-    if !suite.detects_loss {
-        return Ok(());
-    }
     let mut bench = Bench { job: suite.job(3)?, models: Vec::new(), started: 0 };
     bench.job.connect()?;
     let mut planned = Vec::new();

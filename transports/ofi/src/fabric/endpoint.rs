@@ -1,0 +1,397 @@
+//! A reliable, unconnected endpoint with its completion queue and address vector.
+
+use std::cell::UnsafeCell;
+use std::ffi::c_int;
+use std::mem::MaybeUninit;
+use std::os::fd::BorrowedFd;
+use std::ptr::{NonNull, null_mut};
+use std::sync::Arc;
+
+use tramline_regcache::explain_refusal;
+use tramline_transport::{Access, Error};
+
+use super::library::Code;
+use super::offer::{Facts, Offer};
+use super::sys::*;
+
+/// The most completions that one call reads.
+const BATCH: usize = 16;
+
+type Parent = Arc<dyn Send + Sync>;
+
+/// An open libfabric object, whose structure `T` starts with a `fid`. It keeps open what it depends on.
+struct Object<T> {
+    raw: *mut T,
+    _parents: Vec<Parent>,
+}
+
+// SAFETY: all objects of a domain belong to one provider, which one thread at a time calls. That is what
+// `FI_THREAD_DOMAIN` demands.
+unsafe impl<T> Send for Object<T> {}
+// SAFETY: as above.
+unsafe impl<T> Sync for Object<T> {}
+
+impl<T> Object<T> {
+    /// # Safety
+    /// Unless `open` returns an error, it must store a new object.
+    unsafe fn open(parents: Vec<Parent>, open: impl FnOnce(*mut *mut T) -> c_int) -> Result<Self, Code> {
+        let mut raw = null_mut();
+        Code::check(open(&mut raw) as isize).map(|_| Object { raw, _parents: parents })
+    }
+
+    fn fid(&self) -> *mut fid {
+        self.raw.cast()
+    }
+
+    fn bind<U>(&self, other: &Object<U>, flags: u64) -> Result<usize, Code> {
+        // SAFETY: both are open.
+        Code::check(unsafe { ((*(*self.fid()).ops).bind)(self.fid(), other.fid(), flags) } as isize)
+    }
+
+    fn enable(&self) -> Result<usize, Code> {
+        // SAFETY: it is open, and this command takes no argument.
+        Code::check(unsafe { ((*(*self.fid()).ops).control)(self.fid(), FI_ENABLE, null_mut()) } as isize)
+    }
+}
+
+impl<T> Drop for Object<T> {
+    fn drop(&mut self) {
+        // SAFETY: it is open, and all that depended on it is closed.
+        unsafe { ((*(*self.fid()).ops).close)(self.fid()) };
+    }
+}
+
+/// Registered memory.
+pub struct Registration {
+    object: Object<fid_mr>,
+    /// What peers subtract from an address in it.
+    pub origin: u64,
+}
+
+impl Registration {
+    pub fn key(&self) -> u64 {
+        // SAFETY: it is open.
+        unsafe { (*self.object.raw).key }
+    }
+}
+
+fn descriptor(registration: Option<&Registration>) -> Ptr {
+    // SAFETY: it is open.
+    registration.map_or(null_mut(), |registration| unsafe { (*registration.object.raw).mem_desc })
+}
+
+/// Names an operation in its completion, and is libfabric's scratch space until then.
+#[repr(C)]
+pub struct Context<T> {
+    scratch: UnsafeCell<fi_context2>,
+    name: T,
+}
+
+impl<T> Context<T> {
+    pub fn new(name: T) -> Self {
+        Context { scratch: UnsafeCell::new(fi_context2 { internal: [0; 8] }), name }
+    }
+
+    fn raw(&self) -> Ptr {
+        std::ptr::from_ref(self).cast_mut().cast()
+    }
+}
+
+/// What a completion queue reports.
+pub enum Completion<T> {
+    /// One of our operations ended; a receive has this length.
+    Ended(T, Result<usize, Code>),
+    /// A peer's write that carried this data is in place.
+    Written(u64),
+    /// Something failed that was not given a context, such as an injected message.
+    Unnamed,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Direction {
+    Read,
+    Write,
+}
+
+/// A remote read or write that fits one message.
+pub struct Piece<'a> {
+    pub direction: Direction,
+    pub local: *mut u8,
+    pub len: usize,
+    pub registration: &'a Registration,
+    pub remote: u64,
+    pub key: u64,
+    /// For [`Completion::Written`].
+    pub data: Option<u64>,
+}
+
+/// An endpoint whose operations are named by a `T`.
+pub struct Endpoint<T> {
+    endpoint: Arc<Object<fid_ep>>,
+    queue: Arc<Object<fid_cq>>,
+    addresses: Arc<Object<fid_av>>,
+    domain: Arc<Object<fid_domain>>,
+    fabric: Arc<Object<fid_fabric>>,
+    offer: Arc<Offer>,
+    wait: Option<c_int>,
+    next_key: u64,
+    names: std::marker::PhantomData<T>,
+}
+
+impl<T: Copy> Endpoint<T> {
+    /// Opens an endpoint for `peers` addresses and `operations` at once. Keys that we choose start at
+    /// `first_key`.
+    pub fn open(offer: Offer, peers: usize, operations: usize, first_key: u64) -> Result<Self, Error> {
+        let offer = Arc::new(offer);
+        let Facts { provider, domain, .. } = &offer.facts;
+        let failed = |step: &'static str| {
+            move |code: Code| {
+                let what = format!("libfabric's {provider} on {domain} cannot {step}");
+                let cause = if code == Code::NO_MEMORY {
+                    explain_refusal(&what, &code)
+                } else {
+                    format!("{what}: {code}")
+                };
+                Error(format!("{cause}; FI_LOG_LEVEL=warn shows libfabric's own account"))
+            }
+        };
+        let (info, library) = (offer.info.0, offer.info.1);
+        // SAFETY: these are libfabric's calls for opening an endpoint, each on open objects and with
+        // attributes for which zero means the default.
+        unsafe {
+            let open = |out| (library.fabric)((*info).fabric_attr, out, null_mut());
+            let fabric =
+                Arc::new(Object::open(vec![offer.clone()], open).map_err(failed("open its fabric"))?);
+            let open = |out| ((*(*fabric.raw).ops).domain)(fabric.raw, info, out, null_mut());
+            let domain =
+                Arc::new(Object::open(vec![fabric.clone()], open).map_err(failed("open its domain"))?);
+            let calls = &*(*domain.raw).ops;
+
+            let mut wish = Padded::<fi_av_attr>::zeroed();
+            (wish.0.r#type, wish.0.count) = ((*(*info).domain_attr).av_type, peers);
+            let open = |out| (calls.av_open)(domain.raw, wish.as_mut_ptr(), out, null_mut());
+            let addresses =
+                Object::open(vec![domain.clone()], open).map_err(failed("hold the job's addresses"))?;
+
+            let open_queue = |wait| {
+                let mut wish = Padded::<fi_cq_attr>::zeroed();
+                (wish.0.size, wish.0.format, wish.0.wait_obj) = (operations, FI_CQ_FORMAT_DATA, wait);
+                Object::open(vec![domain.clone()], |out| {
+                    (calls.cq_open)(domain.raw, wish.as_mut_ptr(), out, null_mut())
+                })
+            };
+            let waitable = open_queue(FI_WAIT_FD).ok().and_then(|queue| {
+                let mut fd: c_int = -1;
+                let code = ((*(*queue.fid()).ops).control)(queue.fid(), FI_GETWAIT, (&raw mut fd).cast());
+                (code == 0 && fd >= 0).then_some((queue, Some(fd)))
+            });
+            let (queue, wait) = match waitable {
+                Some(both) => both,
+                None => (open_queue(FI_WAIT_NONE).map_err(failed("open a completion queue"))?, None),
+            };
+
+            let (queue, addresses) = (Arc::new(queue), Arc::new(addresses));
+            let open = |out| (calls.endpoint)(domain.raw, info, out, null_mut());
+            let endpoint = Object::open(vec![queue.clone(), addresses.clone()], open);
+            let endpoint = Arc::new(endpoint.map_err(failed("open an endpoint"))?);
+            endpoint.bind(&addresses, 0).map_err(failed("bind its addresses"))?;
+            endpoint.bind(&queue, FI_SEND | FI_RECV).map_err(failed("bind its completion queue"))?;
+            endpoint.enable().map_err(failed("enable its endpoint"))?;
+            let names = std::marker::PhantomData;
+            Ok(Endpoint {
+                endpoint,
+                queue,
+                addresses,
+                domain,
+                fabric,
+                offer,
+                wait,
+                next_key: first_key,
+                names,
+            })
+        }
+    }
+
+    #[inline]
+    pub fn facts(&self) -> &Facts {
+        &self.offer.facts
+    }
+
+    /// The endpoint's address.
+    pub fn name(&self) -> Result<Vec<u8>, Code> {
+        let mut name = vec![0_u8; 1024];
+        let mut len = name.len();
+        // SAFETY: it writes at most `len` bytes.
+        let code = unsafe {
+            ((*(*self.endpoint.raw).cm).getname)(self.endpoint.fid(), name.as_mut_ptr().cast(), &mut len)
+        };
+        name.truncate(len);
+        Code::check(code as isize).map(|_| name)
+    }
+
+    /// Learns the name of another endpoint of the same kind, and returns the number to send to.
+    pub fn insert(&mut self, name: &[u8]) -> Result<u64, Code> {
+        // The zeroes end a text, and keep libfabric inside our memory if the name is too short.
+        let name = [name, &[0; 1024]].concat();
+        let (table, mut address) = (self.addresses.raw, FI_ADDR_UNSPEC);
+        // SAFETY: it reads one name and writes one number.
+        let count =
+            unsafe { ((*(*table).ops).insert)(table, name.as_ptr().cast(), 1, &mut address, 0, null_mut()) };
+        if Code::check(count as isize)? == 1 { Ok(address) } else { Err(Code(libc::EADDRNOTAVAIL)) }
+    }
+
+    /// Forgets a peer, which closes the connection to it if there is one.
+    pub fn remove(&mut self, mut address: u64) {
+        let table = self.addresses.raw;
+        // SAFETY: it reads one number.
+        unsafe { ((*(*table).ops).remove)(table, &mut address, 1, 0) };
+    }
+
+    /// Registers memory for local use and, if `for_peers`, for theirs.
+    ///
+    /// # Safety
+    /// The memory must be valid for `access` whenever an operation uses the registration.
+    pub unsafe fn register(
+        &mut self,
+        start: *mut u8,
+        len: usize,
+        access: Access,
+        for_peers: bool,
+    ) -> Result<Registration, Code> {
+        let rights = match (for_peers, access) {
+            (false, _) => FI_SEND | FI_RECV,
+            (true, Access::Read) => FI_WRITE | FI_REMOTE_READ,
+            (true, Access::ReadWrite) => FI_WRITE | FI_REMOTE_READ | FI_READ | FI_REMOTE_WRITE,
+        };
+        let mode = self.offer.mr_mode;
+        self.next_key = self.next_key.wrapping_add(1);
+        // Ignored under `FI_MR_PROV_KEY`. The top bit stays clear, since all ones means "no key".
+        let key = self.next_key & u64::MAX >> (65 - 8 * self.offer.key_bytes.clamp(1, 8));
+        let binds = mode & FI_MR_ENDPOINT != 0;
+        let parent: Parent = if binds { self.endpoint.clone() } else { self.domain.clone() };
+        // SAFETY: the domain is open; the caller answers for the memory.
+        let object = unsafe {
+            let register = (*(*self.domain.raw).mr).reg;
+            let open =
+                |out| register(self.domain.fid(), start.cast(), len, rights, 0, key, 0, out, null_mut());
+            Object::open(vec![parent], open)?
+        };
+        if binds {
+            object.bind(&self.endpoint, 0)?;
+            object.enable()?;
+        }
+        Ok(Registration { object, origin: if mode & FI_MR_VIRT_ADDR != 0 { 0 } else { start as u64 } })
+    }
+
+    /// Sends at most `inject_size` bytes, with no completion.
+    #[inline]
+    pub fn inject(&mut self, to: u64, bytes: &[u8]) -> Result<usize, Code> {
+        let endpoint = self.endpoint.raw;
+        // SAFETY: the bytes are read during the call only.
+        Code::check(unsafe { ((*(*endpoint).msg).inject)(endpoint, bytes.as_ptr().cast(), bytes.len(), to) })
+    }
+
+    /// Sends `bytes` to a peer, or with `None` receives into them from any.
+    ///
+    /// # Safety
+    /// The bytes, registration and context must stay in place, and otherwise unused, until the operation
+    /// completes or the endpoint is closed.
+    #[inline]
+    pub unsafe fn message(
+        &mut self,
+        to: Option<u64>,
+        bytes: NonNull<[u8]>,
+        registration: Option<&Registration>,
+        context: &Context<T>,
+    ) -> Result<usize, Code> {
+        let (endpoint, peer) = (self.endpoint.raw, to.unwrap_or(FI_ADDR_UNSPEC));
+        // SAFETY: the caller's promise.
+        Code::check(unsafe {
+            let calls = &*(*endpoint).msg;
+            let call = if to.is_some() { calls.send } else { calls.recv };
+            call(endpoint, bytes.as_ptr().cast(), bytes.len(), descriptor(registration), peer, context.raw())
+        })
+    }
+
+    /// Starts a read or write, which completes when its bytes are in place.
+    ///
+    /// # Safety
+    /// As for [`message`](Endpoint::message).
+    pub unsafe fn transfer(&mut self, peer: u64, piece: Piece, context: &Context<T>) -> Result<usize, Code> {
+        let local = libc::iovec { iov_base: piece.local.cast(), iov_len: piece.len };
+        let remote = fi_rma_iov { addr: piece.remote, len: piece.len, key: piece.key };
+        let mut descriptor = descriptor(Some(piece.registration));
+        let message = fi_msg_rma {
+            msg_iov: &local,
+            desc: &mut descriptor,
+            iov_count: 1,
+            addr: peer,
+            rma_iov: &remote,
+            rma_iov_count: 1,
+            context: context.raw(),
+            data: piece.data.unwrap_or(0),
+        };
+        let endpoint = self.endpoint.raw;
+        let with_data = if piece.data.is_some() { FI_REMOTE_CQ_DATA } else { 0 };
+        // SAFETY: the caller's promise. The lists are read during the call, as we do not offer `FI_ASYNC_IOV`.
+        Code::check(unsafe {
+            let calls = &*(*endpoint).rma;
+            match piece.direction {
+                Direction::Read => (calls.readmsg)(endpoint, &message, FI_COMPLETION),
+                Direction::Write => {
+                    (calls.writemsg)(endpoint, &message, FI_COMPLETION | FI_DELIVERY_COMPLETE | with_data)
+                }
+            }
+        })
+    }
+
+    /// Lets libfabric work, and adds a batch of completions to `found`.
+    #[inline]
+    pub fn progress(&mut self, found: &mut Vec<Completion<T>>) -> Result<(), Code> {
+        let queue = self.queue.raw;
+        // SAFETY: libfabric fills as many entries as it counts, and a context that it hands back is one
+        // that we gave it and have kept in place.
+        unsafe {
+            let ended = |context: Ptr, result| match context.cast::<Context<T>>().as_ref() {
+                Some(context) => Completion::Ended(context.name, result),
+                None => Completion::Unnamed,
+            };
+            let mut entries = [MaybeUninit::<fi_cq_data_entry>::uninit(); BATCH];
+            match Code::check(((*(*queue).ops).read)(queue, entries.as_mut_ptr().cast(), BATCH)) {
+                Ok(count) => {
+                    found.extend(entries[..count].iter().map(|entry| match entry.assume_init_ref() {
+                        entry if entry.flags & FI_REMOTE_WRITE != 0 => {
+                            match entry.flags & FI_REMOTE_CQ_DATA {
+                                0 => Completion::Unnamed,
+                                _ => Completion::Written(entry.data),
+                            }
+                        }
+                        entry => ended(entry.op_context, Ok(entry.len)),
+                    }))
+                }
+                Err(Code::AGAIN) => {}
+                Err(Code(FI_EAVAIL)) => {
+                    let mut entry = Padded::<fi_cq_err_entry>::zeroed();
+                    if ((*(*queue).ops).readerr)(queue, entry.as_mut_ptr(), 0) > 0 {
+                        found.push(ended(entry.0.op_context, Err(Code(entry.0.err.abs()))));
+                    }
+                }
+                Err(code) => return Err(code),
+            }
+        }
+        Ok(())
+    }
+
+    /// The descriptor to sleep on, if this libfabric provider has one.
+    pub fn descriptor(&self) -> Option<BorrowedFd<'_>> {
+        // SAFETY: it is open as long as the queue.
+        self.wait.map(|fd| unsafe { BorrowedFd::borrow_raw(fd) })
+    }
+
+    /// Arms the descriptor. [`Code::AGAIN`] means that there is work already.
+    pub fn arm(&mut self) -> Result<usize, Code> {
+        let (fabric, mut queue) = (self.fabric.raw, self.queue.fid());
+        // SAFETY: both are open.
+        Code::check(unsafe { ((*(*fabric).ops).trywait)(fabric, &mut queue, 1) } as isize)
+    }
+}

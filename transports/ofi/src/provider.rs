@@ -1,0 +1,403 @@
+//! The provider: its state, its event loop and its timers.
+
+use std::os::fd::BorrowedFd;
+use std::time::{Duration, Instant};
+
+use tramline_regcache::{Cache, default_budget, explain_refusal};
+use tramline_transport::{Armed, Error, Limits, MIN_FRAME, Provider, Rank, RemoteMemory, Sink};
+
+use crate::Config;
+use crate::card::Card;
+use crate::choice::candidates;
+use crate::fabric::{Code, Completion, Endpoint, Registration};
+use crate::peer::{Health, Peer, TICKS};
+use crate::pool::{Buffer, Operation, Pool};
+use crate::transfers::{PIECES, Transfers};
+use crate::wire::{HEADER, NoticeCode, PING, WORD};
+
+/// The most that `ofi_rxm` sends without a handshake of its own.
+const MESSAGE: usize = 16 << 10;
+const RECEIVES: usize = 48;
+const BUFFERS: usize = 1024;
+/// This many frames to a peer between two polls leave at once; later ones wait for company.
+const LONE_FRAMES: u32 = 2;
+/// How long an acknowledgement waits for a message to ride on.
+const ACK_DELAY: Duration = Duration::from_millis(2);
+/// Sleeps that no descriptor would end grow from the first of these to the second.
+const NAPS: (Duration, Duration) = (Duration::from_micros(30), Duration::from_millis(1));
+/// Software providers run their timers, such as for retransmission, only when they are polled.
+const LONGEST_SLEEP: Duration = Duration::from_millis(100);
+const POLLS_PER_CLOCK: u64 = 32;
+
+#[derive(Default)]
+pub(crate) struct Counts {
+    pub frames: u64,
+    pub messages: u64,
+    pub injected: u64,
+    pub acknowledgements: u64,
+    pub reordered: u64,
+    pub strays: u64,
+    pub pieces: u64,
+    pub remote_bytes: u64,
+}
+
+/// One rank's libfabric endpoint.
+pub struct Ofi {
+    // These four are dropped in this order: libfabric lets go of our memory before it is freed.
+    pub(crate) endpoint: Endpoint<Operation>,
+    pub(crate) cache: Cache<Registration>,
+    pub(crate) pool: Pool,
+    pub(crate) transfers: Transfers,
+
+    pub(crate) rank: Rank,
+    pub(crate) job: u32,
+    pub(crate) notice_code: NoticeCode,
+    card: Card,
+    pub(crate) peers: Vec<Peer>,
+    in_use: Vec<Rank>,
+    /// The peers that have something to send.
+    listed: Vec<Rank>,
+    /// The peers that `poll` has yet to report as lost, and why.
+    condemned: Vec<(Rank, String)>,
+    pub(crate) unposted: Vec<Buffer>,
+    completions: Vec<Completion<Operation>>,
+
+    polls: u64,
+    /// Whether `reserve` has refused since a buffer was last freed.
+    pub(crate) has_refused: bool,
+    /// Whether `poll` must return true, since there is room again.
+    pub(crate) has_news: bool,
+    /// Whether a frame waits only for company.
+    has_burst: bool,
+    /// Whether a peer may be owed an acknowledgement.
+    pub(crate) owes: bool,
+    ack_time: Option<Instant>,
+    peer_timeout: Duration,
+    tick_time: Instant,
+    /// The poll at which the clock is next read.
+    clock_poll: u64,
+    nap: Duration,
+    pub(crate) counts: Counts,
+}
+
+/// Loads libfabric, and opens an endpoint on the best provider that fits `config`.
+pub fn open(config: Config) -> Result<Ofi, Error> {
+    let offer = candidates(config.provider.as_deref(), config.interface.as_deref())?.swap_remove(0);
+    let facts = offer.facts.clone();
+    let place = format!("libfabric's {} on {}", facts.provider, facts.domain);
+    let message = MESSAGE.min(facts.max_message);
+    if message < HEADER + WORD + MIN_FRAME || facts.inject_size < HEADER {
+        return Err(Error(format!("{place} has too small messages; pick another with FI_PROVIDER")));
+    }
+    let size = config.size as usize;
+    let endpoint = Endpoint::open(offer, size, BUFFERS + 2 * PIECES + size, config.job_key >> 32)?;
+    let name = endpoint.name().map_err(|code| Error(format!("{place} has no address: {code}")))?;
+    let mut ofi = Ofi {
+        endpoint,
+        cache: Cache::new(if facts.pins { default_budget() } else { usize::MAX }),
+        pool: Pool::new(message, BUFFERS),
+        transfers: Transfers::default(),
+        rank: config.rank,
+        job: config.job_key as u32,
+        notice_code: NoticeCode::new(config.size, facts.data_bits),
+        card: Card::new(&facts, message, name),
+        peers: std::iter::repeat_with(Peer::default).take(size).collect(),
+        in_use: Vec::new(),
+        listed: Vec::new(),
+        condemned: Vec::new(),
+        unposted: Vec::new(),
+        completions: Vec::new(),
+        polls: 0,
+        has_refused: false,
+        has_news: false,
+        has_burst: false,
+        owes: false,
+        ack_time: None,
+        peer_timeout: config.peer_timeout,
+        tick_time: Instant::now() + config.peer_timeout / TICKS,
+        clock_poll: 0,
+        nap: NAPS.0,
+        counts: Counts::default(),
+    };
+    // One more than is posted, so that the pool has buffers to send from even if it can never grow.
+    let buffers = (0..=RECEIVES.min(facts.max_receives)).map(|_| ofi.pool.take(&mut ofi.endpoint));
+    ofi.unposted = (buffers.collect::<Result<_, _>>())
+        .map_err(|code| Error(explain_refusal(&format!("{place} cannot register message buffers"), &code)))?;
+    ofi.pool.give_back(ofi.unposted.swap_remove(0));
+    ofi.post_receives().map_err(|code| Error(format!("{place} cannot receive: {code}")))?;
+    Ok(ofi)
+}
+
+impl Ofi {
+    #[inline]
+    pub(crate) fn mark_in_use(&mut self, rank: Rank) {
+        if !std::mem::replace(&mut self.peers[rank as usize].in_use, true) {
+            self.in_use.push(rank);
+        }
+    }
+
+    /// Has `poll` flush a peer until it has nothing more to send.
+    #[inline]
+    pub(crate) fn list(&mut self, rank: Rank) {
+        self.mark_in_use(rank);
+        if !std::mem::replace(&mut self.peers[rank as usize].listed, true) {
+            self.listed.push(rank);
+        }
+    }
+
+    fn flush_listed(&mut self) {
+        let mut index = 0;
+        while let Some(&rank) = self.listed.get(index) {
+            self.flush(rank);
+            let peer = &mut self.peers[rank as usize];
+            peer.listed = peer.has_output();
+            if peer.listed {
+                index += 1;
+            } else {
+                self.listed.swap_remove(index);
+            }
+        }
+    }
+
+    /// Judges a call that libfabric did not take. If it was only busy, the peer stays listed for another try.
+    pub(crate) fn refused_by_libfabric(&mut self, rank: Rank, what: &str, code: Code) {
+        if code != Code::AGAIN {
+            self.condemn(rank, format!("{what} failed: {code}"));
+        }
+    }
+
+    /// Stops all traffic with a peer. `poll` clears up and reports.
+    #[cold]
+    pub(crate) fn condemn(&mut self, rank: Rank, cause: String) {
+        if let Some(address) = self.peers[rank as usize].address.take() {
+            self.endpoint.remove(address);
+            self.condemned.push((rank, cause));
+        }
+    }
+
+    #[cold]
+    fn report_losses(&mut self, sink: &mut dyn Sink) {
+        for (rank, cause) in std::mem::take(&mut self.condemned) {
+            let provider = &self.endpoint.facts().provider;
+            let cause = Error(format!("lost rank {rank} over libfabric's {provider}: {cause}"));
+            let peer = &mut self.peers[rank as usize];
+            (peer.words, peer.waiting, peer.must_tell, peer.told) =
+                ([].into(), [].into(), false, peer.expected);
+            for draft in std::mem::take(&mut peer.drafts) {
+                self.free(rank, draft.buffer);
+            }
+            self.abandon_transfers(rank, &cause);
+            self.transfers.ended.drain(..).for_each(|(token, result)| sink.done(token, result));
+            sink.failed(rank, cause);
+        }
+    }
+
+    #[inline]
+    fn complete(&mut self, completion: Completion<Operation>, sink: &mut dyn Sink) {
+        match completion {
+            Completion::Ended(Operation::Message(buffer), result) => {
+                match (self.pool.reclaim(buffer), result) {
+                    (Some(rank), result) => {
+                        self.free(rank, buffer);
+                        if let Err(code) = result {
+                            self.condemn(rank, format!("a send failed: {code}"));
+                        }
+                    }
+                    (None, result) => {
+                        // A failed receive names no sender. That rank misses its acknowledgement, and we its answers.
+                        if let Ok(len) = result {
+                            self.receive(buffer, len, sink);
+                        }
+                        self.unposted.push(buffer);
+                    }
+                }
+            }
+            Completion::Ended(Operation::Piece(slot), result) => self.end_piece(slot, result),
+            Completion::Written(data) => {
+                let (rank, notice) = self.notice_code.unpack(data);
+                if self.peers.get(rank as usize).is_some_and(|peer| peer.address.is_some()) {
+                    sink.landed(rank, notice);
+                }
+            }
+            Completion::Unnamed => {}
+        }
+    }
+
+    fn run_timers(&mut self) {
+        self.clock_poll = self.polls + POLLS_PER_CLOCK;
+        let now = Instant::now();
+        if self.owes && *self.ack_time.get_or_insert(now + ACK_DELAY) <= now {
+            (self.owes, self.ack_time) = (false, None);
+            for index in 0..self.in_use.len() {
+                let rank = self.in_use[index];
+                if self.peers[rank as usize].owed() > 0 {
+                    self.peers[rank as usize].must_tell = true;
+                    self.list(rank);
+                }
+            }
+        }
+        if self.tick_time <= now {
+            self.tick_time = now + self.peer_timeout / TICKS;
+            self.cache.sweep();
+            for index in 0..self.in_use.len() {
+                self.tick(self.in_use[index]);
+            }
+        }
+    }
+
+    fn tick(&mut self, rank: Rank) {
+        let peer = &mut self.peers[rank as usize];
+        match peer.tick() {
+            Health::Unknown if peer.address.is_some() => {
+                peer.words.push_back(PING);
+                self.list(rank);
+            }
+            Health::Lost => {
+                let cure = "if it is only slow or stopped, raise TRAMLINE_PEER_TIMEOUT";
+                self.condemn(rank, format!("it has not answered for {:?}; {cure}", self.peer_timeout));
+            }
+            _ => {}
+        }
+    }
+}
+
+impl Provider for Ofi {
+    fn name(&self) -> &'static str {
+        "ofi"
+    }
+
+    fn limits(&self) -> Limits {
+        let max_frame = self.pool.buffer_size() - HEADER - WORD;
+        // Where nothing is pinned the bytes pass through a socket or a copy anyway, so a rendezvous saves less.
+        let eager_limit = if self.endpoint.facts().pins { 16 << 10 } else { 64 << 10 };
+        Limits { max_frame, eager_limit, remote_threshold: 16 << 10, chunk: 1 << 20 }
+    }
+
+    fn card(&self) -> Vec<u8> {
+        self.card.encode()
+    }
+
+    fn introduce(&mut self, peer: Rank, card: &[u8]) -> Result<String, Error> {
+        let address = self.endpoint.insert(self.card.meet(card)?);
+        let facts = self.endpoint.facts();
+        let path = format!("libfabric's {} on {}", facts.provider, facts.domain);
+        let address =
+            address.map_err(|code| Error(format!("{path} refuses the address of rank {peer}: {code}")))?;
+        self.peers[peer as usize].address = Some(address);
+        Ok(path)
+    }
+
+    #[inline]
+    fn reserve(&mut self, peer: Rank, len: usize) -> Option<&mut [u8]> {
+        if self.peers[peer as usize].address.is_some() && self.make_room(peer, WORD + len) {
+            return Some(&mut self.room(peer, WORD + len)[WORD..]);
+        }
+        self.has_refused = true;
+        None
+    }
+
+    #[inline]
+    fn commit(&mut self, peer: Rank, len: usize) {
+        self.seal(peer, len as u32, WORD + len);
+        self.counts.frames += 1;
+        let burst = &mut self.peers[peer as usize].burst;
+        *burst = (self.polls, if burst.0 == self.polls { burst.1.saturating_add(1) } else { 1 });
+        // A frame that fills most of a message has no company to wait for.
+        if burst.1 <= LONE_FRAMES || len > self.pool.buffer_size() / 2 {
+            self.send_drafts(peer);
+        }
+        if self.peers[peer as usize].drafts.is_empty() {
+            self.mark_in_use(peer);
+        } else {
+            self.has_burst = true;
+            self.list(peer);
+        }
+    }
+
+    fn poll(&mut self, sink: &mut dyn Sink) -> bool {
+        self.polls += 1;
+        let started = self.counts.messages + self.counts.pieces;
+        if self.polls >= self.clock_poll {
+            self.run_timers();
+        }
+        self.has_burst = false;
+        self.flush_listed();
+
+        let mut completions = std::mem::take(&mut self.completions);
+        let mut health = self.endpoint.progress(&mut completions);
+        let mut busy = !completions.is_empty();
+        completions.drain(..).for_each(|completion| self.complete(completion, sink));
+        self.completions = completions;
+        health = health.and(self.post_receives());
+        if let Err(code) = health {
+            (0..self.peers.len() as Rank)
+                .for_each(|rank| self.condemn(rank, format!("the endpoint failed: {code}")));
+        }
+        if busy {
+            self.flush_listed();
+        }
+
+        busy |= !self.transfers.ended.is_empty() || !self.condemned.is_empty();
+        self.transfers.ended.drain(..).for_each(|(token, result)| sink.done(token, result));
+        if !self.condemned.is_empty() {
+            self.report_losses(sink);
+        }
+        busy |= std::mem::take(&mut self.has_news) || started != self.counts.messages + self.counts.pieces;
+        if busy {
+            self.nap = NAPS.0;
+        }
+        busy
+    }
+
+    fn arm(&mut self) -> Armed {
+        self.clock_poll = 0;
+        if self.has_news || self.has_burst || !self.transfers.ended.is_empty() || !self.condemned.is_empty() {
+            return Armed::Ready;
+        }
+        let wakes = match self.endpoint.descriptor().is_some().then(|| self.endpoint.arm()) {
+            Some(Err(Code::AGAIN)) => return Armed::Ready,
+            armed => matches!(armed, Some(Ok(_))),
+        };
+        // No event says that libfabric would now take a call that it refused.
+        let longest = if !wakes || !self.listed.is_empty() || !self.unposted.is_empty() {
+            self.nap = (self.nap * 5 / 4).min(NAPS.1);
+            self.nap
+        } else if self.is_settled() {
+            LONGEST_SLEEP
+        } else {
+            NAPS.1
+        };
+        let now = Instant::now();
+        let ack_time = if self.owes { *self.ack_time.get_or_insert(now + ACK_DELAY) } else { self.tick_time };
+        Armed::Sleep(Some(ack_time.min(self.tick_time).saturating_duration_since(now).min(longest)))
+    }
+
+    fn descriptors(&self) -> Vec<BorrowedFd<'_>> {
+        self.endpoint.descriptor().into_iter().collect()
+    }
+
+    fn is_settled(&self) -> bool {
+        self.in_use.iter().all(|&rank| self.peers[rank as usize].is_settled())
+    }
+
+    fn remote(&mut self) -> Option<&mut dyn RemoteMemory> {
+        Some(self)
+    }
+
+    fn counters(&self) -> Vec<(&'static str, u64)> {
+        let counts = &self.counts;
+        let mut named = vec![
+            ("frames", counts.frames),
+            ("sends", counts.messages),
+            ("injected_sends", counts.injected),
+            ("acknowledgements", counts.acknowledgements),
+            ("reordered", counts.reordered),
+            ("strays", counts.strays),
+            ("rma_operations", counts.pieces),
+            ("rma_bytes", counts.remote_bytes),
+            ("buffer_bytes", self.pool.total_bytes() as u64),
+        ];
+        named.extend(self.cache.stats().counters());
+        named
+    }
+}

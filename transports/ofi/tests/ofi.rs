@@ -1,0 +1,92 @@
+//! The conformance suite on libfabric's software providers, over loopback.
+
+use std::io::Write;
+use std::sync::Mutex;
+use std::time::Duration;
+
+use tramline_ofi::{Config, open, survey};
+use tramline_transport::conformance::Suite;
+
+fn config(provider: &str, interface: &str) -> Config {
+    let (provider, interface) = (Some(provider.into()), Some(interface.into()));
+    Config { rank: 0, size: 2, job_key: 1, interface, provider, peer_timeout: Duration::from_secs(60) }
+}
+
+/// Whether libfabric is missing. The test harness would hide a note from `eprintln!`.
+fn skipped() -> bool {
+    let Err(why) = survey(None) else { return false };
+    assert!(std::env::var("CI").as_deref() != Ok("true"), "{why}");
+    writeln!(std::io::stderr(), "skipped: {why}").is_ok()
+}
+
+fn suite(config: Config) -> Suite<'static> {
+    let open = move |size, job_key| {
+        (0..size).map(|rank| open(Config { rank, size, job_key, ..config.clone() })).collect()
+    };
+    Suite::new(open).has_remote(true)
+}
+
+fn conforms(provider: &str) {
+    // One at a time: they would only take the processor from each other.
+    static TURN: Mutex<()> = Mutex::new(());
+    let _turn = TURN.lock();
+    if !skipped() {
+        let config = config(provider, "lo");
+        suite(config.clone()).run();
+        // Within one process libfabric's shm uses the peer's own mapping, which goes when it is dropped.
+        if provider != "shm" {
+            let impatient = Config { peer_timeout: Duration::from_secs(2), ..config };
+            suite(impatient).check("lost-peer").unwrap();
+        }
+    }
+}
+
+#[test]
+fn tcp_conforms() {
+    conforms("tcp;ofi_rxm");
+}
+
+#[test]
+fn shm_conforms() {
+    conforms("shm");
+}
+
+#[test]
+fn udp_conforms() {
+    conforms("udp;ofi_rxd");
+}
+
+#[test]
+#[ignore = "needs the device rxe0: the RDMA stage of scripts/test runs it in a guest"]
+fn verbs_conforms() {
+    let config = config("verbs;ofi_rxm", "rxe0");
+    let slow = |config| suite(config).shrink(64).ranks(3).patience(Duration::from_secs(120));
+    slow(config.clone()).run();
+    slow(Config { peer_timeout: Duration::from_secs(5), ..config })
+        .detects_loss()
+        .check("lost-peer")
+        .unwrap();
+}
+
+#[test]
+fn a_wrong_choice_names_its_cure() {
+    if skipped() {
+        return;
+    }
+    let error = |provider, interface| open(config(provider, interface)).err().expect("it opened").0;
+    let unknown = error("pigeon", "lo");
+    assert!(unknown.contains("pigeon") && unknown.contains("fi_info"), "{unknown}");
+    let absent = error("tcp;ofi_rxm", "absent0");
+    assert!(
+        absent.contains("absent0") && absent.contains("TRAMLINE_INTERFACE") && absent.contains("lo"),
+        "{absent}"
+    );
+}
+
+#[test]
+fn a_subnet_picks_its_interface() {
+    if !skipped() {
+        let lines = survey(Some("127.0.0.0/8")).unwrap();
+        assert!(!lines.is_empty() && lines.iter().all(|line| line.ends_with(" on lo")), "{lines:?}");
+    }
+}
