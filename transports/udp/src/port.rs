@@ -1,0 +1,131 @@
+//! What all peers of a rank share, and the making of datagrams.
+
+use std::net::SocketAddr;
+
+use tramline_transport::Rank;
+
+use crate::congestion::Credit;
+use crate::network::{Gather, Network, SendError};
+use crate::path::Route;
+use crate::regions::Regions;
+use crate::wire::{HEADER, Header, MAX_TRAIN, Sealer, kind};
+
+/// Counts for `TRAMLINE_STATS`.
+#[derive(Default)]
+pub struct Counters {
+    pub datagrams_sent: u64,
+    pub trains_sent: u64,
+    pub bytes_sent: u64,
+    pub bytes_resent: u64,
+    pub retransmissions: u64,
+    pub acks_sent: u64,
+    pub acks_asked: u64,
+    pub datagrams_received: u64,
+    pub duplicates: u64,
+    pub rejected: u64,
+}
+
+impl Counters {
+    pub fn named(&self) -> Vec<(&'static str, u64)> {
+        vec![
+            ("datagrams sent", self.datagrams_sent),
+            ("trains sent", self.trains_sent),
+            ("bytes sent", self.bytes_sent),
+            ("bytes resent", self.bytes_resent),
+            ("retransmissions", self.retransmissions),
+            ("acks sent", self.acks_sent),
+            ("acks asked", self.acks_asked),
+            ("datagrams received", self.datagrams_received),
+            ("duplicates", self.duplicates),
+            ("rejected", self.rejected),
+        ]
+    }
+}
+
+pub struct Port<N> {
+    pub network: N,
+    pub rank: Rank,
+    pub sealer: Sealer,
+    pub regions: Regions,
+    pub credit: Credit,
+    pub counters: Counters,
+    scratch: Vec<u8>,
+}
+
+impl<N: Network> Port<N> {
+    pub fn new(network: N, rank: Rank, job_key: u64, receive_buffer: u32) -> Port<N> {
+        Port {
+            network,
+            rank,
+            sealer: Sealer::new(job_key),
+            regions: Regions::default(),
+            credit: Credit::new(receive_buffer),
+            counters: Counters::default(),
+            scratch: Vec::new(),
+        }
+    }
+
+    /// A header with all that does not depend on its kind.
+    #[inline]
+    pub fn header(&self, kind: u8, serial: u64) -> Header {
+        let stamp = serial << 16 | (self.credit.share() >> 10) as u64;
+        Header { from: self.rank, kind, stamp, ..Header::default() }
+    }
+
+    /// Sends one datagram that is not bulk. One piece is cheaper for the kernel than two.
+    #[inline]
+    pub fn send(
+        &mut self,
+        peer: Rank,
+        to: SocketAddr,
+        mut header: Header,
+        payload: &[u8],
+    ) -> Result<(), SendError> {
+        header.len = payload.len() as u16;
+        header.seal = self.sealer.seal(&header, peer, self.sealer.digest(payload));
+        self.scratch.clear();
+        self.scratch.extend_from_slice(bytemuck::bytes_of(&header));
+        self.scratch.extend_from_slice(payload);
+        self.counters.datagrams_sent += 1;
+        self.network.send(to, &self.scratch)
+    }
+
+    /// Sends `len` bytes from where they lie, as one train. Only its last datagram gets `last_flags`.
+    ///
+    /// # Safety
+    /// The bytes must be readable. Those of the stream must not change during the call.
+    pub unsafe fn send_train(
+        &mut self,
+        peer: Rank,
+        route: Route,
+        first: Header,
+        last_flags: u8,
+        (start, len): (*const u8, usize),
+    ) -> Result<(), SendError> {
+        let part = |start: *const u8, len| libc::iovec { iov_base: start.cast_mut().cast(), iov_len: len };
+        let step = route.size - HEADER;
+        let count = len.div_ceil(step);
+        let mut headers = [first; MAX_TRAIN];
+        let mut train: [Gather; MAX_TRAIN] = [[part(start, 0); 2]; MAX_TRAIN];
+        headers[count - 1].flags |= last_flags;
+        for (index, (header, gather)) in headers[..count].iter_mut().zip(&mut train).enumerate() {
+            let offset = index * step;
+            let (payload, len) = (start.wrapping_add(offset), step.min(len - offset));
+            header.len = len as u16;
+            header.seq += offset as u64;
+            let digest = if first.kind == kind::BULK {
+                header.second += offset as u64;
+                // SAFETY: the payload is part of the caller's bytes.
+                unsafe { Sealer::tail(payload, len) }
+            } else {
+                // SAFETY: likewise, and it does not change.
+                self.sealer.digest(unsafe { std::slice::from_raw_parts(payload, len) })
+            };
+            header.seal = self.sealer.seal(header, peer, digest);
+            *gather = [part(std::ptr::from_ref(header).cast(), HEADER), part(payload, len)];
+        }
+        self.counters.datagrams_sent += count as u64;
+        // SAFETY: the headers are alive, and the payloads are the caller's bytes.
+        unsafe { self.network.send_train(route.to, &train[..count]) }
+    }
+}
