@@ -61,7 +61,8 @@ fn udp_conforms() {
 fn verbs_conforms() {
     let config = config("verbs;ofi_rxm", "rxe0");
     let slow = |config| suite(config).shrink(64).ranks(3).patience(Duration::from_secs(120));
-    slow(config.clone()).run();
+    // `ofi_rxm` asks the device for write access to all that it registers.
+    slow(config.clone()).may_refuse_read_only().run();
     slow(Config { peer_timeout: Duration::from_secs(5), ..config })
         .detects_loss()
         .check("lost-peer")

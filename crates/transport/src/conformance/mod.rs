@@ -61,6 +61,7 @@ pub struct Suite<'a> {
     patience: Duration,
     ranks: u32,
     detects_loss: bool,
+    may_refuse_read_only: bool,
     has_remote: Option<bool>,
 }
 
@@ -74,6 +75,7 @@ impl<'a> Suite<'a> {
             patience: Duration::from_secs(30),
             ranks: 5,
             detects_loss: false,
+            may_refuse_read_only: false,
             has_remote: None,
         }
     }
@@ -96,6 +98,11 @@ impl<'a> Suite<'a> {
     /// Demands that a peer whose provider was dropped is reported as failed to a rank that sends to it.
     pub fn detects_loss(self) -> Self {
         Suite { detects_loss: true, ..self }
+    }
+
+    /// Allows an error from registering memory that is mapped read-only, which some devices cannot do.
+    pub fn may_refuse_read_only(self) -> Self {
+        Suite { may_refuse_read_only: true, ..self }
     }
 
     /// Demands that the provider offers, or does not offer, remote memory.

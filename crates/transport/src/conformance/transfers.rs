@@ -179,7 +179,10 @@ pub fn many(suite: &Suite) -> Outcome {
 pub fn read_only(suite: &Suite) -> Outcome {
     let Some(mut bench) = Bench::open(suite, 2)? else { return Ok(()) };
     for len in [5, 100_000] {
-        let source = bench.area(0, len, Access::Read)?;
+        let source = match bench.area(0, len, Access::Read) {
+            Err(_) if suite.may_refuse_read_only => continue,
+            source => source?,
+        };
         for kind in KINDS {
             let target = bench.area(1, len, Access::ReadWrite)?;
             bench.start(kind, source, target)?;

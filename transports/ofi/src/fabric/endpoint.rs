@@ -107,6 +107,13 @@ pub enum Completion<T> {
     Unnamed,
 }
 
+/// Whether a completion is of a peer's operation, so that its context is not one of ours. Some providers
+/// mark that by the data alone, which we send with nothing but writes.
+fn is_remote(flags: u64) -> bool {
+    flags & (FI_REMOTE_READ | FI_REMOTE_WRITE) != 0
+        || flags & (FI_REMOTE_CQ_DATA | FI_WRITE) == FI_REMOTE_CQ_DATA
+}
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Direction {
     Read,
@@ -358,22 +365,20 @@ impl<T: Copy> Endpoint<T> {
             };
             let mut entries = [MaybeUninit::<fi_cq_data_entry>::uninit(); BATCH];
             match Code::check(((*(*queue).ops).read)(queue, entries.as_mut_ptr().cast(), BATCH)) {
-                Ok(count) => {
-                    found.extend(entries[..count].iter().map(|entry| match entry.assume_init_ref() {
-                        entry if entry.flags & FI_REMOTE_WRITE != 0 => {
-                            match entry.flags & FI_REMOTE_CQ_DATA {
-                                0 => Completion::Unnamed,
-                                _ => Completion::Written(entry.data),
-                            }
-                        }
-                        entry => ended(entry.op_context, Ok(entry.len)),
-                    }))
-                }
+                Ok(count) => found.extend(entries[..count].iter().map(|entry| {
+                    let entry = entry.assume_init_ref();
+                    match is_remote(entry.flags) {
+                        false => ended(entry.op_context, Ok(entry.len)),
+                        true if entry.flags & FI_REMOTE_CQ_DATA != 0 => Completion::Written(entry.data),
+                        true => Completion::Unnamed,
+                    }
+                })),
                 Err(Code::AGAIN) => {}
                 Err(Code(FI_EAVAIL)) => {
                     let mut entry = Padded::<fi_cq_err_entry>::zeroed();
                     if ((*(*queue).ops).readerr)(queue, entry.as_mut_ptr(), 0) > 0 {
-                        found.push(ended(entry.0.op_context, Err(Code(entry.0.err.abs()))));
+                        let context = if is_remote(entry.0.flags) { null_mut() } else { entry.0.op_context };
+                        found.push(ended(context, Err(Code(entry.0.err.abs()))));
                     }
                 }
                 Err(code) => return Err(code),
