@@ -1,6 +1,6 @@
 //! The predefined datatypes.
 
-use super::TypeObject;
+use super::{Definition, TypeObject};
 use crate::prelude::*;
 use tramline_datatype::Datatype;
 use tramline_datatype::Element::{self, *};
@@ -35,6 +35,6 @@ pub fn predefine() {
     let markers =
         [(MPI_LB, "MPI_LB", Datatype::lower_marker()), (MPI_UB, "MPI_UB", Datatype::upper_marker())];
     for (handle, name, layout) in basic.chain(markers) {
-        handle.install(TypeObject { layout, committed: true.into(), extras: Extras::named(name) });
+        handle.install(TypeObject::new(Definition::named(handle, layout), true, Extras::named(name)));
     }
 }

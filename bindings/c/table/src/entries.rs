@@ -69,6 +69,7 @@ fn call(function: &Function, path: &str) -> String {
     if path.ends_with("()") {
         return path.into();
     }
+    let path = path.replace("LARGE", &function.name.ends_with("_c").to_string());
     let mut arguments: Vec<_> = function.parameters.iter().map(argument).collect();
     if let Some(form) = function.form {
         let added = match form {

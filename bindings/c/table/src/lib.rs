@@ -16,6 +16,7 @@
 //! arguments. It returns `Result<()>`, or with `-> TYPE` a plain value.
 //!
 //! The flag `forms` adds the non-blocking and persistent forms, and passes a last argument of type `Form`.
+//! In `= rust_name::<LARGE>`, the constant says whether the large-count form was called.
 //! The flag `extra` marks a name that is outside the standard ABI.
 
 mod constants;
