@@ -1,0 +1,154 @@
+//! What a rank tells its peers, and which of two ranks' rails go together.
+
+use std::fmt;
+use std::net::Ipv6Addr;
+
+use bytemuck::{Pod, Zeroable};
+use tramline_transport::{Error, Key, MIN_FRAME};
+
+/// A [`Key`] holds a four-byte key for each rail.
+pub const MAX_RAILS: usize = size_of::<Key>() / 4;
+
+const VERSION: u32 = u32::from_le_bytes(*b"TLV1");
+
+/// How a port is addressed and connected. Only like can talk to like.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Pod, Zeroable)]
+#[repr(transparent)]
+pub struct Fabric(u8);
+
+impl Fabric {
+    pub const INFINIBAND: Fabric = Fabric(0);
+    pub const ROCE_V1: Fabric = Fabric(1);
+    pub const ROCE_V2: Fabric = Fabric(2);
+    /// iWARP, or a device with no shared receive queue.
+    pub const MANAGED: Fabric = Fabric(3);
+}
+
+impl fmt::Display for Fabric {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(
+            ["InfiniBand", "RoCE v1", "RoCE v2", "rdma_cm"].get(usize::from(self.0)).unwrap_or(&"unknown"),
+        )
+    }
+}
+
+/// One rail, as peers see it.
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+#[repr(C)]
+pub struct End {
+    pub gid: [u8; 16],
+    /// A byte that peers may read, to learn that all they sent before has arrived.
+    pub probe: u64,
+    pub probe_key: u32,
+    /// Where to ask for a connection: a datagram queue pair, or rdma_cm's port.
+    pub door: u32,
+    pub max_message: u32,
+    pub rate: u32,
+    pub lid: u16,
+    pub fabric: Fabric,
+    pub prefix: u8,
+    pub mtu: u8,
+    /// RDMA reads in flight on one connection.
+    pub reads: u8,
+    pub needs_grh: u8,
+    /// Its place among its rank's rails.
+    pub rail: u8,
+}
+
+impl End {
+    pub fn gid(&self) -> Ipv6Addr {
+        self.gid.into()
+    }
+
+    fn is_beside(&self, other: &End) -> bool {
+        let common = (self.gid().to_bits() ^ other.gid().to_bits()).leading_zeros();
+        self.fabric == other.fabric && common >= self.prefix.max(other.prefix).into()
+    }
+
+    fn can_route_to(&self, other: &End) -> bool {
+        let kind =
+            |end: &End| (end.fabric, end.gid().to_ipv4_mapped().is_some(), end.gid().is_unicast_link_local());
+        [Fabric::ROCE_V2, Fabric::MANAGED].contains(&self.fabric) && kind(self) == kind(other)
+    }
+}
+
+impl fmt::Display for End {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{} ({})", self.gid().to_canonical(), self.fabric)
+    }
+}
+
+pub struct Card {
+    /// The bytes in a receive buffer.
+    pub slot: usize,
+    pub ends: Vec<End>,
+}
+
+impl Card {
+    pub fn encode(&self) -> Vec<u8> {
+        [bytemuck::bytes_of(&[VERSION, self.slot as u32]), bytemuck::cast_slice(&self.ends)].concat()
+    }
+
+    pub fn decode(bytes: &[u8]) -> Result<Card, Error> {
+        let parse = || {
+            let (head, ends) = bytes.split_at_checked(8)?;
+            let [version, slot]: [u32; 2] = bytemuck::pod_read_unaligned(head);
+            let ends = ends.chunks(size_of::<End>()).map(|end| bytemuck::try_pod_read_unaligned(end).ok());
+            let ends: Vec<End> = ends.collect::<Option<_>>()?;
+            let is_sound =
+                |end: &End| usize::from(end.rail) < MAX_RAILS && end.max_message > 0 && end.rate > 0;
+            (version == VERSION && slot as usize >= MIN_FRAME + 4 && ends.iter().all(is_sound))
+                .then_some(Card { slot: slot as usize, ends })
+        };
+        parse().ok_or_else(|| Error("its verbs card is unreadable; all ranks must run one release".into()))
+    }
+}
+
+/// Pairs each rail of the lower rank with at most one of the higher, so that both come to one answer.
+/// Rails on one subnet go together. If there are none, routers are trusted.
+pub fn pair(lower: &[End], higher: &[End]) -> Vec<[End; 2]> {
+    let by = |fits: fn(&End, &End) -> bool| {
+        let mut free = higher.to_vec();
+        let partner = |end: &End| Some([*end, free.remove(free.iter().position(|other| fits(end, other))?)]);
+        lower.iter().filter_map(partner).collect::<Vec<_>>()
+    };
+    Some(by(End::is_beside)).filter(|pairs| !pairs.is_empty()).unwrap_or_else(|| by(End::can_route_to))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn ends(fabric: Fabric, gids: &[&str]) -> Vec<End> {
+        let end = |(rail, gid): (u8, &&str)| {
+            let gid = gid.parse::<Ipv6Addr>().unwrap().octets();
+            End { gid, fabric, prefix: 120, rail, max_message: 1, rate: 1, ..End::default() }
+        };
+        (0..).zip(gids).map(end).collect()
+    }
+
+    #[test]
+    fn rails_pair_by_subnet_and_else_by_order_if_they_can_be_routed() {
+        let rails =
+            |a: &[End], b: &[End]| pair(a, b).iter().map(|p| p.map(|end| end.rail)).collect::<Vec<_>>();
+        let v2 = |gids| ends(Fabric::ROCE_V2, gids);
+        let here = v2(&["::ffff:10.0.0.1", "::ffff:10.0.1.1"]);
+        assert_eq!(rails(&here, &v2(&["::ffff:10.0.1.2", "::ffff:10.0.0.2"])), [[0, 1], [1, 0]]);
+        assert_eq!(rails(&here, &v2(&["::ffff:10.9.9.2", "::ffff:10.0.1.2"])), [[1, 1]]);
+        assert_eq!(rails(&here, &v2(&["fd00::1", "::ffff:10.9.9.2"])), [[0, 1]]);
+        assert!(rails(&here, &ends(Fabric::MANAGED, &["::ffff:10.0.0.2"])).is_empty());
+        assert!(
+            rails(&ends(Fabric::INFINIBAND, &["fe80::1"]), &ends(Fabric::INFINIBAND, &["fec0::1"]))
+                .is_empty()
+        );
+    }
+
+    #[test]
+    fn a_card_cut_within_a_rail_or_of_another_version_is_refused() {
+        let mut bytes = Card { slot: 8192, ends: ends(Fabric::ROCE_V2, &["fd00::1"]) }.encode();
+        assert_eq!(Card::decode(&bytes).unwrap().encode(), bytes);
+        assert!((9..bytes.len()).all(|len| Card::decode(&bytes[..len]).is_err()));
+        bytes[3] += 1;
+        assert!(Card::decode(&bytes).is_err());
+    }
+}

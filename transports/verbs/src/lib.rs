@@ -1,0 +1,52 @@
+//! The provider for InfiniBand, RoCE and iWARP.
+//!
+//! Each active port is a *rail*. A *link* is a reliable connection to one peer over one rail, made on
+//! first use. Frames go in batches over a peer's first link, and large transfers are striped over all.
+
+mod card;
+mod connect;
+mod frames;
+mod ib;
+mod link;
+mod port;
+mod progress;
+mod provider;
+mod rail;
+mod sizes;
+mod sys;
+mod transfer;
+
+use std::time::Duration;
+
+use tramline_transport::{Error, Rank};
+
+pub use port::has_hardware;
+pub use provider::Verbs;
+
+/// How to open the provider.
+#[derive(Clone, Debug)]
+pub struct Config {
+    /// This process.
+    pub rank: Rank,
+    /// How many ranks the job has.
+    pub size: u32,
+    /// Random, and the same on all ranks. Requests to connect that lack it are dropped.
+    pub job_key: u64,
+    /// The ports to use, separated by commas: each a device, `device:port`, a network interface or a
+    /// subnet. `None` means all that are active.
+    pub interface: Option<String>,
+    /// How long a silent peer counts as alive.
+    pub peer_timeout: Duration,
+    /// Treats every port as iWARP is treated: rdma_cm, credits and no immediate data.
+    pub force_rdma_cm: bool,
+}
+
+/// Opens every usable port.
+pub fn open(config: Config) -> Result<Verbs, Error> {
+    Verbs::open(config)
+}
+
+/// A line for each usable port, or why there is none.
+pub fn survey(interface: Option<&str>) -> Result<Vec<String>, Error> {
+    Ok(port::find(interface, false)?.iter().map(port::Port::describe).collect())
+}
