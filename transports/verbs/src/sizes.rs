@@ -37,8 +37,11 @@ pub fn chunk(budget: usize, rails: usize) -> usize {
     1 << (budget / rails / 8).clamp(STRIPED, 1 << 20).ilog2()
 }
 
-/// The code for the time after which a device sends again: 4.096 µs times two to this power. It tries
-/// eight times, which should take half of `peer_timeout`; but a lost packet must not cost over a second.
+/// How often a device sends again to a silent peer. Soft-RoCE would take 7, the most, to mean for ever.
+pub const RETRIES: u8 = 6;
+
+/// The code for the time after which a device sends again: 4.096 µs times two to this power. All its
+/// tries should take under half of `peer_timeout`; but a lost packet must not cost over a second.
 pub fn ack_timeout(peer_timeout: Duration) -> u8 {
     (peer_timeout.as_nanos() / 16 / 4096).max(1).ilog2().clamp(14, 18) as u8
 }

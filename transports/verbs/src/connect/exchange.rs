@@ -14,7 +14,7 @@ use crate::ib::{AddressHandle, Buffers, Completions, Domain, QueuePair, Receives
 use crate::link::Stage;
 use crate::provider::Verbs;
 use crate::rail::WorkId;
-use crate::sizes::ack_timeout;
+use crate::sizes::{RETRIES, ack_timeout};
 use crate::sys::verbs::*;
 
 /// A datagram is received behind room for its routing header.
@@ -22,8 +22,8 @@ const ROUTING: usize = 40;
 const QKEY: u32 = 0x5472_616d;
 /// The code for 0.12 ms: how long a sender waits after it found no receive buffer.
 const NOT_READY_TIMER: u8 = 7;
-/// As a count of tries at a peer with no buffer, it means for ever.
-const MOST_RETRIES: u8 = 7;
+/// The count of tries at a peer with no buffer that means for ever.
+const FOR_EVER: u8 = 7;
 
 /// A rail's datagram queue pair.
 pub struct Door {
@@ -157,8 +157,8 @@ impl Verbs {
             max_dest_rd_atomic: reads,
             min_rnr_timer: NOT_READY_TIMER,
             timeout: ack_timeout(self.config.peer_timeout),
-            retry_cnt: MOST_RETRIES,
-            rnr_retry: MOST_RETRIES,
+            retry_cnt: RETRIES,
+            rnr_retry: FOR_EVER,
             ..Default::default()
         };
         let path = IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN;

@@ -11,7 +11,7 @@ use crate::ib::{Buffers, Receives};
 use crate::link::{Stage, Work};
 use crate::provider::Verbs;
 use crate::rail::GRANT_SLOTS;
-use crate::sizes::ack_timeout;
+use crate::sizes::{RETRIES, ack_timeout};
 
 impl Verbs {
     pub(super) fn resolve(&mut self, index: usize) -> Result<(), Error> {
@@ -99,6 +99,6 @@ impl Verbs {
         }
         let reads = rail.end.reads.min(link.far.reads);
         (0..slots).try_for_each(|slot| self.post_own(index, slot))?;
-        Ok(Terms { reads, ack_timeout: ack_timeout(self.config.peer_timeout) })
+        Ok(Terms { reads, retries: RETRIES, ack_timeout: ack_timeout(self.config.peer_timeout) })
     }
 }

@@ -121,6 +121,7 @@ impl Channel {
 pub struct Terms {
     /// RDMA reads in flight.
     pub reads: u8,
+    pub retries: u8,
     pub ack_timeout: u8,
 }
 
@@ -179,7 +180,7 @@ impl Id {
         rdma_conn_param {
             responder_resources: terms.reads,
             initiator_depth: terms.reads,
-            retry_count: 7,
+            retry_count: terms.retries,
             // As on iWARP, a send that finds no buffer is fatal. Credits rule that out.
             rnr_retry_count: 0,
             ..Default::default()

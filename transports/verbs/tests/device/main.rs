@@ -21,7 +21,7 @@ fn conforms(interface: Option<&str>, force_rdma_cm: bool, shrink: usize) {
     Suite::new(|size, job_key| (0..size).map(|index| rank(index, size, job_key)).collect())
         .shrink(shrink)
         .ranks(3)
-        .patience(Duration::from_secs(120))
+        .patience(Duration::from_secs(60))
         .has_remote(true)
         .detects_loss()
         .run();

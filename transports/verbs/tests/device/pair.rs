@@ -79,7 +79,7 @@ impl Pair {
     pub fn until(&mut self, mut reached: impl FnMut(&mut Pair) -> bool) {
         let began = Instant::now();
         while !reached(self) {
-            assert!(began.elapsed() < Duration::from_secs(120), "timed out; {:?}", self.seen.failed);
+            assert!(began.elapsed() < Duration::from_secs(60), "timed out; {:?}", self.seen.failed);
             self.ranks.iter_mut().for_each(|rank| _ = rank.poll(&mut self.seen));
         }
     }
