@@ -1,0 +1,269 @@
+//! Remote reads and writes by cross-process copy, with both ranks copying.
+//!
+//! The rank that starts a transfer cuts it into pieces and invites the peer. The two take pieces from
+//! opposite ends until none is left, so a busy peer delays nothing. The lower rank always works from the
+//! front: when a buffer goes back and forth, each half stays in one core's cache.
+
+use std::collections::VecDeque;
+use std::io;
+
+use bytemuck::{Pod, Zeroable};
+use slab::Slab;
+use tramline_transport::{Access, Error, Key, Rank, Region, RegionId, RemoteMemory, Sink, Transfer};
+
+use crate::segment::Channel;
+use crate::sync::Ordering::{AcqRel, Acquire, Relaxed, Release};
+use crate::{Shm, meet::Card};
+
+/// Below twice this, a second system call costs more than the help saves.
+const SMALLEST_PIECE: usize = 16 << 10;
+/// Bounds how long one poll copies, and how long the faster rank waits for the slower.
+const LARGEST_PIECE: usize = 1 << 20;
+/// Piece numbers take this many bits, twice, in the shared word; a ticket takes the rest.
+const PIECE_BITS: u32 = 16;
+/// Set in the helper's account when one of its copies failed.
+const FAILED: u64 = 1 << 63;
+
+/// The provider's own frame: an invitation, or the notice of a write if `len` is zero.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct Invitation {
+    /// Tells this transfer's pieces from a later one's; or the notice.
+    ticket: u32,
+    /// Whether the bytes go to the invited rank.
+    inbound: u32,
+    region: u64,
+    invited_at: u64,
+    inviter_at: u64,
+    len: u64,
+}
+
+struct Job {
+    transfer: Transfer,
+    writing: bool,
+    notice: Option<u32>,
+    /// Set once the job has started.
+    ticket: Option<u32>,
+    /// Pieces that this rank has taken.
+    taken: usize,
+    result: io::Result<()>,
+}
+
+#[derive(Default)]
+pub struct Joint {
+    regions: Slab<(usize, usize, Access)>,
+    /// The jobs with each member that has any; only the first is under way.
+    queues: Vec<(usize, VecDeque<Job>)>,
+    /// Invitations that this rank is working on, by member.
+    helping: Vec<(usize, Invitation)>,
+    tickets: u32,
+    pub bytes: u64,
+}
+
+// SAFETY: the pointers in the jobs are registered memory, which any thread may copy.
+unsafe impl Send for Joint {}
+
+impl Joint {
+    #[inline(always)]
+    pub fn is_idle(&self) -> bool {
+        self.queues.is_empty() && self.helping.is_empty()
+    }
+}
+
+fn piece_size(len: usize) -> usize {
+    let half = len.div_ceil(2).next_multiple_of(4096);
+    let piece = if len < 2 * SMALLEST_PIECE { len } else { half.min(LARGEST_PIECE) };
+    piece.max(len.div_ceil((1 << PIECE_BITS) - 1))
+}
+
+/// Takes the first or the last piece of the transfer with this ticket.
+fn take(channel: &Channel, ticket: u32, front: bool) -> Option<usize> {
+    let bounds = |word: u64| (word >> PIECE_BITS & 0xffff, word & 0xffff);
+    let before = channel.untaken().fetch_update(AcqRel, Acquire, |word| {
+        let (first, end) = bounds(word);
+        (word >> 32 == u64::from(ticket) && first < end)
+            .then(|| if front { word + (1 << PIECE_BITS) } else { word - 1 })
+    });
+    before.ok().map(bounds).map(|(first, end)| if front { first } else { end - 1 } as usize)
+}
+
+/// # Safety
+/// `local` must be valid for `len` bytes, and writable unless `writing`.
+unsafe fn cross_copy(pid: i32, local: usize, remote: u64, len: usize, writing: bool) -> io::Result<()> {
+    let mut done = 0;
+    while done < len {
+        let here = libc::iovec { iov_base: (local + done) as *mut _, iov_len: len - done };
+        let there = libc::iovec { iov_base: (remote as usize + done) as *mut _, iov_len: len - done };
+        let call = if writing { libc::process_vm_writev } else { libc::process_vm_readv };
+        // SAFETY: the caller's promise; the kernel checks the other process's range.
+        match unsafe { call(pid, &here, 1, &there, 1, 0) } {
+            moved @ 1.. => done += moved as usize,
+            _ => return Err(io::Error::last_os_error()),
+        }
+    }
+    Ok(())
+}
+
+/// Whether the process that the card names is reachable, and is the one that made the card.
+pub fn probe(card: &Card) -> bool {
+    let mut name = 0u64;
+    // SAFETY: `name` is eight writable bytes.
+    card.name_at != 0
+        && unsafe { cross_copy(card.pid, &raw mut name as usize, card.name_at, 8, false) }.is_ok()
+        && name == card.name
+}
+
+impl Shm {
+    /// Copies one piece of each transfer. Returns whether anything happened.
+    pub(crate) fn advance_joint(&mut self, sink: &mut dyn Sink) -> bool {
+        let mut helping = std::mem::take(&mut self.joint.helping);
+        let mut moved = !helping.is_empty();
+        helping.retain(|(place, invitation)| self.help(*place, invitation));
+        self.joint.helping = helping;
+        let mut queues = std::mem::take(&mut self.joint.queues);
+        queues.retain_mut(|(place, queue)| {
+            let Some(job) = queue.front_mut() else { return false };
+            let (stepped, finished) = self.step(*place, job);
+            moved |= stepped || finished;
+            if let Some(job) = finished.then(|| queue.pop_front()).flatten() {
+                let peer = job.transfer.peer;
+                let explain =
+                    |error| Error(format!("cannot copy to or from the memory of rank {peer}: {error}"));
+                self.joint.bytes += job.transfer.len as u64;
+                sink.done(job.transfer.token, job.result.map_err(explain));
+            }
+            !queue.is_empty()
+        });
+        self.joint.queues = queues;
+        moved
+    }
+
+    /// Returns whether a piece was copied, and whether the job has ended.
+    fn step(&mut self, place: usize, job: &mut Job) -> (bool, bool) {
+        let Transfer { local, remote, len, key, .. } = job.transfer;
+        let Some(channel) = self.writer(place).map(|out| out.ring.lines) else {
+            job.result = Err(io::ErrorKind::OutOfMemory.into());
+            return (false, true);
+        };
+        let piece = piece_size(len);
+        let pieces = len.div_ceil(piece);
+        let ticket = *job.ticket.get_or_insert_with(|| {
+            self.joint.tickets = self.joint.tickets.wrapping_add(1);
+            let ticket = self.joint.tickets;
+            channel.helped().store(0, Relaxed);
+            channel.untaken().store(u64::from(ticket) << 32 | pieces as u64, Release);
+            if pieces > 1 {
+                let invitation = Invitation {
+                    ticket,
+                    inbound: job.writing.into(),
+                    region: bytemuck::pod_read_unaligned(&key.0[..8]),
+                    invited_at: remote,
+                    inviter_at: local as u64,
+                    len: len as u64,
+                };
+                // Without room for the invitation, this rank copies every piece.
+                self.send_private(place, bytemuck::bytes_of(&invitation));
+            }
+            ticket
+        });
+        let taken = take(&channel, ticket, self.node.me < place);
+        if let Some(index) = taken {
+            job.taken += 1;
+            let at = index * piece;
+            if job.result.is_ok() {
+                let (pid, len) = (self.members[place].card.pid, piece.min(len - at));
+                // SAFETY: the piece lies in the transfer, whose memory the caller keeps registered.
+                job.result =
+                    unsafe { cross_copy(pid, local as usize + at, remote + at as u64, len, job.writing) };
+            }
+        }
+        let helped = channel.helped().load(Acquire);
+        if job.taken + ((helped & !FAILED) as usize) < pieces {
+            return (taken.is_some(), false);
+        }
+        if helped & FAILED != 0 {
+            job.result = Err(io::Error::other("the peer could not copy its share"));
+        }
+        let told = match job.notice.filter(|_| job.result.is_ok()) {
+            Some(ticket) => {
+                self.send_private(place, bytemuck::bytes_of(&Invitation { ticket, ..Zeroable::zeroed() }))
+            }
+            None => true,
+        };
+        (taken.is_some(), told)
+    }
+
+    /// Copies a piece for the member at `place`. Returns whether there may be more.
+    fn help(&mut self, place: usize, invitation: &Invitation) -> bool {
+        let (start, len) = (invitation.invited_at as usize, invitation.len as usize);
+        let inbound = invitation.inbound != 0;
+        // The region may be gone by now, but then so is the transfer.
+        let allowed =
+            self.joint.regions.get(invitation.region as usize).is_some_and(|&(base, size, access)| {
+                start >= base
+                    && len <= size
+                    && start - base <= size - len
+                    && (!inbound || access == Access::ReadWrite)
+            });
+        let Some(channel) = self.members[place].reader.as_ref().map(|ring| ring.lines) else { return false };
+        if !allowed || !self.can_copy_at(place) {
+            return false;
+        }
+        let Some(index) = take(&channel, invitation.ticket, self.node.me < place) else { return false };
+        let piece = piece_size(len);
+        let at = index * piece;
+        let (pid, remote) = (self.members[place].card.pid, invitation.inviter_at + at as u64);
+        // SAFETY: the range was checked against a registered region, and the piece against the range.
+        let copied =
+            at < len && unsafe { cross_copy(pid, start + at, remote, piece.min(len - at), !inbound) }.is_ok();
+        if !copied {
+            channel.helped().fetch_or(FAILED, Relaxed);
+        }
+        channel.helped().fetch_add(1, Release);
+        copied && len > 2 * piece
+    }
+
+    /// Takes in one of the provider's own frames.
+    pub(crate) fn private_frame(
+        joint: &mut Joint,
+        place: usize,
+        peer: Rank,
+        bytes: &[u8],
+        sink: &mut dyn Sink,
+    ) {
+        match bytemuck::try_pod_read_unaligned::<Invitation>(bytes) {
+            Ok(Invitation { len: 0, ticket, .. }) => sink.landed(peer, ticket),
+            Ok(invitation) => joint.helping.push((place, invitation)),
+            Err(_) => {}
+        }
+    }
+
+    fn enqueue(&mut self, transfer: Transfer, writing: bool, notice: Option<u32>) {
+        let place = self.place(transfer.peer);
+        let job = Job { transfer, writing, notice, ticket: None, taken: 0, result: Ok(()) };
+        match self.joint.queues.iter_mut().find(|(member, _)| *member == place) {
+            Some((_, queue)) => queue.push_back(job),
+            None => self.joint.queues.push((place, VecDeque::from([job]))),
+        }
+    }
+}
+
+/// Use only with peers for which [`Shm::can_copy`] holds.
+impl RemoteMemory for Shm {
+    unsafe fn register(&mut self, start: *mut u8, len: usize, access: Access) -> Result<Region, Error> {
+        let id = self.joint.regions.insert((start as usize, len, access)) as u64;
+        Ok(Region { id: RegionId(id), key: Key(bytemuck::cast([id, 0, 0, 0])) })
+    }
+
+    fn release(&mut self, region: RegionId) {
+        self.joint.regions.try_remove(region.0 as usize);
+    }
+
+    unsafe fn write(&mut self, transfer: Transfer, notice: Option<u32>) {
+        self.enqueue(transfer, true, notice);
+    }
+
+    unsafe fn read(&mut self, transfer: Transfer) {
+        self.enqueue(transfer, false, None);
+    }
+}

@@ -1,0 +1,23 @@
+//! The shared-memory provider: a private ring for each pair of ranks that talk, cross-process copies
+//! for large transfers, and a heap for windows and flags.
+//!
+//! The engine knows [`Shm`] by type and calls its inherent methods, so the small-message path has no
+//! dynamic dispatch.
+
+mod copy;
+mod door;
+mod filler;
+mod joint;
+mod mapping;
+mod meet;
+mod node;
+mod provider;
+mod ring;
+mod segment;
+mod sync;
+
+pub use copy::copy;
+pub use mapping::Mapping;
+pub use meet::{Host, Lobby};
+pub use node::{Block, Node};
+pub use provider::Shm;

@@ -1,0 +1,159 @@
+//! The layout of the one `memfd` that the ranks of a node share.
+//!
+//! In order: the heap's cursor, a door for each rank, a channel for each ordered pair of ranks, and the
+//! heap. The file is sparse, so a channel costs memory only once it is used.
+
+use std::io;
+use std::os::fd::{AsFd, OwnedFd};
+
+use rustix::fs::{FallocateFlags, MemfdFlags, fallocate, memfd_create};
+use rustix::io::retry_on_intr;
+
+use crate::door::Door;
+use crate::mapping::Mapping;
+use crate::ring::{LINE, Lines, MARK};
+use crate::sync::{AtomicU8, AtomicU64, Fences};
+
+/// The largest frame.
+pub const MAX_FRAME: usize = 16 * 1024 + LINE - MARK;
+/// Processors fetch lines in pairs, so words that different ranks write stand this far apart.
+const APART: usize = 2 * LINE;
+/// Before a channel's ring: the reader's cursor, and the words of a joint copy.
+const CONTROL: usize = 2 * APART;
+
+pub struct Segment {
+    pub file: OwnedFd,
+    map: Mapping,
+    pub fences: Fences,
+    ranks: usize,
+    door_bytes: usize,
+    channels_at: usize,
+    channel_bytes: usize,
+    ring_lines: usize,
+    /// Where the heap starts in the file.
+    pub heap_at: u64,
+}
+
+pub fn create_file() -> io::Result<OwnedFd> {
+    Ok(memfd_create("tramline", MemfdFlags::CLOEXEC)?)
+}
+
+impl Segment {
+    pub fn map(file: OwnedFd, ranks: usize, fences: Fences) -> io::Result<Segment> {
+        let page = rustix::param::page_size();
+        let ring_bytes: usize = match ranks {
+            ..=16 => 256 << 10,
+            17..=64 => 128 << 10,
+            _ => 64 << 10,
+        };
+        let door_bytes = (2 + ranks).next_multiple_of(APART);
+        let channels_at = (APART + ranks * door_bytes).next_multiple_of(page);
+        let channel_bytes = (CONTROL + ring_bytes + MARK + MAX_FRAME).next_multiple_of(page);
+        let total = channels_at + ranks * ranks * channel_bytes;
+        let map = Mapping::shared(file.as_fd(), 0, total)?;
+        let (ring_lines, heap_at) = (ring_bytes / LINE, total as u64);
+        let segment =
+            Segment { file, map, fences, ranks, door_bytes, channels_at, channel_bytes, ring_lines, heap_at };
+        segment.back(0, channels_at)?;
+        Ok(segment)
+    }
+
+    /// Commits memory to a range of the file, so that a shortage is an error now and not SIGBUS later.
+    pub fn back(&self, offset: u64, len: usize) -> io::Result<()> {
+        Ok(retry_on_intr(|| fallocate(&self.file, FallocateFlags::empty(), offset, len as u64))?)
+    }
+
+    /// How many bytes of the heap were ever handed out.
+    pub fn heap_cursor(&self) -> &AtomicU64 {
+        // SAFETY: the mapping starts with this aligned word, which is only used atomically.
+        unsafe { AtomicU64::from_ptr(self.map.start().cast()) }
+    }
+
+    #[inline(always)]
+    fn door_byte(&self, rank: usize, index: usize) -> &AtomicU8 {
+        assert!(rank < self.ranks && index < self.door_bytes);
+        // SAFETY: the byte lies in the doors, which are backed and only used atomically.
+        unsafe { AtomicU8::from_ptr(self.map.start().add(APART + rank * self.door_bytes + index)) }
+    }
+
+    #[inline(always)]
+    pub fn door(&self, rank: usize) -> Door<'_> {
+        Door { asleep: self.door_byte(rank, 0), rung: self.door_byte(rank, 1), fences: self.fences }
+    }
+
+    /// The flag of rank `from` at the door of rank `to`.
+    #[inline(always)]
+    pub fn flag(&self, from: usize, to: usize) -> &AtomicU8 {
+        self.door_byte(to, 2 + from)
+    }
+
+    fn channel_at(&self, from: usize, to: usize) -> usize {
+        assert!(from < self.ranks && to < self.ranks);
+        self.channels_at + (to * self.ranks + from) * self.channel_bytes
+    }
+
+    /// The writer calls this before it first touches the channel.
+    pub fn back_channel(&self, from: usize, to: usize) -> io::Result<()> {
+        self.back(self.channel_at(from, to) as u64, self.channel_bytes)
+    }
+
+    /// # Safety
+    /// The channel must be backed, and must not outlive the segment.
+    pub unsafe fn channel(&self, from: usize, to: usize) -> Channel {
+        let ring = self.map.start().wrapping_add(self.channel_at(from, to) + CONTROL);
+        Channel { ring, lines: self.ring_lines }
+    }
+}
+
+/// The memory of one ordered pair of ranks.
+#[derive(Clone, Copy)]
+pub struct Channel {
+    ring: *mut u8,
+    lines: usize,
+}
+
+// SAFETY: the memory is shared between processes already; the ring's protocol orders all access.
+unsafe impl Send for Channel {}
+
+impl Channel {
+    /// The first byte of the frame at `line`. [`MAX_FRAME`] bytes follow it.
+    #[inline(always)]
+    pub fn payload(&self, line: usize) -> *mut u8 {
+        self.ring.wrapping_add((line & (self.lines - 1)) * LINE + MARK)
+    }
+
+    #[inline(always)]
+    fn control(&self, offset: usize) -> &AtomicU64 {
+        // SAFETY: callers pass aligned offsets within the control area, which is only used atomically.
+        unsafe { AtomicU64::from_ptr(self.ring.sub(CONTROL).add(offset).cast()) }
+    }
+
+    /// The pieces of the writer's joint copy that nobody has taken.
+    pub fn untaken(&self) -> &AtomicU64 {
+        self.control(APART)
+    }
+
+    /// The reader's account of the pieces that it has finished.
+    pub fn helped(&self) -> &AtomicU64 {
+        self.control(APART + 8)
+    }
+}
+
+impl Lines for Channel {
+    #[inline(always)]
+    fn count(&self) -> usize {
+        self.lines
+    }
+
+    #[inline(always)]
+    fn mark(&self, index: usize) -> &AtomicU64 {
+        // SAFETY: the masked index is a line of the ring. Plain writes reach its first word only while
+        // the reader is not looking at that line.
+        unsafe { AtomicU64::from_ptr(self.ring.add((index & (self.lines - 1)) * LINE).cast()) }
+    }
+
+    #[inline(always)]
+    fn consumed(&self) -> &AtomicU64 {
+        self.control(0)
+    }
+}
