@@ -1,0 +1,286 @@
+//! The engine's state, its progress loop, and the life of a request.
+
+use std::collections::VecDeque;
+use std::task::Waker;
+
+use slab::Slab;
+use tramline_transport::{Limits, Provider, Rank};
+
+use crate::links::{Fabric, Links, Path};
+use crate::matching::{Posted, Unexpected};
+use crate::outbox::Out;
+use crate::peer::Peers;
+use crate::receive::Message;
+use crate::rendezvous::{Action, Chunk, Flight};
+use crate::requests::{NOBODY, Requests, Stage};
+use crate::{Alarm, Fault, Outcome, Request, rma, wire};
+
+/// Eager messages carry their length in 32 bits, and credit must hold two of them.
+const MOST_EAGER: usize = 1 << 30;
+
+/// What the user may choose. All ranks must agree.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Config {
+    /// Overrides every provider's eager limit, up to 1 GiB.
+    pub eager_limit: Option<usize>,
+}
+
+/// One rank's messaging state.
+pub struct Engine {
+    pub(crate) links: Links,
+    pub(crate) core: Core,
+    pub(crate) sleepers: Vec<Alarm>,
+}
+
+/// All but the providers, so that it can take in their events while they are borrowed. What it wants
+/// from them meanwhile waits in `actions` and in the peers' outboxes.
+pub(crate) struct Core {
+    pub rank: Rank,
+    pub peers: Peers,
+    pub requests: Requests,
+    pub posted: Posted<Request>,
+    pub unexpected: Unexpected<Message>,
+    pub actions: VecDeque<Action>,
+    pub chunks: Slab<Chunk>,
+    pub flights: Slab<Flight>,
+    pub windows: Slab<rma::Window>,
+    /// Buffers of frames that have left an outbox.
+    pub spare: Vec<Vec<u8>>,
+    /// The frame just taken in satisfied the last posted receive.
+    pub sated: bool,
+    /// Something happened that a sleeping thread may wait for.
+    pub stirred: bool,
+    /// Counts receives that bypassed `poll`.
+    pub shortcuts: u8,
+}
+
+impl Engine {
+    /// The engine of rank `rank`.
+    pub fn new(rank: Rank, fabric: Fabric, config: Config) -> Engine {
+        let mut links = Links::new(rank, fabric.shm, fabric.networks);
+        let networks = (0..links.networks.len() as u8).map(Path::Network);
+        let limits = [Path::Own, Path::Shm].into_iter().chain(networks).map(|path| {
+            let limits = links.provider(path).limits();
+            Limits { eager_limit: config.eager_limit.unwrap_or(limits.eager_limit).min(MOST_EAGER), ..limits }
+        });
+        let core = Core {
+            rank,
+            peers: Peers::new(fabric.paths, limits.collect()),
+            requests: Requests::default(),
+            posted: Posted::new(),
+            unexpected: Unexpected::new(),
+            actions: VecDeque::new(),
+            chunks: Slab::new(),
+            flights: Slab::new(),
+            windows: Slab::new(),
+            spare: Vec::new(),
+            sated: false,
+            stirred: false,
+            shortcuts: 0,
+        };
+        Engine { links, core, sleepers: Vec::new() }
+    }
+
+    /// Takes in what has arrived and sends what has room. Returns whether anything happened.
+    #[inline(never)]
+    pub fn poll(&mut self) -> bool {
+        let Engine { links, core, .. } = self;
+        let mut moved = false;
+        if let Some(shm) = &mut links.shm {
+            // What follows the last awaited message is cheaper to receive from the ring than from a queue.
+            moved = shm.poll_until(core, |core| std::mem::take(&mut core.sated));
+        }
+        for network in &mut links.networks {
+            moved |= network.poll(core);
+        }
+        if !links.own.is_empty() {
+            moved |= links.own.poll(core);
+        }
+        moved |= self.catch_up();
+        self.core.stirred |= moved;
+        moved
+    }
+
+    /// Does what the core has left for the providers. Returns whether anything happened.
+    #[inline(always)]
+    pub(crate) fn catch_up(&mut self) -> bool {
+        let acted = !self.core.actions.is_empty();
+        if acted {
+            self.act();
+        }
+        !self.core.peers.backlog.is_empty() && self.send_backlog() || acted
+    }
+
+    /// Whether every send has finished, and would reach its peer even if this process ended now.
+    pub fn is_settled(&mut self) -> bool {
+        self.core.peers.backlog.is_empty() && self.links.all().all(|provider| provider.is_settled())
+    }
+
+    /// Closes the providers. Every later operation with a peer fails.
+    pub fn close(&mut self) {
+        let closed = Box::new(Fault::Closed);
+        self.core.peers.closed = Some(closed.clone());
+        let known: Vec<_> = self.core.peers.all_known().map(|peer| peer.route.peer).collect();
+        self.links = Links::new(self.core.rank, None, Vec::new());
+        known.into_iter().for_each(|peer| self.core.cut_off(peer, closed.clone()));
+        // No provider is left to report these, and no message can come for a receive from anyone.
+        let open: Vec<_> =
+            self.core.requests.all_active().filter(|(_, slot)| slot.stage != Stage::Other).collect();
+        for request in open.into_iter().map(|(request, _)| request).collect::<Vec<_>>() {
+            self.complete(request, Err(closed.clone()));
+        }
+        self.core.posted = Posted::new();
+        self.core.actions.clear();
+    }
+
+    /// Gives up on a peer that is known to have ended.
+    pub fn lose(&mut self, peer: Rank, cause: String) {
+        self.core.lose(peer, cause);
+        self.catch_up();
+    }
+
+    /// The fault of a peer that is lost.
+    pub fn loss(&mut self, peer: Rank) -> Option<Box<Fault>> {
+        self.core.peers.loss(peer).map(|fault| Box::new(fault.clone()))
+    }
+
+    /// Opens a request that the caller will [`complete`](Engine::complete).
+    pub fn open(&mut self, cookie: u32) -> Result<Request, Box<Fault>> {
+        Ok(self.core.requests.open(Stage::Other, NOBODY, cookie)?.0)
+    }
+
+    /// Ends a request from [`Engine::open`].
+    pub fn complete(&mut self, request: Request, outcome: Outcome) {
+        let Some(slot) = self.core.requests.active(request) else { return };
+        match outcome {
+            Ok(status) => slot.status = status,
+            Err(fault) => slot.fault = Some(fault),
+        }
+        self.core.requests.finish(request);
+        self.core.stirred = true;
+    }
+
+    /// If the request has finished, frees it and says how it ended.
+    #[inline(always)]
+    pub fn take(&mut self, request: Request) -> Option<Outcome> {
+        match self.core.requests.get(request) {
+            Some(slot) => (!slot.is_active()).then(|| self.core.requests.close(request)),
+            None => Some(stale(request)),
+        }
+    }
+
+    /// As [`Engine::take`], but the request stays.
+    #[inline]
+    pub fn peek(&mut self, request: Request) -> Option<Outcome> {
+        match self.core.requests.get(request) {
+            Some(slot) => (!slot.is_active()).then(|| slot.outcome()),
+            None => Some(stale(request)),
+        }
+    }
+
+    /// The number that the request was opened with, if it is open.
+    #[inline]
+    pub fn cookie(&mut self, request: Request) -> Option<u32> {
+        Some(self.core.requests.get(request)?.cookie)
+    }
+
+    /// Changes the request's cookie.
+    pub fn set_cookie(&mut self, request: Request, cookie: u32) {
+        if let Some(slot) = self.core.requests.get(request) {
+            slot.cookie = cookie;
+        }
+    }
+
+    /// Hands `waker` to [`Engine::take_woken`] when the request finishes. Returns the waker that it
+    /// replaces, to be dropped outside the lock.
+    pub fn watch(&mut self, request: Request, waker: Waker) -> Option<Waker> {
+        match self.core.requests.active(request) {
+            Some(slot) => slot.waker.replace(waker),
+            None => Some(waker),
+        }
+    }
+
+    /// Whether [`Engine::take_woken`] has anything.
+    #[inline(always)]
+    pub fn has_woken(&self) -> bool {
+        !self.core.requests.woken.is_empty()
+    }
+
+    /// The wakers of requests that have finished, to be called outside the lock.
+    pub fn take_woken(&mut self) -> Vec<Waker> {
+        std::mem::take(&mut self.core.requests.woken)
+    }
+
+    /// Lets the request run on, and frees it when it finishes.
+    pub fn detach(&mut self, request: Request) {
+        self.core.requests.detach(request);
+    }
+
+    /// Tries to withdraw a send or a receive. The request still finishes, and its status says whether
+    /// it was cancelled; one that has been matched is not.
+    pub fn cancel(&mut self, request: Request) {
+        let core = &mut self.core;
+        let Some(slot) = core.requests.active(request) else { return };
+        let peer = slot.peer;
+        match slot.stage {
+            Stage::Posted => core.posted.remove(slot.envelope, &request),
+            Stage::Queued => {
+                let outbox = &mut core.peers.get(peer).outbox;
+                outbox
+                    .retain(|out| !matches!(out, Out::Message { request: queued, .. } if *queued == request));
+            }
+            Stage::Announced => {
+                core.peers.queue_note(peer, wire::WITHDRAW, request.to_bits());
+                self.catch_up();
+                return;
+            }
+            _ => return,
+        }
+        slot.status.cancelled = true;
+        core.requests.finish(request);
+        core.stirred = true;
+    }
+}
+
+#[cold]
+fn stale(request: Request) -> Outcome {
+    Err(Box::new(Fault::Stale(request)))
+}
+
+impl Core {
+    /// Fails all that involves `rank`, now and later.
+    #[cold]
+    pub fn lose(&mut self, rank: Rank, cause: String) {
+        self.cut_off(rank, Box::new(Fault::Lost { peer: rank, cause }));
+    }
+
+    fn cut_off(&mut self, rank: Rank, fault: Box<Fault>) {
+        let peer = self.peers.get(rank);
+        if peer.lost.is_some() {
+            return;
+        }
+        (peer.lost, peer.credit, peer.partial) = (Some(fault.clone()), 0, None);
+        peer.outbox.clear();
+        peer.streams.clear();
+        self.stirred = true;
+        self.drop_chunks_of(rank);
+        self.lose_in_windows(rank, &fault);
+        let involved =
+            self.requests.all_active().filter(|(_, slot)| slot.peer == rank && slot.stage != Stage::Other);
+        for request in involved.map(|(request, _)| request).collect::<Vec<_>>() {
+            let Some(slot) = self.requests.active(request) else { continue };
+            if slot.stage == Stage::Posted {
+                self.posted.remove(slot.envelope, &request);
+            }
+            slot.fault = Some(fault.clone());
+            if slot.busy == 0 {
+                self.finish_transfer(request);
+            }
+        }
+    }
+
+    /// A buffer for a frame that must wait in an outbox.
+    pub fn blank_frame(&mut self) -> Vec<u8> {
+        self.spare.pop().unwrap_or_default()
+    }
+}

@@ -1,0 +1,33 @@
+//! Matching, the eager and rendezvous protocols, flow control and one-sided batches, over any provider.
+//!
+//! An [`Engine`] never blocks: it starts operations, and [`Engine::poll`] moves them on. It lives behind
+//! a [`Lock`]. It knows peers by their rank in the job, and communicators only as a context number.
+
+mod arrivals;
+mod engine;
+mod links;
+mod lock;
+mod loopback;
+mod matching;
+mod outbox;
+mod pages;
+mod peer;
+mod receive;
+mod rendezvous;
+mod requests;
+pub mod rma;
+mod send;
+mod sleep;
+mod stats;
+mod wire;
+
+pub use engine::{Config, Engine};
+pub use links::{Fabric, Path};
+pub use lock::{Guard, Guarded, Lock};
+pub use matching::{ANY_SOURCE, ANY_TAG, Envelope};
+pub use pages::prepare_to_receive;
+pub use receive::Claimed;
+pub use requests::{Fault, Outcome, Request, Status};
+pub use sleep::{Alarm, Bed};
+pub use stats::Counter;
+pub use tramline_transport::Rank;

@@ -1,0 +1,221 @@
+//! A lock that is biased to one thread.
+//!
+//! The first application thread to use the lock enters by plain stores. Any other thread takes a mutex
+//! and revokes the bias with `membarrier`. After the helper thread has done so, the home thread takes the
+//! bias back; after a second application thread has, the lock stays an ordinary one.
+
+use std::cell::UnsafeCell;
+use std::ops::{Deref, DerefMut};
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicUsize, compiler_fence};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use rustix::thread::{MembarrierCommand, membarrier};
+
+/// A value that wants to know when other threads may be waiting on it.
+pub trait Guarded {
+    /// A thread that held the mutex is leaving. `homecoming` says that it is the home thread, which
+    /// will come and go unannounced from now on.
+    fn leaving(&mut self, homecoming: bool);
+}
+
+/// The thread that the lock favours.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Home {
+    NotYet,
+    Thread(usize),
+    Never,
+}
+
+/// See the module's description.
+pub struct Lock<T> {
+    /// The thread that may enter without the mutex, or zero.
+    bias: AtomicUsize,
+    /// Whether that thread is inside. No other thread writes this.
+    inside: AtomicBool,
+    /// The thread that borrows the lock.
+    helper: AtomicUsize,
+    home: Mutex<Home>,
+    value: UnsafeCell<T>,
+}
+
+// SAFETY: the protocol admits one thread at a time, like a mutex.
+unsafe impl<T: Send> Sync for Lock<T> {}
+
+/// A number that no other living thread has, without a call into the dynamic loader.
+#[inline(always)]
+fn this_thread() -> usize {
+    let pointer: usize;
+    // SAFETY: reads the thread pointer, which the platform's ABI keeps there.
+    unsafe {
+        #[cfg(target_arch = "x86_64")]
+        std::arch::asm!("mov {}, fs:0", out(reg) pointer, options(nostack, pure, nomem, preserves_flags));
+        #[cfg(target_arch = "aarch64")]
+        std::arch::asm!("mrs {}, tpidr_el0", out(reg) pointer, options(nostack, pure, nomem, preserves_flags));
+    }
+    pointer
+}
+
+impl<T: Guarded> Lock<T> {
+    /// Make the lock before starting threads: registering for `membarrier` is slow afterwards.
+    pub fn new(value: T) -> Self {
+        let can_bias = membarrier(MembarrierCommand::RegisterPrivateExpedited).is_ok();
+        Lock {
+            bias: AtomicUsize::new(0),
+            inside: AtomicBool::new(false),
+            helper: AtomicUsize::new(0),
+            home: Mutex::new(if can_bias { Home::NotYet } else { Home::Never }),
+            value: UnsafeCell::new(value),
+        }
+    }
+
+    /// Waits until this thread is the one inside. The lock is not reentrant.
+    #[inline(always)]
+    pub fn enter(&self) -> Guard<'_, T> {
+        let me = this_thread();
+        if self.bias.load(Relaxed) == me {
+            self.inside.store(true, Relaxed);
+            compiler_fence(SeqCst);
+            if self.bias.load(Acquire) == me {
+                return Guard { lock: self, held: None };
+            }
+            self.inside.store(false, Release);
+        }
+        Guard { lock: self, held: Some(self.enter_slowly(me)) }
+    }
+
+    #[cold]
+    fn enter_slowly(&self, me: usize) -> MutexGuard<'_, Home> {
+        let mut home = self.revoke();
+        while self.inside.load(Acquire) {
+            std::thread::yield_now();
+        }
+        if me == self.helper.load(Relaxed) {
+            // The helper runs tasks, which enter like any other code.
+        } else if *home == Home::NotYet || *home == Home::Thread(me) {
+            *home = Home::Thread(me);
+            self.bias.store(me, Relaxed);
+        } else {
+            *home = Home::Never;
+        }
+        home
+    }
+
+    fn revoke(&self) -> MutexGuard<'_, Home> {
+        let home = self.home.lock().unwrap_or_else(PoisonError::into_inner);
+        if self.bias.swap(0, SeqCst) != 0 {
+            // Now the home thread either sees the zero, or has its `inside` seen here.
+            while membarrier(MembarrierCommand::PrivateExpedited).is_err() {
+                std::thread::yield_now();
+            }
+        }
+        home
+    }
+
+    /// Enters as the helper thread, unless the home thread is inside.
+    pub fn borrow(&self) -> Option<Guard<'_, T>> {
+        let home = self.revoke();
+        self.helper.store(this_thread(), Relaxed);
+        (!self.inside.load(Acquire)).then(|| Guard { lock: self, held: Some(home) })
+    }
+
+    /// Whether the home thread has the lock to itself.
+    #[inline(always)]
+    pub fn is_biased(&self) -> bool {
+        self.bias.load(Relaxed) != 0
+    }
+
+    /// Makes the lock an ordinary one for good, which is cheaper when threads take turns all the time.
+    pub fn unbias(&self) {
+        *self.revoke() = Home::Never;
+    }
+}
+
+/// Access to the value.
+pub struct Guard<'a, T: Guarded> {
+    lock: &'a Lock<T>,
+    held: Option<MutexGuard<'a, Home>>,
+}
+
+#[cold]
+fn leave_slowly<T: Guarded>(lock: &Lock<T>, held: MutexGuard<'_, Home>) {
+    // SAFETY: `held` still excludes every other thread, and the guard is gone.
+    unsafe { &mut *lock.value.get() }.leaving(lock.is_biased());
+    drop(held);
+}
+
+impl<T: Guarded> Drop for Guard<'_, T> {
+    #[inline(always)]
+    fn drop(&mut self) {
+        match self.held.take() {
+            None => self.lock.inside.store(false, Release),
+            Some(held) => leave_slowly(self.lock, held),
+        }
+    }
+}
+
+impl<T: Guarded> Deref for Guard<'_, T> {
+    type Target = T;
+
+    #[inline(always)]
+    fn deref(&self) -> &T {
+        // SAFETY: a guard exists only while its thread is the one inside.
+        unsafe { &*self.lock.value.get() }
+    }
+}
+
+impl<T: Guarded> DerefMut for Guard<'_, T> {
+    #[inline(always)]
+    fn deref_mut(&mut self) -> &mut T {
+        // SAFETY: as for `deref`.
+        unsafe { &mut *self.lock.value.get() }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use std::hint::black_box;
+
+    struct Count(u64);
+
+    impl Guarded for Count {
+        fn leaving(&mut self, _: bool) {}
+    }
+
+    fn bump(mut count: Guard<'_, Count>) {
+        count.0 = black_box(black_box(count.0) + 1);
+    }
+
+    #[test]
+    fn no_update_is_lost_between_the_home_thread_and_the_helper() {
+        let (lock, stop) = (Lock::new(Count(0)), AtomicBool::new(false));
+        let mut total = 0;
+        std::thread::scope(|scope| {
+            scope.spawn(|| {
+                std::iter::repeat_with(|| lock.borrow()).flatten().take(2000).for_each(|guard| {
+                    bump(guard);
+                    std::thread::sleep(std::time::Duration::from_micros(1));
+                });
+                stop.store(true, Relaxed);
+            });
+            while !stop.load(Relaxed) {
+                bump(lock.enter());
+                total += 1;
+                (0..20).for_each(|_| std::hint::spin_loop());
+            }
+        });
+        assert_eq!(lock.enter().0, total + 2000);
+    }
+
+    #[test]
+    fn a_second_application_thread_ends_the_bias() {
+        let lock = Lock::new(Count(0));
+        std::thread::scope(|scope| {
+            scope.spawn(|| (0..100_000).for_each(|_| bump(lock.enter())));
+            (0..100_000).for_each(|_| bump(lock.enter()));
+        });
+        assert_eq!(lock.enter().0, 200_000);
+        assert!(!lock.is_biased());
+    }
+}

@@ -1,0 +1,151 @@
+//! Messages that wait for a receive.
+
+use std::collections::hash_map::Entry;
+
+use rustc_hash::FxHashMap;
+use slab::Slab;
+
+use super::{END, Envelope, SHAPES};
+
+/// A node is on up to five lists: one for each shape of receive, and this one, in order of arrival.
+const ARRIVALS: usize = SHAPES;
+
+/// The first and last nodes of a list, or a node's neighbours.
+#[derive(Clone, Copy)]
+struct Ends {
+    first: u32,
+    last: u32,
+}
+
+const EMPTY: Ends = Ends { first: END, last: END };
+
+struct Node<T> {
+    envelope: Envelope,
+    neighbours: [Ends; SHAPES + 1],
+    /// A bit for each list that the node is on.
+    lists: u8,
+    value: T,
+}
+
+/// A message keeps its key from `push` to `remove`.
+pub struct Unexpected<T> {
+    nodes: Slab<Node<T>>,
+    arrivals: Ends,
+    chains: FxHashMap<Envelope, Ends>,
+    /// For each shape, the oldest message that is not indexed for it.
+    frontiers: [u32; SHAPES],
+}
+
+fn append<T>(nodes: &mut Slab<Node<T>>, list: usize, ends: &mut Ends, key: u32) {
+    let node = &mut nodes[key as usize];
+    node.lists |= 1 << list;
+    node.neighbours[list] = Ends { first: ends.last, last: END };
+    match std::mem::replace(&mut ends.last, key) {
+        END => ends.first = key,
+        last => nodes[last as usize].neighbours[list].last = key,
+    }
+}
+
+fn unlink<T>(nodes: &mut Slab<Node<T>>, list: usize, ends: &mut Ends, key: u32) {
+    let Ends { first: before, last: after } = nodes[key as usize].neighbours[list];
+    match before {
+        END => ends.first = after,
+        _ => nodes[before as usize].neighbours[list].last = after,
+    }
+    match after {
+        END => ends.last = before,
+        _ => nodes[after as usize].neighbours[list].first = before,
+    }
+}
+
+impl<T> Unexpected<T> {
+    pub fn new() -> Self {
+        Unexpected {
+            nodes: Slab::new(),
+            arrivals: EMPTY,
+            chains: FxHashMap::default(),
+            frontiers: [END; SHAPES],
+        }
+    }
+
+    #[inline(always)]
+    pub fn is_empty(&self) -> bool {
+        self.arrivals.first == END
+    }
+
+    pub fn push(&mut self, envelope: Envelope, value: T) -> u32 {
+        let key =
+            self.nodes.insert(Node { envelope, neighbours: [EMPTY; SHAPES + 1], lists: 0, value }) as u32;
+        append(&mut self.nodes, ARRIVALS, &mut self.arrivals, key);
+        self.frontiers.iter_mut().filter(|frontier| **frontier == END).for_each(|frontier| *frontier = key);
+        key
+    }
+
+    /// The oldest message that a receive for `pattern` takes.
+    #[inline(always)]
+    pub fn find(&mut self, pattern: Envelope) -> Option<u32> {
+        if self.is_empty() { None } else { self.search(pattern) }
+    }
+
+    #[inline(never)]
+    fn search(&mut self, pattern: Envelope) -> Option<u32> {
+        if let Some(chain) = self.chains.get(&pattern) {
+            return Some(chain.first);
+        }
+        let shape = pattern.shape();
+        loop {
+            let key = self.frontiers[shape];
+            let node = self.nodes.get(key as usize)?;
+            if pattern.accepts(node.envelope) {
+                return Some(key);
+            }
+            self.frontiers[shape] = node.neighbours[ARRIVALS].last;
+            let chain = self.chains.entry(node.envelope.widened(shape)).or_insert(EMPTY);
+            append(&mut self.nodes, shape, chain, key);
+        }
+    }
+
+    pub fn get(&mut self, key: u32) -> (Envelope, &mut T) {
+        let node = &mut self.nodes[key as usize];
+        (node.envelope, &mut node.value)
+    }
+
+    /// Keeps a message, but hides it from searches.
+    pub fn hide(&mut self, key: u32) {
+        let node = &mut self.nodes[key as usize];
+        let (envelope, lists, after) =
+            (node.envelope, std::mem::take(&mut node.lists), node.neighbours[ARRIVALS].last);
+        if lists == 0 {
+            return;
+        }
+        unlink(&mut self.nodes, ARRIVALS, &mut self.arrivals, key);
+        for shape in 0..SHAPES {
+            if self.frontiers[shape] == key {
+                self.frontiers[shape] = after;
+            }
+            if lists & 1 << shape != 0
+                && let Entry::Occupied(mut chain) = self.chains.entry(envelope.widened(shape))
+            {
+                unlink(&mut self.nodes, shape, chain.get_mut(), key);
+                if chain.get().first == END {
+                    chain.remove();
+                }
+            }
+        }
+    }
+
+    pub fn remove(&mut self, key: u32) -> (Envelope, T) {
+        self.hide(key);
+        let node = self.nodes.remove(key as usize);
+        (node.envelope, node.value)
+    }
+
+    /// The messages that are not hidden, oldest first.
+    pub fn iter(&self) -> impl Iterator<Item = (u32, Envelope, &T)> {
+        let mut key = self.arrivals.first;
+        std::iter::from_fn(move || {
+            let node = self.nodes.get(key as usize)?;
+            Some((std::mem::replace(&mut key, node.neighbours[ARRIVALS].last), node.envelope, &node.value))
+        })
+    }
+}

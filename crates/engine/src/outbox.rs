@@ -1,0 +1,168 @@
+//! Sending what had to wait for room.
+
+use bytemuck::bytes_of;
+use tramline_transport::{Access, Key, Rank, RemoteMemory};
+
+use crate::links::{Links, Path};
+use crate::peer::{ENVELOPE_COST, Peer};
+use crate::requests::{Slot, Stage};
+use crate::wire::{self, Announce, Head, Note, Offer};
+use crate::{Engine, Request};
+
+/// The most frames that go to one peer before the engine looks at its arrivals again.
+const BURST: usize = 32;
+/// The most frame buffers that are kept for reuse.
+const SPARE: usize = 64;
+
+pub enum Out {
+    /// A send. Whether it goes eagerly is decided when its turn comes, with the latest credit.
+    Message {
+        request: Request,
+        synchronous: bool,
+    },
+    Note(Note),
+    Frame(Vec<u8>),
+}
+
+/// A granted chunk of a send that goes in frames.
+pub struct Stream {
+    pub request: Request,
+    pub chunk: u32,
+    pub at: usize,
+    pub end: usize,
+}
+
+/// What became of the first entry of a queue.
+enum Step {
+    Full,
+    Partly,
+    Gone,
+    /// Gone, and its request has finished.
+    Finished(Request),
+}
+
+impl Engine {
+    /// Returns whether anything was sent.
+    #[inline(never)]
+    pub(crate) fn send_backlog(&mut self) -> bool {
+        let mut moved = false;
+        let mut index = 0;
+        while let Some(&rank) = self.core.peers.backlog.get(index) {
+            let sent = (0..BURST).take_while(|_| self.send_next(rank)).count();
+            moved |= sent > 0;
+            let peer = self.core.peers.get(rank);
+            if peer.outbox.is_empty() && peer.streams.is_empty() {
+                self.core.peers.unlist(index);
+            } else {
+                index += 1;
+            }
+        }
+        self.core.stirred |= moved;
+        moved
+    }
+
+    /// Sends one frame to `rank`, if there is one and it has room.
+    fn send_next(&mut self, rank: Rank) -> bool {
+        let Engine { links, core, .. } = self;
+        let peer = core.peers.get(rank);
+        let from_outbox = !peer.outbox.is_empty();
+        let whole = |sent| if sent { Step::Gone } else { Step::Full };
+        let step = match peer.outbox.front() {
+            Some(&Out::Message { request, synchronous }) => match core.requests.active(request) {
+                Some(slot) => send_message(links, peer, request, slot, synchronous),
+                None => Step::Gone,
+            },
+            Some(Out::Note(note)) => whole(links.send_bytes(peer.route, bytes_of(note))),
+            Some(Out::Frame(frame)) => whole(links.send_bytes(peer.route, frame)),
+            None => match peer.streams.front().map(|stream| core.requests.active(stream.request)) {
+                Some(Some(slot)) => send_stream(links, peer, slot),
+                Some(None) => Step::Gone,
+                None => return false,
+            },
+        };
+        if let Step::Full | Step::Partly = step {
+            return matches!(step, Step::Partly);
+        }
+        if !from_outbox {
+            peer.streams.pop_front();
+        } else if let Some(Out::Frame(mut frame)) = peer.outbox.pop_front()
+            && core.spare.len() < SPARE
+        {
+            frame.clear();
+            core.spare.push(frame);
+        }
+        if let Step::Finished(request) = step {
+            core.finish_transfer(request);
+        }
+        true
+    }
+}
+
+fn send_message(
+    links: &mut Links,
+    peer: &mut Peer,
+    request: Request,
+    slot: &mut Slot,
+    synchronous: bool,
+) -> Step {
+    let (len, started) = (slot.buf.len(), slot.stage == Stage::Sending);
+    if !started && (synchronous || len > peer.limits.eager_limit || len + ENVELOPE_COST > peer.credit) {
+        return announce(links, peer, request, slot);
+    }
+    let first = Head { kind: wire::EAGER, detail: len as u32, envelope: slot.envelope };
+    let head = if started { bytes_of(&Note { kind: wire::MORE, value: 0 }) } else { bytes_of(&first) };
+    let part = peer.fragment.min(len - slot.moved);
+    // SAFETY: the buffer of an active send is readable, and the part lies in it.
+    if !unsafe { links.send_part(peer.route, head, &slot.buf, slot.moved, part) } {
+        return Step::Full;
+    }
+    if !started {
+        slot.stage = Stage::Sending;
+        // No grant fits a send that wants nothing.
+        slot.wanted = 0;
+        peer.credit -= len + ENVELOPE_COST;
+        peer.traffic.eager.add(len);
+    }
+    slot.moved += part;
+    if slot.moved == len { Step::Finished(request) } else { Step::Partly }
+}
+
+fn announce(links: &mut Links, peer: &mut Peer, request: Request, slot: &mut Slot) -> Step {
+    let (start, len) = (slot.buf.contiguous(), slot.buf.len());
+    let mut offer =
+        Offer { len: len as u64, address: start.map_or(0, |start| start as u64), key: Key::default() };
+    let mut region = None;
+    if let (Path::Shm, Some(shm), Some(start), 1..) = (peer.route.path, &mut links.shm, start, len) {
+        // SAFETY: the region is released when the send finishes.
+        region = unsafe { shm.register(start, len, Access::Read) }.ok();
+        offer.key = region.map(|region| region.key).unwrap_or_default();
+    }
+    let head = Head { kind: wire::ANNOUNCE, detail: request.to_bits(), envelope: slot.envelope };
+    if !links.send_bytes(peer.route, bytes_of(&Announce { head, offer })) {
+        if let Some((region, shm)) = region.zip(links.shm.as_mut()) {
+            shm.release(region.id);
+        }
+        return Step::Full;
+    }
+    (slot.stage, slot.region) = (Stage::Announced, region.map(|region| region.id));
+    peer.traffic.announced.add(len);
+    Step::Gone
+}
+
+fn send_stream(links: &mut Links, peer: &mut Peer, slot: &mut Slot) -> Step {
+    let stream = &mut peer.streams[0];
+    let part = peer.fragment.min(stream.end - stream.at);
+    let head = Note { kind: wire::DATA, value: stream.chunk };
+    // SAFETY: the buffer of an active send is readable, and the grant was checked to lie in it.
+    if !unsafe { links.send_part(peer.route, bytes_of(&head), &slot.buf, stream.at, part) } {
+        return Step::Full;
+    }
+    stream.at += part;
+    slot.moved += part;
+    peer.traffic.framed_bytes += part as u64;
+    match (stream.at == stream.end, slot.moved >= slot.wanted && slot.busy == 0) {
+        (false, _) => Step::Partly,
+        (true, false) => Step::Gone,
+        (true, true) => Step::Finished(stream.request),
+    }
+}

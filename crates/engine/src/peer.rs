@@ -1,0 +1,185 @@
+//! What the engine keeps for each peer that it has talked to.
+
+use std::collections::VecDeque;
+
+use tramline_transport::{Limits, Rank};
+
+use crate::links::{Path, Route};
+use crate::outbox::{Out, Stream};
+use crate::stats::Traffic;
+use crate::wire::{self, Head, Note};
+use crate::{Fault, Request};
+
+/// What an eager message costs in credit besides its payload: about its place in the unexpected queue.
+pub const ENVELOPE_COST: usize = 128;
+/// The credit that a rank gives out in all, unless that would leave a peer less than the least.
+const ALL_CREDIT: usize = 64 << 20;
+const LEAST_CREDIT: usize = 256 << 10;
+const MOST_CREDIT: usize = 4 << 20;
+/// Long messages cross shared memory in pieces this small, so that both cores copy at once.
+const SHM_FRAGMENT: usize = 8 << 10;
+
+/// Where the rest of an eager message goes.
+#[derive(Clone, Copy)]
+pub enum Landing {
+    Receive(Request),
+    Unexpected(u32),
+}
+
+/// An eager message whose first frame has come, but not its last.
+pub struct Partial {
+    pub landing: Landing,
+    pub at: usize,
+    pub len: usize,
+}
+
+pub struct Peer {
+    pub route: Route,
+    pub limits: Limits,
+    /// The most payload in one frame.
+    pub fragment: usize,
+    /// The longest message that goes in one eager frame.
+    pub single: usize,
+    /// Bytes that may still be sent eagerly.
+    pub credit: usize,
+    /// Credit that is free again, but not yet returned.
+    owed: usize,
+    pub allowance: usize,
+    /// Frames that wait for room, in order.
+    pub outbox: VecDeque<Out>,
+    /// Chunks of large messages, which yield to the outbox.
+    pub streams: VecDeque<Stream>,
+    /// Whether the peer is on the list of those with something to send.
+    listed: bool,
+    pub partial: Option<Partial>,
+    pub lost: Option<Box<Fault>>,
+    pub traffic: Traffic,
+}
+
+pub struct Peers {
+    all: Vec<Option<Box<Peer>>>,
+    paths: Vec<Path>,
+    /// Members of the node, ascending.
+    local: Vec<Rank>,
+    /// For `Own`, `Shm` and each network.
+    limits: Vec<Limits>,
+    /// Peers with something to send.
+    pub backlog: Vec<Rank>,
+    /// Once set, every new peer is lost from the start.
+    pub closed: Option<Box<Fault>>,
+}
+
+impl Peers {
+    pub fn new(paths: Vec<Path>, limits: Vec<Limits>) -> Peers {
+        let local =
+            (0..).zip(&paths).filter(|(_, path)| !matches!(path, Path::Network(_))).map(|(rank, _)| rank);
+        Peers {
+            all: paths.iter().map(|_| None).collect(),
+            local: local.collect(),
+            paths,
+            limits,
+            backlog: Vec::new(),
+            closed: None,
+        }
+    }
+
+    pub fn path(&self, rank: Rank) -> Path {
+        self.paths[rank as usize]
+    }
+
+    #[inline(always)]
+    pub fn known(&mut self, rank: Rank) -> Option<&mut Peer> {
+        self.all.get_mut(rank as usize)?.as_deref_mut()
+    }
+
+    /// Why nothing more can come from `rank`, which may be nobody.
+    #[inline(always)]
+    pub fn loss(&self, rank: Rank) -> Option<&Fault> {
+        self.all
+            .get(rank as usize)
+            .and_then(Option::as_ref)
+            .map_or(&self.closed, |peer| &peer.lost)
+            .as_deref()
+    }
+
+    pub fn all_known(&self) -> impl Iterator<Item = &Peer> {
+        self.all.iter().flatten().map(|peer| &**peer)
+    }
+
+    #[inline(always)]
+    pub fn get(&mut self, rank: Rank) -> &mut Peer {
+        let Peers { all, paths, local, limits, closed, .. } = self;
+        all[rank as usize].get_or_insert_with(|| meet(rank, paths, local, limits, closed))
+    }
+
+    /// The peer, put on the backlog because the caller is about to queue something for it.
+    pub fn with_backlog(&mut self, rank: Rank) -> &mut Peer {
+        if !std::mem::replace(&mut self.get(rank).listed, true) {
+            self.backlog.push(rank);
+        }
+        self.get(rank)
+    }
+
+    /// Takes the peer at `index` off the backlog.
+    pub fn unlist(&mut self, index: usize) {
+        let rank = self.backlog.swap_remove(index);
+        self.get(rank).listed = false;
+    }
+
+    pub fn queue(&mut self, rank: Rank, out: Out) {
+        if self.get(rank).lost.is_none() {
+            self.with_backlog(rank).outbox.push_back(out);
+        }
+    }
+
+    pub fn queue_note(&mut self, rank: Rank, kind: u32, value: u32) {
+        self.queue(rank, Out::Note(Note { kind, value }));
+    }
+
+    /// An eager message of `len` bytes from `rank` has been received.
+    #[inline(always)]
+    pub fn repay(&mut self, rank: Rank, len: usize) {
+        let peer = self.get(rank);
+        peer.owed += len + ENVELOPE_COST;
+        if peer.owed >= peer.allowance / 4 {
+            self.return_credit(rank);
+        }
+    }
+
+    #[cold]
+    fn return_credit(&mut self, rank: Rank) {
+        let owed = std::mem::take(&mut self.get(rank).owed);
+        self.queue_note(rank, wire::CREDIT, owed as u32);
+    }
+}
+
+#[cold]
+fn meet(
+    rank: Rank,
+    paths: &[Path],
+    local: &[Rank],
+    limits: &[Limits],
+    closed: &Option<Box<Fault>>,
+) -> Box<Peer> {
+    let path = paths[rank as usize];
+    let limits = limits[path.index()];
+    let most = if path == Path::Shm { SHM_FRAGMENT } else { usize::MAX };
+    let fragment = most.min(limits.max_frame - size_of::<Head>());
+    // A message of the eager limit must always come to fit, however much credit is held back in a batch.
+    let allowance = (ALL_CREDIT / paths.len()).clamp(LEAST_CREDIT, MOST_CREDIT).max(2 * limits.eager_limit);
+    Box::new(Peer {
+        route: Route { peer: rank, path, place: local.partition_point(|&member| member < rank) },
+        limits,
+        fragment,
+        single: fragment.min(limits.eager_limit),
+        credit: if closed.is_some() { 0 } else { allowance },
+        owed: 0,
+        allowance,
+        outbox: VecDeque::new(),
+        streams: VecDeque::new(),
+        listed: false,
+        partial: None,
+        lost: closed.clone(),
+        traffic: Traffic::default(),
+    })
+}

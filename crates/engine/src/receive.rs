@@ -1,0 +1,278 @@
+//! Receives, probes, and eager messages on arrival.
+
+use tramline_datatype::Buf;
+use tramline_shm::copy;
+use tramline_transport::Rank;
+
+use crate::engine::Core;
+use crate::links::Path;
+use crate::peer::{Landing, Partial};
+use crate::requests::{NOBODY, Slot, Stage};
+use crate::wire::{self, Head, Malformed, Offer, split};
+use crate::{Engine, Envelope, Fault, Request, Status};
+
+/// Payloads up to this size wait in the queue itself.
+const INLINE: usize = 48;
+
+/// A message that came before its receive.
+pub struct Message {
+    pub peer: Rank,
+    pub body: Body,
+}
+
+pub enum Body {
+    Inline(u8, [u8; INLINE]),
+    /// The bytes so far, and the whole length.
+    Stored(Vec<u8>, usize),
+    /// The sender's request, and what it holds.
+    Announced(u32, Offer),
+}
+
+impl Body {
+    pub fn len(&self) -> usize {
+        match *self {
+            Body::Inline(len, _) => len.into(),
+            Body::Stored(_, len) => len,
+            Body::Announced(_, offer) => offer.len as usize,
+        }
+    }
+}
+
+/// A message that a matched probe took out of the queue.
+#[derive(Debug)]
+pub struct Claimed(u32);
+
+impl Slot {
+    /// Pairs a receive with a message of `sent` bytes.
+    #[inline(always)]
+    pub(crate) fn accept(&mut self, peer: Rank, envelope: Envelope, sent: usize) {
+        self.wanted = sent.min(self.buf.len());
+        (self.stage, self.peer, self.status) = (Stage::Receiving, peer, Status::of(envelope, self.wanted));
+        if sent > self.wanted {
+            self.truncate(sent);
+        }
+    }
+
+    #[cold]
+    fn truncate(&mut self, sent: usize) {
+        self.fault = Some(Box::new(Fault::Truncated { status: self.status, sent }));
+    }
+
+    /// Stores the message's bytes from `at` on, as far as the receive wants them.
+    #[inline(always)]
+    pub(crate) fn store(&mut self, at: usize, bytes: &[u8]) {
+        let len = bytes.len().min(self.wanted.saturating_sub(at));
+        // SAFETY: the buffer of an active receive is writable, and `wanted` is within it.
+        unsafe {
+            match self.buf.contiguous() {
+                Some(start) => copy(bytes.as_ptr(), start.wrapping_add(at), len),
+                None if len > 0 => self.buf.write(at, &bytes[..len]),
+                None => {}
+            }
+        }
+    }
+}
+
+impl Engine {
+    /// Receives straight from the ring of `from`, with no request, if the next frame there is the whole
+    /// message and comes within `tries` looks.
+    ///
+    /// # Safety
+    /// `buf` must be writable.
+    #[inline(always)]
+    pub unsafe fn try_receive(
+        &mut self,
+        from: Rank,
+        pattern: Envelope,
+        buf: &Buf,
+        tries: u32,
+    ) -> Option<Status> {
+        let core = &mut self.core;
+        // Now and then the long way is taken, so that other peers are served.
+        core.shortcuts = core.shortcuts.wrapping_add(1);
+        if core.shortcuts == 0 || !core.posted.is_empty() || !core.peers.backlog.is_empty() {
+            return None;
+        }
+        let (route, start) = (core.peers.known(from)?.route, buf.contiguous()?);
+        if route.path != Path::Shm || core.unexpected.find(pattern).is_some() {
+            return None;
+        }
+        let status = self.links.shm.as_mut()?.take_next(route.place, tries, |frame| {
+            let (head, bytes) = split::<Head>(frame).ok()?;
+            let whole = head.kind == wire::EAGER && head.detail as usize == bytes.len();
+            (whole && pattern.accepts(head.envelope) && bytes.len() <= buf.len()).then(|| {
+                // SAFETY: the caller's promise, and the bytes fit.
+                unsafe { copy(bytes.as_ptr(), start, bytes.len()) };
+                Status::of(head.envelope, bytes.len())
+            })
+        })?;
+        core.peers.repay(from, status.len);
+        Some(status)
+    }
+
+    /// Starts a receive. `from` is the sender's rank in the job, unless any may send.
+    ///
+    /// # Safety
+    /// `buf` must stay writable, and otherwise unused, until the request finishes.
+    #[inline(always)]
+    pub unsafe fn receive(
+        &mut self,
+        from: Option<Rank>,
+        pattern: Envelope,
+        buf: Buf,
+        cookie: u32,
+    ) -> Result<Request, Box<Fault>> {
+        let core = &mut self.core;
+        let (request, slot) = core.requests.open(Stage::Posted, from.unwrap_or(NOBODY), cookie)?;
+        (slot.buf, slot.envelope) = (buf, pattern);
+        if let Some(key) = core.unexpected.find(pattern) {
+            self.deliver(key, request);
+        } else if let Some(fault) = core.peers.loss(slot.peer) {
+            slot.fault = Some(Box::new(fault.clone()));
+            core.requests.finish(request);
+        } else {
+            core.posted.push(pattern, request);
+        }
+        Ok(request)
+    }
+
+    /// Describes the message that a receive for `pattern` would get now.
+    pub fn probe(&mut self, pattern: Envelope) -> Option<Status> {
+        let key = self.core.unexpected.find(pattern)?;
+        let (envelope, message) = self.core.unexpected.get(key);
+        Some(Status::of(envelope, message.body.len()))
+    }
+
+    /// As [`Engine::probe`], and keeps the message from every other receive.
+    pub fn claim(&mut self, pattern: Envelope) -> Option<(Claimed, Status)> {
+        let (status, key) = (self.probe(pattern)?, self.core.unexpected.find(pattern)?);
+        self.core.unexpected.hide(key);
+        Some((Claimed(key), status))
+    }
+
+    /// Starts to receive a message that this engine claimed.
+    ///
+    /// # Safety
+    /// As for [`Engine::receive`].
+    pub unsafe fn receive_claimed(
+        &mut self,
+        message: Claimed,
+        buf: Buf,
+        cookie: u32,
+    ) -> Result<Request, Box<Fault>> {
+        let (request, slot) = self.core.requests.open(Stage::Posted, NOBODY, cookie)?;
+        slot.buf = buf;
+        self.deliver(message.0, request);
+        Ok(request)
+    }
+
+    /// Gives the unexpected message `key` to a new receive.
+    #[inline(never)]
+    fn deliver(&mut self, key: u32, request: Request) {
+        let core = &mut self.core;
+        let (envelope, Message { peer, body }) = core.unexpected.remove(key);
+        let Some(slot) = core.requests.active(request) else { return };
+        let len = body.len();
+        slot.accept(peer, envelope, len);
+        let bytes = match &body {
+            Body::Inline(_, bytes) => Some(&bytes[..len]),
+            Body::Stored(bytes, _) => Some(&bytes[..]),
+            Body::Announced(..) => None,
+        };
+        bytes.into_iter().for_each(|bytes| slot.store(0, bytes));
+        let sender = core.peers.get(peer);
+        if bytes.is_some_and(|bytes| bytes.len() == len) {
+            core.requests.finish(request);
+            core.peers.repay(peer, len);
+        } else if sender.lost.is_some() {
+            slot.fault = sender.lost.clone();
+            core.requests.finish(request);
+        } else if let Body::Announced(send, offer) = body {
+            core.start_rendezvous(request, send, offer);
+        } else if let Some(partial) = &mut sender.partial {
+            partial.landing = Landing::Receive(request);
+        }
+        self.catch_up();
+    }
+}
+
+impl Core {
+    #[inline(always)]
+    pub(crate) fn on_eager(&mut self, peer: Rank, head: Head, bytes: &[u8]) -> Result<(), Malformed> {
+        let len = head.detail as usize;
+        if bytes.len() != len {
+            return self.on_first_part(peer, head, bytes);
+        }
+        let Some(request) = self.posted.take(head.envelope) else {
+            self.keep(peer, head.envelope, bytes, len);
+            return Ok(());
+        };
+        let slot = self.requests.active(request).ok_or(Malformed)?;
+        slot.accept(peer, head.envelope, len);
+        slot.store(0, bytes);
+        self.received(peer, request, len);
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn received(&mut self, peer: Rank, request: Request, len: usize) {
+        self.requests.finish(request);
+        self.peers.repay(peer, len);
+        self.sated = self.posted.is_empty();
+    }
+
+    #[inline(never)]
+    fn keep(&mut self, peer: Rank, envelope: Envelope, bytes: &[u8], len: usize) -> u32 {
+        let body = if bytes.len() == len && len <= INLINE {
+            let mut inline = [0; INLINE];
+            inline[..len].copy_from_slice(bytes);
+            Body::Inline(len as u8, inline)
+        } else {
+            let mut stored = Vec::with_capacity(len);
+            stored.extend_from_slice(bytes);
+            Body::Stored(stored, len)
+        };
+        self.unexpected.push(envelope, Message { peer, body })
+    }
+
+    #[inline(never)]
+    fn on_first_part(&mut self, peer: Rank, head: Head, bytes: &[u8]) -> Result<(), Malformed> {
+        let (len, sender) = (head.detail as usize, self.peers.get(peer));
+        if bytes.len() > len || len > sender.allowance || sender.partial.is_some() {
+            return Err(Malformed);
+        }
+        let landing = match self.posted.take(head.envelope) {
+            Some(request) => {
+                let slot = self.requests.active(request).ok_or(Malformed)?;
+                slot.accept(peer, head.envelope, len);
+                slot.store(0, bytes);
+                Landing::Receive(request)
+            }
+            None => Landing::Unexpected(self.keep(peer, head.envelope, bytes, len)),
+        };
+        self.peers.get(peer).partial = Some(Partial { landing, at: bytes.len(), len });
+        Ok(())
+    }
+
+    pub(crate) fn on_more(&mut self, peer: Rank, bytes: &[u8]) -> Result<(), Malformed> {
+        let open = &mut self.peers.get(peer).partial;
+        let Partial { landing, at, len } =
+            open.take_if(|part| bytes.len() <= part.len - part.at).ok_or(Malformed)?;
+        let whole = at + bytes.len() == len;
+        *open = (!whole).then_some(Partial { landing, at: at + bytes.len(), len });
+        match landing {
+            Landing::Receive(request) => {
+                self.requests.active(request).ok_or(Malformed)?.store(at, bytes);
+                if whole {
+                    self.received(peer, request, len);
+                }
+            }
+            Landing::Unexpected(key) => {
+                if let Body::Stored(stored, _) = &mut self.unexpected.get(key).1.body {
+                    stored.extend_from_slice(bytes);
+                }
+            }
+        }
+        Ok(())
+    }
+}

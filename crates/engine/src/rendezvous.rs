@@ -1,0 +1,384 @@
+//! Messages whose bytes wait at the sender until a receive takes them.
+//!
+//! Over shared memory the receiver reads the bytes and says so. Otherwise it grants them chunk by chunk:
+//! the sender writes a chunk that both could register, and sends any other in frames.
+
+use bytemuck::bytes_of;
+use tramline_transport::{Access, Error, Key, Rank, Region, RegionId, Transfer};
+
+use crate::engine::Core;
+use crate::links::{Path, Route};
+use crate::outbox::{Out, Stream};
+use crate::receive::{Body, Message};
+use crate::requests::{Slot, Stage};
+use crate::wire::{self, Announce, Grant, Malformed, Note, Offer};
+use crate::{Engine, Request, prepare_to_receive};
+
+/// How many chunks of one message are granted at a time.
+const CHUNKS_AHEAD: usize = 3;
+
+/// Work that needs a provider.
+pub enum Action {
+    /// Read a whole announced message.
+    Pull {
+        request: Request,
+        send: u32,
+        offer: Offer,
+    },
+    Grant(Chunk),
+    /// Write a granted chunk.
+    Push {
+        request: Request,
+        grant: Grant,
+    },
+    Release(Path, RegionId),
+}
+
+/// A part of a receive that has been granted, or is about to be.
+pub struct Chunk {
+    peer: Rank,
+    request: Request,
+    send: u32,
+    start: usize,
+    /// The next byte that a frame brings.
+    at: usize,
+    end: usize,
+    /// Whether to register the memory.
+    direct: bool,
+    region: Option<RegionId>,
+}
+
+/// A read or write that a provider is doing.
+pub struct Flight {
+    pub route: Route,
+    pub region: RegionId,
+    pub len: usize,
+    pub purpose: Purpose,
+}
+
+pub enum Purpose {
+    Pull { request: Request, send: u32 },
+    Push(Request),
+    OneSided { window: usize, target: usize },
+}
+
+impl Core {
+    pub(crate) fn on_announce(
+        &mut self,
+        peer: Rank,
+        Announce { head, offer }: Announce,
+    ) -> Result<(), Malformed> {
+        match self.posted.take(head.envelope) {
+            Some(request) => {
+                self.requests.active(request).ok_or(Malformed)?.accept(
+                    peer,
+                    head.envelope,
+                    offer.len as usize,
+                );
+                self.start_rendezvous(request, head.detail, offer);
+            }
+            None => drop(
+                self.unexpected
+                    .push(head.envelope, Message { peer, body: Body::Announced(head.detail, offer) }),
+            ),
+        }
+        Ok(())
+    }
+
+    /// Fetches the message that a receive has just accepted.
+    pub(crate) fn start_rendezvous(&mut self, request: Request, send: u32, offer: Offer) {
+        let Some(slot) = self.requests.active(request) else { return };
+        let (peer, wanted, buf) = (slot.peer, slot.wanted, slot.buf.clone());
+        slot.moved = 0;
+        if wanted == buf.len() {
+            prepare_to_receive(&buf);
+        }
+        let state = self.peers.get(peer);
+        let direct = offer.address != 0 && buf.contiguous().is_some();
+        let direct =
+            direct && wanted >= state.limits.remote_threshold.min(state.limits.eager_limit).max(4096);
+        if wanted == 0 || peer == self.rank {
+            if let Some(source) = self.announced(peer, send).ok().filter(|_| wanted > 0) {
+                // SAFETY: both requests are active, so their buffers are valid and apart.
+                unsafe { buf.copy_from(&source.buf) };
+            }
+            self.taken(peer, request, send);
+        } else if direct && state.route.path == Path::Shm {
+            self.actions.push_back(Action::Pull { request, send, offer });
+        } else {
+            self.grant_from_start(peer, request, send, wanted, direct);
+        }
+    }
+
+    fn taken(&mut self, peer: Rank, request: Request, send: u32) {
+        self.peers.queue_note(peer, wire::TAKEN, send);
+        self.requests.finish(request);
+    }
+
+    fn grant_from_start(&mut self, peer: Rank, request: Request, send: u32, wanted: usize, direct: bool) {
+        let size = if direct { self.peers.get(peer).limits.chunk } else { wanted };
+        for start in (0..wanted).step_by(size).take(CHUNKS_AHEAD) {
+            let end = wanted.min(start + size);
+            let chunk = Chunk { peer, request, send, start, at: start, end, direct, region: None };
+            self.actions.push_back(Action::Grant(chunk));
+        }
+    }
+
+    /// The send that `peer` names, if it is waiting for that peer.
+    fn announced(&mut self, peer: Rank, send: u32) -> Result<&mut Slot, Malformed> {
+        let slot = self.requests.active(Request::from_bits(send));
+        slot.filter(|slot| slot.peer == peer && slot.stage == Stage::Announced).ok_or(Malformed)
+    }
+
+    pub(crate) fn on_taken(&mut self, peer: Rank, send: u32, cancelled: bool) -> Result<(), Malformed> {
+        let slot = self.announced(peer, send)?;
+        slot.status.cancelled = cancelled;
+        self.finish_transfer(Request::from_bits(send));
+        Ok(())
+    }
+
+    pub(crate) fn on_withdraw(&mut self, peer: Rank, send: u32) {
+        let is_it = |message: &Message| matches!(message.body, Body::Announced(name, _) if name == send);
+        let found = self.unexpected.iter().find(|(_, _, message)| message.peer == peer && is_it(message));
+        if let Some(key) = found.map(|(key, ..)| key) {
+            self.unexpected.remove(key);
+            self.peers.queue_note(peer, wire::WITHDRAWN, send);
+        }
+    }
+
+    pub(crate) fn on_grant(&mut self, peer: Rank, grant: Grant) -> Result<(), Malformed> {
+        let request = Request::from_bits(grant.note.value);
+        let slot = self.requests.active(request).filter(|slot| slot.peer == peer).ok_or(Malformed)?;
+        if slot.stage == Stage::Announced {
+            (slot.stage, slot.wanted) = (Stage::Sending, slot.buf.len().min(grant.wanted as usize));
+        }
+        let inside = grant.offset.checked_add(grant.len).is_some_and(|end| end <= slot.wanted as u64);
+        if slot.stage != Stage::Sending || grant.len == 0 || !inside {
+            return Err(Malformed);
+        }
+        self.actions.push_back(Action::Push { request, grant });
+        Ok(())
+    }
+
+    pub(crate) fn on_data(&mut self, peer: Rank, key: u32, bytes: &[u8]) -> Result<(), Malformed> {
+        let chunk = self.chunks.get_mut(key as usize);
+        let chunk = chunk
+            .filter(|chunk| chunk.peer == peer && bytes.len() <= chunk.end - chunk.at)
+            .ok_or(Malformed)?;
+        self.requests.active(chunk.request).ok_or(Malformed)?.store(chunk.at, bytes);
+        chunk.at += bytes.len();
+        if chunk.at == chunk.end { self.on_landed(peer, key) } else { Ok(()) }
+    }
+
+    /// All of a chunk is in place.
+    pub(crate) fn on_landed(&mut self, peer: Rank, key: u32) -> Result<(), Malformed> {
+        self.chunks.get(key as usize).filter(|chunk| chunk.peer == peer).ok_or(Malformed)?;
+        let chunk = self.chunks.remove(key as usize);
+        self.actions.extend(chunk.region.map(|region| Action::Release(self.peers.path(peer), region)));
+        let slot = self.requests.active(chunk.request).ok_or(Malformed)?;
+        let size = chunk.end - chunk.start;
+        slot.moved += size;
+        // Only the last chunk is short, so each one's successor is a fixed distance on.
+        let start = chunk.start + CHUNKS_AHEAD * size;
+        if slot.moved == slot.wanted {
+            self.requests.finish(chunk.request);
+        } else if chunk.end < slot.wanted && start < slot.wanted {
+            let end = slot.wanted.min(start + size);
+            self.actions.push_back(Action::Grant(Chunk { start, at: start, end, region: None, ..chunk }));
+        }
+        Ok(())
+    }
+
+    pub(crate) fn drop_chunks_of(&mut self, peer: Rank) {
+        let (path, actions) = (self.peers.path(peer), &mut self.actions);
+        self.chunks.retain(|_, chunk| {
+            let release = chunk.region.filter(|_| chunk.peer == peer);
+            actions.extend(release.map(|region| Action::Release(path, region)));
+            chunk.peer != peer
+        });
+    }
+
+    /// Finishes a request that may hold a registration.
+    pub(crate) fn finish_transfer(&mut self, request: Request) {
+        let Some(slot) = self.requests.active(request) else { return };
+        self.actions.extend(slot.region.take().map(|region| Action::Release(Path::Shm, region)));
+        self.requests.finish(request);
+    }
+
+    pub(crate) fn on_done(&mut self, token: u64, result: Result<(), Error>) {
+        let Some(Flight { route, region, len, purpose }) = self.flights.try_remove(token as usize) else {
+            return;
+        };
+        self.actions.push_back(Action::Release(route.path, region));
+        let peer = self.peers.get(route.peer);
+        peer.traffic.direct.add(len);
+        let lost = peer.lost.is_some();
+        let (request, pulled) = match purpose {
+            Purpose::Pull { request, send } => (request, Some(send)),
+            Purpose::Push(request) => (request, None),
+            Purpose::OneSided { window, target } => return self.on_one_sided_done(window, target, result),
+        };
+        let Some(slot) = self.requests.active(request) else { return };
+        slot.busy -= 1;
+        match (pulled, result) {
+            _ if lost && slot.busy > 0 => {}
+            _ if lost => self.finish_transfer(request),
+            (Some(send), Ok(())) => self.taken(route.peer, request, send),
+            // Some memory, such as a device's, cannot be copied across processes.
+            (Some(send), Err(_)) => self.grant_from_start(route.peer, request, send, len, false),
+            (None, Ok(())) => {
+                slot.moved += len;
+                if slot.moved >= slot.wanted && slot.busy == 0 {
+                    self.finish_transfer(request);
+                }
+            }
+            (None, Err(cause)) => self.lose(route.peer, cause.0),
+        }
+    }
+}
+
+/// The other end of a transfer.
+#[derive(Clone, Copy)]
+pub enum Remote {
+    Read(Key, u64),
+    Write(Key, u64, Option<u32>),
+}
+
+impl Engine {
+    /// # Safety
+    /// The memory must stay valid until the region is released.
+    unsafe fn register(
+        &mut self,
+        route: Route,
+        start: *mut u8,
+        len: usize,
+        access: Access,
+    ) -> Option<Region> {
+        // SAFETY: the caller's promise.
+        unsafe { self.links.remote(route)?.register(start, len, access) }.ok()
+    }
+
+    /// Starts a read or write, unless the provider has none or the local memory cannot be registered.
+    ///
+    /// # Safety
+    /// The local memory must stay valid until the flight is done.
+    pub(crate) unsafe fn fly(
+        &mut self,
+        route: Route,
+        local: *mut u8,
+        len: usize,
+        to: Remote,
+        purpose: Purpose,
+    ) -> bool {
+        let (Remote::Read(key, remote) | Remote::Write(key, remote, _)) = to;
+        let access = if let Remote::Read(..) = to { Access::ReadWrite } else { Access::Read };
+        // SAFETY: the region is released when the flight is done.
+        let Some(Region { id: region, .. }) = (unsafe { self.register(route, local, len, access) }) else {
+            return false;
+        };
+        let Some(memory) = self.links.remote(route) else { return false };
+        let token = self.core.flights.insert(Flight { route, region, len, purpose }) as u64;
+        let transfer = Transfer { peer: route.peer, region, local, key, remote, len, token };
+        // SAFETY: the region covers exactly the local range.
+        unsafe {
+            match to {
+                Remote::Read(..) => memory.read(transfer),
+                Remote::Write(.., notice) => memory.write(transfer, notice),
+            }
+        }
+        true
+    }
+
+    #[inline(never)]
+    pub(crate) fn act(&mut self) {
+        while let Some(action) = self.core.actions.pop_front() {
+            match action {
+                Action::Pull { request, send, offer } => self.pull(request, send, offer),
+                Action::Grant(chunk) => self.grant(chunk),
+                Action::Push { request, grant } => self.push(request, grant),
+                Action::Release(path, region) => {
+                    self.links.provider(path).remote().into_iter().for_each(|memory| memory.release(region));
+                }
+            }
+        }
+    }
+
+    /// The route and the buffer of a request whose peer is not lost.
+    fn live(&mut self, request: Request) -> Option<(Route, &mut Slot)> {
+        let slot = self.core.requests.active(request)?;
+        let peer = self.core.peers.get(slot.peer);
+        peer.lost.is_none().then_some((peer.route, slot))
+    }
+
+    /// As [`Engine::fly`], for the bytes `offset..offset + len` of an active request's buffer.
+    fn fly_part(
+        &mut self,
+        request: Request,
+        offset: usize,
+        len: usize,
+        to: Remote,
+        purpose: Purpose,
+    ) -> bool {
+        let Some((route, Some(start))) =
+            self.live(request).map(|(route, slot)| (route, slot.buf.contiguous()))
+        else {
+            return false;
+        };
+        // SAFETY: callers keep within `wanted`, and the request stays active while it is busy.
+        let started = unsafe { self.fly(route, start.wrapping_add(offset), len, to, purpose) };
+        self.core.requests.active(request).into_iter().for_each(|slot| slot.busy += u32::from(started));
+        started
+    }
+
+    fn pull(&mut self, request: Request, send: u32, offer: Offer) {
+        let Some((route, &mut Slot { wanted, .. })) = self.live(request) else { return };
+        if !self.fly_part(
+            request,
+            0,
+            wanted,
+            Remote::Read(offer.key, offer.address),
+            Purpose::Pull { request, send },
+        ) {
+            self.core.grant_from_start(route.peer, request, send, wanted, false);
+        }
+    }
+
+    fn grant(&mut self, mut chunk: Chunk) {
+        let Some((route, slot)) = self.live(chunk.request) else { return };
+        let (wanted, len) = (slot.wanted as u64, chunk.end - chunk.start);
+        let start =
+            slot.buf.contiguous().filter(|_| chunk.direct).map(|start| start.wrapping_add(chunk.start));
+        // SAFETY: the chunk lies in an active receive's buffer, and is released when it has landed.
+        let region = start.and_then(|start| unsafe { self.register(route, start, len, Access::ReadWrite) });
+        chunk.region = region.map(|region| region.id);
+        let grant = Grant {
+            note: Note { kind: wire::GRANT, value: chunk.send },
+            wanted,
+            offset: chunk.start as u64,
+            len: len as u64,
+            address: start.filter(|_| region.is_some()).map_or(0, |start| start as u64),
+            key: region.map(|region| region.key).unwrap_or_default(),
+            chunk: self.core.chunks.insert(chunk) as u64,
+        };
+        let mut frame = self.core.blank_frame();
+        frame.extend_from_slice(bytes_of(&grant));
+        self.core.peers.queue(route.peer, Out::Frame(frame));
+        // The sender can move this chunk while the next is registered.
+        self.send_backlog();
+    }
+
+    fn push(&mut self, request: Request, grant: Grant) {
+        let Some((route, _)) = self.live(request) else { return };
+        let (at, len, chunk) =
+            (grant.offset as usize, grant.len as usize, grant.chunk as u32 & i32::MAX as u32);
+        let to = Remote::Write(grant.key, grant.address, Some(chunk));
+        if grant.address == 0 || !self.fly_part(request, at, len, to, Purpose::Push(request)) {
+            self.core.peers.with_backlog(route.peer).streams.push_back(Stream {
+                request,
+                chunk,
+                at,
+                end: at + len,
+            });
+        }
+    }
+}

@@ -1,0 +1,136 @@
+//! One-sided operations on windows that are not in shared memory.
+//!
+//! The origin packs small operations into a batch for each target, and the target's engine carries them
+//! out in order. Large puts and gets use the provider's remote memory.
+
+mod origin;
+mod record;
+mod target;
+mod update;
+
+use std::collections::BTreeMap;
+
+use bytemuck::{Pod, Zeroable};
+use tramline_transport::{Access, Key, Rank, RegionId};
+
+pub use origin::Direction;
+pub use record::MAX_OFFSET;
+pub use update::Update;
+
+use crate::engine::Core;
+use crate::links::Path;
+use crate::{Engine, Fault};
+
+/// This rank's name for a window.
+#[derive(Clone, Copy, Debug)]
+pub struct WindowId(usize);
+
+/// What an origin must know of a target.
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C)]
+pub struct Address {
+    /// The window's first byte in the target's process.
+    base: u64,
+    exposed: u32,
+    /// A bit for each of the `keys` that is valid.
+    keyed: u32,
+    /// For shared memory and for each network.
+    keys: [Key; 4],
+}
+
+pub(crate) struct Window {
+    /// Offsets count from here.
+    base: usize,
+    /// The memory that peers may reach: where each range starts, and its length.
+    ranges: BTreeMap<usize, usize>,
+    regions: Vec<(Path, RegionId)>,
+    lock: target::Lock,
+    /// By rank in the window.
+    members: Vec<(Rank, Address)>,
+    origins: Vec<Option<Box<origin::Origin>>>,
+    /// The targets that have been used.
+    used: Vec<usize>,
+}
+
+/// Which of an [`Address`]'s keys is for the provider with this name. Ranks may have opened different ones.
+fn key_index(provider: &str) -> Option<usize> {
+    ["shm", "udp", "verbs", "ofi"].iter().position(|&name| name == provider)
+}
+
+impl Engine {
+    /// Lets `peers` reach `len` bytes at `start`. A window with no memory can have some attached.
+    ///
+    /// # Safety
+    /// The memory must stay valid, and writable, until [`Engine::withdraw`].
+    pub unsafe fn expose(
+        &mut self,
+        start: *mut u8,
+        len: usize,
+        peers: impl Iterator<Item = Rank>,
+    ) -> (WindowId, Address) {
+        let mut address = Address { base: start as u64, ..Zeroable::zeroed() };
+        let mut paths: Vec<Path> = peers.map(|peer| self.core.peers.path(peer)).filter(|_| len > 0).collect();
+        paths.sort_by_key(|path| path.index());
+        paths.dedup();
+        let regions = paths.into_iter().filter_map(|path| {
+            let provider = self.links.provider(path);
+            let index = key_index(provider.name())?;
+            // SAFETY: the caller's promise. Without a registration, all goes in batches.
+            let region = unsafe { provider.remote()?.register(start, len, Access::ReadWrite) }.ok()?;
+            address.keyed |= 1 << index;
+            address.keys[index] = region.key;
+            Some((path, region.id))
+        });
+        let id = self.core.windows.insert(Window {
+            base: start as usize,
+            ranges: (len > 0).then_some((start as usize, len)).into_iter().collect(),
+            regions: regions.collect(),
+            lock: target::Lock::default(),
+            members: Vec::new(),
+            origins: Vec::new(),
+            used: Vec::new(),
+        });
+        (WindowId(id), Address { exposed: id as u32, ..address })
+    }
+
+    /// Tells the engine the window's members, in order.
+    pub fn connect(&mut self, window: WindowId, members: Vec<(Rank, Address)>) {
+        let window = &mut self.core.windows[window.0];
+        window.origins = members.iter().map(|_| None).collect();
+        window.members = members;
+    }
+
+    /// Adds memory to a window, unless it overlaps what is there.
+    ///
+    /// # Safety
+    /// The memory must stay valid, and writable, until it is detached or the window withdrawn.
+    pub unsafe fn attach(&mut self, window: WindowId, start: *mut u8, len: usize) -> bool {
+        let (ranges, start) = (&mut self.core.windows[window.0].ranges, start as usize);
+        let before = ranges.range(..start.saturating_add(len.max(1))).next_back();
+        let free = before.is_none_or(|(&other, &size)| other != start && other + size <= start);
+        free && ranges.insert(start, len).is_none()
+    }
+
+    /// Removes the memory that was attached at `start`, if any was.
+    pub fn detach_memory(&mut self, window: WindowId, start: *mut u8) -> bool {
+        self.core.windows[window.0].ranges.remove(&(start as usize)).is_some()
+    }
+
+    /// Ends a window. Its operations must have been flushed, on every rank.
+    pub fn withdraw(&mut self, window: WindowId) {
+        for (path, region) in self.core.windows.remove(window.0).regions {
+            self.links.provider(path).remote().into_iter().for_each(|memory| memory.release(region));
+        }
+    }
+}
+
+impl Core {
+    pub(crate) fn lose_in_windows(&mut self, peer: Rank, fault: &Fault) {
+        for (_, window) in &mut self.windows {
+            let origins = window.origins.iter_mut().flatten().filter(|origin| origin.route.peer == peer);
+            origins.for_each(|origin| origin.lose(fault, &mut self.requests));
+            window.lock.forget(peer);
+            window.lock.admit(&mut self.peers);
+        }
+    }
+}

@@ -1,0 +1,148 @@
+//! Carrying out the batches that peers send.
+
+use std::collections::VecDeque;
+
+use bytemuck::bytes_of;
+use tramline_shm::copy;
+use tramline_transport::Rank;
+
+use super::record::{self, MAX_BATCH};
+use super::{Update, Window};
+use crate::engine::Core;
+use crate::outbox::Out;
+use crate::peer::Peers;
+use crate::wire::{self, Batch, Malformed, split};
+
+/// A window's lock, granted in the order of asking.
+#[derive(Default)]
+pub struct Lock {
+    holders: Vec<Rank>,
+    exclusive: bool,
+    /// Who waits, whether for exclusive access, and how to tell them.
+    waiting: VecDeque<(Rank, bool, Batch)>,
+}
+
+impl Lock {
+    /// Grants the lock to those whose turn it is.
+    pub fn admit(&mut self, peers: &mut Peers) {
+        while let Some(&(peer, exclusive, batch)) = self.waiting.front()
+            && (self.holders.is_empty() || !(exclusive || self.exclusive))
+        {
+            self.waiting.pop_front();
+            self.holders.push(peer);
+            self.exclusive = exclusive;
+            peers.queue(peer, Out::Frame(bytes_of(&Batch { kind: wire::LOCKED, ..batch }).to_vec()));
+        }
+    }
+
+    pub fn forget(&mut self, peer: Rank) {
+        self.holders.retain(|&holder| holder != peer);
+        self.waiting.retain(|waiter| waiter.0 != peer);
+    }
+}
+
+/// Finds window memory, and remembers the last range that it found.
+struct Finder<'a> {
+    window: &'a Window,
+    range: (usize, usize),
+    missed: bool,
+}
+
+impl Finder<'_> {
+    #[inline(always)]
+    fn find(&mut self, offset: usize, len: usize) -> Option<*mut u8> {
+        let at = self.window.base + offset;
+        let inside = |(start, size): (usize, usize)| at >= start && at + len <= start + size;
+        if !inside(self.range) {
+            let nearest = self.window.ranges.range(..=at).next_back().map(|(&start, &size)| (start, size));
+            let found = nearest.filter(|&range| inside(range));
+            self.missed |= found.is_none();
+            self.range = found?;
+        }
+        Some(at as *mut u8)
+    }
+}
+
+/// Adds `len` zeroes to an answer, and says where they are.
+fn extend(answer: &mut Vec<u8>, len: usize) -> Result<*mut u8, Malformed> {
+    let at = answer.len();
+    if at + len > MAX_BATCH {
+        return Err(Malformed);
+    }
+    answer.resize(at + len, 0);
+    Ok(answer[at..].as_mut_ptr())
+}
+
+fn bytes<'a>(records: &mut &'a [u8], len: usize) -> Result<&'a [u8], Malformed> {
+    records.split_off(..len).ok_or(Malformed)
+}
+
+impl Core {
+    pub(crate) fn on_batch(&mut self, peer: Rank, frame: &[u8]) -> Result<(), Malformed> {
+        let (batch, mut records) = split::<Batch>(frame)?;
+        let mut answer = self.blank_frame();
+        answer.extend_from_slice(bytes_of(&Batch { kind: wire::ANSWER, ..batch }));
+        let window = self.windows.get_mut(batch.exposed as usize).ok_or(Malformed)?;
+        let mut finder = Finder { window, range: (0, 0), missed: false };
+        let mut locking = None;
+        while !records.is_empty() {
+            let word;
+            (word, records) = split::<u64>(records)?;
+            let (kind, offset, len) = record::parts(word);
+            match kind {
+                record::PUT => {
+                    let from = bytes(&mut records, len)?.as_ptr();
+                    // SAFETY: the finder vouches for the range, and exposed memory is writable.
+                    finder.find(offset, len).into_iter().for_each(|to| unsafe { copy(from, to, len) });
+                }
+                record::GET => {
+                    let to = extend(&mut answer, len)?;
+                    // SAFETY: the finder vouches for the range, and the answer has room.
+                    finder.find(offset, len).into_iter().for_each(|from| unsafe { copy(from, to, len) });
+                }
+                record::UPDATE | record::FETCH => {
+                    let code;
+                    (code, records) = split(records)?;
+                    let update = Update::from_code(code).ok_or(Malformed)?;
+                    let operand = bytes(&mut records, if update.writes() { len } else { 0 })?;
+                    let old = (kind == record::FETCH).then(|| extend(&mut answer, len)).transpose()?;
+                    if let Some(target) = finder.find(offset, update.span(len).ok_or(Malformed)?) {
+                        // SAFETY: the finder vouches for the span; the operand and the answer have `len` bytes.
+                        unsafe { update.apply(target, operand.as_ptr(), old, len) };
+                    }
+                }
+                record::SWAP => {
+                    let (expected, new) = (bytes(&mut records, len)?, bytes(&mut records, len)?);
+                    let old = extend(&mut answer, len)?;
+                    if let Some(target) = finder.find(offset, len) {
+                        // SAFETY: the finder vouches for the range, and the answer has room.
+                        unsafe {
+                            copy(target, old, len);
+                            if answer.ends_with(expected) {
+                                copy(new.as_ptr(), target, len);
+                            }
+                        }
+                    }
+                }
+                record::LOCK | record::UNLOCK if records.is_empty() => locking = Some((kind, offset != 0)),
+                _ => return Err(Malformed),
+            }
+        }
+        if finder.missed {
+            self.peers.queue(peer, Out::Frame(bytes_of(&Batch { kind: wire::REFUSED, ..batch }).to_vec()));
+        }
+        if batch.kind == wire::BATCH_ASKING {
+            self.peers.queue(peer, Out::Frame(answer));
+        } else {
+            answer.clear();
+            self.spare.push(answer);
+        }
+        match locking {
+            Some((record::LOCK, exclusive)) => window.lock.waiting.push_back((peer, exclusive, batch)),
+            Some(_) => window.lock.forget(peer),
+            None => return Ok(()),
+        }
+        window.lock.admit(&mut self.peers);
+        Ok(())
+    }
+}

@@ -1,0 +1,71 @@
+//! Starting a send.
+
+use tramline_datatype::Buf;
+use tramline_transport::Rank;
+
+use crate::outbox::Out;
+use crate::peer::ENVELOPE_COST;
+use crate::requests::Stage;
+use crate::wire::{self, Head};
+use crate::{Engine, Envelope, Fault, Request};
+
+impl Engine {
+    /// Sends a small message at once, with no request, if nothing stands in its way.
+    ///
+    /// # Safety
+    /// `buf` must be readable.
+    #[inline(always)]
+    pub unsafe fn try_send(&mut self, to: Rank, envelope: Envelope, buf: &Buf) -> bool {
+        let (Some(peer), Some(start), len) = (self.core.peers.known(to), buf.contiguous(), buf.len()) else {
+            return false;
+        };
+        if len > peer.single || len + ENVELOPE_COST > peer.credit || !peer.outbox.is_empty() {
+            return false;
+        }
+        let head = Head { kind: wire::EAGER, detail: len as u32, envelope };
+        // SAFETY: the caller's promise.
+        let sent = unsafe { self.links.send(peer.route, bytemuck::bytes_of(&head), start, len) };
+        if sent {
+            peer.credit -= len + ENVELOPE_COST;
+            peer.traffic.eager.add(len);
+        }
+        sent
+    }
+
+    /// Starts a send. A `synchronous` one finishes only once it has been matched.
+    ///
+    /// # Safety
+    /// `buf` must stay readable until the request finishes.
+    #[inline(always)]
+    pub unsafe fn send(
+        &mut self,
+        to: Rank,
+        envelope: Envelope,
+        buf: Buf,
+        synchronous: bool,
+        cookie: u32,
+    ) -> Result<Request, Box<Fault>> {
+        let (request, _) = self.core.requests.open(Stage::Done, to, cookie)?;
+        // SAFETY: the caller's promise.
+        if synchronous || !unsafe { self.try_send(to, envelope, &buf) } {
+            self.queue_send(request, to, envelope, buf, synchronous);
+        }
+        Ok(request)
+    }
+
+    #[inline(never)]
+    fn queue_send(&mut self, request: Request, to: Rank, envelope: Envelope, buf: Buf, synchronous: bool) {
+        let peer = self.core.peers.get(to);
+        if buf.len() <= peer.limits.eager_limit && buf.len() + ENVELOPE_COST > peer.credit {
+            // The credit may be waiting to be read.
+            self.poll();
+        }
+        let Some(slot) = self.core.requests.get(request) else { return };
+        slot.fault = self.core.peers.get(to).lost.clone();
+        if slot.fault.is_none() {
+            (slot.stage, slot.envelope, slot.buf, slot.moved) = (Stage::Queued, envelope, buf, 0);
+            self.core.peers.queue(to, Out::Message { request, synchronous });
+            self.catch_up();
+        }
+    }
+}

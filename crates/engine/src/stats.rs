@@ -1,0 +1,92 @@
+//! What the engine has done, and what it is waiting for, in words.
+
+use std::collections::BTreeMap;
+
+use crate::requests::Stage;
+use crate::{Engine, Envelope};
+
+#[derive(Clone, Copy, Default)]
+pub struct Tally {
+    count: u64,
+    bytes: u64,
+}
+
+impl Tally {
+    #[inline(always)]
+    pub fn add(&mut self, bytes: usize) {
+        self.count += 1;
+        self.bytes += bytes as u64;
+    }
+}
+
+/// What went to one peer.
+#[derive(Default)]
+pub struct Traffic {
+    pub eager: Tally,
+    pub announced: Tally,
+    /// Bytes of announced messages that were copied through frames.
+    pub framed_bytes: u64,
+    /// Remote reads and writes.
+    pub direct: Tally,
+    pub batches: Tally,
+    /// One-sided operations in those batches.
+    pub batched: u64,
+}
+
+/// One figure of one provider.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Counter {
+    /// The provider's name.
+    pub provider: &'static str,
+    /// What was counted.
+    pub name: &'static str,
+    /// How many.
+    pub value: u64,
+}
+
+impl Engine {
+    /// The counts of each provider that this rank has used.
+    pub fn counters(&mut self) -> Vec<Counter> {
+        let mut totals = BTreeMap::new();
+        for peer in self.core.peers.all_known() {
+            let Traffic { eager, announced, framed_bytes, direct, batches, batched } = peer.traffic;
+            let row = [
+                ("eager messages", eager.count),
+                ("eager bytes", eager.bytes),
+                ("rendezvous messages", announced.count),
+                ("rendezvous bytes", announced.bytes),
+                ("rendezvous bytes copied", framed_bytes),
+                ("direct transfers", direct.count),
+                ("direct bytes", direct.bytes),
+                ("one-sided frames", batches.count),
+                ("one-sided bytes copied", batches.bytes),
+                ("one-sided operations in frames", batched),
+            ];
+            let path = peer.route.path;
+            let (_, sums) = totals.entry(path.index()).or_insert((path, row.map(|(name, _)| (name, 0))));
+            sums.iter_mut().zip(row).for_each(|(sum, (_, value))| sum.1 += value);
+        }
+        let mut counters = Vec::new();
+        for (path, sums) in totals.into_values() {
+            let provider = self.links.provider(path);
+            let rows = sums.into_iter().chain(provider.counters());
+            counters.extend(rows.map(|(name, value)| Counter { provider: provider.name(), name, value }));
+        }
+        counters
+    }
+
+    /// The sends and receives that have not finished: whether each is a send, its peer in the job if it
+    /// has one, and its envelope.
+    pub fn unfinished(&self) -> impl Iterator<Item = (bool, Option<u32>, Envelope)> {
+        let messages = self.core.requests.all_active().filter(|(_, slot)| slot.stage != Stage::Other);
+        messages.map(|(_, slot)| {
+            let sending = !matches!(slot.stage, Stage::Posted | Stage::Receiving);
+            (sending, Some(slot.peer).filter(|&peer| peer != crate::requests::NOBODY), slot.envelope)
+        })
+    }
+
+    /// The messages that no receive has taken: the sender's rank in the job, the envelope, the length.
+    pub fn unmatched(&self) -> impl Iterator<Item = (u32, Envelope, usize)> {
+        self.core.unexpected.iter().map(|(_, envelope, message)| (message.peer, envelope, message.body.len()))
+    }
+}
