@@ -1,0 +1,111 @@
+//! Communicators.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU32, AtomicU64};
+
+use bytemuck::{Pod, Zeroable};
+
+use crate::{Group, Runtime};
+
+/// The low bits of a context keep a communicator's kinds of traffic apart.
+pub(crate) const CHANNEL_BITS: u32 = 4;
+/// Above them is a serial number, and above that the rank that made the context.
+const SERIAL_BITS: u32 = 36;
+
+/// Keeps a communicator's messages apart from all others.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Pod, Zeroable)]
+#[repr(transparent)]
+pub struct Context(pub(crate) u64);
+
+impl Context {
+    pub(crate) fn new(rank: u32, serial: u64) -> Context {
+        Context((u64::from(rank) << SERIAL_BITS | serial) << CHANNEL_BITS)
+    }
+}
+
+/// A communicator but for its runtime, which holds the first two.
+pub(crate) struct State {
+    context: AtomicU64,
+    rank: usize,
+    group: Group,
+    /// The group that ranks in sends and receives refer to.
+    peers: Group,
+    inter: bool,
+    /// How many collectives have begun.
+    pub tickets: AtomicU32,
+}
+
+impl State {
+    pub fn new(world_rank: u32, context: Context, group: Group, remote: Option<Group>) -> Arc<State> {
+        Arc::new(State {
+            context: AtomicU64::new(context.0),
+            rank: group.rank_of(world_rank).expect("a rank is a member of its own communicator"),
+            inter: remote.is_some(),
+            peers: remote.unwrap_or_else(|| group.clone()),
+            group,
+            tickets: AtomicU32::new(0),
+        })
+    }
+}
+
+/// A group of ranks with a private channel; or two groups, which talk to each other.
+#[derive(Clone)]
+pub struct Comm {
+    pub(crate) runtime: Runtime,
+    pub(crate) state: Arc<State>,
+}
+
+impl Comm {
+    /// Every member must give the same `context`, and this rank must be in `group`.
+    pub fn new(runtime: &Runtime, context: Context, group: Group, remote: Option<Group>) -> Comm {
+        Comm { runtime: runtime.clone(), state: State::new(runtime.rank(), context, group, remote) }
+    }
+
+    /// The runtime that it belongs to.
+    #[inline(always)]
+    pub fn runtime(&self) -> &Runtime {
+        &self.runtime
+    }
+
+    /// This rank's place in the local group.
+    #[inline(always)]
+    pub fn rank(&self) -> usize {
+        self.state.rank
+    }
+
+    /// The size of the local group.
+    #[inline(always)]
+    pub fn size(&self) -> usize {
+        self.state.group.size()
+    }
+
+    /// The local group.
+    #[inline(always)]
+    pub fn group(&self) -> &Group {
+        &self.state.group
+    }
+
+    /// The other group of an intercommunicator.
+    #[inline(always)]
+    pub fn remote_group(&self) -> Option<&Group> {
+        self.state.inter.then_some(&self.state.peers)
+    }
+
+    /// The group that ranks in sends and receives refer to.
+    #[inline(always)]
+    pub fn peers(&self) -> &Group {
+        &self.state.peers
+    }
+
+    /// Its context.
+    #[inline(always)]
+    pub fn context(&self) -> Context {
+        Context(self.state.context.load(Relaxed))
+    }
+
+    /// Gives the context to a communicator that was made before its members had agreed on one.
+    pub fn set_context(&self, context: Context) {
+        self.state.context.store(context.0, Relaxed);
+    }
+}

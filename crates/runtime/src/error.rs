@@ -1,0 +1,95 @@
+//! Errors, with MPI's classes.
+
+use std::fmt;
+
+use tramline_engine::{Fault, Status};
+
+/// A result of the runtime.
+pub type Result<T> = std::result::Result<T, Error>;
+
+macro_rules! classes {
+    ($($name:ident)*) => {
+        /// MPI's error classes: `Buffer` is `MPI_ERR_BUFFER`, and so on.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        #[repr(u8)]
+        pub enum Class { $($name,)* }
+
+        impl Class {
+            /// Every class, in the order of the codes.
+            pub const ALL: &[Class] = &[$(Class::$name,)*];
+        }
+    };
+}
+
+classes! {
+    Buffer Count Type Tag Comm Rank Request Root Group Op Topology Dims Arg Unknown Truncate Other Intern
+    Pending InStatus Access Amode Assert BadFile Base Conversion Disp DupDatarep FileExists FileInUse File
+    InfoKey InfoNokey InfoValue Info Io Keyval Locktype Name NoMem NotSame NoSpace NoSuchFile Port Quota
+    ReadOnly RmaAttach RmaConflict RmaRange RmaShared RmaSync Service Size Spawn UnsupportedDatarep
+    UnsupportedOperation Win RmaFlavor ProcAborted ValueTooLarge Session Errhandler Abi ProcFailed
+}
+
+#[derive(Clone, Debug)]
+struct Details {
+    class: Class,
+    message: String,
+    status: Option<Status>,
+    peer: Option<u32>,
+}
+
+/// What went wrong. It is one word, so that a `Result` stays small.
+#[derive(Clone, Debug)]
+pub struct Error(Box<Details>);
+
+impl Error {
+    /// `message` names the cause and, if there is one, the cure.
+    #[cold]
+    pub fn new(class: Class, message: impl Into<String>) -> Error {
+        Error(Box::new(Details { class, message: message.into(), status: None, peer: None }))
+    }
+
+    /// The kind of error.
+    pub fn class(&self) -> Class {
+        self.0.class
+    }
+
+    /// What a truncated receive did receive.
+    pub fn status(&self) -> Option<Status> {
+        self.0.status
+    }
+
+    /// The rank in the job whose loss caused the error.
+    pub fn peer(&self) -> Option<u32> {
+        self.0.peer
+    }
+
+    /// The error as the engine keeps it in a request.
+    pub(crate) fn into_fault(self) -> Box<Fault> {
+        let Details { class, message, status, peer } = *self.0;
+        Box::new(Fault::Above { class: class as u8, message, status, peer })
+    }
+}
+
+impl From<Box<Fault>> for Error {
+    #[cold]
+    fn from(fault: Box<Fault>) -> Error {
+        let (class, status, peer) = match *fault {
+            Fault::Truncated { status, .. } => (Class::Truncate, Some(status), None),
+            Fault::Lost { peer, .. } => (Class::ProcFailed, None, Some(peer)),
+            Fault::Refused(_) => (Class::RmaRange, None, None),
+            Fault::Transfer(_) | Fault::Closed => (Class::Other, None, None),
+            Fault::TooMany => (Class::NoMem, None, None),
+            Fault::Stale(_) => (Class::Request, None, None),
+            Fault::Above { class, status, peer, .. } => (Class::ALL[usize::from(class)], status, peer),
+        };
+        Error(Box::new(Details { class, message: fault.to_string(), status, peer }))
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&self.0.message)
+    }
+}
+
+impl std::error::Error for Error {}

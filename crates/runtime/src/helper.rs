@@ -1,0 +1,178 @@
+//! The thread that makes progress while the application does not.
+//!
+//! It wakes on a tick and looks whether the application has polled since the last one. If not, it borrows
+//! the engine and sleeps on the providers until the application comes back.
+
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicUsize};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::thread::{self, JoinHandle};
+use std::time::Duration;
+
+use tramline_engine::Alarm;
+
+use crate::{Class, Error, Result, Runtime};
+
+/// The tick when a network, a window or a task may need the helper soon.
+const QUICK_TICK: Duration = Duration::from_millis(1);
+/// The tick otherwise: shared memory loses nothing by waiting.
+const SLOW_TICK: Duration = Duration::from_millis(10);
+
+#[derive(Default)]
+pub struct Helper {
+    /// Whether the application has polled since the last tick.
+    active: AtomicBool,
+    stop: AtomicBool,
+    /// How many of the application's threads sleep in the runtime. They wake for whatever happens.
+    sleepers: AtomicUsize,
+    /// Whether the helper has stopped ticking because of them.
+    dormant: AtomicBool,
+    attendances: AtomicUsize,
+    /// How many reasons there are for the quick tick.
+    pub urgency: AtomicUsize,
+    thread: Mutex<Option<(JoinHandle<()>, Alarm)>>,
+}
+
+/// While this lives, an application thread sleeps in the runtime.
+pub struct Resting<'a>(&'a Helper);
+
+impl Drop for Resting<'_> {
+    fn drop(&mut self) {
+        self.0.note_activity();
+        self.0.sleepers.fetch_sub(1, SeqCst);
+        if self.0.dormant.swap(false, SeqCst) {
+            self.0.unpark();
+        }
+    }
+}
+
+impl Helper {
+    #[inline(always)]
+    pub fn note_activity(&self) {
+        self.active.store(true, Relaxed);
+    }
+
+    pub fn rest(&self) -> Resting<'_> {
+        self.sleepers.fetch_add(1, SeqCst);
+        Resting(self)
+    }
+
+    fn thread(&self) -> MutexGuard<'_, Option<(JoinHandle<()>, Alarm)>> {
+        self.thread.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn unpark(&self) {
+        self.thread().iter().for_each(|(handle, _)| handle.thread().unpark());
+    }
+
+    fn is_wanted(&self) -> bool {
+        !self.stop.load(SeqCst) && (self.attendances.load(SeqCst) > 0 || !self.active.load(Relaxed))
+    }
+}
+
+/// While this lives, the helper thread makes progress without waiting for a tick.
+pub struct Attendance(Runtime);
+
+impl Drop for Attendance {
+    fn drop(&mut self) {
+        self.0.0.helper.attendances.fetch_sub(1, SeqCst);
+    }
+}
+
+/// Runs `spawn` with every signal blocked, so that the new thread never takes the application's.
+fn without_signals<T>(spawn: impl FnOnce() -> T) -> T {
+    // SAFETY: both sets are valid memory, and the old mask is put back.
+    unsafe {
+        let (mut all, mut old) = (std::mem::zeroed(), std::mem::zeroed());
+        libc::sigfillset(&mut all);
+        libc::pthread_sigmask(libc::SIG_SETMASK, &all, &mut old);
+        let spawned = spawn();
+        libc::pthread_sigmask(libc::SIG_SETMASK, &old, std::ptr::null_mut());
+        spawned
+    }
+}
+
+impl Runtime {
+    /// For a caller that waits elsewhere, such as a future on another executor: the helper thread watches
+    /// the providers meanwhile, and calls the wakers of requests that finish.
+    pub fn attend(&self) -> Result<Attendance> {
+        let first = self.0.helper.attendances.fetch_add(1, SeqCst) == 0;
+        let attendance = Attendance(self.clone());
+        if self.0.engine.is_biased() {
+            self.0.engine.unbias();
+        }
+        if first {
+            self.start_helper()?;
+            self.0.helper.unpark();
+        }
+        Ok(attendance)
+    }
+
+    pub(crate) fn start_helper(&self) -> Result<()> {
+        let mut thread = self.0.helper.thread();
+        if thread.is_some() || self.0.helper.stop.load(SeqCst) {
+            return Ok(());
+        }
+        let started = Alarm::new().and_then(|alarm| {
+            let (runtime, own) = (self.clone(), alarm.clone());
+            let builder = thread::Builder::new().name("tramline".into());
+            Ok((without_signals(|| builder.spawn(move || runtime.help(&own)))?, alarm))
+        });
+        let explain = |error| Error::new(Class::Other, format!("cannot start the helper thread: {error}"));
+        *thread = Some(started.map_err(explain)?);
+        Ok(())
+    }
+
+    pub(crate) fn stop_helper(&self) {
+        self.0.helper.stop.store(true, SeqCst);
+        let thread = self.0.helper.thread().take();
+        if let Some((handle, alarm)) = thread {
+            alarm.ring();
+            handle.thread().unpark();
+            let _ = handle.join();
+        }
+    }
+
+    fn help(&self, alarm: &Alarm) {
+        let helper = &self.0.helper;
+        while !helper.stop.load(SeqCst) {
+            helper.dormant.store(true, SeqCst);
+            if helper.sleepers.load(SeqCst) > 0 {
+                thread::park();
+                continue;
+            }
+            helper.dormant.store(false, SeqCst);
+            let quick = helper.urgency.load(Relaxed) > 0 || helper.attendances.load(SeqCst) > 0;
+            thread::park_timeout(if quick { QUICK_TICK } else { SLOW_TICK });
+            if helper.sleepers.load(SeqCst) == 0 {
+                self.stand_in(alarm);
+            }
+            helper.active.store(false, Relaxed);
+        }
+    }
+
+    /// Makes progress until the application is back.
+    fn stand_in(&self, alarm: &Alarm) {
+        let (helper, lock) = (&self.0.helper, &self.0.engine);
+        while helper.is_wanted() {
+            let Some(engine) = lock.borrow() else { return };
+            if !self.advance_with(engine, false) {
+                let Some(bed) = lock.borrow().map(|mut engine| engine.lie_down(alarm)) else { return };
+                if let Some(bed) = bed.filter(|_| helper.is_wanted()) {
+                    // SAFETY: `finalize` stops this thread before it closes the providers.
+                    unsafe { bed.sleep() };
+                }
+                // The home thread's return has taken the alarm off the list already.
+                if !lock.is_biased() {
+                    lock.borrow().into_iter().for_each(|mut engine| engine.rise(alarm));
+                }
+            }
+            if lock.is_biased() {
+                if helper.attendances.load(SeqCst) == 0 {
+                    return;
+                }
+                lock.unbias();
+            }
+        }
+    }
+}

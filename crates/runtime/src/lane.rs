@@ -1,0 +1,119 @@
+//! The private channel of one collective operation.
+
+use std::sync::atomic::Ordering::Relaxed;
+
+use tramline_datatype::Buf;
+use tramline_engine::Envelope;
+
+use crate::{Comm, Group, Pending, Status};
+
+// Bits of a context that keep lanes apart from the user's messages and from each other.
+const LANE: u8 = 1;
+const REMOTE: u8 = 2;
+const TAGGED: u8 = 4;
+/// A tag's top bit, which an envelope has no room for.
+const HIGH_TAG: u8 = 8;
+
+/// A collective's place in its communicator's order.
+#[derive(Clone, Copy, Debug)]
+pub struct Ticket(u32);
+
+impl Comm {
+    /// The next collective's ticket. Every member must take its tickets in the same order, so never from
+    /// two threads at once.
+    #[inline]
+    pub fn ticket(&self) -> Ticket {
+        let number = self.state.tickets.load(Relaxed);
+        self.state.tickets.store(number.wrapping_add(1), Relaxed);
+        Ticket(number)
+    }
+
+    /// The lane of the next collective.
+    #[inline]
+    pub fn lane(&self) -> Lane<'_> {
+        Lane::new(self, self.ticket())
+    }
+}
+
+/// An ordered channel between the members of a communicator, apart from all its other traffic.
+#[derive(Clone, Copy)]
+pub struct Lane<'c> {
+    comm: &'c Comm,
+    number: u32,
+    channel: u8,
+}
+
+impl<'c> Lane<'c> {
+    /// The lane of the collective with this ticket, within the local group.
+    #[inline]
+    pub fn new(comm: &'c Comm, ticket: Ticket) -> Self {
+        Lane { comm, number: ticket.0, channel: LANE }
+    }
+
+    /// A lane outside the order of collectives, for members that agree on `tag`.
+    pub fn tagged(comm: &'c Comm, tag: u32) -> Self {
+        Lane { comm, number: tag, channel: LANE | TAGGED }
+    }
+
+    /// The same lane, to and from the other group of an intercommunicator.
+    #[inline]
+    pub fn remote(self) -> Self {
+        Lane { channel: self.channel | REMOTE, ..self }
+    }
+
+    /// The communicator.
+    #[inline]
+    pub fn comm(self) -> &'c Comm {
+        self.comm
+    }
+
+    /// This rank in the local group.
+    #[inline]
+    pub fn rank(self) -> usize {
+        self.comm.rank()
+    }
+
+    /// The size of the local group.
+    #[inline]
+    pub fn size(self) -> usize {
+        self.comm.size()
+    }
+
+    fn peers(self) -> &'c Group {
+        if self.channel & REMOTE == 0 { self.comm.group() } else { self.comm.peers() }
+    }
+
+    fn envelope(self, source: usize) -> Envelope {
+        let channel = self.channel | if self.number >> 31 == 0 { 0 } else { HIGH_TAG };
+        let context = self.comm.context().0 | u64::from(channel);
+        Envelope { context, source: source as i32, tag: self.number as i32 & i32::MAX }
+    }
+
+    /// Starts a send.
+    ///
+    /// # Safety
+    /// `buf` must stay readable until the result is finished or dropped, and that must not be leaked.
+    pub unsafe fn send(self, buf: Buf, to: usize) -> Pending<'c> {
+        let (runtime, peer, envelope) =
+            (self.comm.runtime(), self.peers().world_rank(to), self.envelope(self.rank()));
+        let mut engine = runtime.engine();
+        // SAFETY: the caller's promise.
+        unsafe {
+            if engine.try_send(peer, envelope, &buf) {
+                return Pending::ready(runtime, Status::EMPTY);
+            }
+            Pending::new(runtime, engine.send(peer, envelope, buf, false, 0).map_err(Into::into))
+        }
+    }
+
+    /// Starts a receive.
+    ///
+    /// # Safety
+    /// As for [`Lane::send`], and `buf` must be writable and otherwise unused.
+    pub unsafe fn recv(self, buf: Buf, from: usize) -> Pending<'c> {
+        let (runtime, peer) = (self.comm.runtime(), self.peers().world_rank(from));
+        // SAFETY: the caller's promise.
+        let request = unsafe { runtime.engine().receive(Some(peer), self.envelope(from), buf, 0) };
+        Pending::new(runtime, request.map_err(Into::into))
+    }
+}

@@ -1,0 +1,27 @@
+//! Groups, communicators, windows and collectives: MPI's objects and semantics, once, for both the C and
+//! the Rust interface.
+//!
+//! Every type here may be used from any thread. Operations that involve several ranks are `async`:
+//! [`Runtime::block_on`] makes one blocking, and [`Runtime::spawn`] makes it a request.
+
+mod comm;
+mod error;
+mod group;
+mod helper;
+mod lane;
+mod messages;
+mod progress;
+mod request;
+mod runtime;
+mod task;
+
+pub use comm::{Comm, Context};
+pub use error::{Class, Error, Result};
+pub use group::Group;
+pub use helper::Attendance;
+pub use lane::{Lane, Ticket};
+pub use messages::{MAX_TAG, Message, Mode, PROC_NULL};
+pub use progress::Waiting;
+pub use request::Pending;
+pub use runtime::{Launcher, Runtime, Setup};
+pub use tramline_engine::{ANY_SOURCE, ANY_TAG, Config, Counter, Fabric, Path, Request, Status};

@@ -1,0 +1,223 @@
+//! Tagged sends, receives and probes.
+
+use tramline_datatype::Buf;
+use tramline_engine::{Claimed, Envelope};
+
+use crate::{ANY_SOURCE, ANY_TAG, Class, Comm, Error, Request, Result, Runtime, Status, Waiting};
+
+/// A rank to which a send, or from which a receive, finishes at once and does nothing.
+pub const PROC_NULL: i32 = -3;
+/// The largest tag.
+pub const MAX_TAG: i32 = i32::MAX;
+
+/// The status of a receive from [`PROC_NULL`].
+const NOTHING: Status = Status { source: PROC_NULL, ..Status::EMPTY };
+/// How often a blocking receive looks at its sender's ring before it makes a request: a few microseconds.
+const LOOKS: u32 = 8192;
+
+/// When a send may finish.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mode {
+    /// Once its buffer may be used again.
+    Standard,
+    /// Once a receive has matched it, too.
+    Synchronous,
+}
+
+/// A message that a matched probe has set aside.
+pub struct Message {
+    runtime: Runtime,
+    /// `None` for the message from [`PROC_NULL`].
+    claimed: Option<Claimed>,
+}
+
+impl Message {
+    /// Starts to receive the message.
+    ///
+    /// # Safety
+    /// As for [`Comm::irecv`].
+    pub unsafe fn irecv(self, buf: Buf, cookie: u32) -> Result<Request> {
+        match self.claimed {
+            // SAFETY: the caller's promise.
+            Some(claimed) => Ok(unsafe { self.runtime.engine().receive_claimed(claimed, buf, cookie) }?),
+            None => self.runtime.finished(Ok(NOTHING), cookie),
+        }
+    }
+}
+
+/// Who may send, as a rank of the job, and what a receive asks for.
+type Wanted = (Option<u32>, Envelope);
+
+impl Comm {
+    /// The peer and the envelope of a send, or `None` for [`PROC_NULL`].
+    #[inline(always)]
+    fn address(&self, dest: i32, tag: i32) -> Result<Option<(u32, Envelope)>> {
+        if (dest as usize) < self.peers().size() && tag >= 0 {
+            let envelope = Envelope { context: self.context().0, source: self.rank() as i32, tag };
+            return Ok(Some((self.peers().world_rank(dest as usize), envelope)));
+        }
+        self.check_unusual(dest, tag).map(|()| None)
+    }
+
+    /// What a receive asks for, or `None` for [`PROC_NULL`].
+    #[inline(always)]
+    fn pattern(&self, source: i32, tag: i32) -> Result<Option<Wanted>> {
+        let named = (source as usize) < self.peers().size();
+        if (named || source == ANY_SOURCE) && (tag >= 0 || tag == ANY_TAG) {
+            let peer = named.then(|| self.peers().world_rank(source as usize));
+            return Ok(Some((peer, Envelope { context: self.context().0, source, tag })));
+        }
+        self.check_unusual(source, if tag == ANY_TAG { 0 } else { tag }).map(|()| None)
+    }
+
+    /// Checks a send's destination and tag without sending.
+    pub fn check_send(&self, dest: i32, tag: i32) -> Result<()> {
+        self.address(dest, tag).map(drop)
+    }
+
+    /// Checks a receive's source and tag without receiving.
+    pub fn check_recv(&self, source: i32, tag: i32) -> Result<()> {
+        self.pattern(source, tag).map(drop)
+    }
+
+    #[cold]
+    fn check_unusual(&self, rank: i32, tag: i32) -> Result<()> {
+        if tag < 0 {
+            return Err(Error::new(Class::Tag, format!("tag {tag} is not from 0 to {MAX_TAG}")));
+        }
+        if rank != PROC_NULL {
+            return Err(Error::new(
+                Class::Rank,
+                format!("rank {rank} is not from 0 to {}", self.peers().size() - 1),
+            ));
+        }
+        Ok(())
+    }
+
+    /// Sends, and returns when `buf` may be used again.
+    ///
+    /// # Safety
+    /// `buf` must be readable.
+    #[inline(always)]
+    pub unsafe fn send(&self, buf: &Buf, dest: i32, tag: i32, mode: Mode) -> Result<()> {
+        let Some((peer, envelope)) = self.address(dest, tag)? else { return Ok(()) };
+        // SAFETY: the caller's promise.
+        unsafe {
+            if mode == Mode::Standard && self.runtime.engine().try_send(peer, envelope, buf) {
+                return Ok(());
+            }
+            self.send_slowly(buf.clone(), dest, tag, mode)
+        }
+    }
+
+    #[inline(never)]
+    unsafe fn send_slowly(&self, buf: Buf, dest: i32, tag: i32, mode: Mode) -> Result<()> {
+        // SAFETY: the buffer is readable until this returns.
+        self.runtime.wait(unsafe { self.isend(buf, dest, tag, mode, 0) }?).map(drop)
+    }
+
+    /// Starts a send. The request keeps `cookie` for the caller.
+    ///
+    /// # Safety
+    /// `buf` must stay readable until the request finishes.
+    #[inline(always)]
+    pub unsafe fn isend(&self, buf: Buf, dest: i32, tag: i32, mode: Mode, cookie: u32) -> Result<Request> {
+        let Some((peer, envelope)) = self.address(dest, tag)? else {
+            return self.runtime.finished(Ok(Status::EMPTY), cookie);
+        };
+        // SAFETY: the caller's promise.
+        Ok(unsafe { self.runtime.engine().send(peer, envelope, buf, mode == Mode::Synchronous, cookie) }?)
+    }
+
+    /// Receives a message of at most `buf.len()` bytes.
+    ///
+    /// # Safety
+    /// `buf` must be writable, and otherwise unused.
+    #[inline(always)]
+    pub unsafe fn recv(&self, buf: &Buf, source: i32, tag: i32) -> Result<Status> {
+        if let Some((Some(peer), pattern)) = self.pattern(source, tag)? {
+            // Spinning inside the lock would hold up other threads.
+            let alone = self.runtime.0.waiting == Waiting::Spin && self.runtime.0.engine.is_biased();
+            // SAFETY: the caller's promise.
+            let status = unsafe {
+                self.runtime.engine().try_receive(peer, pattern, buf, if alone { LOOKS } else { 1 })
+            };
+            if let Some(status) = status {
+                return Ok(status);
+            }
+        }
+        // SAFETY: the caller's promise.
+        unsafe { self.recv_slowly(buf.clone(), source, tag) }
+    }
+
+    #[inline(never)]
+    unsafe fn recv_slowly(&self, buf: Buf, source: i32, tag: i32) -> Result<Status> {
+        // SAFETY: the buffer is writable until this returns.
+        self.runtime.wait(unsafe { self.irecv(buf, source, tag, 0) }?)
+    }
+
+    /// Starts a receive. The request keeps `cookie` for the caller.
+    ///
+    /// # Safety
+    /// `buf` must stay writable, and otherwise unused, until the request finishes.
+    #[inline(always)]
+    pub unsafe fn irecv(&self, buf: Buf, source: i32, tag: i32, cookie: u32) -> Result<Request> {
+        let Some((peer, pattern)) = self.pattern(source, tag)? else {
+            return self.runtime.finished(Ok(NOTHING), cookie);
+        };
+        // SAFETY: the caller's promise.
+        Ok(unsafe { self.runtime.engine().receive(peer, pattern, buf, cookie) }?)
+    }
+
+    /// Looks among the messages that have arrived, and sets the one that it finds aside if `claim`.
+    /// Makes no progress.
+    pub fn look(&self, source: i32, tag: i32, claim: bool) -> Result<Option<(Message, Status)>> {
+        let message = |claimed| Message { runtime: self.runtime.clone(), claimed };
+        let Some((peer, pattern)) = self.pattern(source, tag)? else {
+            return Ok(Some((message(None), NOTHING)));
+        };
+        let mut engine = self.runtime.engine();
+        let found = match claim {
+            true => engine.claim(pattern).map(|(claimed, status)| (message(Some(claimed)), status)),
+            false => engine.probe(pattern).map(|status| (message(None), status)),
+        };
+        match peer.filter(|_| found.is_none()).and_then(|peer| engine.loss(peer)) {
+            Some(fault) => Err(fault.into()),
+            None => Ok(found),
+        }
+    }
+
+    fn look_once(&self, source: i32, tag: i32, claim: bool) -> Result<Option<(Message, Status)>> {
+        let found = self.look(source, tag, claim)?;
+        if found.is_none() && self.runtime.progress() { self.look(source, tag, claim) } else { Ok(found) }
+    }
+
+    fn look_until_found(&self, source: i32, tag: i32, claim: bool) -> Result<(Message, Status)> {
+        let mut found = None;
+        self.runtime.wait_until(|| {
+            found = self.look(source, tag, claim).transpose();
+            found.is_some()
+        });
+        found.expect("the wait ends only with a result")
+    }
+
+    /// Describes the message that a receive would get, if one has arrived.
+    pub fn iprobe(&self, source: i32, tag: i32) -> Result<Option<Status>> {
+        Ok(self.look_once(source, tag, false)?.map(|(_, status)| status))
+    }
+
+    /// Waits for a message, and describes it.
+    pub fn probe(&self, source: i32, tag: i32) -> Result<Status> {
+        Ok(self.look_until_found(source, tag, false)?.1)
+    }
+
+    /// As [`Comm::iprobe`], and keeps the message from every other receive.
+    pub fn iclaim(&self, source: i32, tag: i32) -> Result<Option<(Message, Status)>> {
+        self.look_once(source, tag, true)
+    }
+
+    /// As [`Comm::probe`], and keeps the message from every other receive.
+    pub fn claim(&self, source: i32, tag: i32) -> Result<(Message, Status)> {
+        self.look_until_found(source, tag, true)
+    }
+}

@@ -1,0 +1,171 @@
+//! Waiting for, testing and ending requests.
+
+use std::pin::Pin;
+use std::task::{Context, Poll, Waker};
+
+use crate::{Error, Request, Result, Runtime, Status};
+
+impl Runtime {
+    /// Waits until the request has finished, and frees it.
+    #[inline(always)]
+    pub fn wait(&self, request: Request) -> Result<Status> {
+        match self.take(request) {
+            Some(result) => result,
+            None => self.wait_slowly(request),
+        }
+    }
+
+    #[inline(never)]
+    fn wait_slowly(&self, request: Request) -> Result<Status> {
+        let mut result = None;
+        self.wait_until(|| {
+            result = self.take(request);
+            result.is_some()
+        });
+        result.expect("the wait ends only with a result")
+    }
+
+    /// If the request has finished, frees it and says how it ended. Makes no progress.
+    #[inline(always)]
+    pub fn take(&self, request: Request) -> Option<Result<Status>> {
+        let outcome = self.engine().take(request)?;
+        Some(outcome.map_err(Error::from))
+    }
+
+    /// As [`Runtime::take`], after making progress if need be.
+    #[inline]
+    pub fn test(&self, request: Request) -> Option<Result<Status>> {
+        self.take(request).or_else(|| {
+            self.progress();
+            self.take(request)
+        })
+    }
+
+    /// As [`Runtime::take`], but the request stays.
+    #[inline]
+    pub fn peek(&self, request: Request) -> Option<Result<Status>> {
+        let outcome = self.engine().peek(request)?;
+        Some(outcome.map_err(Error::from))
+    }
+
+    /// Whether a wait would return at once. Makes no progress.
+    #[inline]
+    pub fn is_done(&self, request: Request) -> bool {
+        self.engine().peek(request).is_some()
+    }
+
+    /// The number that the request was made with, or `None` if it is not open.
+    #[inline]
+    pub fn cookie(&self, request: Request) -> Option<u32> {
+        self.engine().cookie(request)
+    }
+
+    /// Tries to withdraw a send or a receive. It must still be waited for; its status tells.
+    pub fn cancel(&self, request: Request) {
+        self.engine().cancel(request);
+        self.call_wakers();
+    }
+
+    /// Lets the request run on, and frees it when it finishes.
+    pub fn detach(&self, request: Request) {
+        self.engine().detach(request);
+    }
+
+    /// A request that finishes when [`Runtime::complete`] says so.
+    pub fn manual(&self, cookie: u32) -> Result<Request> {
+        Ok(self.engine().open(cookie)?)
+    }
+
+    /// Ends a [`manual`](Runtime::manual) request, from any thread.
+    pub fn complete(&self, request: Request, result: Result<Status>) {
+        self.engine().complete(request, result.map_err(Error::into_fault));
+        self.call_wakers();
+    }
+
+    /// A request that has finished already.
+    pub fn finished(&self, result: Result<Status>, cookie: u32) -> Result<Request> {
+        let request = self.manual(cookie)?;
+        self.complete(request, result);
+        Ok(request)
+    }
+
+    fn call_wakers(&self) {
+        let woken = self.engine().take_woken();
+        woken.into_iter().for_each(Waker::wake);
+    }
+
+    /// As [`Runtime::take`], or else has `waker` called once progress has finished the request. On an
+    /// executor other than this runtime's, hold an [`Attendance`](crate::Attendance) meanwhile.
+    #[inline]
+    pub fn poll_request(&self, request: Request, waker: &Waker) -> Poll<Result<Status>> {
+        if waker.will_wake(Waker::noop()) {
+            return self.take(request).map_or(Poll::Pending, Poll::Ready);
+        }
+        // A waker's clone and drop are foreign code, so they run outside the lock.
+        let waker = waker.clone();
+        let mut engine = self.engine();
+        let (unused, outcome) = (engine.watch(request, waker), engine.take(request));
+        drop((engine, unused));
+        outcome.map_or(Poll::Pending, |outcome| Poll::Ready(outcome.map_err(Error::from)))
+    }
+
+    /// The request as a future.
+    #[inline]
+    pub fn pending(&self, request: Request) -> Pending<'_> {
+        Pending::new(self, Ok(request))
+    }
+}
+
+enum Stage {
+    Open(Request),
+    Ready(Result<Status>),
+    Over,
+}
+
+/// An operation under way, as a future. It makes progress without being polled. Dropping it cancels the
+/// operation or, if it is too late for that, waits for it.
+#[must_use]
+pub struct Pending<'r> {
+    runtime: &'r Runtime,
+    stage: Stage,
+}
+
+impl<'r> Pending<'r> {
+    #[inline(always)]
+    pub(crate) fn new(runtime: &'r Runtime, request: Result<Request>) -> Self {
+        Pending { runtime, stage: request.map_or_else(|error| Stage::Ready(Err(error)), Stage::Open) }
+    }
+
+    #[inline(always)]
+    pub(crate) fn ready(runtime: &'r Runtime, status: Status) -> Self {
+        Pending { runtime, stage: Stage::Ready(Ok(status)) }
+    }
+}
+
+impl Future for Pending<'_> {
+    type Output = Result<Status>;
+
+    fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Result<Status>> {
+        match std::mem::replace(&mut self.stage, Stage::Over) {
+            Stage::Open(request) => {
+                let polled = self.runtime.poll_request(request, context.waker());
+                if polled.is_pending() {
+                    self.stage = Stage::Open(request);
+                }
+                polled
+            }
+            Stage::Ready(result) => Poll::Ready(result),
+            Stage::Over => panic!("a finished operation was polled again"),
+        }
+    }
+}
+
+impl Drop for Pending<'_> {
+    #[inline]
+    fn drop(&mut self) {
+        if let Stage::Open(request) = self.stage {
+            self.runtime.cancel(request);
+            let _ = self.runtime.wait_slowly(request);
+        }
+    }
+}

@@ -1,0 +1,171 @@
+//! A rank's runtime, from start to end.
+
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Mutex};
+
+use tramline_datatype::Buf;
+use tramline_engine::{Alarm, Config, Counter, Engine, Fabric, Guard, Lock};
+use tramline_shm::Node;
+
+use crate::comm::State;
+use crate::helper::Helper;
+use crate::task::Tasks;
+use crate::{Comm, Context, Group, Result, Waiting};
+
+/// Whatever started the job.
+pub trait Launcher: Send + Sync {
+    /// Returns when every rank has called this.
+    fn barrier(&self) -> Result<()>;
+    /// Says that this rank ends in good order. `counters` are what it did.
+    fn finalize(&self, counters: &[Counter]) -> Result<()>;
+    /// Ends the whole job.
+    fn abort(&self, code: i32, message: &str) -> !;
+    /// Which of the job's programs this rank runs.
+    fn appnum(&self) -> u32;
+}
+
+/// What a runtime is made from.
+pub struct Setup {
+    /// This rank.
+    pub rank: u32,
+    /// The providers, and the path to each rank.
+    pub fabric: Fabric,
+    /// For each rank, a number that it has in common with those that it shares memory with.
+    pub nodes: Vec<u32>,
+    /// The user's choices for the engine.
+    pub config: Config,
+    /// How to wait.
+    pub waiting: Waiting,
+    /// Whether a thread makes progress while the application computes.
+    pub helper: bool,
+    /// `None` for ranks in one process, which must see to it themselves that they end together.
+    pub launcher: Option<Box<dyn Launcher>>,
+}
+
+pub(crate) struct Shared {
+    pub engine: Lock<Engine>,
+    pub waiting: Waiting,
+    pub tasks: Tasks,
+    pub helper: Helper,
+    /// Alarms that no sleeping thread is using.
+    pub alarms: Mutex<Vec<Alarm>>,
+    pub node: Option<Arc<Node>>,
+    rank: u32,
+    nodes: Vec<u32>,
+    contexts: AtomicU64,
+    world: Arc<State>,
+    own: Arc<State>,
+    launcher: Option<Box<dyn Launcher>>,
+}
+
+/// One rank's part in a job. Clones share it.
+#[derive(Clone)]
+pub struct Runtime(pub(crate) Arc<Shared>);
+
+impl Runtime {
+    /// Starts the runtime. It lives until [`Runtime::finalize`].
+    pub fn new(setup: Setup) -> Result<Runtime> {
+        let Setup { rank, fabric, nodes, config, waiting, helper, launcher } = setup;
+        let (size, networks) = (nodes.len() as u32, fabric.networks.len());
+        let runtime = Runtime(Arc::new(Shared {
+            node: fabric.shm.as_ref().map(|shm| shm.node().clone()),
+            engine: Lock::new(Engine::new(rank, fabric, config)),
+            waiting,
+            tasks: Tasks::default(),
+            helper: Helper::default(),
+            alarms: Mutex::default(),
+            rank,
+            nodes,
+            contexts: AtomicU64::new(2),
+            world: State::new(rank, Context::new(0, 0), Group::range(0, size), None),
+            own: State::new(rank, Context::new(0, 1), Group::range(rank, 1), None),
+            launcher,
+        }));
+        runtime.0.helper.urgency.store(networks, Relaxed);
+        if helper {
+            runtime.start_helper()?;
+        }
+        Ok(runtime)
+    }
+
+    #[inline(always)]
+    pub(crate) fn engine(&self) -> Guard<'_, Engine> {
+        self.0.engine.enter()
+    }
+
+    /// This rank.
+    #[inline]
+    pub fn rank(&self) -> u32 {
+        self.0.rank
+    }
+
+    /// How many ranks the job has.
+    #[inline]
+    pub fn size(&self) -> u32 {
+        self.0.nodes.len() as u32
+    }
+
+    /// Ranks with the same node share memory.
+    pub fn node_of(&self, world_rank: u32) -> u32 {
+        self.0.nodes[world_rank as usize]
+    }
+
+    /// Which of the job's programs this rank runs.
+    pub fn appnum(&self) -> u32 {
+        self.0.launcher.as_ref().map_or(0, |launcher| launcher.appnum())
+    }
+
+    /// The communicator of all ranks.
+    pub fn world(&self) -> Comm {
+        Comm { runtime: self.clone(), state: self.0.world.clone() }
+    }
+
+    /// The communicator of this rank alone.
+    pub fn own(&self) -> Comm {
+        Comm { runtime: self.clone(), state: self.0.own.clone() }
+    }
+
+    /// A context that no rank of the job has made or will make.
+    pub fn new_context(&self) -> Context {
+        Context::new(self.0.rank, self.0.contexts.fetch_add(1, Relaxed))
+    }
+
+    /// Says that all of `buf` is about to be received into, so that fresh pages can come in bulk.
+    #[inline]
+    pub fn prepare_to_receive(&self, buf: &Buf) {
+        tramline_engine::prepare_to_receive(buf);
+    }
+
+    /// What each provider has carried so far.
+    pub fn counters(&self) -> Vec<Counter> {
+        self.engine().counters()
+    }
+
+    /// Delivers what was sent, waits for the other ranks, and closes the providers. Afterwards every
+    /// operation with a peer fails. No other thread may be waiting in the runtime.
+    pub fn finalize(&self) -> Result<()> {
+        self.wait_until(|| self.engine().is_settled());
+        let counters = self.counters();
+        let ended = self.0.launcher.as_ref().map_or(Ok(()), |launcher| {
+            // Slower peers may still need acknowledgements, or the bytes of a detached send.
+            let attendance = (self.size() > 1).then(|| self.attend()).transpose()?;
+            launcher.barrier()?;
+            drop(attendance);
+            launcher.finalize(&counters)
+        });
+        self.stop_helper();
+        self.engine().close();
+        self.progress();
+        ended
+    }
+
+    /// Ends the whole job with this status and message.
+    pub fn abort(&self, code: i32, message: &str) -> ! {
+        if let Some(launcher) = &self.0.launcher {
+            launcher.abort(code, message);
+        }
+        eprintln!("tramline: rank {}: {message}", self.rank());
+        std::process::exit(code)
+    }
+}

@@ -1,0 +1,123 @@
+//! Futures that run as requests, such as non-blocking collectives.
+
+use std::collections::VecDeque;
+use std::pin::Pin;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicUsize};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, TryLockError};
+use std::task::{Context, Poll, Wake, Waker};
+
+use crate::{Request, Result, Runtime, Status};
+
+type Body = Pin<Box<dyn Future<Output = Result<Status>> + Send>>;
+
+struct Task {
+    runtime: Runtime,
+    request: Request,
+    /// `None` once it has finished.
+    body: Mutex<Option<Body>>,
+    background: bool,
+    queued: AtomicBool,
+}
+
+#[derive(Default)]
+struct Queue {
+    len: AtomicUsize,
+    tasks: Mutex<VecDeque<Arc<Task>>>,
+}
+
+impl Queue {
+    fn tasks(&self) -> MutexGuard<'_, VecDeque<Arc<Task>>> {
+        self.tasks.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn push(&self, task: Arc<Task>) {
+        self.tasks().push_back(task);
+        self.len.fetch_add(1, SeqCst);
+    }
+
+    fn pop(&self) -> Option<Arc<Task>> {
+        self.len.fetch_update(SeqCst, SeqCst, |len| len.checked_sub(1)).ok()?;
+        self.tasks().pop_front()
+    }
+}
+
+/// The tasks that were woken.
+#[derive(Default)]
+pub struct Tasks {
+    /// Those that only the application's threads may run.
+    foreground: Queue,
+    background: Queue,
+}
+
+impl Tasks {
+    #[inline(always)]
+    pub fn is_ready(&self, application: bool) -> bool {
+        self.background.len.load(SeqCst) > 0 || application && self.foreground.len.load(SeqCst) > 0
+    }
+}
+
+impl Wake for Task {
+    fn wake(self: Arc<Self>) {
+        if self.queued.swap(true, SeqCst) {
+            return;
+        }
+        let (runtime, background) = (self.runtime.clone(), self.background);
+        if background {
+            runtime.0.tasks.background.push(self);
+        } else {
+            runtime.0.tasks.foreground.push(self);
+            // The waking thread may be the helper, which must leave the task to a sleeping one.
+            runtime.wake_waiters();
+        }
+    }
+}
+
+impl Task {
+    fn run(self: Arc<Self>) {
+        self.queued.store(false, SeqCst);
+        let waker = Waker::from(self.clone());
+        let mut body = match self.body.try_lock() {
+            Ok(body) => body,
+            // It is being polled, and must be polled again afterwards.
+            Err(TryLockError::WouldBlock) => return waker.wake(),
+            Err(TryLockError::Poisoned(_)) => return,
+        };
+        let polled = body.as_mut().map(|body| body.as_mut().poll(&mut Context::from_waker(&waker)));
+        if let Some(Poll::Ready(result)) = polled {
+            *body = None;
+            self.runtime.0.helper.urgency.fetch_sub(usize::from(self.background), Relaxed);
+            self.runtime.complete(self.request, result);
+        }
+    }
+}
+
+impl Runtime {
+    /// Polls `future` once, and again whenever progress wakes it. With `background` the helper thread may
+    /// do that, so the future must not call the application's functions.
+    pub fn spawn(
+        &self,
+        future: impl Future<Output = Result<Status>> + Send + 'static,
+        background: bool,
+        cookie: u32,
+    ) -> Result<Request> {
+        self.spawn_boxed(Box::pin(future), background, cookie)
+    }
+
+    fn spawn_boxed(&self, body: Body, background: bool, cookie: u32) -> Result<Request> {
+        let request = self.manual(cookie)?;
+        self.0.helper.urgency.fetch_add(usize::from(background), Relaxed);
+        let (body, queued) = (Mutex::new(Some(body)), AtomicBool::new(false));
+        Arc::new(Task { runtime: self.clone(), request, body, background, queued }).run();
+        Ok(request)
+    }
+
+    /// Runs the tasks that are ready now.
+    #[inline(never)]
+    pub(crate) fn run_tasks(&self, application: bool) -> bool {
+        let Tasks { foreground, background } = &self.0.tasks;
+        let queues = [background].into_iter().chain(application.then_some(foreground));
+        let ready = queues.flat_map(|queue| (0..queue.len.load(SeqCst)).map_while(|_| queue.pop()));
+        ready.map(Task::run).count() > 0
+    }
+}

@@ -1,0 +1,323 @@
+//! When a rank may access a window, and when its accesses are complete.
+
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::fence;
+use std::sync::{MutexGuard, PoisonError};
+
+use tramline_datatype::Buf;
+
+use super::control::Control;
+use super::{Target, Window};
+use crate::{Class, Error, Group, Mode, Request, Result, Status, coll};
+
+// The tags of the messages that open and close a general active epoch.
+const POSTED: i32 = 0;
+const COMPLETED: i32 = 1;
+
+/// Who else may hold a lock at the same time.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum LockKind {
+    /// Other shared holders.
+    Shared,
+    /// Nobody.
+    Exclusive,
+}
+
+/// What gives a rank access to one target.
+#[derive(Clone, Copy, PartialEq, Eq)]
+#[repr(u8)]
+pub enum Access {
+    None = 0,
+    Started,
+    /// A lock that the application promised would meet no other, and so was not taken.
+    Unchecked,
+    Shared,
+    Exclusive,
+}
+
+#[derive(Default)]
+pub struct Epochs {
+    /// The targets of `start`.
+    started: Option<Vec<usize>>,
+    /// The receives that tell when the origins of `post` have completed.
+    posted: Option<Vec<Request>>,
+    /// Whether `lock_all` holds.
+    locked_all: bool,
+}
+
+#[cold]
+fn misuse(message: impl Into<String>) -> Error {
+    Error::new(Class::RmaSync, message)
+}
+
+impl Target {
+    #[inline(always)]
+    pub(super) fn control(&self) -> Option<&Control> {
+        // SAFETY: the pointer is null, or to zero-initialised shared memory that the window keeps mapped.
+        unsafe { self.control.as_ref() }
+    }
+
+    #[inline(always)]
+    fn is_locked(&self) -> bool {
+        self.access.load(Relaxed) >= Access::Unchecked as u8
+    }
+}
+
+impl Window {
+    fn epochs(&self) -> MutexGuard<'_, Epochs> {
+        self.epochs.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    #[inline(always)]
+    pub(super) fn is_open(&self, target: &Target) -> bool {
+        self.open_to_all.load(Relaxed) || target.access.load(Relaxed) != Access::None as u8
+    }
+
+    pub(super) fn require_no_epoch(&self) -> Result<()> {
+        let epochs = self.epochs();
+        if epochs.started.is_some() || epochs.posted.is_some() || self.targets.iter().any(Target::is_locked) {
+            return Err(misuse("an epoch is still open on the window; unlock, complete or wait first"));
+        }
+        Ok(())
+    }
+
+    fn flush_request(&self, target: usize, locally: bool) -> Result<Option<Request>> {
+        fence(SeqCst);
+        self.exposed.map_or(Ok(None), |id| Ok(self.comm.runtime().engine().flush(id, target, locally)?))
+    }
+
+    #[inline(never)]
+    fn settle(&self, target: usize, locally: bool) -> Result<()> {
+        let request = self.flush_request(target, locally)?;
+        request.map_or(Ok(()), |request| self.comm.runtime().wait(request).map(drop))
+    }
+
+    /// Completes the operations to every target, side by side.
+    pub(super) async fn settle_all(&self, locally: bool) -> Result<()> {
+        fence(SeqCst);
+        let (runtime, Some(id)) = (self.comm.runtime(), self.exposed) else { return Ok(()) };
+        let used = runtime.engine().targets_used(id).to_vec();
+        let flushes: Vec<_> = used.into_iter().map(|target| self.flush_request(target, locally)).collect();
+        let mut result = Ok(());
+        for flush in flushes.into_iter().filter_map(Result::transpose) {
+            result = result.and(async { runtime.pending(flush?).await.map(drop) }.await);
+        }
+        result
+    }
+
+    /// Completes every member's operations. With `more`, a new epoch begins. Collective.
+    pub async fn fence(&self, more: bool) -> Result<()> {
+        self.require_no_epoch()?;
+        let settled = self.settle_all(false).await;
+        coll::barrier(self.comm.lane()).await?;
+        self.open_to_all.store(more, Relaxed);
+        settled
+    }
+
+    /// As [`Window::fence`], but blocking, which is quicker within a node.
+    pub fn fence_now(&self, more: bool) -> Result<()> {
+        self.require_no_epoch()?;
+        let settled = self.comm.runtime().block_on(self.settle_all(false));
+        self.comm.barrier()?;
+        self.open_to_all.store(more, Relaxed);
+        settled
+    }
+
+    fn members_of(&self, group: &Group) -> Result<Vec<usize>> {
+        let stranger = |rank| Error::new(Class::Group, format!("rank {rank} of the group is not in the window"));
+        let member = |rank| self.comm.group().rank_of(group.world_rank(rank)).ok_or_else(|| stranger(rank));
+        (0..group.size()).map(member).collect()
+    }
+
+    fn signal(&self, rank: usize, tag: i32) -> Result<()> {
+        // SAFETY: the buffer is empty.
+        let request = unsafe { self.comm.isend(Buf::EMPTY, rank as i32, tag, Mode::Standard, 0) }?;
+        self.comm.runtime().detach(request);
+        Ok(())
+    }
+
+    /// Opens this rank's memory to `origins`.
+    pub fn post(&self, origins: &Group) -> Result<()> {
+        let (origins, mut epochs) = (self.members_of(origins)?, self.epochs());
+        if epochs.posted.is_some() {
+            return Err(misuse("the window is posted already; wait for that epoch first"));
+        }
+        fence(SeqCst);
+        let receive = |origin| {
+            self.signal(origin, POSTED)?;
+            // SAFETY: the buffer is empty.
+            unsafe { self.comm.irecv(Buf::EMPTY, origin as i32, COMPLETED, 0) }
+        };
+        epochs.posted = Some(origins.into_iter().map(receive).collect::<Result<_>>()?);
+        Ok(())
+    }
+
+    /// Ends the epoch of [`Window::post`] once its origins have completed. Without `block`, returns false
+    /// instead of waiting.
+    pub fn wait(&self, block: bool) -> Result<bool> {
+        let runtime = self.comm.runtime();
+        runtime.progress();
+        let mut epochs = self.epochs();
+        let posted = epochs.posted.as_ref().ok_or_else(|| misuse("the window is not posted"))?;
+        if !block && !posted.iter().all(|&request| runtime.is_done(request)) {
+            return Ok(false);
+        }
+        let posted = epochs.posted.take();
+        drop(epochs);
+        posted.into_iter().flatten().map(|request| runtime.wait(request).map(|_| true)).fold(Ok(true), Result::and)
+    }
+
+    /// Waits until `targets` have posted, and gives access to them.
+    pub fn start(&self, targets: &Group) -> Result<()> {
+        let targets = self.members_of(targets)?;
+        if self.epochs().started.is_some() || self.targets.iter().any(Target::is_locked) {
+            return Err(misuse("an access epoch is open already; complete or unlock it first"));
+        }
+        self.open_to_all.store(false, Relaxed);
+        for &target in &targets {
+            // SAFETY: the buffer is empty.
+            unsafe { self.comm.recv(&Buf::EMPTY, target as i32, POSTED) }?;
+            self.targets[target].access.store(Access::Started as u8, Relaxed);
+        }
+        self.epochs().started = Some(targets);
+        Ok(())
+    }
+
+    /// Completes the operations since [`Window::start`], and tells the targets.
+    pub fn complete(&self) -> Result<()> {
+        let targets = self.epochs().started.take().ok_or_else(|| misuse("no epoch was started on the window"))?;
+        let settled = self.comm.runtime().block_on(self.settle_all(false));
+        let close = |target: usize| {
+            self.targets[target].access.store(Access::None as u8, Relaxed);
+            self.signal(target, COMPLETED)
+        };
+        targets.into_iter().map(close).fold(settled, Result::and)
+    }
+
+    /// Notes the access, and asks for the lock. A request tells when it is held.
+    fn acquire(&self, index: usize, access: Access) -> Result<Option<Request>> {
+        let (runtime, target, exclusive) = (self.comm.runtime(), &self.targets[index], access == Access::Exclusive);
+        if target.access.compare_exchange(Access::None as u8, access as u8, Relaxed, Relaxed).is_err() {
+            return Err(misuse(format!("an epoch to rank {index} is open already")));
+        }
+        match (target.control(), self.exposed) {
+            _ if access == Access::Unchecked => {}
+            (Some(control), _) => control.lock(runtime, exclusive),
+            (None, Some(id)) => return Ok(Some(runtime.engine().lock(id, index, exclusive)?)),
+            (None, None) => {}
+        }
+        Ok(None)
+    }
+
+    /// Lets go of a lock, behind the operations that have gone in batches.
+    fn release(&self, index: usize) {
+        let (runtime, target) = (self.comm.runtime(), &self.targets[index]);
+        let access = target.access.swap(Access::None as u8, SeqCst);
+        match (target.control(), self.exposed) {
+            _ if access == Access::Unchecked as u8 => {}
+            (Some(control), _) => control.unlock(runtime, access == Access::Exclusive as u8),
+            (None, Some(id)) => {
+                runtime.wait_until(|| !runtime.engine().has_transfers(id, index));
+                runtime.engine().unlock(id, index);
+            }
+            (None, None) => {}
+        }
+    }
+
+    /// Waits for the lock on a member's memory. With `unchecked`, the caller promises that no other rank
+    /// holds or wants a lock that conflicts.
+    pub fn lock(&self, kind: LockKind, rank: i32, unchecked: bool) -> Result<()> {
+        let Some(index) = self.index(rank)? else { return Ok(()) };
+        let access = match kind {
+            _ if unchecked => Access::Unchecked,
+            LockKind::Shared => Access::Shared,
+            LockKind::Exclusive => Access::Exclusive,
+        };
+        let request = self.acquire(index, access)?;
+        self.open_to_all.store(false, Relaxed);
+        request.map_or(Ok(()), |request| self.comm.runtime().wait(request).map(drop))
+    }
+
+    /// The member that `rank` names, which this rank must have locked.
+    #[inline(always)]
+    fn locked(&self, rank: i32) -> Result<Option<usize>> {
+        match self.index(rank)? {
+            Some(index) if !self.targets[index].is_locked() => Err(not_locked(rank)),
+            index => Ok(index),
+        }
+    }
+
+    /// Completes the operations to a member, and lets go of its lock.
+    pub fn unlock(&self, rank: i32) -> Result<()> {
+        let Some(index) = self.locked(rank)? else { return Ok(()) };
+        if self.epochs().locked_all {
+            return Err(misuse("all ranks were locked together, and must be unlocked together"));
+        }
+        self.release(index);
+        self.settle(index, false)
+    }
+
+    /// Takes a shared lock on every member.
+    pub fn lock_all(&self, unchecked: bool) -> Result<()> {
+        if self.targets.iter().any(|target| target.access.load(Relaxed) != Access::None as u8) {
+            return Err(misuse("an access epoch is open already; complete or unlock it first"));
+        }
+        self.open_to_all.store(false, Relaxed);
+        self.epochs().locked_all = true;
+        let access = if unchecked { Access::Unchecked } else { Access::Shared };
+        let asked: Vec<_> = (0..self.targets.len()).map(|index| self.acquire(index, access)).collect();
+        let granted = |request: Result<Request>| self.comm.runtime().wait(request?).map(drop);
+        asked.into_iter().filter_map(Result::transpose).map(granted).fold(Ok(()), Result::and)
+    }
+
+    /// Completes all operations, and lets go of the locks of [`Window::lock_all`].
+    pub fn unlock_all(&self) -> Result<()> {
+        if !std::mem::take(&mut self.epochs().locked_all) {
+            return Err(misuse("the window's ranks were not all locked together"));
+        }
+        (0..self.targets.len()).for_each(|index| self.release(index));
+        self.comm.runtime().block_on(self.settle_all(false))
+    }
+
+    /// Completes the operations to a locked member. With `locally`, only so far that their buffers may be
+    /// used again.
+    #[inline(always)]
+    pub fn flush(&self, rank: i32, locally: bool) -> Result<()> {
+        match self.locked(rank)? {
+            Some(index) if self.exposed.is_some() => return self.settle(index, locally),
+            _ => fence(SeqCst),
+        }
+        Ok(())
+    }
+
+    /// As [`Window::flush`], for every member.
+    pub fn flush_all(&self, locally: bool) -> Result<()> {
+        if !self.targets.iter().any(Target::is_locked) {
+            return Err(misuse("no rank of the window is locked"));
+        }
+        self.comm.runtime().block_on(self.settle_all(locally))
+    }
+
+    /// A request that finishes when the buffers of the operations to `rank` so far may be used again.
+    pub fn request(&self, rank: i32, cookie: u32) -> Result<Request> {
+        let runtime = self.comm.runtime();
+        match self.index(rank)?.map(|index| self.flush_request(index, true)).transpose()?.flatten() {
+            Some(request) => {
+                runtime.engine().set_cookie(request, cookie);
+                Ok(request)
+            }
+            None => runtime.finished(Ok(Status::EMPTY), cookie),
+        }
+    }
+
+    /// Orders this rank's loads and stores of its own memory with other ranks' operations.
+    pub fn sync(&self) {
+        self.comm.runtime().progress();
+        fence(SeqCst);
+    }
+}
+
+#[cold]
+fn not_locked(rank: i32) -> Error {
+    misuse(format!("rank {rank} of the window is not locked"))
+}
