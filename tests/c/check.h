@@ -82,7 +82,7 @@ static inline size_t first_wrong(const void *buffer, size_t bytes, int seed) {
 
 /* Memory from malloc, filled. */
 static inline void *filled(size_t bytes, int seed) {
-    void *buffer = malloc(bytes + 1);
+    void *buffer = calloc(bytes + 1, 1);
     CHECK(buffer);
     fill(buffer, bytes, seed);
     return buffer;

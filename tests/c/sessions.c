@@ -1,0 +1,49 @@
+/* Sessions with no MPI_Init, one after another, and the tool interface's empty answers.
+ * ranks: 1 3
+ * setups: plain */
+#include "check.h"
+
+static void session(void) {
+    MPI_Session session;
+    MPI_Group group;
+    MPI_Comm comm;
+    char name[MPI_MAX_PSET_NAME_LEN];
+    int sets, room = sizeof name, sum, got;
+    MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_RETURN, &session);
+    MPI_Session_get_num_psets(session, MPI_INFO_NULL, &sets);
+    MPI_Session_get_nth_pset(session, MPI_INFO_NULL, 0, &room, name);
+    CHECK(sets == 2 && !strcmp(name, "mpi://WORLD"));
+    CHECK_ERROR(MPI_Group_from_session_pset(session, "mpi://MOON", &group), MPI_ERR_ARG, "mpi://MOON");
+    MPI_Group_from_session_pset(session, name, &group);
+    MPI_Comm_create_from_group(group, "org.example.test", MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &comm);
+    MPI_Comm_rank(comm, &rank), MPI_Comm_size(comm, &ranks);
+    MPI_Allreduce(&rank, &sum, 1, MPI_INT, MPI_SUM, comm);
+    CHECK_EQ(sum, ranks * (ranks - 1) / 2);
+    MPI_Session_attach_buffer(session, MPI_BUFFER_AUTOMATIC, 0);
+    MPI_Bsend(&sum, 1, MPI_INT, (rank + 1) % ranks, 0, comm);
+    MPI_Recv(&got, 1, MPI_INT, MPI_ANY_SOURCE, 0, comm, MPI_STATUS_IGNORE);
+    CHECK_EQ(got, sum);
+    MPI_Group_free(&group), MPI_Comm_free(&comm);
+    CHECK(MPI_Session_finalize(&session) == MPI_SUCCESS && session == MPI_SESSION_NULL);
+}
+
+static void tools(void) {
+    MPI_T_pvar_session session;
+    int number = -1, level;
+    CHECK_EQ(MPI_T_cvar_get_num(&number), MPI_T_ERR_NOT_INITIALIZED);
+    MPI_T_init_thread(MPI_THREAD_SINGLE, &level);
+    CHECK(MPI_T_cvar_get_num(&number) == MPI_SUCCESS && number == 0);
+    CHECK_EQ(MPI_T_cvar_get_index("any", &number), MPI_T_ERR_INVALID_NAME);
+    MPI_T_pvar_session_create(&session);
+    CHECK_EQ(MPI_T_pvar_start(session, MPI_T_PVAR_ALL_HANDLES), MPI_SUCCESS);
+    CHECK(!MPI_T_pvar_session_free(&session) && !MPI_T_finalize());
+}
+
+int main(void) {
+    int initialised;
+    tools();
+    session(), session();
+    MPI_Initialized(&initialised);
+    CHECK(!initialised);
+    return 0;
+}
