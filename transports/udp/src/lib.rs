@@ -25,7 +25,7 @@ use tramline_transport::{Error, Rank};
 
 pub use card::{Address, Card, Host};
 pub use endpoint::Endpoint;
-pub use network::{Gather, Micros, Network, SendError};
+pub use network::{Gather, Loan, Micros, Network, SendError};
 pub use socket::Socket;
 
 /// The provider on a real socket.

@@ -13,6 +13,10 @@ pub(crate) const NEVER: Micros = Micros::MAX;
 /// One datagram, as a header and then a payload.
 pub type Gather = [libc::iovec; 2];
 
+/// A buffer that the network may still be sending from.
+#[derive(Debug)]
+pub struct Loan(pub u32);
+
 /// Why datagrams did not leave.
 #[derive(Debug)]
 pub enum SendError {
@@ -30,15 +34,23 @@ pub trait Network: Send {
     /// Sends one datagram.
     fn send(&mut self, to: SocketAddr, datagram: &[u8]) -> Result<(), SendError>;
 
+    /// Sends one datagram to an address that may never be used again.
+    fn send_aside(&mut self, to: SocketAddr, datagram: &[u8]) -> Result<(), SendError> {
+        self.send(to, datagram)
+    }
+
     /// Sends at most 64 datagrams of at most 65,507 bytes in all. They have one length, but the last
-    /// may be shorter.
+    /// may be shorter. Give a loan back once the peer has all of their bytes, by whatever way.
     ///
     /// # Safety
     /// Every part must be readable.
-    unsafe fn send_train(&mut self, to: SocketAddr, train: &[Gather]) -> Result<(), SendError>;
+    unsafe fn send_train(&mut self, to: SocketAddr, train: &[Gather]) -> Result<Option<Loan>, SendError>;
 
-    /// Takes the next datagram, or several from one sender end to end. Returns length and source.
-    fn receive(&mut self, buffer: &mut [u8]) -> Option<(usize, SocketAddr)>;
+    /// Lets the network use a buffer again. A datagram that is still in it may then change.
+    fn reclaim(&mut self, loan: Loan);
+
+    /// Takes the next datagram, or several from one sender end to end. Returns the length.
+    fn receive(&mut self, buffer: &mut [u8]) -> Option<usize>;
 
     /// What is readable while `receive` has something.
     fn descriptor(&self) -> Option<BorrowedFd<'_>>;

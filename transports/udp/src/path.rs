@@ -116,11 +116,9 @@ impl Path {
         (self.route.replace(route) != Some(route)).then_some(route)
     }
 
-    /// Where to answer a probe from `source`: there if the peer's card has it, else at all that it has.
-    pub fn ways_back(&self, source: SocketAddr) -> impl Iterator<Item = SocketAddr> {
-        let ips = self.candidates.iter().map(|(candidate, _)| candidate.ip);
-        let is_known = ips.clone().any(|ip| ip == source.ip());
-        ips.filter(move |&ip| !is_known || ip == source.ip()).map(|ip| (ip, self.port).into())
+    /// Where to answer a probe: at every address on the peer's card, since any of them may be dead.
+    pub fn ways_back(&self) -> impl Iterator<Item = SocketAddr> {
+        self.candidates.iter().map(|(candidate, _)| (candidate.ip, self.port).into())
     }
 
     /// The addresses tried, for a message.

@@ -5,7 +5,7 @@ use std::net::SocketAddr;
 use tramline_transport::Rank;
 
 use crate::congestion::Credit;
-use crate::network::{Gather, Network, SendError};
+use crate::network::{Gather, Loan, Network, SendError};
 use crate::path::Route;
 use crate::regions::Regions;
 use crate::wire::{HEADER, Header, MAX_TRAIN, Sealer, kind};
@@ -87,7 +87,10 @@ impl<N: Network> Port<N> {
         self.scratch.extend_from_slice(bytemuck::bytes_of(&header));
         self.scratch.extend_from_slice(payload);
         self.counters.datagrams_sent += 1;
-        self.network.send(to, &self.scratch)
+        match header.kind {
+            kind::PROBE | kind::ANSWER => self.network.send_aside(to, &self.scratch),
+            _ => self.network.send(to, &self.scratch),
+        }
     }
 
     /// Sends `len` bytes from where they lie, as one train. Only its last datagram gets `last_flags`.
@@ -101,7 +104,7 @@ impl<N: Network> Port<N> {
         first: Header,
         last_flags: u8,
         (start, len): (*const u8, usize),
-    ) -> Result<(), SendError> {
+    ) -> Result<Option<Loan>, SendError> {
         let part = |start: *const u8, len| libc::iovec { iov_base: start.cast_mut().cast(), iov_len: len };
         let step = route.size - HEADER;
         let count = len.div_ceil(step);

@@ -16,12 +16,13 @@ fn job(size: u32, job_key: u64, interface: &str) -> Result<Vec<Udp>, Error> {
         .collect()
 }
 
-fn set(rank: &Udp, level: i32, option: i32, value: i32) {
-    // SAFETY: the kernel reads one `int`.
-    let status = unsafe {
-        libc::setsockopt(rank.descriptors()[0].as_raw_fd(), level, option, (&raw const value).cast(), 4)
-    };
-    assert_eq!(status, 0);
+fn set(rank: &mut Udp, level: i32, option: i32, value: i32) {
+    for socket in rank.network().sockets() {
+        // SAFETY: the kernel reads one `int`.
+        let status =
+            unsafe { libc::setsockopt(socket.as_raw_fd(), level, option, (&raw const value).cast(), 4) };
+        assert_eq!(status, 0);
+    }
 }
 
 /// Moves this thread to a network namespace whose loopback has Ethernet's MTU.
@@ -46,7 +47,8 @@ fn conforms_on_plain_loopback() {
 #[test]
 fn conforms_with_gso_on_ipv4() {
     if use_ethernet_mtu() {
-        Suite::new(|size, key| job(size, key, "127.0.0.0/8")).has_remote(true).run();
+        // More peers than connected sockets.
+        Suite::new(|size, key| job(size, key, "127.0.0.0/8")).has_remote(true).ranks(12).run();
     }
 }
 
@@ -64,8 +66,8 @@ fn conforms_with_gso_on_ipv6() {
 fn conforms_when_gso_is_refused_and_gro_is_off() {
     if use_ethernet_mtu() {
         let open = |size, key| {
-            let ranks = job(size, key, "lo")?;
-            for rank in &ranks {
+            let mut ranks = job(size, key, "lo")?;
+            for rank in &mut ranks {
                 // The kernel will not segment for a socket that sends no checksums.
                 set(rank, libc::SOL_SOCKET, libc::SO_NO_CHECK, 1);
                 set(rank, libc::SOL_UDP, libc::UDP_GRO, 0);

@@ -93,7 +93,7 @@ impl<N: Network> Endpoint<N> {
     /// Reads the socket once. Returns whether it had anything, and if so whether that was ours.
     #[inline]
     fn receive(&mut self, sink: &mut dyn Sink) -> Option<bool> {
-        let (len, source) = self.port.network.receive(&mut self.buffer)?;
+        let len = self.port.network.receive(&mut self.buffer)?;
         let now = self.port.network.now();
         let (mut bytes, mut is_ours) = (&self.buffer[..len], false);
         while !bytes.is_empty() {
@@ -102,7 +102,7 @@ impl<N: Network> Endpoint<N> {
                 Some((header, payload)) => {
                     if let Some((peer, agenda)) = self.roster.meet(header.from) {
                         self.port.counters.datagrams_received += 1;
-                        peer.receive(&mut self.port, (&header, payload), source, now, sink);
+                        peer.receive(&mut self.port, (&header, payload), now, sink);
                         is_ours = true;
                         if peer.has_work(now) {
                             agenda.make_ready(peer);

@@ -3,6 +3,7 @@
 mod receive;
 mod transmit;
 
+use std::collections::VecDeque;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
@@ -12,7 +13,7 @@ use crate::card::{Contact, Directory, Host};
 use crate::congestion::Credit;
 use crate::flights::Flights;
 use crate::inbox::Inbox;
-use crate::network::{Micros, NEVER, Network};
+use crate::network::{Loan, Micros, NEVER, Network};
 use crate::outbox::Outbox;
 use crate::path::Path;
 use crate::port::Port;
@@ -31,6 +32,8 @@ pub struct Peer {
     pub rank: Rank,
     pub outbox: Outbox,
     flights: Flights,
+    /// The network's buffers that hold our trains, each with the place where its train ends.
+    loans: VecDeque<(u64, Loan)>,
     inbox: Inbox,
     path: Path,
     /// The token of each read that awaits its reply, by label.
@@ -83,6 +86,7 @@ impl Peer {
             rank,
             outbox: Outbox::default(),
             flights: Flights::default(),
+            loans: VecDeque::new(),
             inbox: Inbox::default(),
             path: Path::new(
                 directory.candidates(&contact.host),

@@ -1,7 +1,5 @@
 //! Acting on a peer's datagrams.
 
-use std::net::SocketAddr;
-
 use bytemuck::{Pod, Zeroable};
 use tramline_settings::info;
 use tramline_transport::{Error, Rank, Sink};
@@ -42,7 +40,6 @@ impl Peer {
         &mut self,
         port: &mut Port<N>,
         (header, payload): (&Header, &[u8]),
-        source: SocketAddr,
         now: Micros,
         sink: &mut dyn Sink,
     ) {
@@ -53,7 +50,7 @@ impl Peer {
         }
         match header.kind {
             kind::STREAM => {
-                self.take_ack(header, &[], now, sink);
+                self.take_ack(port, header, &[], now, sink);
                 self.take_data(port, (header, payload), is_fresh, now, sink);
             }
             kind::BULK | kind::VOID => self.take_data(port, (header, payload), is_fresh, now, sink),
@@ -64,7 +61,7 @@ impl Peer {
                     let [start, end] = bytemuck::pod_read_unaligned(pair);
                     *span = place(start)..place(end);
                 }
-                self.take_ack(header, &spans[..MAX_SPANS.min(payload.len() / 8)], now, sink);
+                self.take_ack(port, header, &spans[..MAX_SPANS.min(payload.len() / 8)], now, sink);
                 if is_fresh && header.has(flag::URGENT) {
                     self.ack_at = now;
                 }
@@ -73,7 +70,7 @@ impl Peer {
             kind::PROBE if header.serial() == self.seen => {
                 let (seq, first, second) = (header.seq, (HEADER + payload.len()) as u64, header.serial());
                 let answer = Header { seq, first, second, ..self.next_header(port, kind::ANSWER) };
-                for to in self.path.ways_back(source) {
+                for to in self.path.ways_back() {
                     let _ = port.send(self.rank, to, answer, &[]);
                 }
                 // The peer may be searching because our acknowledgements do not reach it.
@@ -96,7 +93,14 @@ impl Peer {
     }
 
     #[inline]
-    fn take_ack(&mut self, header: &Header, also: &[Span], now: Micros, sink: &mut dyn Sink) {
+    fn take_ack<N: Network>(
+        &mut self,
+        port: &mut Port<N>,
+        header: &Header,
+        also: &[Span],
+        now: Micros,
+        sink: &mut dyn Sink,
+    ) {
         if header.serial() <= self.seen_ack {
             return;
         }
@@ -106,6 +110,9 @@ impl Peer {
         }
         let ack = Ack { all: header.first, also, is_partial: header.has(flag::PARTIAL), echo: header.second };
         self.flights.acknowledge(&ack, now);
+        while self.loans.front().is_some_and(|&(end, _)| end <= self.flights.acked()) {
+            self.loans.pop_front().into_iter().for_each(|(_, loan)| port.network.reclaim(loan));
+        }
         self.outbox
             .release(self.flights.acked(), |token, landed| sink.done(token, outcome(landed, self.rank)));
     }

@@ -95,6 +95,7 @@ impl Peer {
                 header.flags = if is_partial { flag::PARTIAL } else { 0 };
                 let result = if len + HEADER <= route.size.min(4096) {
                     port.send(self.rank, route.to, Header { flags: header.flags | flags, ..header }, bytes)
+                        .map(|()| None)
                 } else {
                     // SAFETY: the bytes are borrowed for the call.
                     unsafe { port.send_train(self.rank, route, header, flags, (bytes.as_ptr(), len)) }
@@ -121,15 +122,18 @@ impl Peer {
                     None => {
                         self.outbox.void(span.start);
                         let header = Header { kind: kind::VOID, flags, second: len as u64, ..header };
-                        port.send(self.rank, route.to, header, &[])
+                        port.send(self.rank, route.to, header, &[]).map(|()| None)
                     }
                 }
             }
         };
-        if matches!(result, Err(SendError::Full)) {
-            return result;
+        let end = span.start + len as u64;
+        match result {
+            Err(SendError::Full) => return Err(SendError::Full),
+            Ok(Some(loan)) => self.loans.push_back((end, loan)),
+            Ok(None) | Err(SendError::Refused(_)) => {}
         }
-        self.flights.left(span.start..span.start + len as u64, self.serial, is_urgent, now);
+        self.flights.left(span.start..end, self.serial, is_urgent, now);
         port.counters.trains_sent += 1;
         port.counters.bytes_sent += len as u64;
         if is_again {

@@ -1,0 +1,122 @@
+//! Sends long trains from pages that are used again and again.
+//!
+//! `sendmsg` has the kernel allocate pages, often clear them, and copy into them in 88 pieces. Here
+//! the one copy goes into a slot of our own, and `splice` lends its pages to the kernel.
+//!
+//! Nothing says when the kernel lets go of them, so a slot is kept until the peer has all its bytes.
+//! If a late copy of the train shows the slot's next contents, each of its headers is either old, and
+//! so a duplicate, or new, and was then written after the payload behind it.
+
+use std::os::fd::{AsFd, OwnedFd};
+use std::ptr::NonNull;
+use std::sync::atomic::{Ordering, fence};
+
+use rustix::mm::{Advice, MapFlags, ProtFlags};
+use rustix::pipe::{IoSliceRaw, PipeFlags, SpliceFlags};
+use tramline_settings::info;
+
+use super::outlet::Outlet;
+use crate::network::{Gather, Loan};
+
+const SLOT: usize = 64 << 10;
+const SLOTS: usize = 32;
+/// The slots fill one huge page.
+const SIZE: usize = SLOT * SLOTS;
+/// For shorter trains the second system call costs more than it saves.
+const SHORTEST: usize = 12 << 10;
+/// After this many failures in a row, the system is taken not to allow it.
+const TRIES: u32 = 3;
+
+/// Twice `SIZE`, so that an aligned part lies within.
+struct Pages(NonNull<u8>);
+
+// SAFETY: the mapping belongs to no thread.
+unsafe impl Send for Pages {}
+
+impl Pages {
+    fn map() -> Option<Pages> {
+        let access = ProtFlags::READ | ProtFlags::WRITE;
+        // SAFETY: a new mapping, and advice about a part of it.
+        unsafe {
+            let start = rustix::mm::mmap_anonymous(std::ptr::null_mut(), 2 * SIZE, access, MapFlags::PRIVATE);
+            let pages = Pages(NonNull::new(start.ok()?.cast())?);
+            let _ = rustix::mm::madvise(pages.slot(0).cast(), SIZE, Advice::LinuxHugepage);
+            Some(pages)
+        }
+    }
+
+    fn slot(&self, index: usize) -> *mut u8 {
+        self.0.as_ptr().map_addr(|start| start.next_multiple_of(SIZE) + index * SLOT)
+    }
+}
+
+impl Drop for Pages {
+    fn drop(&mut self) {
+        // SAFETY: the mapping is ours. Pages that the kernel still has stay as they are.
+        let _ = unsafe { rustix::mm::munmap(self.0.as_ptr().cast(), 2 * SIZE) };
+    }
+}
+
+#[derive(Default)]
+pub struct Shelf {
+    pages: Option<Pages>,
+    /// A bit for each slot that is lent.
+    lent: u32,
+    pipe: Option<(OwnedFd, OwnedFd)>,
+    failures: u32,
+}
+
+impl Shelf {
+    /// Sends the train, or returns `None` if it should go another way. A failure counts as a loss.
+    ///
+    /// # Safety
+    /// Every part must be readable.
+    pub unsafe fn send(&mut self, outlet: &mut Outlet, train: &[Gather]) -> Option<Loan> {
+        let step = train[0][0].iov_len + train[0][1].iov_len;
+        let [header, payload] = train.last()?;
+        let len = (train.len() - 1) * step + header.iov_len + payload.iov_len;
+        let index = self.lent.trailing_ones() as usize;
+        if !(SHORTEST..=SLOT).contains(&len) || index == SLOTS || self.failures >= TRIES {
+            return None;
+        }
+        outlet.prepare(train).ok()?;
+        let socket = outlet.connection()?;
+        self.pages = self.pages.take().or_else(Pages::map);
+        self.pipe = self.pipe.take().or_else(|| rustix::pipe::pipe_with(PipeFlags::CLOEXEC).ok());
+        let (slot, (from_pipe, to_pipe)) = (self.pages.as_ref()?.slot(index), self.pipe.as_ref()?);
+        let copy = |part: &libc::iovec, offset: usize| {
+            assert!(offset + part.iov_len <= len, "a train's datagrams have one length");
+            // SAFETY: the part is readable, and fits the slot, which is not lent.
+            unsafe { slot.add(offset).copy_from_nonoverlapping(part.iov_base.cast(), part.iov_len) };
+        };
+        train.iter().enumerate().for_each(|(i, [header, payload])| copy(payload, i * step + header.iov_len));
+        fence(Ordering::Release);
+        train.iter().enumerate().for_each(|(i, [header, _])| copy(header, i * step));
+        // SAFETY: the slot holds `len` bytes, and the kernel only reads them, since this end writes.
+        let piped = unsafe {
+            let bytes = IoSliceRaw::from_slice(std::slice::from_raw_parts(slot, len));
+            rustix::pipe::vmsplice(to_pipe, &[bytes], SpliceFlags::NONBLOCK)
+        };
+        let sent = match piped {
+            Ok(all) if all == len => {
+                rustix::pipe::splice(from_pipe.as_fd(), None, socket, None, len, SpliceFlags::NONBLOCK)
+            }
+            other => other,
+        };
+        if sent == Ok(len) {
+            self.failures = 0;
+        } else {
+            self.pipe = None;
+            self.failures += u32::from(sent != Err(rustix::io::Errno::AGAIN));
+            if self.failures == TRIES {
+                info!("udp: sending without splice, which gave {sent:?} for {len} bytes");
+            }
+        }
+        self.lent |= 1 << index;
+        Some(Loan(index as u32))
+    }
+
+    pub fn reclaim(&mut self, Loan(index): Loan) {
+        self.lent &= !(1 << index);
+    }
+}
