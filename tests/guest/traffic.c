@@ -1,0 +1,79 @@
+/* Usage: traffic send|put|get BYTES COUNT LAPS
+ *        traffic gather BYTES
+ *
+ * The first form moves COUNT neighbouring blocks between two ranks, LAPS times, and checks the bytes.
+ * It prints the seconds that the last lap took, and how many of them went into the calls that start it.
+ * The second prints the seconds of a gather into fresh memory, of one into the same memory again, and of
+ * touching as much fresh memory.
+ */
+#include "../c/check.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+static char *fresh(size_t bytes) {
+    char *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    CHECK(memory != MAP_FAILED);
+    return memory;
+}
+
+static void move(const char *how, int bytes, int count, int laps) {
+    int send = !strcmp(how, "send"), get = !strcmp(how, "get"), source = get;
+    CHECK(send || get || !strcmp(how, "put"));
+    size_t all = (size_t)bytes * count;
+    char *memory = fresh(all);
+    MPI_Request *requests = calloc(count, sizeof *requests);
+    MPI_Win window;
+    if (!send) MPI_Win_create(memory, rank ? all : 0, 1, MPI_INFO_NULL, WORLD, &window);
+    double calls = 0, seconds = 0;
+    for (int lap = 0; lap < laps; lap++) {
+        if (rank == source) fill(memory, all, lap);
+        MPI_Barrier(WORLD);
+        if (!send && rank == 0) MPI_Win_lock(MPI_LOCK_SHARED, 1, MPI_MODE_NOCHECK, window);
+        double began = MPI_Wtime();
+        for (size_t at = 0, i = 0; at < all && (send || rank == 0); at += bytes, i++) {
+            if (send && rank == 0) MPI_Isend(memory + at, bytes, MPI_BYTE, 1, 0, WORLD, &requests[i]);
+            else if (send) MPI_Irecv(memory + at, bytes, MPI_BYTE, 0, 0, WORLD, &requests[i]);
+            else if (get) MPI_Get(memory + at, bytes, MPI_BYTE, 1, at, bytes, MPI_BYTE, window);
+            else MPI_Put(memory + at, bytes, MPI_BYTE, 1, at, bytes, MPI_BYTE, window);
+        }
+        calls = MPI_Wtime() - began;
+        if (send) MPI_Waitall(count, requests, MPI_STATUSES_IGNORE);
+        else if (rank == 0) MPI_Win_unlock(1, window);
+        seconds = MPI_Wtime() - began;
+        MPI_Barrier(WORLD);
+        if (rank != source) CHECK_FILLED(memory, all, lap);
+    }
+    if (!send) MPI_Win_free(&window);
+    if (rank == 0) printf("%f %f\n", seconds, calls);
+}
+
+static double gather(const char *out, char *in, int bytes) {
+    MPI_Barrier(WORLD);
+    double began = MPI_Wtime();
+    MPI_Gather(out, bytes, MPI_BYTE, in, bytes, MPI_BYTE, 0, WORLD);
+    double seconds = MPI_Wtime() - began;
+    for (int from = 0; from < ranks && rank == 0; from++) CHECK_FILLED(in + (size_t)from * bytes, bytes, from);
+    return seconds;
+}
+
+static void gathers(int bytes) {
+    size_t all = (size_t)bytes * ranks, page = sysconf(_SC_PAGESIZE);
+    char *out = filled(bytes, rank);
+    gather(out, fresh(all), bytes); /* Connects. */
+    char *in = fresh(all);
+    double cold = gather(out, in, bytes), warm = gather(out, in, bytes);
+    if (rank) return;
+    volatile char *untouched = fresh(all);
+    double began = MPI_Wtime();
+    for (size_t at = 0; at < all; at += page) untouched[at] = 1;
+    printf("%f %f %f\n", cold, warm, MPI_Wtime() - began);
+}
+
+int main(int argc, char **argv) {
+    start();
+    if (argc == 3 && !strcmp(argv[1], "gather")) gathers(atoi(argv[2]));
+    else if (argc == 5 && ranks == 2) move(argv[1], atoi(argv[2]), atoi(argv[3]), atoi(argv[4]));
+    else FAIL("see the usage at the top of traffic.c");
+    return finish();
+}
