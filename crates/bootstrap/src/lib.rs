@@ -1,0 +1,14 @@
+//! How ranks find each other: PMI-1 on `PMI_FD`, which Tramline's launcher, MPICH's Hydra and Slurm speak.
+
+mod codec;
+mod job;
+mod line;
+
+pub use codec::{decode, encode};
+pub use job::Job;
+pub use line::Line;
+
+/// Why a rank could not join or talk to its job: the cause and, if known, the cure.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct Error(pub String);

@@ -1,0 +1,12 @@
+//! One line of PMI-1: `cmd=NAME key=value ...`.
+
+/// A request or a reply.
+#[derive(Clone, Debug)]
+pub struct Line(pub String);
+
+impl Line {
+    /// The value of the first field called `key`.
+    pub fn get(&self, key: &str) -> Option<&str> {
+        self.0.split_ascii_whitespace().find_map(|field| field.strip_prefix(key)?.strip_prefix('='))
+    }
+}
