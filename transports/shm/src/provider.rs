@@ -358,11 +358,10 @@ impl Provider for Shm {
         bytemuck::bytes_of(&self.members[self.node.me].card).to_vec()
     }
 
-    fn introduce(&mut self, peer: Rank, _card: &[u8]) -> Result<String, Error> {
-        match self.node.place(peer) {
-            Some(_) => Ok("it is on this node".into()),
-            None => Err(Error("it is on another node".into())),
-        }
+    fn introduce(&mut self, peer: Rank, card: &[u8]) -> Result<String, Error> {
+        let member =
+            self.node.place(peer).filter(|&place| bytemuck::bytes_of(&self.members[place].card) == card);
+        member.map(|_| "it is on this node".into()).ok_or_else(|| Error("it is on another node".into()))
     }
 
     fn reserve(&mut self, peer: Rank, len: usize) -> Option<&mut [u8]> {

@@ -1,0 +1,81 @@
+//! What the ranks tell each other first, and what they must agree on.
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use tramline_bootstrap::{Job, decode, encode};
+use tramline_runtime::Result;
+use tramline_settings::Settings;
+use tramline_shm::Lobby;
+
+use crate::failure;
+use crate::processors::Processors;
+
+/// The version comes first in every release's card, so that any two can name their difference.
+const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+#[derive(Serialize, Deserialize)]
+pub struct Card {
+    version: String,
+    provider: String,
+    eager_limit: Option<usize>,
+    pub host: String,
+    /// Rank 0's is the job's key.
+    pub random: u64,
+    pub processors: Processors,
+    /// Empty if the rank does without shared memory.
+    pub shm: Vec<u8>,
+}
+
+impl Card {
+    pub fn new(settings: &Settings, lobby: Option<&Lobby>) -> Result<Card> {
+        let mut random = [0; 8];
+        rustix::rand::getrandom(&mut random, rustix::rand::GetRandomFlags::empty()).map_err(failure)?;
+        Ok(Card {
+            version: VERSION.into(),
+            provider: settings.provider.to_string(),
+            eager_limit: settings.eager_limit,
+            host: rustix::system::uname().nodename().to_string_lossy().into_owned(),
+            random: u64::from_ne_bytes(random),
+            processors: Processors::of_this_thread(),
+            shm: lobby.map(Lobby::card).unwrap_or_default(),
+        })
+    }
+
+    fn agreed(&self) -> [(&'static str, String); 3] {
+        let limit = self.eager_limit.map_or("unset".into(), |limit| limit.to_string());
+        [
+            ("Tramline's version", self.version.clone()),
+            ("TRAMLINE_PROVIDER", self.provider.clone()),
+            ("TRAMLINE_EAGER_LIMIT", limit),
+        ]
+    }
+}
+
+/// Every rank's value.
+pub fn gather<T: Serialize + DeserializeOwned>(job: &Job, value: &T) -> Result<Vec<T>> {
+    let read = |(rank, bytes): (usize, &Vec<u8>)| {
+        decode(bytes).map_err(|_| {
+            failure(format!(
+                "rank {rank} does not run Tramline {VERSION}, as this rank does; use one version"
+            ))
+        })
+    };
+    job.exchange(&encode(value).map_err(failure)?).map_err(failure)?.iter().enumerate().map(read).collect()
+}
+
+/// Every rank's card, if they all fit together.
+pub fn exchange(job: &Job, mine: &Card) -> Result<Vec<Card>> {
+    let cards = gather(job, mine)?;
+    let first = cards[0].agreed();
+    for (rank, card) in cards.iter().enumerate() {
+        if let Some(((what, ours), (_, theirs))) =
+            first.iter().zip(card.agreed()).find(|(ours, theirs)| ours.1 != theirs.1)
+        {
+            let (here, there) = (&cards[0].host, &card.host);
+            return Err(failure(format!(
+                "{what} is {ours} on rank 0 ({here}) but {theirs} on rank {rank} ({there}); make them the same"
+            )));
+        }
+    }
+    Ok(cards)
+}

@@ -1,0 +1,124 @@
+//! Start-up: joins the job, opens only the providers that it needs, and picks a path to each peer.
+
+mod cards;
+mod networks;
+mod processors;
+
+use std::collections::HashMap;
+use std::fmt::Display;
+
+use tramline_bootstrap::Job;
+use tramline_runtime::{Class, Config, Counter, Error, Fabric, Launcher, Path, Result, Runtime, Setup};
+use tramline_settings::{Choice, ProviderName, Settings, info, warn};
+use tramline_shm::{Host, Lobby};
+
+use cards::Card;
+
+fn failure(cause: impl Display) -> Error {
+    Error::new(Class::Other, cause.to_string())
+}
+
+/// Joins the job that started this process, or makes a job of one rank.
+pub fn start(settings: &Settings) -> Result<Runtime> {
+    let job = Job::join().map_err(failure)?;
+    let (rank, size) = (job.rank(), job.size());
+    tramline_settings::set_log(settings.log, rank);
+    if rank == 0 {
+        tramline_settings::warnings().iter().for_each(|warning| warn!("{warning}"));
+    }
+    let lobby = open_lobby(settings, size)?;
+    let cards = cards::exchange(&job, &Card::new(settings, lobby.as_ref())?)?;
+    let mine = &cards[rank as usize];
+
+    // A node is named after its lowest rank.
+    let mut leaders = HashMap::new();
+    let node = |(peer, card): (u32, &Card)| {
+        Host::of(&card.shm).map_or(peer, |host| *leaders.entry(host).or_insert(peer))
+    };
+    let nodes: Vec<u32> = (0..).zip(&cards).map(node).collect();
+    let is_near = |peer: u32| nodes[peer as usize] == nodes[rank as usize];
+    let neighbours =
+        cards.iter().map(|card| &card.processors).filter(|other| other.is_beside(&mine.processors));
+    let (crowded, waiting) = processors::judge(neighbours);
+
+    let members: Vec<_> =
+        (0..size).filter(|&peer| is_near(peer)).map(|peer| (peer, &cards[peer as usize].shm[..])).collect();
+    let shm =
+        lobby.filter(|_| members.len() > 1).map(|lobby| lobby.meet(rank, &members, crowded)).transpose();
+    let paths = (0..size).map(|peer| if peer == rank { Path::Own } else { Path::Shm }).collect();
+    let mut fabric = Fabric { shm: shm.map_err(failure)?, networks: Vec::new(), paths };
+    members
+        .iter()
+        .filter(|member| member.0 != rank)
+        .for_each(|(peer, _)| info!("rank {peer} by shm: it is on this node"));
+    if members.len() < size as usize || !allows_shm(&settings.provider) {
+        networks::connect(&job, settings, &cards, is_near, &mut fabric)?;
+    }
+    Runtime::new(Setup {
+        rank,
+        fabric,
+        nodes,
+        config: Config { eager_limit: settings.eager_limit },
+        waiting,
+        helper: size > 1,
+        launcher: Some(Box::new(Member { job, stats: settings.stats })),
+    })
+}
+
+fn allows_shm(choice: &Choice) -> bool {
+    !matches!(choice, Choice::Only(names) if !names.contains(&ProviderName::Shm))
+}
+
+fn open_lobby(settings: &Settings, size: u32) -> Result<Option<Lobby>> {
+    match (size > 1 && allows_shm(&settings.provider)).then(|| Lobby::open(settings.single_copy)).transpose()
+    {
+        Err(error) if settings.provider == Choice::Auto => {
+            warn!("{error}; using the network within this node");
+            Ok(None)
+        }
+        opened => opened.map_err(failure),
+    }
+}
+
+/// For each provider, a line for each thing that it can use here, or why it is unusable.
+pub fn survey(settings: &Settings) -> Vec<(ProviderName, std::result::Result<Vec<String>, String>)> {
+    let interface = settings.interface.as_deref();
+    let look = |name| match name {
+        ProviderName::Shm => Lobby::open(false).map(|_| vec!["ranks on this node".to_owned()]),
+        ProviderName::Udp => tramline_udp::survey(interface),
+        ProviderName::Verbs => tramline_verbs::survey(interface),
+        ProviderName::Ofi => tramline_ofi::survey(interface),
+    };
+    ProviderName::ALL.into_iter().map(|name| (name, look(name).map_err(|error| error.0))).collect()
+}
+
+/// This rank, as the launcher knows it.
+struct Member {
+    job: Job,
+    stats: bool,
+}
+
+impl Launcher for Member {
+    fn barrier(&self) -> Result<()> {
+        self.job.barrier().map_err(failure)
+    }
+
+    fn finalize(&self, counters: &[Counter]) -> Result<()> {
+        if self.stats {
+            let rank = self.job.rank();
+            let line = |Counter { provider, name, value }: &Counter| {
+                format!("tramline: rank {rank}: {provider}: {name}: {value}\n")
+            };
+            eprint!("{}", counters.iter().map(line).collect::<String>());
+        }
+        self.job.finalize().map_err(failure)
+    }
+
+    fn abort(&self, code: i32, message: &str) -> ! {
+        self.job.abort(code, message)
+    }
+
+    fn appnum(&self) -> u32 {
+        self.job.appnum()
+    }
+}
