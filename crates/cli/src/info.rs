@@ -1,0 +1,27 @@
+//! `tramline info`: what this host can use, and every setting.
+
+use std::fmt::Write;
+
+use tramline_settings::{Row, Settings, warn};
+
+use crate::{Refusal, VERSION, answer, prefix};
+
+pub fn main() -> Result<u8, Refusal> {
+    tramline_settings::warnings().iter().for_each(|warning| warn!("{warning}"));
+    let settings = Settings::from_env()?;
+    let mut text = format!("{VERSION}, in {}\n\nProviders\n", prefix::find()?.display());
+    for (name, found) in tramline_providers::survey(&settings) {
+        let lines = found.unwrap_or_else(|why| vec![format!("unusable: {why}")]);
+        for (index, line) in lines.iter().enumerate() {
+            writeln!(text, "  {:6} {line}", if index == 0 { name.as_str() } else { "" })?;
+        }
+    }
+    text += "\nSettings";
+    for Row { name, value, default, meaning } in settings.describe() {
+        write!(text, "\n  {:30} {meaning}", format!("{name}={value}"))?;
+        if value != default {
+            write!(text, " (default {default})")?;
+        }
+    }
+    answer(text)
+}

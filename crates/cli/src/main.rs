@@ -1,0 +1,69 @@
+//! One program under several names: `tramline`, `mpiexec`, `mpirun`, `mpicc` and `mpicxx`.
+
+mod compile;
+mod info;
+mod prefix;
+
+use std::ffi::{OsStr, OsString};
+use std::io::Write;
+use std::path::Path;
+use std::process::ExitCode;
+
+use compile::Language;
+
+const VERSION: &str = concat!("Tramline ", env!("CARGO_PKG_VERSION"));
+const USAGE: &str = "\
+Usage: tramline COMMAND [ARGUMENT...]
+
+  run    start a job (also called mpiexec and mpirun); see `tramline run --help`
+  cc     compile and link a C program (also called mpicc)
+  c++    compile and link a C++ program (also called mpicxx)
+  info   list the providers, interfaces and settings";
+
+/// Why a command stops, and its exit status.
+struct Refusal {
+    status: u8,
+    message: String,
+}
+
+impl<T: ToString> From<T> for Refusal {
+    fn from(cause: T) -> Refusal {
+        Refusal { status: 2, message: cause.to_string() }
+    }
+}
+
+/// Prints a command's answer.
+fn answer(text: impl AsRef<[u8]>) -> Result<u8, Refusal> {
+    match std::io::stdout().write_all(&[text.as_ref(), b"\n"].concat()) {
+        Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => Err(error.into()),
+        _ => Ok(0),
+    }
+}
+
+fn tramline(arguments: &[OsString]) -> Result<u8, Refusal> {
+    let Some((command, rest)) = arguments.split_first() else { return Err(USAGE.into()) };
+    match command.to_string_lossy().as_ref() {
+        "cc" => compile::main(Language::C, rest),
+        "c++" => compile::main(Language::Cxx, rest),
+        "info" if rest.is_empty() => info::main(),
+        "info" => Err("`tramline info` takes no arguments".into()),
+        "help" | "--help" | "-h" => answer(USAGE),
+        "--version" | "-V" => answer(VERSION),
+        other => Err(format!("there is no command `{other}`; use run, cc, c++ or info").into()),
+    }
+}
+
+fn main() -> ExitCode {
+    let mut arguments = std::env::args_os();
+    let called = arguments.next().unwrap_or_default();
+    let arguments: Vec<_> = arguments.collect();
+    let result = match Path::new(&called).file_name().and_then(OsStr::to_str) {
+        Some("mpicc") => compile::main(Language::C, &arguments),
+        Some("mpicxx" | "mpic++") => compile::main(Language::Cxx, &arguments),
+        _ => tramline(&arguments),
+    };
+    ExitCode::from(result.unwrap_or_else(|Refusal { status, message }| {
+        let _ = std::io::stderr().write_all(format!("tramline: {message}\n").as_bytes());
+        status
+    }))
+}
