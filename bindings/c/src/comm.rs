@@ -1,26 +1,24 @@
 //! Communicators as the program holds them.
 
 use crate::p2p::buffered::Attached;
-use crate::pending::Comm;
 use crate::prelude::*;
 use std::sync::atomic::AtomicI32;
+use tramline_runtime::Comm;
 
 pub struct CommObject {
     pub comm: Comm,
     pub extras: Extras,
     pub attached: Attached,
-    /// Where buffered sends go if this communicator has no buffer: the session's, else the process's.
-    pub outer: Option<Arc<Object<crate::session::Session>>>,
 }
 
 impl CommObject {
     pub fn new(comm: Comm, extras: Extras) -> CommObject {
-        CommObject { comm, extras, attached: Attached::new(), outer: None }
+        CommObject { comm, extras, attached: Attached::new() }
     }
 
     /// A communicator that was made from this one. It inherits the error handler.
     pub fn child(&self, comm: Comm) -> CommObject {
-        CommObject { outer: self.outer.clone(), ..CommObject::new(comm, self.extras.inherit()) }
+        CommObject::new(comm, self.extras.inherit())
     }
 }
 

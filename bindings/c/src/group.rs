@@ -1,7 +1,7 @@
 //! Groups.
 
-use crate::pending::Group;
 use crate::prelude::*;
+use tramline_runtime::Group;
 
 pub type GroupObject = Group;
 

@@ -26,7 +26,6 @@ mod info;
 mod io;
 mod op;
 mod p2p;
-mod pending;
 mod request;
 mod rma;
 mod session;

@@ -3,8 +3,8 @@
 use crate::errors::handlers;
 use crate::info::Info;
 use crate::p2p::buffered::Attached;
-use crate::pending::Group;
 use crate::prelude::*;
+use tramline_runtime::Group;
 
 pub struct Session {
     extras: Extras,
@@ -19,6 +19,8 @@ impl Extended for Session {
     }
 }
 
+pub static OPEN: Mutex<Vec<Arc<Object<Session>>>> = Mutex::new(Vec::new());
+
 const PROCESS_SETS: [&str; 2] = ["mpi://WORLD", "mpi://SELF"];
 
 pub fn session_init(info: InfoHandle, handler: ErrhandlerHandle, out: Ptr<SessionHandle>) -> Result<()> {
@@ -28,11 +30,15 @@ pub fn session_init(info: InfoHandle, handler: ErrhandlerHandle, out: Ptr<Sessio
     handlers::check::<Session>(handler)?;
     extras.set_errhandler(handler)?;
     crate::environment::enter()?;
-    out.create(Session { extras, attached: Attached::new() })
+    out.create(Session { extras, attached: Attached::new() })?;
+    lock(&OPEN).push(out.get()?.get()?.share());
+    Ok(())
 }
 
 pub fn session_finalize(session: Ptr<SessionHandle>) -> Result<()> {
-    session.freeable()?.attached.flush()?;
+    let object = session.freeable()?;
+    object.attached.flush()?;
+    lock(&OPEN).retain(|open| open.handle() != object.handle());
     session.free()?;
     crate::environment::leave()
 }

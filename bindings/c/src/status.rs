@@ -1,9 +1,15 @@
 //! `MPI_Status`.
 
-use crate::pending::Status;
 use crate::prelude::*;
+use tramline_runtime::Status;
 
 impl CStatus {
+    pub fn empty() -> CStatus {
+        let mut status = CStatus::default();
+        (status.source, status.tag) = (MPI_ANY_SOURCE, MPI_ANY_TAG);
+        status
+    }
+
     /// How many packed bytes arrived.
     pub fn bytes(&self) -> usize {
         self.low as usize | (self.high_and_cancelled as usize >> 1) << 32
@@ -46,12 +52,23 @@ impl Ptr<CStatus> {
         });
     }
 
+    /// [`Ptr::report`] for an operation that may have failed.
+    #[inline(always)]
+    pub fn conclude(self, result: tramline_runtime::Result<Status>) -> Result<()> {
+        result.map(|status| self.report(&status)).map_err(|error| self.failed(error))
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn failed(self, error: tramline_runtime::Error) -> Error {
+        error.status().inspect(|status| self.report(status));
+        error.into()
+    }
+
     /// What a null or inactive request reports.
-    pub fn report_empty(self) {
-        self.fill(|out| {
-            *out = CStatus::default();
-            (out.source, out.tag) = (MPI_ANY_SOURCE, MPI_ANY_TAG);
-        });
+    pub fn conclude_empty(self) -> Result<()> {
+        self.fill(|out| *out = CStatus::empty());
+        Ok(())
     }
 
     /// A status that is an input.

@@ -35,6 +35,7 @@ struct Details {
     message: String,
     status: Option<Status>,
     peer: Option<u32>,
+    cookie: u32,
 }
 
 /// What went wrong. It is one word, so that a `Result` stays small.
@@ -45,7 +46,7 @@ impl Error {
     /// `message` names the cause and, if there is one, the cure.
     #[cold]
     pub fn new(class: Class, message: impl Into<String>) -> Error {
-        Error(Box::new(Details { class, message: message.into(), status: None, peer: None }))
+        Error(Box::new(Details { class, message: message.into(), status: None, peer: None, cookie: 0 }))
     }
 
     /// The kind of error.
@@ -63,9 +64,21 @@ impl Error {
         self.0.peer
     }
 
+    /// The cookie of the request that failed, or zero.
+    pub fn cookie(&self) -> u32 {
+        self.0.cookie
+    }
+
+    #[cold]
+    pub(crate) fn of_request(fault: Box<Fault>, cookie: Option<u32>) -> Error {
+        let mut error = Error::from(fault);
+        error.0.cookie = cookie.unwrap_or(0);
+        error
+    }
+
     /// The error as the engine keeps it in a request.
     pub(crate) fn into_fault(self) -> Box<Fault> {
-        let Details { class, message, status, peer } = *self.0;
+        let Details { class, message, status, peer, .. } = *self.0;
         Box::new(Fault::Above { class: class as u8, message, status, peer })
     }
 }
@@ -82,7 +95,7 @@ impl From<Box<Fault>> for Error {
             Fault::Stale(_) => (Class::Request, None, None),
             Fault::Above { class, status, peer, .. } => (Class::ALL[usize::from(class)], status, peer),
         };
-        Error(Box::new(Details { class, message: fault.to_string(), status, peer }))
+        Error(Box::new(Details { class, message: fault.to_string(), status, peer, cookie: 0 }))
     }
 }
 

@@ -4,23 +4,28 @@
 //! Every type here may be used from any thread. Operations that involve several ranks are `async`:
 //! [`Runtime::block_on`] makes one blocking, and [`Runtime::spawn`] makes it a request.
 
+mod buffered;
 mod comm;
 mod error;
+mod exchange;
 mod group;
 mod helper;
 mod lane;
 mod messages;
+mod partitioned;
 mod progress;
 mod request;
 mod runtime;
 mod task;
 
+pub use buffered::SendBuffer;
 pub use comm::{Comm, Context};
 pub use error::{Class, Error, Result};
 pub use group::Group;
 pub use helper::Attendance;
 pub use lane::{Lane, Ticket};
 pub use messages::{MAX_TAG, Message, Mode, PROC_NULL};
+pub use partitioned::Partitioned;
 pub use progress::Waiting;
 pub use request::Pending;
 pub use runtime::{Launcher, Runtime, Setup};

@@ -28,8 +28,9 @@ impl Runtime {
     /// If the request has finished, frees it and says how it ended. Makes no progress.
     #[inline(always)]
     pub fn take(&self, request: Request) -> Option<Result<Status>> {
-        let outcome = self.engine().take(request)?;
-        Some(outcome.map_err(Error::from))
+        let mut engine = self.engine();
+        let (cookie, outcome) = (engine.cookie(request), engine.take(request)?);
+        Some(outcome.map_err(|fault| Error::of_request(fault, cookie)))
     }
 
     /// As [`Runtime::take`], after making progress if need be.
@@ -44,8 +45,9 @@ impl Runtime {
     /// As [`Runtime::take`], but the request stays.
     #[inline]
     pub fn peek(&self, request: Request) -> Option<Result<Status>> {
-        let outcome = self.engine().peek(request)?;
-        Some(outcome.map_err(Error::from))
+        let mut engine = self.engine();
+        let (cookie, outcome) = (engine.cookie(request), engine.peek(request)?);
+        Some(outcome.map_err(|fault| Error::of_request(fault, cookie)))
     }
 
     /// Whether a wait would return at once. Makes no progress.

@@ -32,12 +32,18 @@ pub fn plain_bytes(count: Count, datatype: DatatypeHandle) -> Option<usize> {
     (bits == datatype.bits() && (count as u64) < 1 << 48).then(|| count as usize * size as usize)
 }
 
+/// As [`plain_bytes`], if the address is an ordinary one too.
+#[inline(always)]
+pub fn plain_run(address: Address, count: Count, datatype: DatatypeHandle) -> Option<usize> {
+    plain_bytes(count, datatype).filter(|_| address as isize >= FIRST_PAGE as isize || count == 0)
+}
+
 /// The buffer of a call that moves data. It is never `MPI_IN_PLACE`: check for that first.
 #[inline(always)]
 pub fn buffer(address: Address, count: Count, datatype: DatatypeHandle) -> Result<Buf> {
-    match plain_bytes(count, datatype) {
-        Some(len) if address as isize >= FIRST_PAGE as isize => Ok(Buf::bytes(address, len)),
-        _ => any_buffer(address, count, datatype),
+    match plain_run(address, count, datatype) {
+        Some(len) => Ok(Buf::bytes(address, len)),
+        None => any_buffer(address, count, datatype),
     }
 }
 

@@ -6,10 +6,10 @@
 pub mod inquiry;
 
 use crate::comm::{APPNUM, CommObject, UNIVERSE_SIZE};
-use crate::pending::Runtime;
 use crate::prelude::*;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
+use tramline_runtime::Runtime;
 use tramline_settings::Settings;
 
 static RUNTIME: OnceLock<Runtime> = OnceLock::new();
@@ -61,7 +61,7 @@ pub fn enter() -> Result<&'static Runtime> {
     let mut users = lock(&USERS);
     if RUNTIME.get().is_none() {
         let settings = Settings::from_env().map_err(|cause| error!(MPI_ERR_OTHER, "{cause}"))?;
-        let runtime = crate::pending::start(&settings)?;
+        let runtime = tramline_providers::start(&settings)?;
         APPNUM.store(runtime.appnum() as i32, Ordering::Relaxed);
         UNIVERSE_SIZE.store(runtime.size() as i32, Ordering::Relaxed);
         RUNTIME.get_or_init(|| runtime);
@@ -137,7 +137,10 @@ pub fn finalize() -> Result<()> {
     for comm in [MPI_COMM_SELF, MPI_COMM_WORLD] {
         crate::attributes::clear(comm)?;
     }
-    crate::p2p::buffered::flush_all()?;
+    for comm in [MPI_COMM_SELF, MPI_COMM_WORLD] {
+        comm.get()?.attached.flush()?;
+    }
+    crate::p2p::buffered::PROCESS.flush()?;
     FINALIZED.store(true, Ordering::Release);
     let result = leave();
     MPI_COMM_SELF.uninstall();

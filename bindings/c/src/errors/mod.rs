@@ -67,11 +67,11 @@ impl Error {
     }
 }
 
-impl From<crate::pending::Error> for Error {
+impl From<tramline_runtime::Error> for Error {
     #[cold]
     #[inline(never)]
-    fn from(error: crate::pending::Error) -> Error {
-        Error::new(codes::of_class(error.class()), error.to_string())
+    fn from(error: tramline_runtime::Error) -> Error {
+        Error::new(codes::of_class(error.class()), error.to_string()).on(Owner::from_cookie(error.cookie()))
     }
 }
 

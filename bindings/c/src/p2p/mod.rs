@@ -1,4 +1,6 @@
 //! Point-to-point communication.
 
 pub mod buffered;
+pub mod messages;
+pub mod partitioned;
 pub mod probes;

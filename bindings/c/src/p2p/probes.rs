@@ -1,1 +1,92 @@
-pub enum MessageObject {}
+//! Probes, and the messages that matched probes set aside.
+
+use crate::prelude::*;
+use tramline_runtime::{ANY_TAG, Message, PROC_NULL, Request, Status};
+
+pub struct MessageObject {
+    message: Mutex<Option<Message>>,
+    comm: CommHandle,
+}
+
+pub fn probe(source: i32, tag: i32, comm: CommHandle, status: Ptr<CStatus>) -> Result<()> {
+    status.conclude(comm.get()?.comm.probe(source, tag))
+}
+
+pub fn iprobe(source: i32, tag: i32, comm: CommHandle, flag: Ptr<c_int>, status: Ptr<CStatus>) -> Result<()> {
+    let found = comm.get()?.comm.iprobe(source, tag)?;
+    flag.set_flag(found.inspect(|found| status.report(found)).is_some())
+}
+
+fn hold(
+    (message, found): (Message, Status),
+    comm: CommHandle,
+    out: Ptr<MessageHandle>,
+    status: Ptr<CStatus>,
+) -> Result<()> {
+    status.report(&found);
+    if found.source == PROC_NULL {
+        return out.set(MPI_MESSAGE_NO_PROC);
+    }
+    out.create(MessageObject { message: Some(message).into(), comm })
+}
+
+pub fn mprobe(
+    source: i32,
+    tag: i32,
+    comm: CommHandle,
+    out: Ptr<MessageHandle>,
+    status: Ptr<CStatus>,
+) -> Result<()> {
+    out.checked()?;
+    hold(comm.get()?.comm.claim(source, tag)?, comm, out, status)
+}
+
+pub fn improbe(
+    source: i32,
+    tag: i32,
+    comm: CommHandle,
+    flag: Ptr<c_int>,
+    out: Ptr<MessageHandle>,
+    status: Ptr<CStatus>,
+) -> Result<()> {
+    flag.set_flag(false).and(out.set(MPI_MESSAGE_NULL))?;
+    let Some(found) = comm.get()?.comm.iclaim(source, tag)? else { return Ok(()) };
+    flag.set_flag(true).and(hold(found, comm, out, status))
+}
+
+fn receive(at: Address, items: Count, ty: DatatypeHandle, slot: Ptr<MessageHandle>) -> Result<Request> {
+    let handle = slot.get()?;
+    if handle == MPI_MESSAGE_NO_PROC {
+        slot.set(MPI_MESSAGE_NULL)?;
+        return Ok(runtime()?.finished(Ok(Status { source: PROC_NULL, tag: ANY_TAG, ..Status::EMPTY }), 0)?);
+    }
+    let MessageObject { message, comm } = &**handle.get()?;
+    let (cookie, buf) = (comm.cookie(), buffer(at, items, ty).map_err(|error| error.on(comm.owner()))?);
+    let Some(message) = lock(message).take() else {
+        fail!(MPI_ERR_REQUEST, "another thread is receiving the message")
+    };
+    slot.free()?;
+    // SAFETY: the program keeps its buffer until the receive has finished.
+    Ok(unsafe { message.irecv(buf, cookie) }?)
+}
+
+pub fn mrecv(
+    at: Address,
+    items: Count,
+    ty: DatatypeHandle,
+    message: Ptr<MessageHandle>,
+    status: Ptr<CStatus>,
+) -> Result<()> {
+    status.conclude(runtime()?.wait(receive(at, items, ty, message)?))
+}
+
+pub fn imrecv(
+    at: Address,
+    items: Count,
+    ty: DatatypeHandle,
+    message: Ptr<MessageHandle>,
+    out: Ptr<RequestHandle>,
+) -> Result<()> {
+    out.checked()?;
+    out.set_running(receive(at, items, ty, message)?)
+}

@@ -1,1 +1,135 @@
-pub enum RequestObject {}
+//! Requests. Most handles are simply a request of the runtime's; those that outlive one run, or that call
+//! the program back, are objects.
+
+pub mod completion;
+pub mod generalised;
+
+use crate::prelude::*;
+use generalised::Generalised;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use tramline_runtime::{Partitioned, Request};
+
+/// How many bits a request of the runtime's has.
+const BITS: u32 = 29;
+const INACTIVE: u32 = u32::MAX;
+
+pub struct RequestObject {
+    /// The bits of the run that is under way, or `INACTIVE`.
+    running: AtomicU32,
+    pub owner: Owner,
+    pub role: Role,
+}
+
+pub enum Role {
+    Persistent(Box<dyn Fn() -> Result<Request> + Send + Sync>),
+    /// With the cookie for its runs.
+    Partitioned(Partitioned, u32),
+    Generalised(Generalised),
+}
+
+impl RequestObject {
+    pub fn new(owner: Owner, role: Role) -> RequestObject {
+        RequestObject { running: INACTIVE.into(), owner, role }
+    }
+
+    fn running(&self) -> Option<Request> {
+        Some(self.running.load(Relaxed)).filter(|&bits| bits != INACTIVE).map(Request::from_bits)
+    }
+}
+
+impl RequestHandle {
+    #[inline(always)]
+    fn plain(self) -> Option<Request> {
+        let bits = self.bits() ^ MARK;
+        (bits >> BITS == 0).then(|| Request::from_bits(bits))
+    }
+
+    /// `None` if the request is null or inactive.
+    #[inline]
+    pub fn running(self) -> Result<Option<Request>> {
+        match self.plain() {
+            None if !self.is_null() => Ok(self.get()?.running()),
+            plain => Ok(plain),
+        }
+    }
+
+    /// The object of a request that must have one. `kind` says what was wanted.
+    pub fn object(self, kind: &'static str) -> Result<&'static Object<RequestObject>> {
+        ensure!(self.plain().is_none(), MPI_ERR_REQUEST, "request {:#x} is not {kind}", self.bits());
+        self.get()
+    }
+}
+
+impl Ptr<RequestHandle> {
+    /// Stores a handle to `request`, whose cookie is that of the object whose error handler gets its failure.
+    #[inline(always)]
+    pub fn set_running(self, request: Request) -> Result<()> {
+        self.set(Handle::from_bits(MARK | request.to_bits()))
+    }
+
+    /// [`Ptr::set_running`] with what `start` starts. Nothing starts if this pointer is null.
+    #[inline(always)]
+    pub fn start(self, start: impl FnOnce() -> tramline_runtime::Result<Request>) -> Result<()> {
+        self.checked()?;
+        self.set_running(start()?)
+    }
+
+    /// Stores a handle to an inactive request, for which `MPI_Start` calls `start`.
+    pub fn set_persistent<K: Kind>(
+        self,
+        owner: Handle<K>,
+        start: impl Fn() -> Result<Request> + Send + Sync + 'static,
+    ) -> Result<()> {
+        self.create(RequestObject::new(owner.owner(), Role::Persistent(Box::new(start))))
+    }
+}
+
+pub fn start(request: Ptr<RequestHandle>) -> Result<()> {
+    let handle = request.get()?;
+    let object = handle.object("persistent")?;
+    let started = match &object.role {
+        Role::Persistent(start) if object.running().is_none() => start(),
+        Role::Partitioned(end, cookie) if object.running().is_none() => {
+            // SAFETY: the program keeps the buffer for as long as the request.
+            unsafe { end.start(*cookie) }.map_err(Error::from)
+        }
+        _ => Err(error!(MPI_ERR_REQUEST, "request {:#x} is active already", handle.bits())),
+    };
+    object.running.store(started.map_err(|error| error.on(object.owner))?.to_bits(), Relaxed);
+    Ok(())
+}
+
+pub fn startall(len: c_int, requests: Ptr<RequestHandle>) -> Result<()> {
+    (0..count(len)?).try_for_each(|index| start(requests.at(index)))
+}
+
+/// As [`RequestHandle::running`], but the handle may not be null or stale.
+fn open(handle: RequestHandle) -> Result<Option<Request>> {
+    match handle.plain() {
+        Some(request) if runtime()?.cookie(request).is_some() => Ok(Some(request)),
+        _ => Ok(handle.get()?.running()),
+    }
+}
+
+pub fn cancel(request: Ptr<RequestHandle>) -> Result<()> {
+    let handle = request.get()?;
+    match (open(handle)?, handle.find().map(|object| &object.role)) {
+        (_, Some(Role::Generalised(generalised))) => return generalised.cancel(),
+        (Some(running), _) => runtime()?.cancel(running),
+        (None, _) => {}
+    }
+    Ok(())
+}
+
+pub fn request_free(request: Ptr<RequestHandle>) -> Result<()> {
+    let handle = request.get()?;
+    if let Some(running) = open(handle)? {
+        runtime()?.detach(running);
+    }
+    request.set(MPI_REQUEST_NULL)?;
+    match handle.find().map(|object| &object.role) {
+        Some(Role::Generalised(_)) => generalised::give_up(handle),
+        Some(_) => handle.release(),
+        None => Ok(()),
+    }
+}

@@ -1,0 +1,311 @@
+//! The wait, test and get-status families.
+
+use super::{INACTIVE, Role, generalised};
+use crate::prelude::*;
+use std::sync::atomic::Ordering::Relaxed;
+use tramline_runtime::Request;
+
+type Requests = Ptr<RequestHandle>;
+type Statuses = Ptr<CStatus>;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Family {
+    Wait,
+    Test,
+    /// Tests, but leaves the requests as they are.
+    Peek,
+}
+
+#[inline(always)]
+pub fn wait(slot: Requests, status: Statuses) -> Result<()> {
+    let handle = slot.get()?;
+    let Some(request) = handle.plain() else { return wait_for_object(slot, handle, status) };
+    let result = runtime()?.wait(request);
+    slot.set(MPI_REQUEST_NULL)?;
+    status.conclude(result).inspect_err(|error| {
+        if error.code() == MPI_ERR_REQUEST {
+            let _ = slot.set(handle);
+        }
+    })
+}
+
+#[inline(never)]
+fn wait_for_object(slot: Requests, handle: RequestHandle, status: Statuses) -> Result<()> {
+    let Some(request) = handle.running()? else { return status.conclude_empty() };
+    let result = runtime()?.wait(request);
+    let object = handle.get()?;
+    object.running.store(INACTIVE, Relaxed);
+    let Role::Generalised(generalised) = &object.role else { return status.conclude(result) };
+    let queried = generalised.query(status);
+    slot.set(MPI_REQUEST_NULL)?;
+    queried.and(generalised::give_up(handle))
+}
+
+/// Reports on a request that is not under way, and leaves it as it is.
+fn peek(handle: RequestHandle, status: Statuses) -> Result<()> {
+    let (Some(request), runtime) = (handle.running()?, runtime()) else { return status.conclude_empty() };
+    match handle.find().map(|object| &object.role) {
+        Some(Role::Generalised(generalised)) => generalised.query(status),
+        _ => runtime?.peek(request).map_or(Ok(()), |result| status.conclude(result)),
+    }
+}
+
+impl Family {
+    fn finish(self, slot: Requests, status: Statuses) -> Result<()> {
+        if self == Family::Peek { peek(slot.get()?, status) } else { wait(slot, status) }
+    }
+
+    /// Makes progress until `look` finds something or fails; but only once, unless this is a wait.
+    #[inline]
+    fn until<T>(self, mut look: impl FnMut() -> Result<Option<T>>) -> Result<Option<T>> {
+        let mut found = look();
+        if matches!(found, Ok(None)) {
+            let mut again = || {
+                found = look();
+                !matches!(found, Ok(None))
+            };
+            if self == Family::Wait {
+                runtime()?.wait_until(again);
+            } else {
+                runtime()?.progress();
+                again();
+            }
+        }
+        found
+    }
+
+    /// Finishes the requests at `indices`, into statuses that follow each other.
+    #[inline(always)]
+    fn finish_each(
+        self,
+        requests: Requests,
+        indices: impl Iterator<Item = usize>,
+        statuses: Statuses,
+    ) -> Result<()> {
+        let mut indices = indices.enumerate();
+        while let Some((place, index)) = indices.next() {
+            let (slot, status) = (requests.at(index), statuses.nth(place));
+            let result = if self == Family::Wait { wait(slot, status) } else { self.finish(slot, status) };
+            if let Err(error) = result {
+                return Err(self.finish_rest(error, (place, index), requests, &mut indices, statuses));
+            }
+        }
+        Ok(())
+    }
+
+    /// After a failure, every status gets an error code.
+    #[cold]
+    fn finish_rest(
+        self,
+        error: Error,
+        (place, index): (usize, usize),
+        requests: Requests,
+        rest: &mut dyn Iterator<Item = (usize, usize)>,
+        statuses: Statuses,
+    ) -> Error {
+        if error.code() == MPI_ERR_REQUEST {
+            return error;
+        }
+        let set = |place, code| statuses.nth(place).fill(|status| status.error = code);
+        (0..place).for_each(|earlier| set(earlier, MPI_SUCCESS));
+        set(place, error.code());
+        for (place, index) in rest {
+            let slot = requests.at(index);
+            // Once a rank is lost, the others may never do their part.
+            if error.code() == MPI_ERR_PROC_ABORTED && matches!(slot.get().and_then(is_over), Ok(false)) {
+                set(place, MPI_ERR_PENDING);
+            } else {
+                set(
+                    place,
+                    self.finish(slot, statuses.nth(place))
+                        .map_or_else(|error| error.code(), |()| MPI_SUCCESS),
+                );
+            }
+        }
+        error.in_status(index)
+    }
+
+    /// Gives the flag.
+    fn all(self, len: c_int, requests: Requests, statuses: Statuses) -> Result<bool> {
+        let handles = requests.slice(count(len)?)?;
+        let (len, mut over) = (handles.len(), 0);
+        let look = || {
+            while over < len && is_over(handles[over])? {
+                over += 1;
+            }
+            Ok((over == len).then_some(()))
+        };
+        let found = self.until(look)?;
+        found.map_or(Ok(false), |()| self.finish_each(requests, 0..len, statuses).map(|()| true))
+    }
+
+    /// The indices of at most `most` finished requests. None are found if none are active.
+    fn find(self, len: c_int, requests: Requests, most: usize) -> Result<Option<Vec<usize>>> {
+        let handles = requests.slice(count(len)?)?;
+        self.until(|| {
+            let (mut active, mut finished) = (false, Vec::new());
+            for (index, handle) in handles.iter().enumerate() {
+                let Some(request) = handle.running()? else { continue };
+                active = true;
+                if is_done(request)? {
+                    finished.push(index);
+                    if finished.len() == most {
+                        break;
+                    }
+                }
+            }
+            Ok((!active || !finished.is_empty()).then_some(finished))
+        })
+    }
+
+    fn any(
+        self,
+        len: c_int,
+        requests: Requests,
+        index: Ptr<c_int>,
+        flag: Option<Ptr<c_int>>,
+        status: Statuses,
+    ) -> Result<()> {
+        index.set(MPI_UNDEFINED)?;
+        let found = self.find(len, requests, 1)?;
+        flag.map_or(Ok(()), |flag| flag.set_flag(found.is_some()))?;
+        match found.as_deref() {
+            None => Ok(()),
+            Some([]) => status.conclude_empty(),
+            Some(&[first, ..]) => index.set(first as c_int).and(self.finish(requests.at(first), status)),
+        }
+    }
+
+    fn some(
+        self,
+        len: c_int,
+        requests: Requests,
+        done: Ptr<c_int>,
+        indices: Ptr<c_int>,
+        statuses: Statuses,
+    ) -> Result<()> {
+        // Without this, a sender whose message is always there first could starve the others.
+        if len > 1
+            && let Ok(runtime) = runtime()
+        {
+            runtime.progress();
+        }
+        let Some(found) = self.find(len, requests, usize::MAX)? else { return done.set(0) };
+        done.set(if found.is_empty() { MPI_UNDEFINED } else { found.len() as c_int })?;
+        indices
+            .slice_mut(found.len())?
+            .iter_mut()
+            .zip(&found)
+            .for_each(|(out, &index)| *out = index as c_int);
+        self.finish_each(requests, found.into_iter(), statuses)
+    }
+}
+
+#[inline(always)]
+fn is_done(request: Request) -> Result<bool> {
+    Ok(runtime()?.is_done(request))
+}
+
+/// Whether a wait would return at once.
+#[inline]
+fn is_over(handle: RequestHandle) -> Result<bool> {
+    handle.running()?.map_or(Ok(true), is_done)
+}
+
+/// Sets `flag` to [`is_over`], after making progress if need be.
+#[inline]
+pub fn poll(handle: RequestHandle, flag: Ptr<c_int>) -> Result<bool> {
+    let over = Family::Test.until(|| Ok(is_over(handle)?.then_some(())))?.is_some();
+    flag.set_flag(over).map(|()| over)
+}
+
+pub fn test(slot: Requests, flag: Ptr<c_int>, status: Statuses) -> Result<()> {
+    if poll(slot.get()?, flag)? { wait(slot, status) } else { Ok(()) }
+}
+
+pub fn request_get_status(handle: RequestHandle, flag: Ptr<c_int>, status: Statuses) -> Result<()> {
+    if poll(handle, flag)? { peek(handle, status) } else { Ok(()) }
+}
+
+pub fn waitall(len: c_int, requests: Requests, statuses: Statuses) -> Result<()> {
+    Family::Wait.finish_each(requests, 0..requests.slice(count(len)?)?.len(), statuses)
+}
+
+fn test_all(
+    family: Family,
+    len: c_int,
+    requests: Requests,
+    flag: Ptr<c_int>,
+    statuses: Statuses,
+) -> Result<()> {
+    // An error in a status comes with the flag set.
+    flag.set_flag(true)?;
+    flag.set_flag(family.all(len, requests, statuses)?)
+}
+
+pub fn testall(len: c_int, requests: Requests, flag: Ptr<c_int>, statuses: Statuses) -> Result<()> {
+    test_all(Family::Test, len, requests, flag, statuses)
+}
+
+pub fn request_get_status_all(
+    len: c_int,
+    requests: Requests,
+    flag: Ptr<c_int>,
+    statuses: Statuses,
+) -> Result<()> {
+    test_all(Family::Peek, len, requests, flag, statuses)
+}
+
+pub fn waitany(len: c_int, requests: Requests, index: Ptr<c_int>, status: Statuses) -> Result<()> {
+    Family::Wait.any(len, requests, index, None, status)
+}
+
+pub fn testany(
+    len: c_int,
+    requests: Requests,
+    index: Ptr<c_int>,
+    flag: Ptr<c_int>,
+    status: Statuses,
+) -> Result<()> {
+    Family::Test.any(len, requests, index, Some(flag), status)
+}
+
+pub fn request_get_status_any(
+    len: c_int,
+    requests: Requests,
+    index: Ptr<c_int>,
+    flag: Ptr<c_int>,
+    status: Statuses,
+) -> Result<()> {
+    Family::Peek.any(len, requests, index, Some(flag), status)
+}
+
+pub fn waitsome(
+    len: c_int,
+    requests: Requests,
+    done: Ptr<c_int>,
+    indices: Ptr<c_int>,
+    statuses: Statuses,
+) -> Result<()> {
+    Family::Wait.some(len, requests, done, indices, statuses)
+}
+
+pub fn testsome(
+    len: c_int,
+    requests: Requests,
+    done: Ptr<c_int>,
+    indices: Ptr<c_int>,
+    statuses: Statuses,
+) -> Result<()> {
+    Family::Test.some(len, requests, done, indices, statuses)
+}
+
+pub fn request_get_status_some(
+    len: c_int,
+    requests: Requests,
+    done: Ptr<c_int>,
+    indices: Ptr<c_int>,
+    statuses: Statuses,
+) -> Result<()> {
+    Family::Peek.some(len, requests, done, indices, statuses)
+}
