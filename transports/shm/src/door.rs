@@ -30,16 +30,10 @@ impl Door<'_> {
         self.claim_wake()
     }
 
-    /// A peer's part after any other store that the rank may wait for.
+    /// A peer's part after any other store that the rank may wait for, and a light fence. Returns whether
+    /// the peer must wake the rank.
     #[inline(always)]
-    #[must_use]
-    pub fn nudge(self) -> bool {
-        self.fences.light();
-        self.claim_wake()
-    }
-
-    #[inline(always)]
-    fn claim_wake(self) -> bool {
+    pub fn claim_wake(self) -> bool {
         self.asleep.load(Ordering::Relaxed) != 0 && self.asleep.swap(0, Ordering::AcqRel) != 0
     }
 

@@ -30,17 +30,21 @@ impl Node {
         self.members.binary_search(&rank).ok()
     }
 
-    /// Call after storing, in shared memory, something that the member at `place` may wait for.
     #[inline]
-    pub fn nudge(&self, place: usize) {
-        if self.segment.door(place).nudge() {
-            self.wake(place);
-        }
+    pub(crate) fn nudge(&self, place: usize) {
+        self.nudge_each([place]);
     }
 
-    /// Nudges every other member.
+    /// Call after storing, in shared memory, something that the members at `places` may wait for.
+    #[inline]
+    pub fn nudge_each(&self, places: impl IntoIterator<Item = usize>) {
+        self.segment.fences.light();
+        places.into_iter().filter(|&place| self.segment.door(place).claim_wake()).for_each(|place| self.wake(place));
+    }
+
+    /// Nudges every member.
     pub fn nudge_all(&self) {
-        (0..self.members.len()).filter(|&place| place != self.me).for_each(|place| self.nudge(place));
+        self.nudge_each(0..self.members.len());
     }
 
     #[cold]
@@ -55,29 +59,41 @@ impl Node {
         }
     }
 
-    /// Allocates zeroed memory that other members can [`map`](Node::map); `len` is at least one.
-    pub fn allocate(self: &Arc<Self>, len: usize) -> io::Result<Block> {
+    /// Sets aside zeroed memory, and gives its offset for [`Node::map`]; `len` is at least one.
+    pub fn reserve(&self, len: usize) -> io::Result<u64> {
         let memory = rustix::system::sysinfo();
         if len as u64 / u64::from(memory.mem_unit) > memory.totalram + memory.totalswap {
             return Err(io::ErrorKind::OutOfMemory.into());
         }
-        let len = len.next_multiple_of(rustix::param::page_size());
         // Offsets are never used twice, so a peer's stale mapping cannot reach a later block.
-        let offset =
-            self.segment.heap_at + self.segment.heap_cursor().fetch_add(len as u64, Ordering::Relaxed);
-        let block = Block { map: self.map(offset, len)?, offset, len, node: self.clone() };
-        self.segment.back(offset, len)?;
-        Ok(block)
+        let offset = self.segment.heap_at + self.segment.heap_cursor().fetch_add(whole_pages(len), Ordering::Relaxed);
+        self.segment.back(offset, len).inspect_err(|_| self.free(offset, len)).map(|()| offset)
     }
 
-    /// Maps the block that a member allocated at `offset`.
+    /// Gives reserved memory back to the system. Whoever still maps it reads zeroes.
+    pub fn free(&self, offset: u64, len: usize) {
+        let flags = FallocateFlags::PUNCH_HOLE | FallocateFlags::KEEP_SIZE;
+        let _ = fallocate(&self.segment.file, flags, offset, whole_pages(len));
+    }
+
+    /// Maps memory that a member has reserved.
     pub fn map(&self, offset: u64, len: usize) -> io::Result<Mapping> {
         Mapping::shared(self.segment.file.as_fd(), offset, len)
     }
+
+    /// Reserves and maps memory, which is freed when the block is dropped.
+    pub fn allocate(self: &Arc<Self>, len: usize) -> io::Result<Block> {
+        let offset = self.reserve(len)?;
+        let map = self.map(offset, len).inspect_err(|_| self.free(offset, len))?;
+        Ok(Block { map, offset, len, node: self.clone() })
+    }
 }
 
-/// Shared memory that this rank allocated. Dropping it gives the pages back to the system; a peer
-/// that still maps them reads zeroes.
+fn whole_pages(len: usize) -> u64 {
+    len.next_multiple_of(rustix::param::page_size()) as u64
+}
+
+/// Shared memory that this rank allocated.
 pub struct Block {
     map: Mapping,
     offset: u64,
@@ -95,18 +111,10 @@ impl Block {
     pub fn offset(&self) -> u64 {
         self.offset
     }
-
-    /// Keeps the pages for as long as the job runs, for peers that may still read them.
-    pub fn abandon(&mut self) {
-        self.len = 0;
-    }
 }
 
 impl Drop for Block {
     fn drop(&mut self) {
-        if self.len > 0 {
-            let flags = FallocateFlags::PUNCH_HOLE | FallocateFlags::KEEP_SIZE;
-            let _ = fallocate(&self.node.segment.file, flags, self.offset, self.len as u64);
-        }
+        self.node.free(self.offset, self.len);
     }
 }
