@@ -1,0 +1,208 @@
+//! A rank's view of the simulation.
+
+use std::collections::HashMap;
+use std::net::{Ipv4Addr, SocketAddr};
+use std::os::fd::BorrowedFd;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::Duration;
+
+use tramline_transport::{Armed, Error, Limits, Provider, Rank, RemoteMemory, Sink};
+use tramline_udp::{Address, Card, Config, Endpoint, Gather, Host, Loan, Micros, Network, SendError};
+
+use crate::world::{FIRST_PORT, Packet, World};
+
+/// After this many fruitless polls in a row, a rank is taken to be waiting.
+const IDLE_POLLS: u32 = 4;
+/// In case it is not, it gets a turn again after this long.
+const LONGEST_WAIT: Duration = Duration::from_millis(250);
+
+thread_local! {
+    static IDLE: std::cell::Cell<u32> = const { std::cell::Cell::new(0) };
+}
+
+/// A rank's clock, and its stand-in for the launcher.
+pub struct Process {
+    /// This rank.
+    pub rank: Rank,
+    /// How many ranks there are.
+    pub size: u32,
+    /// The plan's seed.
+    pub seed: u64,
+    world: Arc<World>,
+}
+
+impl Process {
+    pub(crate) fn new(world: &Arc<World>, rank: Rank) -> Process {
+        Process { rank, size: world.plan.ranks, seed: world.plan.seed, world: world.clone() }
+    }
+
+    /// The virtual time.
+    pub fn now(&self) -> Micros {
+        self.world.now()
+    }
+
+    /// The host that a rank runs on.
+    pub fn host_of(&self, rank: Rank) -> u32 {
+        rank / self.world.plan.per_host
+    }
+
+    /// Stops this rank for a time, as `SIGSTOP` would.
+    pub fn stop_for(&self, time: Duration) {
+        self.world.wait(self.rank, time.as_micros() as u64, false);
+    }
+
+    /// Calls `poll` until every rank has come here. This takes no time and sends nothing.
+    pub fn meet(&self, mut poll: impl FnMut()) {
+        let complete = self.world.join_meeting();
+        while !self.world.has_met(complete) {
+            poll();
+        }
+        IDLE.set(0);
+    }
+}
+
+struct Wire {
+    world: Arc<World>,
+    rank: Rank,
+    loans: HashMap<u32, Arc<AtomicBool>>,
+    lent: u32,
+}
+
+impl Network for Wire {
+    fn now(&self) -> Micros {
+        self.world.now()
+    }
+
+    fn send(&mut self, to: SocketAddr, datagram: &[u8]) -> Result<(), SendError> {
+        let packet = Packet { bytes: datagram.to_vec(), cut: None, is_reclaimed: Arc::default() };
+        self.world.send(self.rank, to, vec![packet])
+    }
+
+    unsafe fn send_train(&mut self, to: SocketAddr, train: &[Gather]) -> Result<Option<Loan>, SendError> {
+        let is_reclaimed = Arc::<AtomicBool>::default();
+        let cut = Some((train[0][0].iov_len + train[0][1].iov_len, train[0][0].iov_len));
+        let packets = train.chunks(if self.world.plan.offloads { train.len() } else { 1 }).map(|datagrams| {
+            let parts = datagrams.as_flattened().iter();
+            // SAFETY: the caller promises that every part is readable.
+            let parts =
+                parts.map(|part| unsafe { std::slice::from_raw_parts(part.iov_base.cast(), part.iov_len) });
+            Packet { bytes: parts.collect::<Vec<&[u8]>>().concat(), cut, is_reclaimed: is_reclaimed.clone() }
+        });
+        self.world.send(self.rank, to, packets.collect())?;
+        self.lent += 1;
+        self.loans.insert(self.lent, is_reclaimed);
+        Ok(Some(Loan(self.lent)))
+    }
+
+    fn reclaim(&mut self, Loan(number): Loan) {
+        self.loans.remove(&number).expect("a loan comes back once").store(true, Relaxed);
+    }
+
+    fn receive(&mut self, buffer: &mut [u8]) -> Option<usize> {
+        let bytes = self.world.receive(self.rank)?;
+        buffer[..bytes.len()].copy_from_slice(&bytes);
+        Some(bytes.len())
+    }
+
+    fn descriptor(&self) -> Option<BorrowedFd<'_>> {
+        None
+    }
+}
+
+/// The UDP provider on the virtual network. Polling it in vain lets the other ranks run, and time
+/// pass, for just as long as the real provider would ask to sleep.
+pub struct Sim(Endpoint<Wire>);
+
+impl Sim {
+    pub(crate) fn open_all(world: &Arc<World>) -> Vec<Sim> {
+        let plan = &world.plan;
+        let open = |rank: Rank| {
+            let host = rank / plan.per_host;
+            let host = Host {
+                name: format!("host{host}"),
+                identity: host.into(),
+                loopback: Some(Address { ip: Ipv4Addr::LOCALHOST.into(), prefix: 8, mtu: 65_536, speed: 0 }),
+                addresses: (plan.addresses)(host),
+            };
+            let port = (FIRST_PORT + rank % plan.per_host) as u16;
+            let card = Card { port, receive_buffer: plan.receive_buffer, host };
+            let (size, job_key, peer_timeout) = (plan.ranks, plan.seed, plan.peer_timeout);
+            let wire = Wire { world: world.clone(), rank, loans: HashMap::new(), lent: 0 };
+            Sim(Endpoint::new(&Config { rank, size, job_key, interface: None, peer_timeout }, card, wire))
+        };
+        let mut all: Vec<_> = (0..plan.ranks).map(open).collect();
+        let cards: Vec<_> = all.iter().map(Provider::card).collect();
+        for (rank, provider) in (0..).zip(&mut all) {
+            for (peer, card) in (0..).zip(&cards).filter(|&(peer, _)| peer != rank) {
+                provider.introduce(peer, card).expect("the plan's hosts have addresses to try");
+            }
+        }
+        all
+    }
+
+    /// One of the provider's counts.
+    pub fn count(&self, name: &str) -> u64 {
+        self.counters().into_iter().find(|counter| counter.0 == name).expect("a counter's name").1
+    }
+}
+
+impl Provider for Sim {
+    fn name(&self) -> &'static str {
+        "sim"
+    }
+
+    fn limits(&self) -> Limits {
+        self.0.limits()
+    }
+
+    fn card(&self) -> Vec<u8> {
+        self.0.card()
+    }
+
+    fn introduce(&mut self, peer: Rank, card: &[u8]) -> Result<String, Error> {
+        self.0.introduce(peer, card)
+    }
+
+    fn reserve(&mut self, peer: Rank, len: usize) -> Option<&mut [u8]> {
+        self.0.reserve(peer, len)
+    }
+
+    fn commit(&mut self, peer: Rank, len: usize) {
+        IDLE.set(0);
+        self.0.commit(peer, len);
+    }
+
+    fn poll(&mut self, sink: &mut dyn Sink) -> bool {
+        if IDLE.get() >= IDLE_POLLS
+            && let Armed::Sleep(time) = self.0.arm()
+        {
+            let Wire { world, rank, .. } = self.0.network();
+            world.wait(*rank, time.unwrap_or(LONGEST_WAIT).as_micros() as u64, true);
+        }
+        let happened = self.0.poll(sink);
+        IDLE.set(if happened { 0 } else { IDLE.get() + 1 });
+        happened
+    }
+
+    fn arm(&mut self) -> Armed {
+        Armed::Ready
+    }
+
+    fn descriptors(&self) -> Vec<BorrowedFd<'_>> {
+        Vec::new()
+    }
+
+    fn is_settled(&self) -> bool {
+        self.0.is_settled()
+    }
+
+    fn remote(&mut self) -> Option<&mut dyn RemoteMemory> {
+        IDLE.set(0);
+        self.0.remote()
+    }
+
+    fn counters(&self) -> Vec<(&'static str, u64)> {
+        self.0.counters()
+    }
+}
