@@ -126,6 +126,14 @@ pub enum Wide {
 
 impl Wide {
     #[inline]
+    pub fn at(self, index: usize) -> Wide {
+        match self {
+            Wide::Int(pointer) => Wide::Int(pointer.at(index)),
+            Wide::Large(pointer) => Wide::Large(pointer.at(index)),
+        }
+    }
+
+    #[inline]
     pub fn get(self) -> Result<Count> {
         match self {
             Wide::Int(pointer) => pointer.get().map(Count::from),

@@ -14,8 +14,10 @@ mod errors;
 mod abi;
 mod args;
 mod attributes;
+mod coll;
 mod comm;
 mod convert;
+mod create;
 mod datatype;
 mod entries;
 mod environment;
@@ -31,6 +33,7 @@ mod rma;
 mod session;
 mod status;
 mod tools;
+mod topology;
 
 /// What nearly every module needs.
 mod prelude {

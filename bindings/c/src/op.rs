@@ -1,10 +1,20 @@
 //! Reduction operations.
 
 use crate::prelude::*;
-use tramline_datatype::Op;
+use tramline_datatype::{Element, Kernel, Op};
+use tramline_runtime::coll::Reduction;
 
 pub enum OpObject {
     Predefined(Op),
+    User { function: Function, commutes: bool },
+}
+
+type UserFunction<Len> = unsafe extern "C" fn(*const u8, *mut u8, *mut Len, *mut DatatypeHandle);
+
+#[derive(Clone, Copy)]
+pub enum Function {
+    Int(UserFunction<c_int>),
+    Large(UserFunction<Count>),
 }
 
 pub fn predefine() {
@@ -26,4 +36,117 @@ pub fn predefine() {
     ] {
         handle.install(OpObject::Predefined(op));
     }
+}
+
+impl OpHandle {
+    /// This operation on items of `datatype`.
+    #[inline(always)]
+    pub fn reduction(self, datatype: DatatypeHandle) -> Result<Reduction> {
+        let element = datatype.committed()?.element();
+        if let (&OpObject::Predefined(op), Some(element)) = (&**self.get()?, element)
+            && !matches!(op, Op::Replace | Op::NoOp)
+            && let Some(kernel) = Kernel::find(op, element)
+        {
+            return Ok(Reduction::kernel(kernel, element));
+        }
+        self.unusual(datatype)
+    }
+
+    #[inline(never)]
+    fn unusual(self, datatype: DatatypeHandle) -> Result<Reduction> {
+        let layout = datatype.committed()?;
+        match (&**self.get()?, layout.element()) {
+            (&OpObject::User { function, .. }, _) => {
+                let bound = Bound { function, datatype: datatype.retain()? };
+                Ok(Reduction::user(
+                    Arc::new(move |left, right, items| bound.call(left, right, items)),
+                    layout,
+                ))
+            }
+            (&OpObject::Predefined(op @ (Op::Replace | Op::NoOp)), _) => {
+                fail!(MPI_ERR_OP, "the operation {op:?} is only for one-sided calls")
+            }
+            (&OpObject::Predefined(op), Some(element)) => {
+                fail!(MPI_ERR_OP, "the operation {op:?} is not defined on elements of kind {element:?}")
+            }
+            // An empty type has nothing to combine, so any kernel serves.
+            _ if layout.size() == 0 => Ok(Reduction::kernel(
+                Kernel::find(Op::NoOp, Element::Byte).expect("it takes all"),
+                Element::Byte,
+            )),
+            _ => fail!(
+                MPI_ERR_OP,
+                "a predefined operation needs a datatype that is made of one kind of element"
+            ),
+        }
+    }
+}
+
+/// A user's function with the handle that it is called with, which stays valid even if the program frees it.
+struct Bound {
+    function: Function,
+    datatype: DatatypeHandle,
+}
+
+impl Bound {
+    /// The runtime calls with pieces whose count fits an `int`.
+    fn call(&self, left: *const u8, right: *mut u8, items: usize) {
+        let mut datatype = self.datatype;
+        // SAFETY: the function is called as MPI says, on two buffers of that many items.
+        unsafe {
+            match self.function {
+                Function::Int(function) => function(left, right, &mut (items as c_int), &mut datatype),
+                Function::Large(function) => function(left, right, &mut (items as Count), &mut datatype),
+            }
+        }
+    }
+}
+
+impl Drop for Bound {
+    fn drop(&mut self) {
+        // The call that freed the type has returned, so there is nobody to tell of a failure.
+        if self.datatype.is_last() {
+            let _ = crate::attributes::clear(self.datatype);
+        }
+        let _ = self.datatype.release();
+    }
+}
+
+fn create(function: Option<Function>, commutes: c_int, out: Ptr<OpHandle>) -> Result<()> {
+    let Some(function) = function else { fail!(MPI_ERR_ARG, "user_fn is a null pointer") };
+    out.create(OpObject::User { function, commutes: commutes != 0 })
+}
+
+pub fn op_create(function: Callback, commutes: c_int, out: Ptr<OpHandle>) -> Result<()> {
+    // SAFETY: this is the type of `MPI_User_function`.
+    create(unsafe { function.cast() }.map(Function::Int), commutes, out)
+}
+
+pub fn op_create_c(function: Callback, commutes: c_int, out: Ptr<OpHandle>) -> Result<()> {
+    // SAFETY: this is the type of `MPI_User_function_c`.
+    create(unsafe { function.cast() }.map(Function::Large), commutes, out)
+}
+
+pub fn op_free(op: Ptr<OpHandle>) -> Result<()> {
+    op.freeable()?;
+    op.free()
+}
+
+pub fn op_commutative(op: OpHandle, out: Ptr<c_int>) -> Result<()> {
+    out.set_flag(match **op.get()? {
+        OpObject::Predefined(op) => !matches!(op, Op::Replace | Op::NoOp),
+        OpObject::User { commutes, .. } => commutes,
+    })
+}
+
+pub fn reduce_local(
+    left: Address,
+    right: Address,
+    items: Count,
+    ty: DatatypeHandle,
+    op: OpHandle,
+) -> Result<()> {
+    let (left, right) = (buffer(left, items, ty)?, buffer(right, items, ty)?);
+    // SAFETY: both are buffers of the program's, of one length.
+    Ok(unsafe { op.reduction(ty)?.reduce_local(left, right) }?)
 }

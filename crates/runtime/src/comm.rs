@@ -6,6 +6,8 @@ use std::sync::atomic::{AtomicU32, AtomicU64};
 
 use bytemuck::{Pod, Zeroable};
 
+use crate::coll::Site;
+use crate::topology::Arrangement;
 use crate::{Group, Runtime};
 
 /// The low bits of a context keep a communicator's kinds of traffic apart.
@@ -34,6 +36,8 @@ pub(crate) struct State {
     inter: bool,
     /// How many collectives have begun.
     pub tickets: AtomicU32,
+    pub site: Site,
+    arrangement: Arrangement,
 }
 
 impl State {
@@ -45,6 +49,8 @@ impl State {
             peers: remote.unwrap_or_else(|| group.clone()),
             group,
             tickets: AtomicU32::new(0),
+            site: Site::default(),
+            arrangement: Arrangement::default(),
         })
     }
 }
@@ -96,6 +102,10 @@ impl Comm {
     #[inline(always)]
     pub fn peers(&self) -> &Group {
         &self.state.peers
+    }
+
+    pub(crate) fn arrangement(&self) -> &Arrangement {
+        &self.state.arrangement
     }
 
     /// Its context.

@@ -5,10 +5,13 @@
 //! [`Runtime::block_on`] makes one blocking, and [`Runtime::spawn`] makes it a request.
 
 mod buffered;
+pub mod coll;
 mod comm;
+pub mod create;
 mod error;
 mod exchange;
 mod group;
+mod group_sets;
 mod helper;
 mod lane;
 mod messages;
@@ -17,11 +20,14 @@ mod progress;
 mod request;
 mod runtime;
 mod task;
+pub mod topology;
+mod window;
 
 pub use buffered::SendBuffer;
 pub use comm::{Comm, Context};
 pub use error::{Class, Error, Result};
 pub use group::Group;
+pub use group_sets::Likeness;
 pub use helper::Attendance;
 pub use lane::{Lane, Ticket};
 pub use messages::{MAX_TAG, Message, Mode, PROC_NULL};
@@ -30,3 +36,4 @@ pub use progress::Waiting;
 pub use request::Pending;
 pub use runtime::{Launcher, Runtime, Setup};
 pub use tramline_engine::{ANY_SOURCE, ANY_TAG, Config, Counter, Fabric, Path, Request, Status};
+pub use window::{Flavor, LockKind, Place, Window};

@@ -46,6 +46,16 @@ impl Runtime {
         moved
     }
 
+    /// For a wait that ended without polling, the `count`th of its kind: keeps the helper thread out, and
+    /// now and then does its work.
+    #[inline(always)]
+    pub(crate) fn stay_active(&self, count: u32) {
+        self.0.helper.note_activity();
+        if count.is_multiple_of(16) {
+            self.advance();
+        }
+    }
+
     #[inline(always)]
     fn advance(&self) -> bool {
         self.0.helper.note_activity();

@@ -39,7 +39,10 @@ impl Node {
     #[inline]
     pub fn nudge_each(&self, places: impl IntoIterator<Item = usize>) {
         self.segment.fences.light();
-        places.into_iter().filter(|&place| self.segment.door(place).claim_wake()).for_each(|place| self.wake(place));
+        places
+            .into_iter()
+            .filter(|&place| self.segment.door(place).claim_wake())
+            .for_each(|place| self.wake(place));
     }
 
     /// Nudges every member.
@@ -66,7 +69,8 @@ impl Node {
             return Err(io::ErrorKind::OutOfMemory.into());
         }
         // Offsets are never used twice, so a peer's stale mapping cannot reach a later block.
-        let offset = self.segment.heap_at + self.segment.heap_cursor().fetch_add(whole_pages(len), Ordering::Relaxed);
+        let offset =
+            self.segment.heap_at + self.segment.heap_cursor().fetch_add(whole_pages(len), Ordering::Relaxed);
         self.segment.back(offset, len).inspect_err(|_| self.free(offset, len)).map(|()| offset)
     }
 

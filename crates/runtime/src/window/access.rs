@@ -83,7 +83,10 @@ impl Window {
     fn refusal(&self, index: usize, Place { displacement, count, layout, .. }: Place<'_>) -> Error {
         let target = &self.targets[index];
         if !self.is_open(target) {
-            return Error::new(Class::RmaSync, format!("no epoch is open to rank {index}; fence, start or lock first"));
+            return Error::new(
+                Class::RmaSync,
+                format!("no epoch is open to rank {index}; fence, start or lock first"),
+            );
         }
         let message = format!(
             "{} bytes at displacement {displacement} (in units of {}) are outside the {} bytes of rank {index}'s window",
@@ -124,7 +127,8 @@ impl Window {
                 copy(from, direct.add(offset as usize), len);
                 return true;
             }
-            self.exposed.is_some_and(|id| self.comm.runtime().engine().try_put(id, rank as usize, offset, from, len))
+            self.exposed
+                .is_some_and(|id| self.comm.runtime().engine().try_put(id, rank as usize, offset, from, len))
         }
     }
 
@@ -162,13 +166,15 @@ impl Window {
     unsafe fn transfer(&self, direction: Direction, origin: &Buf, place: Place<'_>) -> Result<()> {
         let Some(located) = self.locate(place)? else { return Ok(()) };
         let (index, there) = (located.index, place.layout.size().saturating_mul(place.count));
-        let (len, room) = if direction == Direction::Put { (origin.len(), there) } else { (there, origin.len()) };
+        let (len, room) =
+            if direction == Direction::Put { (origin.len(), there) } else { (there, origin.len()) };
         if len > room {
             return Err(too_long(len, room));
         }
         let direct = self.targets[index].direct;
         if !direct.is_null() {
-            let mapped = Buf::typed(direct.wrapping_offset(located.start as isize), place.count, place.layout);
+            let mapped =
+                Buf::typed(direct.wrapping_offset(located.start as isize), place.count, place.layout);
             let (from, to) = if direction == Direction::Put { (origin, &mapped) } else { (&mapped, origin) };
             // SAFETY: the caller's promise, and the place lies in the member's memory.
             unsafe { to.copy_from(from) };
@@ -177,7 +183,9 @@ impl Window {
         located.each_run(len, |offset, at, len| {
             self.feed(len, |engine, id, done| {
                 // SAFETY: the caller's promise, and the runs lie within `origin`'s length.
-                unsafe { engine.transfer(id, index, direction, offset + done as u64, origin, at + done, len - done) }
+                unsafe {
+                    engine.transfer(id, index, direction, offset + done as u64, origin, at + done, len - done)
+                }
             });
         });
         Ok(())
@@ -188,7 +196,13 @@ impl Window {
     ///
     /// # Safety
     /// Until the operation is complete, `operand` must stay readable, and `old` writable and otherwise unused.
-    pub unsafe fn accumulate(&self, operand: &Buf, old: Option<&Buf>, place: Place<'_>, op: Op) -> Result<()> {
+    pub unsafe fn accumulate(
+        &self,
+        operand: &Buf,
+        old: Option<&Buf>,
+        place: Place<'_>,
+        op: Op,
+    ) -> Result<()> {
         let Some(located) = self.locate(place)? else { return Ok(()) };
         let mixed = || Error::new(Class::Type, "an atomic update needs a type made of one kind of element");
         let element = place.layout.element().ok_or_else(mixed)?;
@@ -199,28 +213,44 @@ impl Window {
         if let Some(room) = [there].into_iter().chain(old.map(Buf::len)).find(|&room| room < len) {
             return Err(too_long(len, room));
         } else if len != there && !len.is_multiple_of(update.unit()) {
-            return Err(Error::new(Class::Type, format!("{len} bytes are not whole elements of {element:?}")));
+            return Err(Error::new(
+                Class::Type,
+                format!("{len} bytes are not whole elements of {element:?}"),
+            ));
         }
         // SAFETY: the caller's promise, and each run is whole elements within the buffers and the place.
-        let run = |offset, at, len| unsafe { self.update_run(located.index, update, offset, (operand, old), at, len) };
+        let run = |offset, at, len| unsafe {
+            self.update_run(located.index, update, offset, (operand, old), at, len)
+        };
         if !update.is_single() {
             located.each_run(len, run);
             return Ok(());
         }
         for at in (0..len).step_by(update.unit()) {
-            let first = place.layout.blocks_at(at, 1).map(|(offset, _)| (located.start + offset as i64) as u64);
+            let first =
+                place.layout.blocks_at(at, 1).map(|(offset, _)| (located.start + offset as i64) as u64);
             first.for_each(|offset| run(offset, at, update.unit()));
         }
         Ok(())
     }
 
     #[inline]
-    unsafe fn update_run(&self, index: usize, update: Update, offset: u64, buffers: (&Buf, Option<&Buf>), at: usize, len: usize) {
+    unsafe fn update_run(
+        &self,
+        index: usize,
+        update: Update,
+        offset: u64,
+        buffers: (&Buf, Option<&Buf>),
+        at: usize,
+        len: usize,
+    ) {
         let (target, (operand, old)) = (&self.targets[index], buffers);
         let Some(control) = target.control() else {
             return self.feed(len, |engine, id, done| {
                 // SAFETY: the caller's promise.
-                unsafe { engine.update(id, index, update, offset + done as u64, buffers, at + done, len - done) }
+                unsafe {
+                    engine.update(id, index, update, offset + done as u64, buffers, at + done, len - done)
+                }
             });
         };
         // Buffers with gaps pass through packed copies.
@@ -251,10 +281,19 @@ impl Window {
     /// # Safety
     /// `expected` and `new` must be readable for one element. `old` must stay writable, and otherwise unused,
     /// until the operation is complete.
-    pub unsafe fn compare_and_swap(&self, new: *const u8, expected: *const u8, old: *mut u8, place: Place<'_>) -> Result<()> {
+    pub unsafe fn compare_and_swap(
+        &self,
+        new: *const u8,
+        expected: *const u8,
+        old: *mut u8,
+        place: Place<'_>,
+    ) -> Result<()> {
         let Some(Located { index, start, .. }) = self.locate(place)? else { return Ok(()) };
         let len = place.layout.size();
-        if place.count != 1 || place.layout.run(1) != Some(0) || place.layout.element().is_none_or(|one| one.size() != len) {
+        if place.count != 1
+            || place.layout.run(1) != Some(0)
+            || place.layout.element().is_none_or(|one| one.size() != len)
+        {
             return Err(Error::new(Class::Type, "compare-and-swap takes one element of a predefined type"));
         }
         // `old` may be the same memory as either.
@@ -266,7 +305,9 @@ impl Window {
             copy(new, copies[1].as_mut_ptr(), len);
             let [expected, new] = [&copies[0][..len], &copies[1][..len]];
             let Some(control) = target.control() else {
-                self.feed(1, |engine, id, _| engine.swap(id, index, start as u64, [expected, new], old).into());
+                self.feed(1, |engine, id, _| {
+                    engine.swap(id, index, start as u64, [expected, new], old).into()
+                });
                 return Ok(());
             };
             control.atomically(|| {

@@ -94,7 +94,12 @@ impl Window {
     ///
     /// # Safety
     /// The memory must stay valid, and writable, for as long as the window.
-    pub unsafe fn create(comm: &Comm, base: *mut u8, size: usize, unit: usize) -> impl Future<Output = Result<Window>> {
+    pub unsafe fn create(
+        comm: &Comm,
+        base: *mut u8,
+        size: usize,
+        unit: usize,
+    ) -> impl Future<Output = Result<Window>> {
         Window::new(comm, Flavor::Create, Base(base as usize), size, unit)
     }
 
@@ -115,7 +120,10 @@ impl Window {
 
     async fn new(comm: &Comm, flavor: Flavor, base: Base, size: usize, unit: usize) -> Result<Window> {
         if comm.remote_group().is_some() {
-            return Err(Error::new(Class::Comm, "a window needs an intracommunicator; merge the two groups first"));
+            return Err(Error::new(
+                Class::Comm,
+                "a window needs an intracommunicator; merge the two groups first",
+            ));
         }
         let runtime = comm.runtime();
         let shape = Shape { size: size as u64, unit: unit as u64, context: runtime.new_context() };
@@ -124,7 +132,10 @@ impl Window {
             if unit == 0 {
                 return Err(Error::new(Class::Disp, format!("rank {rank} gave a displacement unit of 0")));
             } else if size > MAX_OFFSET {
-                return Err(Error::new(Class::NoMem, format!("rank {rank} gave a size of {size}; the most is 2^48")));
+                return Err(Error::new(
+                    Class::NoMem,
+                    format!("rank {rank} gave a size of {size}; the most is 2^48"),
+                ));
             }
         }
         let comm = Comm::new(runtime, shapes[0].context, comm.group().clone(), None);
@@ -132,10 +143,17 @@ impl Window {
         let is_near = |rank| runtime.node_of(group.world_rank(rank)) == runtime.node_of(runtime.rank());
         let one_node = (0..group.size()).all(is_near);
         if flavor == Flavor::Shared && !one_node {
-            let message = "the ranks of a shared window must share memory; split the communicator by node first";
+            let message =
+                "the ranks of a shared window must share memory; split the communicator by node first";
             return Err(Error::new(Class::RmaShared, message));
         }
-        let target = |&Shape { size, unit, .. }| Target { direct: null_mut(), size, unit, access: 0.into(), control: null() };
+        let target = |&Shape { size, unit, .. }| Target {
+            direct: null_mut(),
+            size,
+            unit,
+            access: 0.into(),
+            control: null(),
+        };
         let mut window = Window {
             targets: shapes.iter().map(target).collect(),
             open_to_all: false.into(),
@@ -165,9 +183,15 @@ impl Window {
     }
 
     /// Allocates this rank's block, if it has one, and maps those of the members on this node.
-    async fn map_memory(&mut self, sites: &[Site], is_near: impl Fn(usize) -> bool, one_node: bool) -> Result<()> {
+    async fn map_memory(
+        &mut self,
+        sites: &[Site],
+        is_near: impl Fn(usize) -> bool,
+        one_node: bool,
+    ) -> Result<()> {
         let (runtime, me) = (self.comm.runtime().clone(), self.comm.rank());
-        let memory = if sites[me].owner == me { Memory::new(&runtime, sites[me].block_len) } else { Ok(Memory::None) };
+        let memory =
+            if sites[me].owner == me { Memory::new(&runtime, sites[me].block_len) } else { Ok(Memory::None) };
         let offset = memory.map(|memory| {
             self._memory = memory;
             if let Memory::Shared(block) = &self._memory { block.offset() } else { 0 }
@@ -179,7 +203,13 @@ impl Window {
         Ok(())
     }
 
-    fn map_blocks(&mut self, sites: &[Site], offsets: &[u64], is_near: impl Fn(usize) -> bool, one_node: bool) -> io::Result<()> {
+    fn map_blocks(
+        &mut self,
+        sites: &[Site],
+        offsets: &[u64],
+        is_near: impl Fn(usize) -> bool,
+        one_node: bool,
+    ) -> io::Result<()> {
         let mut block = null_mut();
         for (rank, site) in sites.iter().enumerate().filter(|&(rank, _)| is_near(rank)) {
             if site.owner == self.comm.rank() {

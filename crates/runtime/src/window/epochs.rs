@@ -124,7 +124,8 @@ impl Window {
     }
 
     fn members_of(&self, group: &Group) -> Result<Vec<usize>> {
-        let stranger = |rank| Error::new(Class::Group, format!("rank {rank} of the group is not in the window"));
+        let stranger =
+            |rank| Error::new(Class::Group, format!("rank {rank} of the group is not in the window"));
         let member = |rank| self.comm.group().rank_of(group.world_rank(rank)).ok_or_else(|| stranger(rank));
         (0..group.size()).map(member).collect()
     }
@@ -164,7 +165,11 @@ impl Window {
         }
         let posted = epochs.posted.take();
         drop(epochs);
-        posted.into_iter().flatten().map(|request| runtime.wait(request).map(|_| true)).fold(Ok(true), Result::and)
+        posted
+            .into_iter()
+            .flatten()
+            .map(|request| runtime.wait(request).map(|_| true))
+            .fold(Ok(true), Result::and)
     }
 
     /// Waits until `targets` have posted, and gives access to them.
@@ -185,7 +190,8 @@ impl Window {
 
     /// Completes the operations since [`Window::start`], and tells the targets.
     pub fn complete(&self) -> Result<()> {
-        let targets = self.epochs().started.take().ok_or_else(|| misuse("no epoch was started on the window"))?;
+        let targets =
+            self.epochs().started.take().ok_or_else(|| misuse("no epoch was started on the window"))?;
         let settled = self.comm.runtime().block_on(self.settle_all(false));
         let close = |target: usize| {
             self.targets[target].access.store(Access::None as u8, Relaxed);
@@ -196,7 +202,8 @@ impl Window {
 
     /// Notes the access, and asks for the lock. A request tells when it is held.
     fn acquire(&self, index: usize, access: Access) -> Result<Option<Request>> {
-        let (runtime, target, exclusive) = (self.comm.runtime(), &self.targets[index], access == Access::Exclusive);
+        let (runtime, target, exclusive) =
+            (self.comm.runtime(), &self.targets[index], access == Access::Exclusive);
         if target.access.compare_exchange(Access::None as u8, access as u8, Relaxed, Relaxed).is_err() {
             return Err(misuse(format!("an epoch to rank {index} is open already")));
         }

@@ -118,7 +118,7 @@ impl Window {
         }
     }
 
-    fn dynamic(&self) -> Result<WindowId> {
+    fn attachable(&self) -> Result<WindowId> {
         let wrong = || Error::new(Class::RmaFlavor, "memory is attached only to a dynamic window");
         self.exposed.filter(|_| self.flavor == Flavor::Dynamic).ok_or_else(wrong)
     }
@@ -128,21 +128,25 @@ impl Window {
     /// # Safety
     /// The memory must stay valid, and writable, until it is detached or the window ends.
     pub unsafe fn attach(&self, start: *mut u8, len: usize) -> Result<()> {
-        let id = self.dynamic()?;
-        let reachable = (start as u64).checked_add(len as u64).is_some_and(|end| end <= tramline_engine::rma::MAX_OFFSET);
+        let id = self.attachable()?;
+        let reachable =
+            (start as u64).checked_add(len as u64).is_some_and(|end| end <= tramline_engine::rma::MAX_OFFSET);
         // SAFETY: the caller's promise.
         if reachable && unsafe { self.comm.runtime().engine().attach(id, start, len) } {
             return Ok(());
         }
-        let message = format!("the {len} bytes at {start:p} overlap attached memory, or end beyond address 2^48");
+        let message =
+            format!("the {len} bytes at {start:p} overlap attached memory, or end beyond address 2^48");
         Err(Error::new(Class::RmaAttach, message))
     }
 
     /// Takes the memory that was attached at `start` out of a dynamic window.
     pub fn detach(&self, start: *mut u8) -> Result<()> {
-        let id = self.dynamic()?;
+        let id = self.attachable()?;
         let detached = self.comm.runtime().engine().detach_memory(id, start);
-        detached.then_some(()).ok_or_else(|| Error::new(Class::RmaAttach, format!("no memory is attached at {start:p}")))
+        detached
+            .then_some(())
+            .ok_or_else(|| Error::new(Class::RmaAttach, format!("no memory is attached at {start:p}")))
     }
 }
 

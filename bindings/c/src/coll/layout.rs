@@ -1,0 +1,78 @@
+//! Buffers with a block for each peer.
+
+use crate::datatype::plain_bytes;
+use crate::prelude::*;
+use tramline_datatype::Buf;
+use tramline_runtime::coll::Blocks;
+
+/// `peers` blocks of `items` each.
+#[inline(always)]
+pub fn regular(address: Address, items: Count, datatype: DatatypeHandle, peers: usize) -> Result<Blocks> {
+    buffer(address, total(items, peers)?, datatype)?;
+    Ok(match plain_bytes(items, datatype) {
+        Some(len) => Blocks::bytes(address, len),
+        None => Blocks::regular(address, items as usize, datatype.committed()?),
+    })
+}
+
+/// The items in `peers` blocks.
+#[inline(always)]
+pub fn total(items: Count, peers: usize) -> Result<Count> {
+    match (count(items)? as Count).checked_mul(peers as Count) {
+        Some(total) => Ok(total),
+        None => fail!(MPI_ERR_COUNT, "count {items} for each of {peers} ranks is larger than any memory"),
+    }
+}
+
+/// The `v` forms: displacements count in extents.
+pub fn varying(
+    address: Address,
+    counts: Wide,
+    places: Wide,
+    datatype: DatatypeHandle,
+    peers: usize,
+) -> Result<Blocks> {
+    let extent = datatype.committed()?.extent() as Count;
+    listed(peers, |peer| {
+        let place = places.at(peer).get()?;
+        let Some(offset) = place.checked_mul(extent) else {
+            fail!(MPI_ERR_ARG, "displacement {place} is beyond any memory")
+        };
+        block(address, offset, counts.at(peer).get()?, datatype)
+    })
+}
+
+/// The `w` forms: each block has its own type, and displacements count in bytes.
+pub fn mixed(
+    address: Address,
+    counts: Wide,
+    places: Wide,
+    types: Ptr<DatatypeHandle>,
+    peers: usize,
+) -> Result<Blocks> {
+    listed(peers, |peer| match counts.at(peer).get()? {
+        // Programs leave the types of empty blocks null.
+        0 => Ok(Buf::EMPTY),
+        items => block(address, places.at(peer).get()?, items, types.at(peer).get()?),
+    })
+}
+
+fn listed(peers: usize, block: impl Fn(usize) -> Result<Buf>) -> Result<Blocks> {
+    let mut failure = None;
+    let blocks = Blocks::listed((0..peers).map(|peer| {
+        block(peer).unwrap_or_else(|error| {
+            failure.get_or_insert(error);
+            Buf::EMPTY
+        })
+    }));
+    failure.map_or(Ok(blocks), Err)
+}
+
+fn block(address: Address, offset: Count, items: Count, datatype: DatatypeHandle) -> Result<Buf> {
+    // From `MPI_BOTTOM`, the displacement may be the whole address; a small one means a forgotten buffer.
+    let lost = address.addr() == MPI_IN_PLACE || (address.is_null() && offset < 1 << 16);
+    if lost {
+        buffer(address, items, datatype)?;
+    }
+    buffer(address.wrapping_offset(offset as isize), items, datatype)
+}

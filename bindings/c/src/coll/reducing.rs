@@ -1,0 +1,144 @@
+//! The collectives that combine data.
+
+use super::layout::total;
+use super::{Duties, in_place, submit};
+use crate::prelude::*;
+use tramline_datatype::Buf;
+use tramline_runtime::Comm;
+use tramline_runtime::coll::{Collective, Operands, Shares};
+
+/// For a call in which every rank gives `items` and gets as many.
+#[inline(always)]
+fn operands(
+    comm: &Comm,
+    send: Address,
+    recv: Address,
+    items: Count,
+    ty: DatatypeHandle,
+    op: OpHandle,
+) -> Result<Operands> {
+    let send = if in_place(comm, send) { None } else { Some(buffer(send, items, ty)?) };
+    Ok(Operands { send, recv: buffer(recv, items, ty)?, op: op.reduction(ty)? })
+}
+
+#[inline]
+pub fn allreduce(
+    send: Address,
+    recv: Address,
+    items: Count,
+    ty: DatatypeHandle,
+    op: OpHandle,
+    handle: CommHandle,
+    form: Form,
+) -> Result<()> {
+    let comm = &handle.get()?.comm;
+    submit(handle, comm, Collective::Allreduce { operands: operands(comm, send, recv, items, ty, op)? }, form)
+}
+
+pub fn reduce(
+    send: Address,
+    recv: Address,
+    items: Count,
+    ty: DatatypeHandle,
+    op: OpHandle,
+    root: i32,
+    handle: CommHandle,
+    form: Form,
+) -> Result<()> {
+    let comm = &handle.get()?.comm;
+    let collective = match Duties::of(comm, root)? {
+        // Such a rank need not name a valid type or operation, and has as little to do as in a broadcast.
+        Duties { root: false, member: false } => Collective::Bcast { buf: Buf::EMPTY, root },
+        duties => {
+            let idle = !duties.member || (duties.root && in_place(comm, send));
+            let send = if idle { None } else { Some(buffer(send, items, ty)?) };
+            let recv = if duties.root { buffer(recv, items, ty)? } else { Buf::EMPTY };
+            Collective::Reduce { operands: Operands { send, recv, op: op.reduction(ty)? }, root }
+        }
+    };
+    submit(handle, comm, collective, form)
+}
+
+pub fn scan(
+    send: Address,
+    recv: Address,
+    items: Count,
+    ty: DatatypeHandle,
+    op: OpHandle,
+    handle: CommHandle,
+    form: Form,
+) -> Result<()> {
+    let comm = &handle.get()?.comm;
+    comm.require_intra("a scan")?;
+    let operands = operands(comm, send, recv, items, ty, op)?;
+    submit(handle, comm, Collective::Scan { operands, inclusive: true }, form)
+}
+
+pub fn exscan(
+    send: Address,
+    recv: Address,
+    items: Count,
+    ty: DatatypeHandle,
+    op: OpHandle,
+    handle: CommHandle,
+    form: Form,
+) -> Result<()> {
+    let comm = &handle.get()?.comm;
+    comm.require_intra("a scan")?;
+    let operands = match comm.rank() {
+        0 if !in_place(comm, send) => {
+            Operands { send: Some(buffer(send, items, ty)?), recv: Buf::EMPTY, op: op.reduction(ty)? }
+        }
+        _ => operands(comm, send, recv, items, ty, op)?,
+    };
+    submit(handle, comm, Collective::Scan { operands, inclusive: false }, form)
+}
+
+pub fn reduce_scatter_block(
+    send: Address,
+    recv: Address,
+    items: Count,
+    ty: DatatypeHandle,
+    op: OpHandle,
+    handle: CommHandle,
+    form: Form,
+) -> Result<()> {
+    let comm = &handle.get()?.comm;
+    let operands = scattered(comm, (send, total(items, comm.size())?), (recv, items), ty, op)?;
+    let shares = Shares::Even(items as usize * ty.committed()?.size());
+    submit(handle, comm, Collective::ReduceScatter { operands, shares }, form)
+}
+
+pub fn reduce_scatter(
+    send: Address,
+    recv: Address,
+    counts: Wide,
+    ty: DatatypeHandle,
+    op: OpHandle,
+    handle: CommHandle,
+    form: Form,
+) -> Result<()> {
+    let comm = &handle.get()?.comm;
+    let (counts, item) = (counts.to_vec(comm.size())?, ty.committed()?.size());
+    let mut all: Count = 0;
+    for &items in &counts {
+        let sum = all.checked_add(count(items)? as Count);
+        all = sum.ok_or_else(|| error!(MPI_ERR_COUNT, "the counts add up to more than any memory"))?;
+    }
+    let operands = scattered(comm, (send, all), (recv, counts[comm.rank()]), ty, op)?;
+    let shares = Shares::Listed(counts.iter().map(|&items| items as usize * item).collect());
+    submit(handle, comm, Collective::ReduceScatter { operands, shares }, form)
+}
+
+fn scattered(
+    comm: &Comm,
+    (send, all): (Address, Count),
+    (recv, own): (Address, Count),
+    ty: DatatypeHandle,
+    op: OpHandle,
+) -> Result<Operands> {
+    if in_place(comm, send) {
+        return operands(comm, send, recv, all, ty, op);
+    }
+    Ok(Operands { send: Some(buffer(send, all, ty)?), recv: buffer(recv, own, ty)?, op: op.reduction(ty)? })
+}

@@ -1,0 +1,219 @@
+//! New communicators, and the questions about their groups.
+
+use crate::comm::CommObject;
+use crate::errors::handlers;
+use crate::info::Info;
+use crate::prelude::*;
+use tramline_runtime::{Comm, Likeness, create};
+
+pub fn comm_group(comm: CommHandle, out: Ptr<GroupHandle>) -> Result<()> {
+    out.set_group(comm.get()?.comm.group().clone())
+}
+
+pub fn comm_remote_group(comm: CommHandle, out: Ptr<GroupHandle>) -> Result<()> {
+    out.set_group(comm.get()?.comm.require_inter()?.clone())
+}
+
+pub fn comm_remote_size(comm: CommHandle, out: Ptr<c_int>) -> Result<()> {
+    out.set(comm.get()?.comm.require_inter()?.size() as c_int)
+}
+
+pub fn comm_test_inter(comm: CommHandle, out: Ptr<c_int>) -> Result<()> {
+    out.set_flag(comm.get()?.comm.remote_group().is_some())
+}
+
+pub fn comm_compare(first: CommHandle, second: CommHandle, out: Ptr<c_int>) -> Result<()> {
+    out.set(match first.get()?.comm.compare(&second.get()?.comm) {
+        _ if first == second => MPI_IDENT,
+        Likeness::Identical => MPI_CONGRUENT,
+        Likeness::Similar => MPI_SIMILAR,
+        Likeness::Unequal => MPI_UNEQUAL,
+    })
+}
+
+/// Stores a handle to what `make` makes of `parent`, or the null one.
+pub fn derive<C: Into<Option<Comm>>>(
+    parent: CommHandle,
+    info: InfoHandle,
+    out: Ptr<CommHandle>,
+    make: impl FnOnce(&Comm) -> tramline_runtime::Result<C>,
+) -> Result<()> {
+    let (parent, hints) = (parent.get()?, info.contents()?);
+    out.checked()?;
+    // A program may pass the parent's own variable, so that is written last.
+    store(make(&parent.comm)?.into().map(|comm| parent.child(comm)), &hints, out)
+}
+
+fn store(object: Option<CommObject>, hints: &Info, out: Ptr<CommHandle>) -> Result<()> {
+    let Some(object) = object else { return out.set(MPI_COMM_NULL) };
+    object.extras.add_hints::<CommObject>(hints);
+    out.create(object)
+}
+
+pub fn comm_dup(comm: CommHandle, out: Ptr<CommHandle>) -> Result<()> {
+    comm_dup_with_info(comm, MPI_INFO_NULL, out)
+}
+
+pub fn comm_dup_with_info(comm: CommHandle, info: InfoHandle, out: Ptr<CommHandle>) -> Result<()> {
+    derive(comm, info, out, |comm| comm.collectively(create::dup))?;
+    copy_attributes(comm, out)
+}
+
+fn copy_attributes(from: CommHandle, to: Ptr<CommHandle>) -> Result<()> {
+    crate::attributes::copy(from, to.get()?).or_else(|error| to.set(MPI_COMM_NULL).and(Err(error)))
+}
+
+pub fn comm_idup(comm: CommHandle, out: Ptr<CommHandle>, request: Ptr<RequestHandle>) -> Result<()> {
+    comm_idup_with_info(comm, MPI_INFO_NULL, out, request)
+}
+
+pub fn comm_idup_with_info(
+    comm: CommHandle,
+    info: InfoHandle,
+    out: Ptr<CommHandle>,
+    request: Ptr<RequestHandle>,
+) -> Result<()> {
+    let (parent, hints) = (comm.get()?, info.contents()?);
+    out.checked()?;
+    request.checked()?;
+    let (twin, running) = create::start_dup(&parent.comm, comm.cookie())?;
+    request.set_running(running)?;
+    store(Some(parent.child(twin)), &hints, out)?;
+    copy_attributes(comm, out)
+}
+
+pub fn comm_create(comm: CommHandle, group: GroupHandle, out: Ptr<CommHandle>) -> Result<()> {
+    let group = group.get()?;
+    derive(comm, MPI_INFO_NULL, out, |comm| comm.collectively(|lane| create::subset(lane, group)))
+}
+
+pub fn comm_create_group(
+    comm: CommHandle,
+    group: GroupHandle,
+    tag: c_int,
+    out: Ptr<CommHandle>,
+) -> Result<()> {
+    let group = group.get()?;
+    derive(comm, MPI_INFO_NULL, out, |comm| comm.runtime().block_on(create::among(comm, group, tag)))
+}
+
+fn split(
+    comm: CommHandle,
+    color: Option<u32>,
+    key: c_int,
+    info: InfoHandle,
+    out: Ptr<CommHandle>,
+) -> Result<()> {
+    derive(comm, info, out, |comm| comm.collectively(|lane| create::split(lane, color, key)))
+}
+
+pub fn comm_split(comm: CommHandle, color: c_int, key: c_int, out: Ptr<CommHandle>) -> Result<()> {
+    ensure!(
+        color >= 0 || color == MPI_UNDEFINED,
+        MPI_ERR_ARG,
+        "color {color} is negative, and not MPI_UNDEFINED"
+    );
+    split(comm, color.try_into().ok(), key, MPI_INFO_NULL, out)
+}
+
+/// The node is the only level of hardware that we know.
+pub fn comm_split_type(
+    handle: CommHandle,
+    kind: c_int,
+    key: c_int,
+    info: InfoHandle,
+    out: Ptr<CommHandle>,
+) -> Result<()> {
+    let (comm, hints) = (&handle.get()?.comm, info.contents()?);
+    let (runtime, own) = (comm.runtime(), comm.group().world_rank(comm.rank()));
+    let node = runtime.node_of(own);
+    let shared = hints.get("mpi_hw_resource_type") == Some(b"mpi_shared_memory");
+    let named =
+        |set: &str| hints.get("mpi_pset_name").is_some_and(|name| name.eq_ignore_ascii_case(set.as_bytes()));
+    let color = match kind {
+        MPI_COMM_TYPE_SHARED => Some(node),
+        MPI_COMM_TYPE_HW_GUIDED | MPI_COMM_TYPE_RESOURCE_GUIDED if shared => Some(node),
+        MPI_COMM_TYPE_RESOURCE_GUIDED if named("mpi://WORLD") => Some(0),
+        MPI_COMM_TYPE_RESOURCE_GUIDED if named("mpi://SELF") => Some(own),
+        // The parts must be smaller than the whole.
+        MPI_COMM_TYPE_HW_UNGUIDED if comm.group().members().any(|rank| runtime.node_of(rank) != node) => {
+            if !info.is_null() {
+                lock(info.get()?).set("mpi_hw_resource_type", "mpi_shared_memory");
+            }
+            Some(node)
+        }
+        MPI_UNDEFINED
+        | MPI_COMM_TYPE_HW_GUIDED
+        | MPI_COMM_TYPE_RESOURCE_GUIDED
+        | MPI_COMM_TYPE_HW_UNGUIDED => None,
+        _ => fail!(MPI_ERR_ARG, "split_type {kind} is neither MPI_UNDEFINED nor an MPI_COMM_TYPE_ constant"),
+    };
+    split(handle, color, key, info, out)
+}
+
+pub fn intercomm_create(
+    local: CommHandle,
+    leader: c_int,
+    bridge: CommHandle,
+    remote_leader: c_int,
+    tag: c_int,
+    out: Ptr<CommHandle>,
+) -> Result<()> {
+    let bridge = bridge.find().map(|bridge| &bridge.comm);
+    derive(local, MPI_INFO_NULL, out, |comm| {
+        comm.collectively(|lane| create::intercomm(lane, leader, bridge, remote_leader, tag))
+    })
+}
+
+pub fn intercomm_merge(comm: CommHandle, high: c_int, out: Ptr<CommHandle>) -> Result<()> {
+    derive(comm, MPI_INFO_NULL, out, |comm| comm.collectively(|lane| create::merge(lane, high != 0)))
+}
+
+/// As [`derive`], where there is no parent. `make` is given the string tag.
+fn found(
+    name: Ptr<u8>,
+    info: InfoHandle,
+    handler: ErrhandlerHandle,
+    out: Ptr<CommHandle>,
+    make: impl FnOnce(&[u8]) -> tramline_runtime::Result<Option<Comm>>,
+) -> Result<()> {
+    let (name, hints, extras) = (name.text()?, info.contents()?, Extras::new());
+    let (len, most) = (name.len(), MPI_MAX_STRINGTAG_LEN as usize);
+    ensure!(len <= most, MPI_ERR_ARG, "stringtag has {len} characters, and the limit is {most}");
+    handlers::check::<CommObject>(handler)?;
+    extras.set_errhandler(handler)?;
+    out.checked()?;
+    store(make(name)?.map(|comm| CommObject::new(comm, extras)), &hints, out)
+}
+
+pub fn comm_create_from_group(
+    group: GroupHandle,
+    name: Ptr<u8>,
+    info: InfoHandle,
+    handler: ErrhandlerHandle,
+    out: Ptr<CommHandle>,
+) -> Result<()> {
+    let (runtime, group) = (runtime()?, group.get()?);
+    found(name, info, handler, out, |name| runtime.block_on(create::from_group(runtime, group, name)))
+}
+
+pub fn intercomm_create_from_groups(
+    local: GroupHandle,
+    leader: c_int,
+    remote: GroupHandle,
+    remote_leader: c_int,
+    name: Ptr<u8>,
+    info: InfoHandle,
+    handler: ErrhandlerHandle,
+    out: Ptr<CommHandle>,
+) -> Result<()> {
+    let (runtime, local, remote) = (runtime()?, local.get()?, remote.get()?);
+    found(name, info, handler, out, |name| {
+        runtime.block_on(create::intercomm_from_groups(
+            runtime,
+            (local, leader),
+            (remote, remote_leader),
+            name,
+        ))
+    })
+}

@@ -1,0 +1,27 @@
+//! Barrier: in to each node's leader, dissemination among the leaders, and out again.
+
+use super::memory::Data;
+use super::transfers::Transfers;
+use super::tree::{Shape, Tree, ahead, behind, distances};
+use crate::{Lane, Result};
+
+pub(super) async fn barrier(lane: Lane<'_>) -> Result<()> {
+    let tree = Tree::new(lane, 0, Shape::Binomial);
+    let mut transfers = Transfers::new(lane);
+    tree.local_children().for_each(|child| transfers.recv(Data::EMPTY, child.rank));
+    transfers.wait().await?;
+    if let Some(parent) = tree.local_parent() {
+        transfers.send(Data::EMPTY, parent);
+        transfers.recv(Data::EMPTY, parent);
+        transfers.wait().await?;
+    } else {
+        let nodes = lane.comm().nodes().count();
+        for distance in distances(nodes) {
+            transfers.send(Data::EMPTY, tree.rank(ahead(tree.node(), distance, nodes), 0));
+            transfers.recv(Data::EMPTY, tree.rank(behind(tree.node(), distance, nodes), 0));
+            transfers.wait().await?;
+        }
+    }
+    tree.local_children().rev().for_each(|child| transfers.send(Data::EMPTY, child.rank));
+    transfers.finish().await
+}

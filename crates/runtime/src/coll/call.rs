@@ -1,0 +1,164 @@
+//! A collective with its arguments, and the blocking, non-blocking and persistent ways to run it.
+
+use tramline_datatype::Buf;
+
+use super::{Blocks, Operands, Shares, entry};
+use crate::{Comm, Lane, Request, Result, Status, Ticket};
+
+/// The arguments of the function of the same name in [`coll`](super). `uniform` says that every rank's
+/// block has the same size, as in the forms without `v` or `w`.
+#[derive(Clone)]
+pub enum Collective {
+    Barrier,
+    Bcast { buf: Buf, root: i32 },
+    Gather { send: Option<Buf>, recv: Blocks, root: i32, uniform: bool },
+    Scatter { send: Blocks, recv: Option<Buf>, root: i32 },
+    Allgather { send: Option<Buf>, recv: Blocks, uniform: bool },
+    Alltoall { send: Option<Blocks>, recv: Blocks, uniform: bool },
+    NeighborAlltoall { send: Blocks, recv: Blocks },
+    Reduce { operands: Operands, root: i32 },
+    Allreduce { operands: Operands },
+    ReduceScatter { operands: Operands, shares: Shares },
+    Scan { operands: Operands, inclusive: bool },
+}
+
+impl Collective {
+    /// # Safety
+    /// See the [module](super).
+    pub async unsafe fn run(self, lane: Lane<'_>) -> Result<()> {
+        // SAFETY: the caller vouches for the memory.
+        unsafe {
+            match self {
+                Self::Barrier => entry::barrier(lane).await,
+                Self::Bcast { buf, root } => entry::bcast(lane, buf, root).await,
+                Self::Gather { send, recv, root, .. } => entry::gather(lane, send, recv, root).await,
+                Self::Scatter { send, recv, root } => entry::scatter(lane, send, recv, root).await,
+                Self::Allgather { send, recv, .. } => entry::allgather(lane, send, recv).await,
+                Self::Alltoall { send, recv, .. } => entry::alltoall(lane, send, recv).await,
+                Self::NeighborAlltoall { send, recv } => entry::neighbor_alltoall(lane, send, recv).await,
+                Self::Reduce { operands, root } => entry::reduce(lane, operands, root).await,
+                Self::Allreduce { operands } => entry::allreduce(lane, operands).await,
+                Self::ReduceScatter { operands, shares } => {
+                    entry::reduce_scatter(lane, operands, shares).await
+                }
+                Self::Scan { operands, inclusive } => entry::scan(lane, operands, inclusive).await,
+            }
+        }
+    }
+
+    fn calls_user(&self) -> bool {
+        match self {
+            Self::Reduce { operands, .. }
+            | Self::Allreduce { operands }
+            | Self::ReduceScatter { operands, .. }
+            | Self::Scan { operands, .. } => operands.op.is_user(),
+            _ => false,
+        }
+    }
+}
+
+impl Comm {
+    /// Runs `body` to its end as this communicator's next collective.
+    pub fn collectively<'a, F: Future>(&'a self, body: impl FnOnce(Lane<'a>) -> F) -> F::Output {
+        self.runtime().block_on(body(Lane::new(self, self.ticket())))
+    }
+
+    /// Starts a collective. A persistent one takes its ticket once, and starts with that each time.
+    ///
+    /// # Safety
+    /// See the [module](super); the memory is in use until the request is done.
+    pub unsafe fn start(&self, collective: Collective, ticket: Ticket, cookie: u32) -> Result<Request> {
+        let (comm, background) = (self.clone(), !collective.calls_user());
+        let task = async move {
+            // SAFETY: the caller vouches for the memory.
+            unsafe { collective.run(Lane::new(&comm, ticket)) }.await.map(|()| Status::EMPTY)
+        };
+        self.runtime().spawn(task, background, cookie)
+    }
+
+    /// Runs a collective to its end. The commonest have a method each, in which a faster path may serve them.
+    ///
+    /// # Safety
+    /// See the [module](super).
+    #[inline(always)]
+    pub unsafe fn perform(&self, collective: Collective) -> Result<()> {
+        // SAFETY: the caller vouches for the memory.
+        unsafe {
+            match collective {
+                Collective::Barrier => self.barrier(),
+                Collective::Bcast { buf, root } => self.bcast(buf, root),
+                Collective::Gather { send, recv, root, uniform: true } => self.gather(send, recv, root),
+                Collective::Allgather { send, recv, uniform: true } => self.allgather(send, recv),
+                Collective::Alltoall { send, recv, uniform: true } => self.alltoall(send, recv),
+                Collective::Allreduce { operands } => self.allreduce(operands),
+                other => self.by_messages(other),
+            }
+        }
+    }
+
+    /// # Safety
+    /// See the [module](super).
+    #[inline(never)]
+    unsafe fn by_messages(&self, collective: Collective) -> Result<()> {
+        // SAFETY: the caller vouches for the memory.
+        self.collectively(|lane| unsafe { collective.run(lane) })
+    }
+
+    #[inline]
+    pub fn barrier(&self) -> Result<()> {
+        // SAFETY: a barrier has no memory.
+        if self.barrier_on_board()? { Ok(()) } else { unsafe { self.by_messages(Collective::Barrier) } }
+    }
+
+    /// # Safety
+    /// See the [module](super).
+    pub unsafe fn bcast(&self, buf: Buf, root: i32) -> Result<()> {
+        // SAFETY: the caller vouches for the memory.
+        self.collectively(|lane| unsafe { entry::bcast(lane, buf, root) })
+    }
+
+    /// For blocks of one size.
+    ///
+    /// # Safety
+    /// See the [module](super).
+    pub unsafe fn gather(&self, send: Option<Buf>, recv: Blocks, root: i32) -> Result<()> {
+        // SAFETY: the caller vouches for the memory.
+        self.collectively(|lane| unsafe { entry::gather(lane, send, recv, root) })
+    }
+
+    /// For blocks of one size.
+    ///
+    /// # Safety
+    /// See the [module](super).
+    pub unsafe fn allgather(&self, send: Option<Buf>, recv: Blocks) -> Result<()> {
+        // SAFETY: the caller vouches for the memory.
+        unsafe {
+            if self.allgather_on_board(send.as_ref(), &recv)? {
+                return Ok(());
+            }
+            self.by_messages(Collective::Allgather { send, recv, uniform: true })
+        }
+    }
+
+    /// For blocks of one size.
+    ///
+    /// # Safety
+    /// See the [module](super).
+    pub unsafe fn alltoall(&self, send: Option<Blocks>, recv: Blocks) -> Result<()> {
+        // SAFETY: the caller vouches for the memory.
+        self.collectively(|lane| unsafe { entry::alltoall(lane, send, recv) })
+    }
+
+    /// # Safety
+    /// See the [module](super).
+    pub unsafe fn allreduce(&self, operands: Operands) -> Result<()> {
+        // SAFETY: the caller vouches for the memory.
+        unsafe {
+            if self.allreduce_on_board(&operands)? {
+                Ok(())
+            } else {
+                self.by_messages(Collective::Allreduce { operands })
+            }
+        }
+    }
+}

@@ -1,0 +1,220 @@
+//! The collectives as MPI defines them: checks, and the choice between one group and two.
+
+use tramline_datatype::Buf;
+
+use super::memory::{Data, Table};
+use super::{Blocks, Operands, ROOT, Shares, inter};
+use crate::{Class, Comm, Error, Lane, PROC_NULL, Result};
+
+/// What a root argument means for this rank.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Role {
+    /// The root is this rank of the only group.
+    Within(usize),
+    /// This rank is the root of an intercommunicator.
+    Root,
+    /// The root is another rank of this group, and the data goes to or from the other group.
+    Bystander,
+    /// The root is this rank of the other group.
+    Across(usize),
+}
+
+impl Role {
+    #[inline]
+    pub fn of(comm: &Comm, root: i32) -> Result<Role> {
+        let within =
+            |size: usize| if (root as usize) < size { Ok(root as usize) } else { Err(no_root(root, size)) };
+        Ok(match (comm.remote_group(), root) {
+            (None, _) => Role::Within(within(comm.size())?),
+            (Some(_), ROOT) => Role::Root,
+            (Some(_), PROC_NULL) => Role::Bystander,
+            (Some(remote), _) => Role::Across(within(remote.size())?),
+        })
+    }
+}
+
+#[cold]
+fn no_root(root: i32, size: usize) -> Error {
+    Error::new(Class::Root, format!("root {root} is not a rank from 0 to {}", size - 1))
+}
+
+fn is_inter(lane: Lane) -> bool {
+    lane.comm().remote_group().is_some()
+}
+
+/// For an argument that cannot be in place here.
+fn given<T>(argument: Option<T>) -> Result<T> {
+    argument.ok_or_else(|| {
+        Error::new(
+            Class::Buffer,
+            "only a root, or all ranks of an intracommunicator, may pass a buffer in place",
+        )
+    })
+}
+
+/// Gives the input and the output.
+///
+/// # Safety
+/// See the [module](super).
+unsafe fn open(operands: &Operands) -> (Data<'_>, Data<'_>) {
+    let input = operands.send.as_ref().unwrap_or(&operands.recv);
+    // SAFETY: the caller vouches for the memory.
+    unsafe { (Data::new(input.clone()), Data::new(operands.recv.clone())) }
+}
+
+pub async fn barrier(lane: Lane<'_>) -> Result<()> {
+    if is_inter(lane) { Box::pin(inter::barrier(lane)).await } else { super::barrier::barrier(lane).await }
+}
+
+/// # Safety
+/// See the [module](super).
+pub async unsafe fn bcast(lane: Lane<'_>, buf: Buf, root: i32) -> Result<()> {
+    // SAFETY: the caller vouches for the memory.
+    let data = unsafe { Data::new(buf) };
+    match Role::of(lane.comm(), root)? {
+        Role::Within(root) => super::bcast::bcast(lane, &data, root).await,
+        Role::Root => inter::send(lane, &data, 0).await,
+        Role::Bystander => Ok(()),
+        Role::Across(root) => Box::pin(inter::bcast_from(lane, &data, root)).await,
+    }
+}
+
+/// `send` is `None` at a root whose block is in place.
+///
+/// # Safety
+/// See the [module](super).
+pub async unsafe fn gather(lane: Lane<'_>, send: Option<Buf>, recv: Blocks, root: i32) -> Result<()> {
+    // SAFETY: the caller vouches for the memory.
+    let (send, recv) = unsafe { (send.map(|buf| Data::new(buf)), Table::new(&recv)) };
+    match Role::of(lane.comm(), root)? {
+        Role::Within(root) => {
+            let send = if root == lane.rank() { send } else { Some(given(send)?) };
+            super::gather::gather(lane, send.as_ref(), recv, root).await
+        }
+        Role::Root => inter::serve(lane, None, Some(recv)).await,
+        Role::Bystander => Ok(()),
+        Role::Across(root) => inter::send(lane, &given(send)?, root).await,
+    }
+}
+
+/// `recv` is `None` at a root whose block stays in place.
+///
+/// # Safety
+/// See the [module](super).
+pub async unsafe fn scatter(lane: Lane<'_>, send: Blocks, recv: Option<Buf>, root: i32) -> Result<()> {
+    // SAFETY: the caller vouches for the memory.
+    let (send, recv) = unsafe { (Table::new(&send), recv.map(|buf| Data::new(buf))) };
+    match Role::of(lane.comm(), root)? {
+        Role::Within(root) => {
+            let recv = if root == lane.rank() { recv } else { Some(given(recv)?) };
+            super::gather::scatter(lane, send, recv.as_ref(), root).await
+        }
+        Role::Root => inter::serve(lane, Some(send), None).await,
+        Role::Bystander => Ok(()),
+        Role::Across(root) => inter::recv(lane, &given(recv)?, root).await,
+    }
+}
+
+/// `send` is `None` in place.
+///
+/// # Safety
+/// See the [module](super).
+pub async unsafe fn allgather(lane: Lane<'_>, send: Option<Buf>, recv: Blocks) -> Result<()> {
+    if is_inter(lane) {
+        // SAFETY: the caller vouches for the memory.
+        return Box::pin(unsafe { alltoall(lane, send.map(Blocks::repeated), recv) }).await;
+    }
+    // SAFETY: as above.
+    let (send, recv) = unsafe { (send.map(|buf| Data::new(buf)), Table::new(&recv)) };
+    super::allgather::allgather(lane, send.as_ref(), recv).await
+}
+
+/// `send` is `None` in place.
+///
+/// # Safety
+/// See the [module](super).
+pub async unsafe fn alltoall(lane: Lane<'_>, send: Option<Blocks>, recv: Blocks) -> Result<()> {
+    // SAFETY: the caller vouches for the memory.
+    let (send, recv) = unsafe { (send.as_ref().map(|blocks| Table::new(blocks)), Table::new(&recv)) };
+    if is_inter(lane) {
+        inter::alltoall(lane, given(send)?, recv).await
+    } else {
+        super::alltoall::alltoall(lane, send, recv).await
+    }
+}
+
+/// Has a block for each neighbour in the communicator's topology. With [`Blocks::repeated`] it is the
+/// neighbourhood allgather.
+///
+/// # Safety
+/// See the [module](super).
+pub async unsafe fn neighbor_alltoall(lane: Lane<'_>, send: Blocks, recv: Blocks) -> Result<()> {
+    // SAFETY: the caller vouches for the memory.
+    let (send, recv) = unsafe { (Table::new(&send), Table::new(&recv)) };
+    super::alltoall::with_neighbors(lane, send, recv).await
+}
+
+/// `operands.recv` counts at the root only.
+///
+/// # Safety
+/// See the [module](super).
+pub async unsafe fn reduce(lane: Lane<'_>, operands: Operands, root: i32) -> Result<()> {
+    // SAFETY: the caller vouches for the memory.
+    let (input, output) = unsafe { open(&operands) };
+    match Role::of(lane.comm(), root)? {
+        Role::Within(root) => {
+            if root != lane.rank() {
+                given(operands.send.as_ref())?;
+            }
+            super::reduce::reduce(lane, &input, &output, &operands.op, root).await
+        }
+        Role::Root => inter::recv(lane, &output, 0).await,
+        Role::Bystander => Ok(()),
+        Role::Across(root) => {
+            given(operands.send.as_ref())?;
+            Box::pin(inter::reduce_to(lane, &input, &operands.op, root)).await
+        }
+    }
+}
+
+/// # Safety
+/// See the [module](super).
+pub async unsafe fn allreduce(lane: Lane<'_>, operands: Operands) -> Result<()> {
+    // SAFETY: the caller vouches for the memory.
+    let (input, output) = unsafe { open(&operands) };
+    if is_inter(lane) {
+        given(operands.send.as_ref())?;
+        return Box::pin(inter::allreduce(lane, &input, &output, &operands.op)).await;
+    }
+    super::reduce::allreduce(lane, &input, &output, &operands.op).await
+}
+
+/// In place, `operands.recv` holds the whole input, and gets this rank's share at its start.
+///
+/// # Safety
+/// See the [module](super).
+pub async unsafe fn reduce_scatter(lane: Lane<'_>, operands: Operands, shares: Shares) -> Result<()> {
+    // SAFETY: the caller vouches for the memory.
+    let (input, output) = unsafe { open(&operands) };
+    let total = shares.start(lane.size());
+    if total != input.len() {
+        let message = format!("the shares add up to {total} bytes, but the input has {}", input.len());
+        return Err(Error::new(Class::Count, message));
+    }
+    if is_inter(lane) {
+        given(operands.send.as_ref())?;
+        return Box::pin(inter::reduce_scatter(lane, &input, &output, &operands.op, &shares)).await;
+    }
+    super::reduce_scatter::reduce_scatter(lane, &input, &output, &operands.op, &shares).await
+}
+
+/// Reduces over the lower ranks, and over this one too if `inclusive`.
+///
+/// # Safety
+/// See the [module](super).
+pub async unsafe fn scan(lane: Lane<'_>, operands: Operands, inclusive: bool) -> Result<()> {
+    lane.comm().require_intra("a scan")?;
+    // SAFETY: the caller vouches for the memory.
+    let (input, output) = unsafe { open(&operands) };
+    super::scan::scan(lane, &input, &output, &operands.op, inclusive).await
+}

@@ -1,0 +1,141 @@
+//! Gather and scatter. Among many ranks, small blocks share messages along a tree; every other block goes
+//! straight between its rank and the root.
+
+use super::FEW;
+use super::memory::{Data, Scratch, Span, Table};
+use super::records::{Limit, Records};
+use super::transfers::{Transfers, out_of_step};
+use super::tree::{Shape, Tree};
+use crate::{Lane, Result};
+
+/// `send` is `None` at a root whose block is in place.
+pub(super) async fn gather(
+    lane: Lane<'_>,
+    send: Option<&Data<'_>>,
+    recv: Table<'_>,
+    root: usize,
+) -> Result<()> {
+    if lane.rank() == root {
+        recv.prepare(lane.comm().runtime(), lane.size());
+    }
+    if lane.size() > FEW {
+        return gather_among_many(lane, send, recv, root).await;
+    }
+    let mut transfers = Transfers::new(lane);
+    if lane.rank() == root {
+        (0..lane.size()).filter(|&from| from != root).for_each(|from| transfers.recv(recv.get(from), from));
+        if let Some(send) = send {
+            transfers.copy(&recv.get(root), send);
+        }
+    } else {
+        transfers.send(send.cloned().unwrap_or(Data::EMPTY), root);
+    }
+    transfers.finish().await
+}
+
+async fn gather_among_many(
+    lane: Lane<'_>,
+    send: Option<&Data<'_>>,
+    recv: Table<'_>,
+    root: usize,
+) -> Result<()> {
+    let (tree, limit) = (Tree::new(lane, root, Shape::Binomial), Limit::for_tree(lane.size()));
+    let scratch = Scratch::new(limit.room(tree.weight()))?;
+    let own = send.filter(|_| lane.rank() != root).cloned().unwrap_or(Data::EMPTY);
+    let mut records = Records(collect(lane, tree, limit, &own, scratch.span()).await?);
+    let mut transfers = Transfers::new(lane);
+    if lane.rank() == root {
+        for from in tree.order() {
+            match records.block()? {
+                Some(block) => transfers.copy(&recv.get(from), &block.data()),
+                None => transfers.recv(recv.get(from), from),
+            }
+            transfers.pace().await?;
+        }
+        if let Some(send) = send {
+            transfers.copy(&recv.get(root), send);
+        }
+    } else if !limit.admits(&own) {
+        transfers.send(own, root);
+    }
+    transfers.finish().await
+}
+
+/// Gathers the records of this rank's subtree in `room`, passes them up, and gives them.
+pub(super) async fn collect<'a>(
+    lane: Lane<'a>,
+    tree: Tree<'a>,
+    limit: Limit,
+    own: &Data<'_>,
+    room: Span<'a>,
+) -> Result<Span<'a>> {
+    let mut transfers = Transfers::new(lane);
+    let mut len = limit.put(room, own);
+    for child in tree.children() {
+        len += transfers.take(room.after(len).data(), child.rank).await?.ok_or_else(out_of_step)?;
+    }
+    if let Some(parent) = tree.parent() {
+        transfers.send(room.first(len).data(), parent);
+    }
+    transfers.finish().await?;
+    Ok(room.first(len))
+}
+
+/// `recv` is `None` at a root whose block stays in place.
+pub(super) async fn scatter(
+    lane: Lane<'_>,
+    send: Table<'_>,
+    recv: Option<&Data<'_>>,
+    root: usize,
+) -> Result<()> {
+    if lane.size() > FEW {
+        return scatter_among_many(lane, send, recv, root).await;
+    }
+    let mut transfers = Transfers::new(lane);
+    if lane.rank() == root {
+        (0..lane.size()).filter(|&to| to != root).for_each(|to| transfers.send(send.get(to), to));
+        if let Some(recv) = recv {
+            transfers.copy(recv, &send.get(root));
+        }
+    } else {
+        transfers.recv(recv.cloned().unwrap_or(Data::EMPTY), root);
+    }
+    transfers.finish().await
+}
+
+async fn scatter_among_many(
+    lane: Lane<'_>,
+    send: Table<'_>,
+    recv: Option<&Data<'_>>,
+    root: usize,
+) -> Result<()> {
+    let (tree, limit) = (Tree::new(lane, root, Shape::Binomial), Limit::for_tree(lane.size()));
+    let scratch = Scratch::new(limit.room(tree.weight()))?;
+    let room = scratch.span();
+    let mut transfers = Transfers::new(lane);
+    let len = match tree.parent() {
+        Some(parent) => transfers.take(room.data(), parent).await?.ok_or_else(out_of_step)?,
+        None => tree.order().fold(0, |len, to| len + limit.put(room.after(len), &send.get(to))),
+    };
+    let mut records = Records(room.first(len));
+    let own = records.block()?;
+    for child in tree.children() {
+        transfers.send(records.raw(child.weight)?.data(), child.rank);
+    }
+    if lane.rank() == root {
+        for to in tree.order().skip(1).filter(|&to| !limit.admits(&send.get(to))) {
+            transfers.send(send.get(to), to);
+            transfers.pace().await?;
+        }
+        if let Some(recv) = recv {
+            transfers.copy(recv, &send.get(root));
+        }
+    } else {
+        let recv = recv.cloned().unwrap_or(Data::EMPTY);
+        match own {
+            Some(block) => transfers.copy(&recv, &block.data()),
+            None => transfers.recv(recv, root),
+        }
+    }
+    transfers.finish().await
+}

@@ -1,0 +1,159 @@
+//! Large reductions, in which no rank sends or receives more than twice the vector.
+//!
+//! The bits of the group's size cut the ranks into teams, largest first: these are the full subtrees of
+//! the reduction tree. Each team reduces by recursive halving, so that every member ends with one part.
+//! The parts then fold from the last team into the first, and the result spreads the same way back.
+
+use std::ops::Range;
+
+use super::memory::{Data, Scratch, Span};
+use super::reduction::{Reduction, pieces};
+use super::transfers::Transfers;
+use super::tree::distances;
+use crate::{Lane, Result};
+
+/// The vector goes through in segments that give each rank a part of about this size: small enough to
+/// stay in the cache within a node, and large enough to hide a network's latency.
+const PART: usize = 256 << 10;
+const PART_ON_NETWORK: usize = 2 << 20;
+const LONGEST_SEGMENT: usize = 8 << 20;
+
+/// Leaves the result at `root`, or else on every rank. All ranks have inputs of one length.
+pub(super) async fn by_halving(
+    lane: Lane<'_>,
+    input: &Data<'_>,
+    output: &Data<'_>,
+    op: &Reduction,
+    root: Option<usize>,
+) -> Result<()> {
+    let part = if lane.comm().nodes().networked() { PART_ON_NETWORK } else { PART };
+    let longest = LONGEST_SEGMENT.min(part << lane.size().ilog2());
+    let segment = op.round(input.len().div_ceil(input.len().div_ceil(longest)) + op.unit() - 1);
+    let wanted = root.is_none_or(|root| root == lane.rank());
+    let direct = wanted && output.span().is_some_and(|span| span.len() >= input.len());
+    let staging = Scratch::new(if direct { 0 } else { segment })?;
+    let incoming = Scratch::new(segment / 2 + op.unit())?;
+    for range in pieces(input.len(), segment) {
+        let work = if wanted {
+            output.place(range.clone(), staging.span())
+        } else {
+            staging.span().first(range.len())
+        };
+        let step = Segment { lane, op, team: Team::of(lane.rank(), lane.size()), work };
+        step.reduce(input.view(range.clone(), work), incoming.span()).await?;
+        step.spread(root).await?;
+        if wanted {
+            output.commit(range.start, work);
+        }
+    }
+    Ok(())
+}
+
+#[derive(Clone, Copy)]
+struct Team {
+    first: usize,
+    size: usize,
+}
+
+impl Team {
+    fn of(rank: usize, ranks: usize) -> Team {
+        let size = 1 << (rank ^ ranks).ilog2();
+        Team { first: rank & !(size - 1), size }
+    }
+
+    fn end(self) -> usize {
+        self.first + self.size
+    }
+
+    fn larger(self, ranks: usize) -> Option<Team> {
+        self.first.checked_sub(1).map(|rank| Team::of(rank, ranks))
+    }
+
+    fn smaller(self, ranks: usize) -> Option<Team> {
+        (self.end() < ranks).then(|| Team::of(self.end(), ranks))
+    }
+
+    /// The members whose parts lie within, or hold, the part of `rank` in its team `other`.
+    fn overlapping(self, rank: usize, other: Team) -> impl Iterator<Item = usize> {
+        (self.first + rank % self.size.min(other.size)..self.end()).step_by(other.size)
+    }
+}
+
+struct Segment<'a> {
+    lane: Lane<'a>,
+    op: &'a Reduction,
+    team: Team,
+    work: Span<'a>,
+}
+
+impl Segment<'_> {
+    /// What `rank` holds once `width` ranks have shared the segment out.
+    fn part(&self, rank: usize, width: usize) -> Range<usize> {
+        let unit = self.op.unit();
+        let items = distances(width).fold(0..self.work.len() / unit, |items, distance| {
+            let middle = items.start + items.len() / 2;
+            if rank & distance == 0 { items.start..middle } else { middle..items.end }
+        });
+        items.start * unit..items.end * unit
+    }
+
+    /// Leaves the result in `work`, shared out among the first team. `input` may be `work`.
+    async fn reduce(&self, input: Span<'_>, incoming: Span<'_>) -> Result<()> {
+        let (rank, ranks, team) = (self.lane.rank(), self.lane.size(), self.team);
+        let mut transfers = Transfers::new(self.lane);
+        let mut source = input;
+        let halvings = distances(team.size).map(|distance| (rank ^ distance, 2 * distance, true));
+        let folded = team.smaller(ranks).map(|next| (next.first + rank % next.size, team.size, false));
+        for (peer, width, mutual) in halvings.chain(folded) {
+            let kept = self.part(rank, width);
+            let (mine, out) = (source.slice(kept.clone()), self.work.slice(kept));
+            let theirs = if mine.start() == out.start() { incoming.first(out.len()) } else { out };
+            if mutual {
+                transfers.send(source.slice(self.part(peer, width)).data(), peer);
+            }
+            transfers.recv(theirs.data(), peer);
+            transfers.wait().await?;
+            let (left, right) = if rank < peer { (mine, theirs) } else { (theirs, mine) };
+            self.op.apply(out, left, right)?;
+            source = self.work;
+        }
+        if let Some(larger) = team.larger(ranks) {
+            for to in larger.overlapping(rank, team) {
+                transfers.send(source.slice(self.part(to, larger.size)).data(), to);
+                transfers.pace().await?;
+            }
+        }
+        transfers.finish().await
+    }
+
+    /// Fills `work` with the result, on `root` or else on every rank.
+    async fn spread(&self, root: Option<usize>) -> Result<()> {
+        let (rank, ranks, team) = (self.lane.rank(), self.lane.size(), self.team);
+        let needs = |team: &Team| root.is_none_or(|root| root >= team.first);
+        let part = |rank, width| self.work.slice(self.part(rank, width)).data();
+        let mut transfers = Transfers::new(self.lane);
+        if let Some(larger) = team.larger(ranks).filter(|_| needs(&team)) {
+            for from in larger.overlapping(rank, team) {
+                transfers.recv(part(from, larger.size), from);
+                transfers.pace().await?;
+            }
+            transfers.wait().await?;
+        }
+        if let Some(smaller) = team.smaller(ranks).filter(needs) {
+            transfers.send(part(rank, team.size), smaller.first + rank % smaller.size);
+        }
+        for distance in distances(team.size).rev() {
+            // Towards a root, a doubling serves only the ranks that agree with it in this bit and above.
+            let collects = |rank: usize| root.is_none_or(|root| (rank ^ root) < distance);
+            let peer = rank ^ distance;
+            if collects(peer) {
+                transfers.send(part(rank, 2 * distance), peer);
+            }
+            if collects(rank) {
+                transfers.recv(part(peer, 2 * distance), peer);
+                transfers.wait().await?;
+            }
+        }
+        transfers.finish().await
+    }
+}

@@ -1,0 +1,298 @@
+//! The memory that algorithms work on, behind checked views: the user's buffers, and scratch.
+
+use std::alloc::{self, Layout};
+use std::cell::RefCell;
+use std::marker::PhantomData;
+use std::ops::Range;
+use std::ptr::NonNull;
+
+use tramline_datatype::Buf;
+
+use super::Blocks;
+use crate::{Class, Error, Result, Runtime};
+
+/// A [`Buf`] whose memory is valid for `'a`.
+#[derive(Clone)]
+pub(super) struct Data<'a>(Buf, PhantomData<&'a ()>);
+
+impl<'a> Data<'a> {
+    pub const EMPTY: Self = Data(Buf::EMPTY, PhantomData);
+
+    /// # Safety
+    /// The memory is valid, and left to the collective, for `'a`.
+    #[inline]
+    pub unsafe fn new(buf: Buf) -> Self {
+        Data(buf, PhantomData)
+    }
+
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    #[inline]
+    pub fn into_buf(self) -> Buf {
+        self.0
+    }
+
+    #[inline]
+    pub fn span(&self) -> Option<Span<'a>> {
+        self.0.contiguous().map(|start| Span { start, len: self.len(), life: PhantomData })
+    }
+
+    /// Packs the bytes from `offset` on into all of `out`.
+    #[inline]
+    pub fn read(&self, offset: usize, out: Span) {
+        assert!(offset + out.len <= self.len());
+        if out.len > 0 {
+            // SAFETY: both are valid, and the range was checked.
+            unsafe { self.0.read_raw(offset, out.start, out.len) }
+        }
+    }
+
+    /// Unpacks as much of `input` as fits from `offset` on.
+    #[inline]
+    pub fn write(&self, offset: usize, input: Span) {
+        let len = input.len.min(self.len().saturating_sub(offset));
+        if len > 0 {
+            // SAFETY: both are valid, and the length was cut to fit.
+            unsafe { self.0.write_raw(offset, input.start, len) }
+        }
+    }
+
+    /// Copies as much of `source` as fits.
+    #[inline]
+    pub fn copy_from(&self, source: &Data) {
+        let same = self.0.contiguous().is_some() && self.0.contiguous() == source.0.contiguous();
+        if !same && self.len() > 0 && source.len() > 0 {
+            // SAFETY: both are valid.
+            unsafe { self.0.copy_from(&source.0) }
+        }
+    }
+
+    fn direct(&self, range: &Range<usize>) -> Option<Span<'a>> {
+        self.span().filter(|span| range.end <= span.len).map(|span| span.slice(range.clone()))
+    }
+
+    /// The packed bytes of `range`: where they lie if they are one run, or else packed into `spare`.
+    pub fn view(&self, range: Range<usize>, spare: Span<'a>) -> Span<'a> {
+        self.direct(&range).unwrap_or_else(|| {
+            let packed = spare.first(range.len());
+            self.read(range.start, packed);
+            packed
+        })
+    }
+
+    /// Where to put the packed bytes of `range`, which [`Data::commit`] then completes.
+    pub fn place(&self, range: Range<usize>, spare: Span<'a>) -> Span<'a> {
+        self.direct(&range).unwrap_or_else(|| spare.first(range.len()))
+    }
+
+    /// Makes `packed` the bytes from `offset` on, unless they lie there already.
+    pub fn commit(&self, offset: usize, packed: Span) {
+        if self.direct(&(offset..offset + packed.len)).is_none_or(|there| there.start != packed.start) {
+            self.write(offset, packed);
+        }
+    }
+}
+
+/// [`Blocks`] whose memory is valid for `'a`.
+#[derive(Clone, Copy)]
+pub(super) struct Table<'a>(&'a Blocks);
+
+impl<'a> Table<'a> {
+    /// # Safety
+    /// The block of every peer is valid, and left to the collective, for `'a`.
+    #[inline]
+    pub unsafe fn new(blocks: &'a Blocks) -> Self {
+        Table(blocks)
+    }
+
+    #[inline]
+    pub fn get(self, peer: usize) -> Data<'a> {
+        Data(self.0.get(peer), PhantomData)
+    }
+
+    /// Readies the pages of the first `count` blocks, which are about to be written.
+    pub fn prepare(self, runtime: &Runtime, count: usize) {
+        match self.0.joined(count) {
+            Some(whole) => runtime.prepare_to_receive(&whole),
+            None => (0..count).for_each(|peer| runtime.prepare_to_receive(&self.0.get(peer))),
+        }
+    }
+}
+
+/// A run of bytes that is valid for `'a`. Spans may overlap, so one never turns into a reference that lasts.
+#[derive(Clone, Copy)]
+pub(super) struct Span<'a> {
+    start: *mut u8,
+    len: usize,
+    life: PhantomData<&'a ()>,
+}
+
+// SAFETY: the memory belongs to one collective, which one thread polls at a time.
+unsafe impl Send for Span<'_> {}
+// SAFETY: as above.
+unsafe impl Sync for Span<'_> {}
+
+impl<'a> Span<'a> {
+    /// # Safety
+    /// The bytes are valid for `'a`.
+    #[inline]
+    pub unsafe fn new(start: *mut u8, len: usize) -> Self {
+        Span { start, len, life: PhantomData }
+    }
+
+    #[inline]
+    pub fn len(self) -> usize {
+        self.len
+    }
+
+    #[inline]
+    pub fn start(self) -> *mut u8 {
+        self.start
+    }
+
+    #[inline]
+    pub fn slice(self, range: Range<usize>) -> Self {
+        assert!(range.start <= range.end && range.end <= self.len);
+        Span { start: self.start.wrapping_add(range.start), len: range.len(), ..self }
+    }
+
+    #[inline]
+    pub fn first(self, len: usize) -> Self {
+        self.slice(0..len)
+    }
+
+    #[inline]
+    pub fn after(self, len: usize) -> Self {
+        self.slice(len..self.len)
+    }
+
+    /// Cell `index`, if the span is cut into cells of `len` bytes.
+    #[inline]
+    pub fn cell(self, index: usize, len: usize) -> Self {
+        self.slice(index * len..(index + 1) * len)
+    }
+
+    #[inline]
+    pub fn data(self) -> Data<'a> {
+        Data(Buf::bytes(self.start, self.len), PhantomData)
+    }
+
+    /// Copies all of `source`, which may overlap, to the start of this span.
+    #[inline]
+    pub fn copy_from(self, source: Span) {
+        assert!(source.len <= self.len);
+        if source.len > 0 && source.start != self.start {
+            // SAFETY: both are valid, and the length was checked.
+            unsafe { self.start.copy_from(source.start, source.len) }
+        }
+    }
+
+    /// The value at the start of the span.
+    #[inline]
+    pub fn load<T: bytemuck::Pod>(self) -> T {
+        // SAFETY: `first` checks the length, and any bytes are a valid `T`.
+        unsafe { self.first(size_of::<T>()).start.cast::<T>().read_unaligned() }
+    }
+
+    #[inline]
+    pub fn store<T: bytemuck::Pod>(self, value: T) {
+        // SAFETY: `first` checks the length.
+        unsafe { self.first(size_of::<T>()).start.cast::<T>().write_unaligned(value) }
+    }
+}
+
+/// Scratch memory starts on this boundary, which suits any C type.
+pub(super) const ALIGN: usize = 64;
+
+/// A thread keeps this many pieces of scratch for later calls, so that these neither allocate nor
+/// fault in fresh pages, and this many bytes.
+const KEPT_PIECES: usize = 8;
+const KEPT_BYTES: usize = 32 << 20;
+
+thread_local! {
+    static KEPT: RefCell<Vec<Allocation>> = const { RefCell::new(Vec::new()) };
+}
+
+struct Allocation {
+    start: NonNull<u8>,
+    layout: Layout,
+}
+
+// SAFETY: it owns its bytes, and lends them only as spans.
+unsafe impl Send for Allocation {}
+// SAFETY: as above.
+unsafe impl Sync for Allocation {}
+
+impl Allocation {
+    #[cold]
+    fn new(len: usize) -> Result<Self> {
+        let rounded = if len < KEPT_BYTES { len.next_power_of_two().max(1024) } else { len };
+        // Byte alignment lets the allocator hand out zero pages without touching them.
+        let layout = Layout::from_size_align(rounded.saturating_add(ALIGN), 1).ok();
+        // SAFETY: the size is not zero.
+        let made =
+            layout.and_then(|layout| Some((NonNull::new(unsafe { alloc::alloc_zeroed(layout) })?, layout)));
+        made.map(|(start, layout)| Allocation { start, layout }).ok_or_else(|| {
+            Error::new(Class::NoMem, format!("no memory for {len} bytes of a collective's scratch"))
+        })
+    }
+
+    fn capacity(&self) -> usize {
+        self.layout.size() - ALIGN
+    }
+}
+
+impl Drop for Allocation {
+    fn drop(&mut self) {
+        // SAFETY: it was allocated with this layout.
+        unsafe { alloc::dealloc(self.start.as_ptr(), self.layout) }
+    }
+}
+
+/// Working memory, holding whatever its last user left.
+pub(super) struct Scratch {
+    allocation: Option<Allocation>,
+    len: usize,
+}
+
+impl Scratch {
+    pub fn new(len: usize) -> Result<Self> {
+        if len == 0 {
+            return Ok(Scratch { allocation: None, len });
+        }
+        let kept = KEPT.try_with(|kept| {
+            let mut kept = kept.borrow_mut();
+            let fits = (0..kept.len()).filter(|&index| kept[index].capacity() >= len);
+            fits.min_by_key(|&index| kept[index].capacity()).map(|index| kept.swap_remove(index))
+        });
+        let allocation = kept.ok().flatten().map_or_else(|| Allocation::new(len), Ok)?;
+        Ok(Scratch { allocation: Some(allocation), len })
+    }
+
+    #[inline]
+    pub fn span(&self) -> Span<'_> {
+        let start = self.allocation.as_ref().map_or(NonNull::dangling(), |held| held.start).as_ptr();
+        Span { start: start.map_addr(|at| at.next_multiple_of(ALIGN)), len: self.len, life: PhantomData }
+    }
+}
+
+impl Drop for Scratch {
+    fn drop(&mut self) {
+        let Some(allocation) = self.allocation.take().filter(|held| held.capacity() < KEPT_BYTES) else {
+            return;
+        };
+        // While the thread ends there is no pool, and the memory is simply freed.
+        let _ = KEPT.try_with(|kept| {
+            let mut kept = kept.borrow_mut();
+            kept.push(allocation);
+            while kept.len() > KEPT_PIECES
+                || kept.iter().map(Allocation::capacity).sum::<usize>() > KEPT_BYTES
+            {
+                kept.remove(0);
+            }
+        });
+    }
+}

@@ -1,0 +1,216 @@
+//! Reduce and allreduce. The ranks first combine their claims about the size, with the data if that is
+//! small. If it is large and they agree, [`halving`](super::halving) moves it.
+
+use super::halving::by_halving;
+use super::memory::{ALIGN, Data, Scratch, Span};
+use super::reduction::Reduction;
+use super::transfers::{Transfers, disagreement, out_of_step};
+use super::tree::{Shape, distances};
+use crate::{Lane, Result};
+
+/// The largest vector that is sent whole in every round.
+pub(super) const SMALL: usize = 16 << 10;
+
+const HEADER: usize = size_of::<u64>();
+/// In a header, beside the claim: some ranks in this subtree claim otherwise.
+const DISPUTED: u64 = 1 << 63;
+
+pub(super) async fn allreduce(
+    lane: Lane<'_>,
+    input: &Data<'_>,
+    output: &Data<'_>,
+    op: &Reduction,
+) -> Result<()> {
+    if lane.size() == 1 {
+        output.copy_from(input);
+        return Ok(());
+    }
+    let scratch = Partial::scratch(input)?;
+    let mut partial = Partial::new(lane, input, input.len() as u64, op, scratch.span());
+    partial.share().await?;
+    if input.len() > SMALL {
+        return Box::pin(by_halving(lane, input, output, op, None)).await;
+    }
+    output.write(0, partial.value());
+    Ok(())
+}
+
+pub(super) async fn reduce(
+    lane: Lane<'_>,
+    input: &Data<'_>,
+    output: &Data<'_>,
+    op: &Reduction,
+    root: usize,
+) -> Result<()> {
+    let (rank, size) = (lane.rank(), lane.size());
+    if size == 1 {
+        output.copy_from(input);
+        return Ok(());
+    }
+    let scratch = Partial::scratch(input)?;
+    let mut partial = Partial::new(lane, input, input.len() as u64, op, scratch.span());
+    // A subtree's value is at the root if that is in it, and otherwise at its first rank.
+    let holder = |first: usize, width: usize| if first / width == root / width { root } else { first };
+    let sibling = |distance: usize| Some((rank ^ distance) & !(distance - 1)).filter(|&first| first < size);
+    let large = input.len() > SMALL;
+    // The distances of the children that have large vectors, and so wait to hear whether all agree.
+    let mut waiting = 0;
+    for distance in distances(size) {
+        let Some(peer) = sibling(distance).map(|first| holder(first, distance)) else { continue };
+        if holder(rank & !(2 * distance - 1), 2 * distance) == peer {
+            partial.send(peer);
+            if large {
+                partial.adopt(peer).await?;
+            }
+            break;
+        }
+        if partial.absorb(peer).await?.is_some_and(|claim| claim > SMALL as u64) {
+            waiting |= distance;
+        }
+    }
+    for distance in distances(size).rev().filter(|distance| waiting & distance != 0) {
+        let child = sibling(distance).expect("it sent its claim");
+        partial.transfers.send(partial.mine.first(HEADER).data(), child);
+    }
+    partial.finish().await?;
+    if large {
+        return Box::pin(by_halving(lane, input, output, op, Some(root))).await;
+    }
+    if rank == root {
+        output.write(0, partial.value());
+    }
+    Ok(())
+}
+
+/// The value of a subtree, as a message: a header with a claim that all ranks must share, and then the
+/// vector if it is small.
+pub(super) struct Partial<'a> {
+    lane: Lane<'a>,
+    transfers: Transfers<'a>,
+    op: &'a Reduction,
+    len: usize,
+    mine: Span<'a>,
+    theirs: Span<'a>,
+}
+
+impl<'a> Partial<'a> {
+    fn carried(input: &Data) -> usize {
+        if input.len() <= SMALL { input.len() } else { 0 }
+    }
+
+    pub fn scratch(input: &Data) -> Result<Scratch> {
+        Scratch::new(2 * (ALIGN + Self::carried(input).next_multiple_of(ALIGN)))
+    }
+
+    #[inline]
+    pub fn new(lane: Lane<'a>, input: &Data, claim: u64, op: &'a Reduction, scratch: Span<'a>) -> Self {
+        // The header stands just before a boundary, so that the vector is aligned.
+        let message =
+            |half| scratch.cell(half, scratch.len() / 2).slice(ALIGN - HEADER..ALIGN + Self::carried(input));
+        let (mine, theirs) = (message(0), message(1));
+        mine.store(claim & !DISPUTED);
+        input.read(0, mine.after(HEADER));
+        Partial { lane, transfers: Transfers::new(lane), op, len: input.len(), mine, theirs }
+    }
+
+    pub fn value(&self) -> Span<'a> {
+        self.mine.after(HEADER)
+    }
+
+    fn send(&mut self, to: usize) {
+        self.transfers.send(self.mine.data(), to);
+    }
+
+    /// Receives into `theirs` and ends the sends. Gives the peer's claim, unless its message was too long.
+    /// Unless all is well, marks `mine` as disputed.
+    async fn hear(&mut self, from: usize) -> Result<Option<u64>> {
+        let len = self.transfers.take(self.theirs.data(), from).await?;
+        self.transfers.wait().await?;
+        if len.is_some_and(|len| len < HEADER) {
+            return Err(out_of_step());
+        }
+        let (mine, theirs) = (self.mine.load::<u64>(), self.theirs.load::<u64>());
+        if len != Some(self.mine.len()) || mine != theirs {
+            self.mine.store(mine | DISPUTED);
+        }
+        Ok(len.map(|_| theirs & !DISPUTED))
+    }
+
+    fn agreed(&self) -> bool {
+        self.mine.load::<u64>() & DISPUTED == 0
+    }
+
+    /// Combines this subtree with the neighbouring one, whose value `from` sends.
+    async fn absorb(&mut self, from: usize) -> Result<Option<u64>> {
+        let claim = self.hear(from).await?;
+        if self.agreed() {
+            if from > self.lane.rank() {
+                std::mem::swap(&mut self.mine, &mut self.theirs);
+            }
+            self.op.apply(self.value(), self.theirs.after(HEADER), self.value())?;
+        }
+        Ok(claim)
+    }
+
+    /// Takes the value of a larger subtree that holds this one.
+    async fn adopt(&mut self, from: usize) -> Result<()> {
+        self.hear(from).await?;
+        if self.agreed() {
+            std::mem::swap(&mut self.mine, &mut self.theirs);
+        }
+        Ok(())
+    }
+
+    async fn finish(&mut self) -> Result<()> {
+        self.transfers.finish().await?;
+        if self.agreed() { Ok(()) } else { Err(disagreement(self.len)) }
+    }
+
+    /// Gives every rank the value of the whole tree: in to the leaders of the subtrees that lie within
+    /// nodes, recursive doubling among those, and out again.
+    pub async fn share(&mut self) -> Result<()> {
+        let (rank, size, stride) = (self.lane.rank(), self.lane.size(), self.lane.comm().nodes().stride());
+        let (leader, member) = (rank & !(stride - 1), rank & (stride - 1));
+        let children =
+            || Shape::Binomial.children(member, stride.min(size - leader)).map(|child| leader + child);
+        for child in children() {
+            self.absorb(child).await?;
+        }
+        if let Some(parent) = Shape::Binomial.parent(member) {
+            self.send(leader + parent);
+            self.adopt(leader + parent).await?;
+        } else {
+            for distance in distances(size).filter(|&distance| distance >= stride) {
+                self.double(distance, stride).await?;
+            }
+        }
+        children().rev().for_each(|child| self.send(child));
+        self.finish().await
+    }
+
+    /// Merges two subtrees of up to `width` ranks, in which every `stride`-th rank takes part.
+    async fn double(&mut self, width: usize, stride: usize) -> Result<()> {
+        let (rank, size) = (self.lane.rank(), self.lane.size());
+        let left = rank & !(2 * width - 1);
+        if left + width >= size {
+            return Ok(());
+        }
+        let paired = width.min((size - left - width).next_multiple_of(stride));
+        let index = rank & (width - 1);
+        if index < paired {
+            self.send(rank ^ width);
+            self.absorb(rank ^ width).await?;
+        }
+        // If the right subtree is short, the ranks on the left that know the result pass it to the rest.
+        let mut knowing = paired;
+        while rank & width == 0 && knowing < width {
+            if index < knowing && index + knowing < width {
+                self.send(rank + knowing);
+            } else if (knowing..2 * knowing).contains(&index) {
+                self.adopt(rank - knowing).await?;
+            }
+            knowing *= 2;
+        }
+        Ok(())
+    }
+}

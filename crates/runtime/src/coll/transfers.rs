@@ -1,0 +1,122 @@
+//! The sends and receives that one rank has in flight.
+
+use smallvec::SmallVec;
+
+use super::memory::Data;
+use crate::{Class, Error, Lane, Pending, Result};
+
+/// [`Transfers::pace`] lets this many run at once.
+const WINDOW: usize = 64;
+
+/// Transfers that run together.
+///
+/// Data that does not fit is no reason to stop, since the other ranks still wait for this one's part. So
+/// that error is kept for [`Transfers::finish`], and any other is returned at once.
+pub(super) struct Transfers<'a> {
+    lane: Lane<'a>,
+    pending: SmallVec<[Pending<'a>; 6]>,
+    misfit: Option<Error>,
+}
+
+impl<'a> Transfers<'a> {
+    #[inline]
+    pub fn new(lane: Lane<'a>) -> Self {
+        Transfers { lane, pending: SmallVec::new(), misfit: None }
+    }
+
+    pub fn send(&mut self, data: Data<'a>, to: usize) {
+        // SAFETY: the data is valid for `'a`, and the transfer ends with `self` at the latest.
+        self.pending.push(unsafe { self.lane.send(data.into_buf(), to) });
+    }
+
+    pub fn recv(&mut self, data: Data<'a>, from: usize) {
+        // SAFETY: as for `send`.
+        self.pending.push(unsafe { self.lane.recv(data.into_buf(), from) });
+    }
+
+    /// Receives, and waits for that alone. Gives the length, or `None` if the message did not fit.
+    pub async fn take(&mut self, data: Data<'a>, from: usize) -> Result<Option<usize>> {
+        // SAFETY: the data is valid for `'a`, which outlives this future.
+        match unsafe { self.lane.recv(data.into_buf(), from) }.await {
+            Ok(status) => Ok(Some(status.len)),
+            Err(error) if error.class() == Class::Truncate => Ok(None),
+            Err(error) => Err(error),
+        }
+    }
+
+    /// Copies a block that is already on this rank.
+    #[inline]
+    pub fn copy(&mut self, to: &Data, from: &Data) {
+        self.check_fit(from.len(), to.len());
+        to.copy_from(from);
+    }
+
+    #[inline]
+    pub fn check_fit(&mut self, len: usize, room: usize) {
+        if len > room {
+            self.keep(truncated(room));
+        }
+    }
+
+    pub fn keep(&mut self, misfit: Error) {
+        self.misfit.get_or_insert(misfit);
+    }
+
+    /// Takes the result of one step of a longer collective.
+    #[inline]
+    pub fn note<T>(&mut self, result: Result<T>) -> Result<()> {
+        match result {
+            Ok(_) => {}
+            Err(error) if error.class() == Class::Truncate => self.keep(error),
+            Err(error) => return Err(error),
+        }
+        Ok(())
+    }
+
+    /// Waits for all that was started.
+    pub async fn wait(&mut self) -> Result<()> {
+        while let Some(pending) = self.pending.pop() {
+            let result = pending.await;
+            self.note(result)?;
+        }
+        Ok(())
+    }
+
+    /// Waits if much is in flight. Ranks that call this between the same numbered steps cannot deadlock,
+    /// wherever each of them waits.
+    pub async fn pace(&mut self) -> Result<()> {
+        if self.pending.len() >= WINDOW { self.wait().await } else { Ok(()) }
+    }
+
+    /// Waits for all that was started, and gives the collective's result.
+    pub async fn finish(&mut self) -> Result<()> {
+        self.wait().await?;
+        self.misfit.take().map_or(Ok(()), Err)
+    }
+}
+
+#[cold]
+pub(super) fn truncated(room: usize) -> Error {
+    Error::new(
+        Class::Truncate,
+        format!("a block is longer than the {room} bytes given for it: pass matching counts and datatypes"),
+    )
+}
+
+#[cold]
+pub(super) fn disagreement(len: usize) -> Error {
+    Error::new(
+        Class::Truncate,
+        format!(
+            "the ranks disagree on the size of this reduction ({len} bytes here): pass the same counts on each"
+        ),
+    )
+}
+
+#[cold]
+pub(super) fn out_of_step() -> Error {
+    Error::new(
+        Class::Other,
+        "a message does not belong to this collective: call the same collectives in the same order on each rank",
+    )
+}

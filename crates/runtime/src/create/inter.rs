@@ -1,0 +1,122 @@
+//! Joining two groups in an intercommunicator, and merging one.
+
+use bytemuck::{Pod, Zeroable};
+
+use super::{leads, named, shared_context, tagged};
+use crate::coll::{bcast_among, bcast_values, swap_across, swap_with};
+use crate::{Class, Comm, Context, Error, Group, Lane, Result, Runtime};
+
+/// What a leader tells the other, and then its group.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct Offer {
+    context: Context,
+    /// Zero if the leader has failed.
+    size: u64,
+}
+
+/// Joins the lane's group to another, whose leader is rank `remote_leader` of `bridge`. Those two
+/// arguments and `tag` count at `leader` only.
+pub async fn intercomm(
+    lane: Lane<'_>,
+    leader: i32,
+    bridge: Option<&Comm>,
+    remote_leader: i32,
+    tag: i32,
+) -> Result<Comm> {
+    let comm = lane.comm();
+    comm.require_intra("each half of an intercommunicator")?;
+    let leader = comm.group().checked(leader.into())?;
+    let (mut offer, mut members, mut failure) = ([Offer::zeroed()], Vec::new(), None);
+    if lane.rank() == leader {
+        match meet(comm, bridge, remote_leader, tag).await {
+            Ok(met) => (offer[0], members) = met,
+            Err(error) => failure = Some(error),
+        }
+    }
+    bcast_values(lane, &mut offer, leader).await?;
+    if offer[0].size == 0 {
+        let elsewhere =
+            || Error::new(Class::Arg, format!("the leader, rank {leader}, could not meet the other"));
+        return Err(failure.unwrap_or_else(elsewhere));
+    }
+    members.resize(offer[0].size as usize, 0);
+    bcast_values(lane, &mut members, leader).await?;
+    let remote = Group::new(members);
+    check_disjoint(comm.group(), &remote)?;
+    Ok(Comm::new(comm.runtime(), offer[0].context, comm.group().clone(), Some(remote)))
+}
+
+/// The leaders' talk. Gives the chosen context, and the other group's size and members.
+async fn meet(comm: &Comm, bridge: Option<&Comm>, remote_leader: i32, tag: i32) -> Result<(Offer, Vec<u32>)> {
+    let bridge =
+        bridge.ok_or_else(|| Error::new(Class::Comm, "the leader's peer communicator is not valid"))?;
+    let (lane, peers) = match bridge.remote_group() {
+        Some(remote) => (tagged(bridge, tag)?.remote(), remote),
+        None => (tagged(bridge, tag)?, bridge.group()),
+    };
+    let peer = peers.checked(remote_leader.into())?;
+    if comm.group().contains(peers.world_rank(peer)) {
+        return Err(Error::new(
+            Class::Rank,
+            format!("the remote leader, rank {peer}, is in the local group"),
+        ));
+    }
+    let ours = Offer { context: comm.runtime().new_context(), size: comm.size() as u64 };
+    let mut theirs = [ours];
+    swap_with(lane, peer, &[ours], &mut theirs).await?;
+    let mut members = vec![0; theirs[0].size as usize];
+    swap_with(lane, peer, &comm.group().members().collect::<Vec<_>>(), &mut members).await?;
+    let context = if comm.group().world_rank(0) < members[0] { ours.context } else { theirs[0].context };
+    Ok((Offer { context, ..theirs[0] }, members))
+}
+
+fn check_disjoint(local: &Group, remote: &Group) -> Result<()> {
+    match local.members().position(|member| remote.contains(member)) {
+        None => Ok(()),
+        Some(rank) => {
+            Err(Error::new(Class::Group, format!("rank {rank} of the local group is in the remote one too")))
+        }
+    }
+}
+
+/// Joins two groups that each member knows. Gives `None` if either is empty.
+pub async fn intercomm_from_groups(
+    runtime: &Runtime,
+    (local, leader): (&Group, i32),
+    (remote, remote_leader): (&Group, i32),
+    name: &[u8],
+) -> Result<Option<Comm>> {
+    if local.size() == 0 || remote.size() == 0 {
+        return Ok(None);
+    }
+    local.checked(leader.into())?;
+    remote.checked(remote_leader.into())?;
+    check_disjoint(local, remote)?;
+    let world = runtime.world();
+    let all = if leads(local, remote) { local.union(remote) } else { remote.union(local) };
+    let own = all.rank_of(world.rank() as u32).filter(|_| local.contains(world.rank() as u32));
+    let own = own.ok_or_else(|| Error::new(Class::Group, "the calling process is not in the local group"))?;
+    let mut context = [if own == 0 { runtime.new_context() } else { Context::zeroed() }];
+    bcast_among(named(&world, name), |rank| all.world_rank(rank) as usize, (own, all.size()), &mut context)
+        .await?;
+    Ok(Some(Comm::new(runtime, context[0], local.clone(), Some(remote.clone()))))
+}
+
+/// Makes one group of both. If only one of them says `high`, it comes second.
+pub async fn merge(lane: Lane<'_>, high: bool) -> Result<Comm> {
+    let comm = lane.comm();
+    let (local, remote) = (comm.group(), comm.require_inter()?);
+    let context = shared_context(lane).await?;
+    let (mut ours, mut theirs) = ([u8::from(high)], [0]);
+    // The first rank's word counts, so that all agree on the order even if the group does not.
+    bcast_values(lane, &mut ours, 0).await?;
+    swap_across(lane, &ours, &mut theirs).await?;
+    let first = if ours == theirs { leads(local, remote) } else { ours < theirs };
+    Ok(Comm::new(
+        comm.runtime(),
+        context,
+        if first { local.union(remote) } else { remote.union(local) },
+        None,
+    ))
+}

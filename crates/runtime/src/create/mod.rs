@@ -1,0 +1,157 @@
+//! New communicators.
+//!
+//! A context is unique in the job as soon as any rank draws it. So one member draws it and tells the
+//! others, and no table of contexts has to be searched or agreed on.
+
+mod inter;
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+use bytemuck::{Pod, Zeroable};
+
+pub use inter::{intercomm, intercomm_from_groups, merge};
+
+use crate::coll::{allgather_values, bcast_among, bcast_values, swap_across};
+use crate::{Class, Comm, Context, Error, Group, Lane, Likeness, Request, Result, Runtime, Status};
+
+impl Comm {
+    /// Compares the groups alone.
+    pub fn compare(&self, other: &Comm) -> Likeness {
+        let remote = match (self.remote_group(), other.remote_group()) {
+            (None, None) => Likeness::Identical,
+            (Some(ours), Some(theirs)) => ours.compare(theirs),
+            _ => Likeness::Unequal,
+        };
+        self.group().compare(other.group()).min(remote)
+    }
+
+    /// Fails on an intercommunicator, saying that `what` is impossible there.
+    pub fn require_intra(&self, what: &str) -> Result<()> {
+        match self.remote_group() {
+            None => Ok(()),
+            Some(_) => Err(Error::new(Class::Comm, format!("{what} needs an intracommunicator"))),
+        }
+    }
+
+    /// The other group of an intercommunicator.
+    pub fn require_inter(&self) -> Result<&Group> {
+        self.remote_group()
+            .ok_or_else(|| Error::new(Class::Comm, "the communicator is not an intercommunicator"))
+    }
+
+    /// A communicator with the same groups and topology.
+    fn twin(&self, context: Context) -> Comm {
+        let twin = Comm::new(self.runtime(), context, self.group().clone(), self.remote_group().cloned());
+        twin.copy_topology(self);
+        twin
+    }
+}
+
+/// Whether, of two disjoint groups, `ours` is the one whose first rank draws their context.
+fn leads(ours: &Group, theirs: &Group) -> bool {
+    ours.world_rank(0) < theirs.world_rank(0)
+}
+
+/// A new context for all ranks of the lane, in both groups.
+async fn shared_context(lane: Lane<'_>) -> Result<Context> {
+    let comm = lane.comm();
+    let mut context = [if lane.rank() == 0 { comm.runtime().new_context() } else { Context::zeroed() }];
+    bcast_values(lane, &mut context, 0).await?;
+    let Some(remote) = comm.remote_group() else { return Ok(context[0]) };
+    let mut theirs = context;
+    swap_across(lane, &context, &mut theirs).await?;
+    Ok(if leads(comm.group(), remote) { context[0] } else { theirs[0] })
+}
+
+pub async fn dup(lane: Lane<'_>) -> Result<Comm> {
+    Ok(lane.comm().twin(shared_context(lane).await?))
+}
+
+/// A duplicate that may be used once the request has finished.
+pub fn start_dup(comm: &Comm, cookie: u32) -> Result<(Comm, Request)> {
+    let (parent, twin, ticket) = (comm.clone(), comm.twin(comm.runtime().new_context()), comm.ticket());
+    let copy = twin.clone();
+    let agree = async move {
+        copy.set_context(shared_context(Lane::new(&parent, ticket)).await?);
+        Ok(Status::EMPTY)
+    };
+    Ok((twin, comm.runtime().spawn(agree, true, cookie)?))
+}
+
+/// What each rank says in a split.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct Vote {
+    context: Context,
+    /// Negative for none.
+    color: i64,
+    key: i64,
+}
+
+/// Joins the ranks of one color, ordered by key and then by rank. On an intercommunicator, a color that
+/// only one group has gives `None`.
+pub async fn split(lane: Lane<'_>, color: Option<u32>, key: i32) -> Result<Option<Comm>> {
+    let (comm, runtime) = (lane.comm(), lane.comm().runtime());
+    let vote = Vote { context: runtime.new_context(), color: color.map_or(-1, i64::from), key: key.into() };
+    let votes = allgather_values(lane, vote).await?;
+    let chosen = |group: &Group, votes: &[Vote]| {
+        let mut ranks: Vec<usize> =
+            (0..votes.len()).filter(|&rank| votes[rank].color == vote.color).collect();
+        ranks.sort_by_key(|&rank| votes[rank].key);
+        let context = votes[*ranks.first().filter(|_| color.is_some())?].context;
+        Some((Group::new(ranks.iter().map(|&rank| group.world_rank(rank)).collect()), context))
+    };
+    let ours = chosen(comm.group(), &votes);
+    let Some(remote) = comm.remote_group() else {
+        return Ok(ours.map(|(group, context)| Comm::new(runtime, context, group, None)));
+    };
+    let mut their_votes = vec![vote; remote.size()];
+    swap_across(lane, &votes, &mut their_votes).await?;
+    Ok(ours.zip(chosen(remote, &their_votes)).map(|(ours, theirs)| {
+        let context = if leads(&ours.0, &theirs.0) { ours.1 } else { theirs.1 };
+        Comm::new(runtime, context, ours.0, Some(theirs.0))
+    }))
+}
+
+/// The communicator of `group`, for its members. Other ranks may name other, disjoint groups.
+pub async fn subset(lane: Lane<'_>, group: &Group) -> Result<Option<Comm>> {
+    let (comm, runtime) = (lane.comm(), lane.comm().runtime());
+    if let Some(stranger) = group.members().position(|member| !comm.group().contains(member)) {
+        return Err(Error::new(
+            Class::Group,
+            format!("rank {stranger} of the group is not in the communicator"),
+        ));
+    }
+    let own = group.rank_of(comm.group().world_rank(lane.rank()));
+    if comm.remote_group().is_some() {
+        return split(lane, own.map(|_| 0), own.unwrap_or(0) as i32).await;
+    }
+    let Some(own) = own else { return Ok(None) };
+    let mut context = [if own == 0 { runtime.new_context() } else { Context::zeroed() }];
+    let member = |rank| comm.group().rank_of(group.world_rank(rank)).expect("checked above");
+    bcast_among(lane, member, (own, group.size()), &mut context).await?;
+    Ok(Some(Comm::new(runtime, context[0], group.clone(), None)))
+}
+
+/// As [`subset`], but only the members call. `tag` tells apart calls that threads make at once.
+pub async fn among(comm: &Comm, group: &Group, tag: i32) -> Result<Option<Comm>> {
+    comm.require_intra("a communicator from a group")?;
+    subset(tagged(comm, tag)?, group).await
+}
+
+/// As [`among`], with no parent.
+pub async fn from_group(runtime: &Runtime, group: &Group, name: &[u8]) -> Result<Option<Comm>> {
+    subset(named(&runtime.world(), name), group).await
+}
+
+fn tagged(comm: &Comm, tag: i32) -> Result<Lane<'_>> {
+    let negative = |_| Error::new(Class::Tag, format!("tag {tag} is negative"));
+    Ok(Lane::tagged(comm, u32::try_from(tag).map_err(negative)?))
+}
+
+/// A lane that no number leads to.
+fn named<'a>(world: &'a Comm, name: &[u8]) -> Lane<'a> {
+    let mut hasher = DefaultHasher::new();
+    name.hash(&mut hasher);
+    Lane::tagged(world, hasher.finish() as u32 | 1 << 31)
+}

@@ -1,0 +1,67 @@
+//! Graphs of which each rank keeps only its own edges.
+
+use bytemuck::{Pod, Zeroable};
+
+use super::{Kind, Topology, arrange};
+use crate::coll::alltoall_lists;
+use crate::{Class, Comm, Error, Lane, Result};
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub struct Edge {
+    pub source: i32,
+    pub destination: i32,
+    pub weight: i32,
+}
+
+/// In the order of the neighbours.
+pub struct Weights {
+    pub sources: Vec<i32>,
+    pub destinations: Vec<i32>,
+}
+
+fn check<'a>(comm: &Comm, edges: impl IntoIterator<Item = &'a Edge>) -> Result<()> {
+    comm.require_intra("a topology")?;
+    for edge in edges {
+        comm.group().checked(edge.source.into())?;
+        comm.group().checked(edge.destination.into())?;
+        if edge.weight < 0 {
+            return Err(Error::new(Class::Arg, format!("the weight {} is negative", edge.weight)));
+        }
+    }
+    Ok(())
+}
+
+/// From the edges that end and start at this rank.
+pub async fn adjacent(lane: Lane<'_>, incoming: &[Edge], outgoing: &[Edge], weighted: bool) -> Result<Comm> {
+    check(lane.comm(), incoming.iter().chain(outgoing))?;
+    let column = |edges: &[Edge], field: fn(&Edge) -> i32| edges.iter().map(field).collect();
+    let weights = weighted.then(|| Weights {
+        sources: column(incoming, |edge| edge.weight),
+        destinations: column(outgoing, |edge| edge.weight),
+    });
+    let topology = Topology {
+        kind: Kind::Distributed(weights),
+        sources: column(incoming, |edge| edge.source),
+        destinations: column(outgoing, |edge| edge.destination),
+    };
+    Ok(arrange(lane, (0..lane.size()).collect(), |_| topology).await?.expect("every rank is a member"))
+}
+
+/// From edges that any rank may name. Both ends list them in one order: by the rank that named them, and
+/// then as it did.
+pub async fn distributed(lane: Lane<'_>, edges: &[Edge], weighted: bool) -> Result<Comm> {
+    check(lane.comm(), edges)?;
+    let mut lists = vec![Vec::new(); lane.size()];
+    for &edge in edges {
+        lists[edge.source as usize].push(edge);
+        if edge.destination != edge.source {
+            lists[edge.destination as usize].push(edge);
+        }
+    }
+    let own = alltoall_lists(lane, &lists).await?.concat();
+    let at = |end: fn(&Edge) -> i32| -> Vec<Edge> {
+        own.iter().copied().filter(|edge| end(edge) as usize == lane.rank()).collect()
+    };
+    adjacent(lane, &at(|edge| edge.destination), &at(|edge| edge.source), weighted).await
+}

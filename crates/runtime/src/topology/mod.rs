@@ -1,0 +1,135 @@
+//! Process topologies: grids, graphs that every rank knows whole, and graphs of which each knows its own
+//! edges. Ranks are never reordered.
+
+mod dims;
+mod distributed;
+mod graph;
+mod grid;
+
+use std::sync::{Arc, OnceLock};
+
+pub use dims::fill_dims;
+pub use distributed::{Edge, Weights, adjacent, distributed};
+pub use graph::{Graph, graph};
+pub use grid::{Grid, grid, subgrid};
+
+use crate::coll::Nodes;
+use crate::{Class, Comm, Error, Group, Lane, Result, create};
+
+/// One rank's view of a topology.
+pub struct Topology {
+    kind: Kind,
+    sources: Vec<i32>,
+    destinations: Vec<i32>,
+}
+
+pub enum Kind {
+    Grid(Grid),
+    Graph(Graph),
+    Distributed(Option<Weights>),
+}
+
+impl Topology {
+    pub fn kind(&self) -> &Kind {
+        &self.kind
+    }
+
+    /// The ranks that this one receives from. Beyond a grid's edge stands `PROC_NULL`.
+    pub fn sources(&self) -> &[i32] {
+        &self.sources
+    }
+
+    pub fn destinations(&self) -> &[i32] {
+        &self.destinations
+    }
+
+    pub fn as_grid(&self) -> Option<&Grid> {
+        if let Kind::Grid(grid) = &self.kind { Some(grid) } else { None }
+    }
+
+    fn symmetric(kind: Kind, neighbors: Vec<i32>) -> Topology {
+        Topology { kind, sources: neighbors.clone(), destinations: neighbors }
+    }
+}
+
+/// How a communicator's ranks lie to each other.
+#[derive(Default)]
+pub(crate) struct Arrangement {
+    /// Worked out by the first collective that asks.
+    nodes: OnceLock<Box<Nodes>>,
+    topology: OnceLock<Arc<Topology>>,
+}
+
+impl Comm {
+    pub(crate) fn nodes(&self) -> &Nodes {
+        self.arrangement().nodes.get_or_init(|| {
+            Box::new(Nodes::new(self.size(), &|rank| self.runtime().node_of(self.group().world_rank(rank))))
+        })
+    }
+
+    pub fn topology(&self) -> Option<&Topology> {
+        self.arrangement().topology.get().map(Arc::as_ref)
+    }
+
+    pub fn require_topology(&self) -> Result<&Topology> {
+        self.topology().ok_or_else(|| lacks("a topology"))
+    }
+
+    pub fn require_grid(&self) -> Result<&Grid> {
+        self.topology().and_then(Topology::as_grid).ok_or_else(|| lacks("a Cartesian topology"))
+    }
+
+    pub fn require_graph(&self) -> Result<&Graph> {
+        match self.topology().map(Topology::kind) {
+            Some(Kind::Graph(graph)) => Ok(graph),
+            _ => Err(lacks("a graph topology")),
+        }
+    }
+
+    /// The topology, and the weights if it has them.
+    pub fn require_distributed(&self) -> Result<(&Topology, Option<&Weights>)> {
+        match self.topology() {
+            Some(topology @ Topology { kind: Kind::Distributed(weights), .. }) => {
+                Ok((topology, weights.as_ref()))
+            }
+            _ => Err(lacks("a distributed graph topology")),
+        }
+    }
+
+    /// For a new communicator with the same group as `other`.
+    pub(crate) fn copy_topology(&self, other: &Comm) {
+        if let Some(topology) = other.arrangement().topology.get() {
+            self.arrangement().topology.get_or_init(|| topology.clone());
+        }
+    }
+}
+
+fn lacks(what: &str) -> Error {
+    Error::new(Class::Topology, format!("the communicator does not have {what}"))
+}
+
+/// The rank that this process gets in a topology of `size` ranks, if any.
+pub fn place_in(comm: &Comm, size: usize) -> Result<Option<usize>> {
+    comm.require_intra("a topology")?;
+    if size > comm.size() {
+        let message = format!("the topology needs {size} ranks, but the communicator has {}", comm.size());
+        return Err(Error::new(Class::Arg, message));
+    }
+    Ok(Some(comm.rank()).filter(|&rank| rank < size))
+}
+
+/// The communicator of some of the lane's ranks, with the topology that `view` gives for a rank in it.
+async fn arrange(
+    lane: Lane<'_>,
+    ranks: Vec<usize>,
+    view: impl FnOnce(usize) -> Topology,
+) -> Result<Option<Comm>> {
+    let all = lane.comm().group();
+    let group = match ranks.len() == all.size() {
+        true => all.clone(),
+        false => Group::new(ranks.into_iter().map(|rank| all.world_rank(rank)).collect()),
+    };
+    Ok(create::subset(lane, &group).await?.inspect(|comm| {
+        comm.arrangement().topology.get_or_init(|| Arc::new(view(comm.rank())));
+    }))
+}
