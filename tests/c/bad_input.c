@@ -129,8 +129,8 @@ static void windows(int allocate) {
     CHECK_ERROR(MPI_Put(ones, 1, MPI_INT, next, -1, 1, MPI_INT, win), MPI_ERR_RMA_RANGE, "-1");
     CHECK_ERROR(MPI_Put(ones, 1, MPI_INT, next, (MPI_Aint)1 << 62, 1, MPI_INT, win), MPI_ERR_RMA_RANGE, "MPI_Put:");
     CHECK_ERROR(MPI_Put(ones, 2, MPI_INT, next, 0, 1, backwards, win), MPI_ERR_RMA_RANGE, "MPI_Put:");
-    CHECK_ERROR(MPI_Put(ones, 8, MPI_INT, next, 0, 1, MPI_INT, win), MPI_ERR_TYPE, "32");
-    CHECK_ERROR(MPI_Get(ones, 1, MPI_INT, next, 0, 4, MPI_INT, win), MPI_ERR_TYPE, "16");
+    CHECK_ERROR(MPI_Put(ones, 8, MPI_INT, next, 0, 1, MPI_INT, win), MPI_ERR_TRUNCATE, "32");
+    CHECK_ERROR(MPI_Get(ones, 1, MPI_INT, next, 0, 4, MPI_INT, win), MPI_ERR_TRUNCATE, "16");
     CHECK_ERROR(MPI_Get(ones, 5, MPI_INT, next, 0, 5, MPI_INT, win), MPI_ERR_RMA_RANGE, "MPI_Get:");
     CHECK_ERROR(MPI_Accumulate(ones, 5, MPI_INT, next, 0, 5, MPI_INT, MPI_SUM, win), MPI_ERR_RMA_RANGE, "MPI_Acc");
     CHECK_ERROR(MPI_Accumulate(ones, 1, MPI_FLOAT, next, 0, 1, MPI_FLOAT, MPI_BXOR, win), MPI_ERR_OP, "MPI_Acc");

@@ -1,13 +1,46 @@
-//! Windows.
+//! One-sided communication.
+
+pub mod epochs;
+pub mod memory;
+pub mod transfers;
+pub mod windows;
 
 use crate::prelude::*;
+use tramline_runtime::Window;
 
 pub struct WinObject {
-    pub extras: Extras,
+    window: Window,
+    extras: Extras,
+    // Attributes are pointers to these.
+    size: Count,
+    unit: c_int,
+    flavor: c_int,
 }
 
 impl Extended for WinObject {
+    const HINTS: &[(&str, &str)] = &[
+        ("no_locks", "false"),
+        ("accumulate_ordering", "rar,raw,war,waw"),
+        ("accumulate_ops", "same_op_no_op"),
+        ("mpi_accumulate_granularity", "0"),
+        ("same_size", "false"),
+        ("same_disp_unit", "false"),
+        ("alloc_shared_noncontig", "false"),
+    ];
+
     fn extras(&self) -> &Extras {
         &self.extras
+    }
+
+    fn predefined_attribute(&self, key: c_int) -> Option<Address> {
+        let value: *const c_int = match key {
+            MPI_WIN_BASE => return Some(self.window.base()),
+            MPI_WIN_SIZE => (&raw const self.size).cast(),
+            MPI_WIN_DISP_UNIT => &self.unit,
+            MPI_WIN_CREATE_FLAVOR => &self.flavor,
+            MPI_WIN_MODEL => &MPI_WIN_UNIFIED,
+            _ => return None,
+        };
+        Some(value.cast_mut().cast())
     }
 }

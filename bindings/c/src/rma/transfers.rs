@@ -1,0 +1,224 @@
+//! Puts, gets and atomic updates. In each `unsafe` call, the program keeps its buffers until the operation
+//! is complete.
+
+use crate::datatype::plain_run;
+use crate::op::OpObject;
+use crate::prelude::*;
+use tramline_datatype::{Buf, Element, Op};
+use tramline_runtime::Place;
+
+type Type = DatatypeHandle;
+
+#[inline(always)]
+fn place(rank: i32, displacement: Count, items: Count, ty: Type) -> Result<Place<'static>> {
+    Ok(Place { rank, displacement: displacement as isize, count: count(items)?, layout: ty.committed()? })
+}
+
+/// A put or a get. The usual one has the same predefined items at both ends.
+#[inline(always)]
+pub fn transfer<const PUT: bool>(
+    at: Address,
+    items: Count,
+    ty: Type,
+    rank: i32,
+    disp: Count,
+    their_items: Count,
+    their_ty: Type,
+    win: WinHandle,
+) -> Result<()> {
+    if let Some(object) = win.find()
+        && (items, ty) == (their_items, their_ty)
+        && let Some(len) = plain_run(at, items, ty)
+    {
+        let (window, disp) = (&object.window, disp as isize);
+        // SAFETY: see the module.
+        if unsafe {
+            if PUT { window.try_put(at, len, rank, disp) } else { window.try_get(at, len, rank, disp) }
+        } {
+            return Ok(());
+        }
+    }
+    any_transfer::<PUT>(at, items, ty, rank, disp, their_items, their_ty, win)
+}
+
+#[inline(never)]
+fn any_transfer<const PUT: bool>(
+    at: Address,
+    items: Count,
+    ty: Type,
+    rank: i32,
+    disp: Count,
+    their_items: Count,
+    their_ty: Type,
+    win: WinHandle,
+) -> Result<()> {
+    let (window, origin, place) =
+        (&win.get()?.window, buffer(at, items, ty)?, place(rank, disp, their_items, their_ty)?);
+    // SAFETY: see the module.
+    Ok(unsafe { if PUT { window.put(&origin, place) } else { window.get(&origin, place) } }?)
+}
+
+#[inline(always)]
+fn predefined(op: OpHandle) -> Result<Op> {
+    match **op.get()? {
+        OpObject::Predefined(op) => Ok(op),
+        _ => fail!(
+            MPI_ERR_OP,
+            "operation {:#x} is the program's, but this call takes predefined ones",
+            op.bits()
+        ),
+    }
+}
+
+/// The origin's buffer, which is not looked at for `MPI_NO_OP`.
+#[inline(always)]
+fn operand(at: Address, items: Count, ty: Type, their_ty: Type, op: Op) -> Result<Buf> {
+    if op == Op::NoOp {
+        return Ok(Buf::EMPTY);
+    }
+    let buf = buffer(at, items, ty)?;
+    if ty != their_ty && op != Op::Replace && !buf.is_empty() {
+        let (ours, theirs) = (arithmetic(ty)?, arithmetic(their_ty)?);
+        ensure!(
+            ours == theirs,
+            MPI_ERR_TYPE,
+            "the origin's and the target's types must be made of the same element"
+        );
+    }
+    Ok(buf)
+}
+
+fn arithmetic(ty: Type) -> Result<Option<Element>> {
+    Ok(ty.committed()?.element().map(|element| match element {
+        Element::Long => Element::I64,
+        Element::ULong => Element::U64,
+        _ => element,
+    }))
+}
+
+pub fn accumulate(
+    at: Address,
+    items: Count,
+    ty: Type,
+    rank: i32,
+    disp: Count,
+    their_items: Count,
+    their_ty: Type,
+    op: OpHandle,
+    win: WinHandle,
+) -> Result<()> {
+    let (window, op, place) =
+        (&win.get()?.window, predefined(op)?, place(rank, disp, their_items, their_ty)?);
+    // SAFETY: see the module.
+    Ok(unsafe { window.accumulate(&operand(at, items, ty, their_ty, op)?, None, place, op) }?)
+}
+
+#[inline(always)]
+pub fn get_accumulate(
+    at: Address,
+    items: Count,
+    ty: Type,
+    old_at: Address,
+    old_items: Count,
+    old_ty: Type,
+    rank: i32,
+    disp: Count,
+    their_items: Count,
+    their_ty: Type,
+    op: OpHandle,
+    win: WinHandle,
+) -> Result<()> {
+    let (window, op, place) =
+        (&win.get()?.window, predefined(op)?, place(rank, disp, their_items, their_ty)?);
+    let (operand, old) = (operand(at, items, ty, their_ty, op)?, buffer(old_at, old_items, old_ty)?);
+    // SAFETY: see the module.
+    Ok(unsafe { window.accumulate(&operand, Some(&old), place, op) }?)
+}
+
+pub fn fetch_and_op(
+    at: Address,
+    old_at: Address,
+    ty: Type,
+    rank: i32,
+    disp: Count,
+    op: OpHandle,
+    win: WinHandle,
+) -> Result<()> {
+    get_accumulate(at, 1, ty, old_at, 1, ty, rank, disp, 1, ty, op, win)
+}
+
+pub fn compare_and_swap(
+    new: Address,
+    expected: Address,
+    old: Address,
+    ty: Type,
+    rank: i32,
+    disp: Count,
+    win: WinHandle,
+) -> Result<()> {
+    let (window, place) = (&win.get()?.window, place(rank, disp, 1, ty)?);
+    [new, expected, old].into_iter().try_for_each(|at| buffer(at, 1, ty).map(drop))?;
+    // SAFETY: see the module.
+    Ok(unsafe { window.compare_and_swap(new, expected, old, place) }?)
+}
+
+/// Starts an operation, and gives a request for it.
+fn requested(
+    win: WinHandle,
+    rank: i32,
+    out: Ptr<RequestHandle>,
+    start: impl FnOnce() -> Result<()>,
+) -> Result<()> {
+    out.checked()?;
+    start()?;
+    out.set_running(win.get()?.window.request(rank, win.cookie())?)
+}
+
+pub fn rtransfer<const PUT: bool>(
+    at: Address,
+    items: Count,
+    ty: Type,
+    rank: i32,
+    disp: Count,
+    their_items: Count,
+    their_ty: Type,
+    win: WinHandle,
+    out: Ptr<RequestHandle>,
+) -> Result<()> {
+    requested(win, rank, out, || transfer::<PUT>(at, items, ty, rank, disp, their_items, their_ty, win))
+}
+
+pub fn raccumulate(
+    at: Address,
+    items: Count,
+    ty: Type,
+    rank: i32,
+    disp: Count,
+    their_items: Count,
+    their_ty: Type,
+    op: OpHandle,
+    win: WinHandle,
+    out: Ptr<RequestHandle>,
+) -> Result<()> {
+    requested(win, rank, out, || accumulate(at, items, ty, rank, disp, their_items, their_ty, op, win))
+}
+
+pub fn rget_accumulate(
+    at: Address,
+    items: Count,
+    ty: Type,
+    old_at: Address,
+    old_items: Count,
+    old_ty: Type,
+    rank: i32,
+    disp: Count,
+    their_items: Count,
+    their_ty: Type,
+    op: OpHandle,
+    win: WinHandle,
+    out: Ptr<RequestHandle>,
+) -> Result<()> {
+    requested(win, rank, out, || {
+        get_accumulate(at, items, ty, old_at, old_items, old_ty, rank, disp, their_items, their_ty, op, win)
+    })
+}
