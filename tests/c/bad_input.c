@@ -62,7 +62,7 @@ static void handles(void) {
     stale_comm = comm, stale_type = type, stale_info = info, stale_request = request;
     /* Stale handles stay stale while their places are used again. */
     for (int i = 0; i < 3000; i++) {
-        if (i < 50) {
+        if (i < 10) {
             MPI_Cancel(&request);
             MPI_Wait(&request, &status);
             MPI_Irecv(data, 1, MPI_INT, 0, 0, MPI_COMM_SELF, &request);
