@@ -20,7 +20,7 @@ const FOREIGN: [(&str, &str); 3] = [
     ("PMI_SIZE", "a launcher that does not offer PMI_FD; use Tramline's mpiexec"),
 ];
 /// Set by a launcher that takes pipelined requests, and a message with an abort.
-const OURS: &str = "tramline";
+pub(crate) const OURS: &str = "tramline";
 /// How many requests may wait for their replies, well within a socket's buffer.
 const PIPELINE: usize = 32;
 

@@ -3,10 +3,12 @@
 mod codec;
 mod job;
 mod line;
+mod server;
 
 pub use codec::{decode, encode};
 pub use job::Job;
 pub use line::Line;
+pub use server::{Action, Server};
 
 /// Why a rank could not join or talk to its job: the cause and, if known, the cure.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

@@ -3,6 +3,7 @@
 mod compile;
 mod info;
 mod prefix;
+mod run;
 
 use std::ffi::{OsStr, OsString};
 use std::io::Write;
@@ -43,6 +44,9 @@ fn answer(text: impl AsRef<[u8]>) -> Result<u8, Refusal> {
 fn tramline(arguments: &[OsString]) -> Result<u8, Refusal> {
     let Some((command, rest)) = arguments.split_first() else { return Err(USAGE.into()) };
     match command.to_string_lossy().as_ref() {
+        "run" => run::main(rest),
+        // What `run` starts on other hosts.
+        "agent" => Ok(tramline_launcher::serve().map(|()| 0)?),
         "cc" => compile::main(Language::C, rest),
         "c++" => compile::main(Language::Cxx, rest),
         "info" if rest.is_empty() => info::main(),
@@ -58,6 +62,7 @@ fn main() -> ExitCode {
     let called = arguments.next().unwrap_or_default();
     let arguments: Vec<_> = arguments.collect();
     let result = match Path::new(&called).file_name().and_then(OsStr::to_str) {
+        Some("mpiexec" | "mpirun") => run::main(&arguments),
         Some("mpicc") => compile::main(Language::C, &arguments),
         Some("mpicxx" | "mpic++") => compile::main(Language::Cxx, &arguments),
         _ => tramline(&arguments),

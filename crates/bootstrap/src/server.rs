@@ -1,0 +1,147 @@
+//! The server's side of PMI-1 for the ranks of one host, free of any input and output.
+
+use std::collections::HashMap;
+
+use crate::Line;
+use crate::job::OURS;
+
+const KEY_LIMIT: usize = 64;
+const VALUE_LIMIT: usize = 1024;
+
+/// What a rank's request asks of the launcher.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Action {
+    Reply(String),
+    /// Reply, and expect the rank to finalize before it ends.
+    Join(String),
+    /// Reply, and let the rank end.
+    Finalize(String),
+    /// Reply with [`Server::BARRIER_OUT`] once every rank of the job has asked.
+    Barrier,
+    Abort {
+        code: i32,
+        message: String,
+    },
+    /// The request makes no sense, for this reason.
+    Refuse(String),
+}
+
+/// One host's copy of the job's keys and values.
+pub struct Server {
+    name: String,
+    size: u32,
+    values: HashMap<String, String>,
+    fresh: Vec<(String, String)>,
+}
+
+impl Server {
+    pub const BARRIER_OUT: &str = "cmd=barrier_out\n";
+
+    /// `nodes` numbers each rank's host, from 0.
+    pub fn new(name: String, nodes: &[u32]) -> Server {
+        let mapping = Some(process_mapping(nodes)).filter(|mapping| mapping.len() < VALUE_LIMIT);
+        let values = mapping.map(|mapping| ("PMI_process_mapping".into(), mapping)).into_iter().collect();
+        Server { name, size: nodes.len() as u32, values, fresh: Vec::new() }
+    }
+
+    /// What was put since the last call. A barrier carries it to the other hosts.
+    pub fn take_fresh(&mut self) -> Vec<(String, String)> {
+        std::mem::take(&mut self.fresh)
+    }
+
+    /// Adds what other hosts put.
+    pub fn learn(&mut self, pairs: Vec<(String, String)>) {
+        self.values.extend(pairs);
+    }
+
+    /// Handles one request from a rank of the job's program number `appnum`.
+    pub fn handle(&mut self, appnum: u32, request: &Line) -> Action {
+        let reply = |text: &str| Action::Reply(format!("cmd={text}\n"));
+        match request.get("cmd").unwrap_or_default() {
+            "init" if request.get("pmi_version") == Some("1") => {
+                Action::Join(format!("cmd=response_to_init pmi_version=1 pmi_subversion=1 rc=0 {OURS}=1\n"))
+            }
+            "init" => reply("response_to_init pmi_version=1 pmi_subversion=1 rc=-1"),
+            "get_maxes" => {
+                reply(&format!("maxes kvsname_max=256 keylen_max={KEY_LIMIT} vallen_max={VALUE_LIMIT}"))
+            }
+            "get_appnum" => reply(&format!("appnum appnum={appnum}")),
+            "get_my_kvsname" => reply(&format!("my_kvsname kvsname={}", self.name)),
+            "get_universe_size" => reply(&format!("universe_size size={}", self.size)),
+            "put" => match request.get("key").zip(request.get("value")) {
+                Some((key, value)) if key.len() <= KEY_LIMIT && value.len() <= VALUE_LIMIT => {
+                    self.values.insert(key.into(), value.into());
+                    self.fresh.push((key.into(), value.into()));
+                    reply("put_result rc=0 msg=success")
+                }
+                _ => reply("put_result rc=-1 msg=missing_or_too_long"),
+            },
+            "get" => match request.get("key").and_then(|key| self.values.get(key)) {
+                Some(value) => reply(&format!("get_result rc=0 msg=success value={value}")),
+                None => reply("get_result rc=-1 msg=key_not_found value=unknown"),
+            },
+            "barrier_in" => Action::Barrier,
+            "finalize" => Action::Finalize("cmd=finalize_ack\n".into()),
+            "abort" => {
+                let message = request.get(OURS).and_then(|text| hex::decode(text).ok()).unwrap_or_default();
+                let code = request.get("exitcode").and_then(|code| code.parse().ok()).unwrap_or(1);
+                Action::Abort { code, message: String::from_utf8_lossy(&message).into_owned() }
+            }
+            name @ ("publish_name" | "unpublish_name" | "lookup_name") => {
+                reply(&name.replace("name", "result rc=1 msg=not_supported"))
+            }
+            _ => Action::Refuse(format!("{:?}", request.0.trim().chars().take(80).collect::<String>())),
+        }
+    }
+}
+
+/// MPICH's account of which ranks share a host: blocks of (first host, hosts, ranks on each).
+fn process_mapping(nodes: &[u32]) -> String {
+    let mut blocks: Vec<(u32, u32, usize)> = Vec::new();
+    for run in nodes.chunk_by(|a, b| a == b) {
+        match blocks.last_mut() {
+            Some((first, hosts, each)) if *first + *hosts == run[0] && *each == run.len() => *hosts += 1,
+            _ => blocks.push((run[0], 1, run.len())),
+        }
+    }
+    let blocks = blocks.iter().map(|(first, hosts, each)| format!(",({first},{hosts},{each})"));
+    format!("(vector{})", blocks.collect::<String>())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn ask(server: &mut Server, request: &str) -> Action {
+        server.handle(0, &Line(request.into()))
+    }
+
+    #[test]
+    fn the_mapping_tells_which_ranks_share_a_host() {
+        assert_eq!(process_mapping(&[0, 0, 0]), "(vector,(0,1,3))");
+        assert_eq!(process_mapping(&[0, 0, 1, 1, 2, 0]), "(vector,(0,2,2),(2,1,1),(0,1,1))");
+    }
+
+    #[test]
+    fn a_value_reaches_another_host_with_a_barrier() {
+        let [mut here, mut there] = [(); 2].map(|()| Server::new("job".into(), &[0, 1]));
+        ask(&mut here, "cmd=put kvsname=job key=k value=a=b\n");
+        let get = "cmd=get kvsname=job key=k\n";
+        assert!(matches!(ask(&mut there, get), Action::Reply(reply) if reply.contains("rc=-1")));
+        there.learn(here.take_fresh());
+        assert!(matches!(ask(&mut there, get), Action::Reply(reply) if reply.ends_with(" value=a=b\n")));
+        assert_eq!(here.take_fresh(), []);
+    }
+
+    #[test]
+    fn bad_requests_are_refused() {
+        let mut server = Server::new("job".into(), &[0]);
+        for request in ["", "mcmd=spawn", "cmd=dance"] {
+            assert_eq!(ask(&mut server, request), Action::Refuse(format!("{request:?}")));
+        }
+        let long = format!("cmd=put key=k value={}", "x".repeat(VALUE_LIMIT + 1));
+        for request in ["cmd=put key=k", &long, "cmd=init pmi_version=2"] {
+            assert!(matches!(ask(&mut server, request), Action::Reply(reply) if reply.contains("rc=-1")));
+        }
+    }
+}

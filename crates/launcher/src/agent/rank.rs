@@ -1,0 +1,102 @@
+//! One rank, as its agent sees it.
+
+use std::io;
+use std::os::fd::OwnedFd;
+use std::os::unix::net::UnixStream;
+use std::process::Child;
+
+use rustix::process::{Pid, WaitId, WaitIdOptions, waitid};
+
+use super::output::Output;
+use crate::channel::{Backlog, Inlet};
+use crate::{Cause, signals};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Stage {
+    Started,
+    Joined,
+    Finalized,
+    Aborted,
+}
+
+pub struct Rank {
+    pub number: u32,
+    pub appnum: u32,
+    pub stage: Stage,
+    pub is_running: bool,
+    pub requests: Inlet,
+    pub replies: Backlog,
+    pub outputs: [Output; 2],
+    /// Readable once the process has ended, for an agent that cannot use SIGCHLD.
+    pub end: Option<OwnedFd>,
+    pub process: Process,
+}
+
+/// A child that is reaped only when dropped, so until then its number is nobody else's.
+pub struct Process {
+    pub child: Child,
+    pub leads_group: bool,
+}
+
+impl Process {
+    pub fn pid(&self) -> Pid {
+        Pid::from_child(&self.child)
+    }
+
+    pub fn signal(&self, signal: i32) {
+        let pid = self.child.id() as i32;
+        signals::send(if self.leads_group { -pid } else { pid }, signal);
+    }
+
+    /// How it ended, if it has.
+    pub fn fate(&self) -> io::Result<Option<Cause>> {
+        let options = WaitIdOptions::EXITED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT;
+        Ok(waitid(WaitId::Pid(self.pid()), options)?.map(|status| match status.terminating_signal() {
+            Some(signal) => Cause::Killed(signal),
+            None => Cause::Exited(status.exit_status().unwrap_or(1)),
+        }))
+    }
+
+    pub fn kill(&mut self) {
+        self.signal(libc::SIGKILL);
+        // It may have left its group.
+        let _ = self.child.kill();
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        self.kill();
+        let _ = self.child.wait();
+    }
+}
+
+impl Rank {
+    pub fn new(
+        number: u32,
+        appnum: u32,
+        mut process: Process,
+        pmi: UnixStream,
+        prompts: bool,
+    ) -> io::Result<Rank> {
+        let pipes = process.child.stdout.take().zip(process.child.stderr.take());
+        let (out, err) = pipes.expect("a rank's outputs are pipes");
+        Ok(Rank {
+            number,
+            appnum,
+            stage: Stage::Started,
+            is_running: true,
+            requests: Inlet::new(pmi)?,
+            replies: Backlog::default(),
+            outputs: [Output::new(out, prompts)?, Output::new(err, prompts)?],
+            end: None,
+            process,
+        })
+    }
+
+    pub fn flush_replies(&mut self) {
+        if let Some(socket) = &self.requests.fd {
+            self.replies.flush(socket);
+        }
+    }
+}

@@ -1,0 +1,104 @@
+//! Starting one rank.
+
+use std::ffi::OsStr;
+use std::io::{self, ErrorKind};
+use std::os::fd::{AsRawFd, BorrowedFd};
+use std::os::unix::net::UnixStream;
+use std::os::unix::process::CommandExt;
+use std::path::Path;
+use std::process::{Child, Command, Stdio};
+
+use rustix::io::{FdFlags, fcntl_setfd};
+use rustix::process::{
+    Resource, Rlimit, Signal, getpid, getppid, set_parent_process_death_signal, setrlimit,
+};
+use rustix::thread::{CpuSet, sched_setaffinity};
+
+use crate::messages::Input;
+use crate::{Cause, Program, signals};
+
+/// What sets one rank apart.
+pub struct Seat {
+    pub variables: [(&'static str, usize); 4],
+    pub input: Input,
+    pub processors: Option<CpuSet>,
+    /// The limit on descriptors, if the agent has raised its own.
+    pub descriptors: Option<Rlimit>,
+    /// Whether it gets a process group, through which signals reach what it starts.
+    pub leads_group: bool,
+}
+
+/// Starts `file`, with pipes for its output. The socket is the launcher's end of its `PMI_FD`.
+fn start(file: &Path, program: &Program, seat: &Seat) -> io::Result<(Child, UnixStream)> {
+    let (ours, theirs) = UnixStream::pair()?;
+    let mut command = Command::new(file);
+    command.args(&program.arguments).envs(program.variables.iter().cloned());
+    for (name, front) in &program.prepended {
+        let given = program.variables.iter().rfind(|variable| variable.0 == *name);
+        let rest = given.map(|variable| variable.1.clone()).or_else(|| std::env::var_os(name));
+        let parts: Vec<_> = [front.clone()].into_iter().chain(rest.filter(|rest| !rest.is_empty())).collect();
+        command.env(name, parts.join(OsStr::new(":")));
+    }
+    let pmi = theirs.as_raw_fd();
+    command
+        .envs(seat.variables.map(|(name, value)| (name, value.to_string())))
+        .env("PMI_FD", pmi.to_string());
+    if let Some(directory) = &program.directory {
+        command.current_dir(directory);
+    }
+    if seat.leads_group {
+        command.process_group(0);
+    }
+    command.stdout(Stdio::piped()).stderr(Stdio::piped()).stdin(match seat.input {
+        Input::Nothing => Stdio::null(),
+        Input::Inherited => Stdio::inherit(),
+        Input::Carried => Stdio::piped(),
+    });
+    let (agent, processors, descriptors) = (getpid(), seat.processors, seat.descriptors);
+    let prepare = move || {
+        set_parent_process_death_signal(Some(Signal::KILL))?;
+        if getppid() != Some(agent) {
+            return Err(ErrorKind::BrokenPipe.into());
+        }
+        signals::block_only(&[]);
+        // Binding is only for speed, so a refusal is no reason to stop.
+        let _ = processors.map(|set| sched_setaffinity(None, &set));
+        descriptors.map(|limit| setrlimit(Resource::Nofile, limit)).transpose()?;
+        // SAFETY: `theirs` is open until `spawn` has returned.
+        Ok(fcntl_setfd(unsafe { BorrowedFd::borrow_raw(pmi) }, FdFlags::empty())?)
+    };
+    // SAFETY: `prepare` only makes system calls, and allocates nothing.
+    Ok((unsafe { command.pre_exec(prepare) }.spawn()?, ours))
+}
+
+/// A bare name is looked for on the `PATH`, and then in the working directory.
+pub fn spawn(program: &Program, seat: &Seat) -> Result<(Child, UnixStream), Cause> {
+    let file = Path::new(&program.command);
+    let started = start(file, program, seat).or_else(|error| match error.kind() {
+        ErrorKind::NotFound | ErrorKind::PermissionDenied if file.file_name() == Some(file.as_os_str()) => {
+            let nearby = start(&Path::new(".").join(file), program, seat);
+            nearby.map_err(|second| if second.kind() == ErrorKind::NotFound { error } else { second })
+        }
+        _ => Err(error),
+    });
+    started.map_err(|error| explain(program, &error))
+}
+
+pub fn explain(program: &Program, error: &io::Error) -> Cause {
+    let directory = Path::new(program.directory.as_deref().unwrap_or(".".as_ref()));
+    if let Err(error) = std::fs::metadata(directory.join(".")) {
+        let message = format!("cannot work in {directory:?}: {error}; choose a directory with -wdir");
+        return Cause::Launcher { status: 2, message };
+    }
+    let (status, cure) = match error.raw_os_error() {
+        Some(libc::ENOENT) if directory.join(&program.command).is_file() => {
+            (127, "; its interpreter is missing")
+        }
+        Some(libc::ENOENT) => (127, "; check its path"),
+        Some(libc::EACCES) => (126, "; it must be an executable file"),
+        Some(libc::EMFILE) => (1, "; raise `ulimit -n`, or use fewer ranks"),
+        Some(libc::EAGAIN) => (1, "; raise `ulimit -u`, or use fewer ranks"),
+        _ => (126, ""),
+    };
+    Cause::Launcher { status, message: format!("cannot run {:?}: {error}{cure}", program.command) }
+}

@@ -1,0 +1,325 @@
+//! The head: starts an agent on each host, joins their barriers, and decides how the job ends.
+
+mod link;
+mod printer;
+
+use std::hash::{BuildHasher, RandomState};
+use std::io;
+use std::time::{Duration, Instant};
+
+use libc::{SIGCONT, SIGHUP, SIGINT, SIGKILL, SIGQUIT, SIGSTOP, SIGTERM, SIGTSTP, SIGTTIN, SIGUSR1, SIGUSR2};
+use rustix::io::Errno;
+
+use crate::channel::CHUNK;
+use crate::messages::{Input, Order, Pairs, Plan, Report};
+use crate::placement::{Node, place};
+use crate::signals::{self, Signals};
+use crate::waiting::{Waiting, has_passed};
+use crate::{Cause, Failure, Sink, Spec};
+use link::Link;
+use printer::{Piece, Printer};
+
+/// How long ranks have to end after another has failed, and after a signal or the timeout.
+const AFTER_FAILURE: Duration = Duration::from_millis(250);
+const AFTER_SIGNAL: Duration = Duration::from_secs(1);
+/// How long after that the head waits for another host, or for output that nobody reads.
+const LAST_WORDS: Duration = Duration::from_millis(500);
+
+/// Stands for the caller's promise that the process has one thread, and no work but this job.
+pub struct Alone;
+
+#[derive(Clone, Copy)]
+enum Event {
+    Signal,
+    Printed,
+    Input,
+    Agent(usize),
+}
+
+struct Head<'a> {
+    spec: &'a Spec,
+    nodes: Vec<Node>,
+    /// By node, until its agent is done.
+    links: Vec<Option<Link>>,
+    signals: Option<Signals>,
+    sink: Option<Sink>,
+    /// Started by the first output.
+    printer: Option<Printer>,
+    /// Whether rank 0 is on another host, and ready for more input.
+    wants_input: bool,
+    barrier: Barrier,
+    /// The first rank that ended well, and its node.
+    ended: Option<(u32, usize)>,
+    failure: Option<Failure>,
+    is_stopping: bool,
+    time_limit: Option<Instant>,
+    /// When to stop waiting for the sink.
+    leave_at: Option<Instant>,
+}
+
+#[derive(Default)]
+struct Barrier {
+    is_entered: bool,
+    full_nodes: usize,
+    pairs: Pairs,
+}
+
+pub fn run(spec: &Spec, sink: Sink, alone: Option<Alone>) -> Result<(), Failure> {
+    let (nodes, ranks) = place(spec)?;
+    let mut head = Head {
+        spec,
+        links: nodes.iter().map(|_| None).collect(),
+        wants_input: spec.stdin && !nodes[0].is_local,
+        nodes,
+        signals: None,
+        sink: Some(sink),
+        printer: None,
+        barrier: Barrier::default(),
+        ended: None,
+        failure: None,
+        is_stopping: false,
+        time_limit: spec.timeout.and_then(|limit| Instant::now().checked_add(limit)),
+        leave_at: None,
+    };
+    let led = head.start(&ranks, alone).and_then(|()| Ok(head.lead()?));
+    head.links.into_iter().flatten().for_each(|link| drop(link.close(false)));
+    head.failure.map_or(led, Err)
+}
+
+impl Head<'_> {
+    fn start(&mut self, ranks: &[u32], alone: Option<Alone>) -> Result<(), Failure> {
+        // The fork comes first, so that it inherits no other agent's descriptors.
+        if let Some(local) = self.nodes.iter().position(|node| node.is_local) {
+            self.links[local] = Some(Link::local(alone.as_ref())?);
+        }
+        if alone.is_some() {
+            // With SIGTTIN blocked, a job in the background finds its input ended, and is not stopped.
+            let mut caught = vec![SIGINT, SIGTERM, SIGQUIT, SIGUSR1, SIGUSR2, SIGTSTP, SIGTTIN];
+            caught.extend(Some(SIGHUP).filter(|&signal| !signals::is_ignored(signal)));
+            self.signals = Some(Signals::catch(&caught)?);
+        }
+        let name = format!("tramline-{:016x}", RandomState::new().hash_one(std::process::id()));
+        for (index, node) in self.nodes.iter().enumerate() {
+            let mut programs = self.spec.programs.clone();
+            let link = match &mut self.links[index] {
+                Some(link) => link,
+                none => {
+                    for program in &mut programs {
+                        let directory = program.directory.take().unwrap_or(".".into());
+                        program.directory = Some(std::path::absolute(directory)?.into());
+                    }
+                    none.insert(Link::remote(self.spec, &node.name)?)
+                }
+            };
+            link.channel.send(&Order::Start(Plan {
+                name: name.clone(),
+                programs,
+                nodes: ranks.to_vec(),
+                node: index as u32,
+                bind: self.spec.bind,
+                input: match (self.spec.stdin, node.is_local) {
+                    (false, _) => Input::Nothing,
+                    (true, true) => Input::Inherited,
+                    (true, false) => Input::Carried,
+                },
+                prompts: self.spec.prompts,
+                patience: link.channel.patience,
+            }));
+        }
+        Ok(())
+    }
+
+    fn lead(&mut self) -> io::Result<()> {
+        let stdin = io::stdin();
+        loop {
+            self.flush();
+            let is_running = self.links.iter().any(Option::is_some);
+            let is_printing = self.printer.as_ref().is_some_and(|printer| printer.pending > 0);
+            if !is_running && (!is_printing || has_passed(self.leave_at)) {
+                return Ok(());
+            }
+            let mut waiting = Waiting::new();
+            waiting.until(self.time_limit);
+            waiting.until(self.leave_at.filter(|_| !is_running));
+            waiting.read(self.signals.as_ref().map(|signals| &signals.0), Event::Signal);
+            waiting.read(self.printer.as_ref().map(|printer| &printer.bell), Event::Printed);
+            waiting.read(self.wants_input.then_some(&stdin), Event::Input);
+            for (node, link) in self.links.iter().enumerate() {
+                link.iter().for_each(|link| link.channel.watch(&mut waiting, Event::Agent(node)));
+            }
+            for event in waiting.wait()? {
+                match event {
+                    Event::Signal => self.take_signals(),
+                    Event::Printed => self.take_receipts(),
+                    Event::Input => self.carry_input(),
+                    Event::Agent(node) => self.hear(node)?,
+                }
+            }
+            self.keep_time();
+        }
+    }
+
+    fn flush(&mut self) {
+        self.links.iter_mut().flatten().for_each(|link| link.channel.flush());
+    }
+
+    fn tell(&mut self, node: usize, order: &Order) {
+        self.links[node].iter_mut().for_each(|link| link.channel.send(order));
+    }
+
+    fn tell_all(&mut self, order: &Order) {
+        (0..self.links.len()).for_each(|node| self.tell(node, order));
+    }
+
+    fn stop(&mut self, signal: i32, grace: Duration) {
+        self.is_stopping = true;
+        self.tell_all(&Order::Stop { signal, grace });
+        for slot in &mut self.links {
+            slot.take_if(|link| link.is_connecting()).map(|link| link.close(false));
+            if let Some(Link { channel, .. }) = slot {
+                channel.heard = Instant::now();
+                channel.patience = channel.patience.map(|_| grace + LAST_WORDS);
+            }
+        }
+    }
+
+    fn fail(&mut self, failure: Failure) {
+        self.failure.get_or_insert(failure);
+        if !self.is_stopping {
+            self.stop(SIGTERM, AFTER_FAILURE);
+        }
+    }
+
+    fn blame(&self, node: usize, rank: Option<u32>, cause: Cause) -> Failure {
+        Failure { rank, host: Some(self.nodes[node].name.clone()), cause }
+    }
+
+    /// Gives up on a host, for the reason given, or else for the way its agent ended.
+    fn lose(&mut self, node: usize, why: Option<String>) {
+        if let Some(how) = self.links[node].take().map(|link| link.close(false)) {
+            self.fail(self.blame(node, None, Cause::Launcher { status: 1, message: why.unwrap_or(how) }));
+        }
+    }
+
+    /// Ends the job from outside. The second time, the ranks get no grace.
+    fn interrupt(&mut self, cause: Cause, signal: i32) {
+        self.failure.get_or_insert(cause.into());
+        let (signal, grace) =
+            if self.is_stopping { (SIGKILL, Duration::ZERO) } else { (signal, AFTER_SIGNAL) };
+        self.stop(signal, grace);
+        self.leave_at = Some(Instant::now() + grace + LAST_WORDS);
+    }
+
+    fn keep_time(&mut self) {
+        if has_passed(self.time_limit) {
+            self.time_limit = None;
+            self.interrupt(Cause::TimedOut(self.spec.timeout.unwrap_or_default()), SIGTERM);
+        }
+        for node in 0..self.links.len() {
+            let Some(link) = &mut self.links[node] else { continue };
+            if link.channel.is_silent() {
+                // If the head was held up, word may have come meanwhile.
+                link.channel.fill();
+            }
+            if link.channel.is_silent() {
+                let seconds = self.spec.peer_timeout.as_secs_f64();
+                self.lose(node, Some(format!("has been silent for {seconds} s (TRAMLINE_PEER_TIMEOUT)")));
+            } else if link.channel.owes_beat() {
+                link.channel.send(&Order::Beat);
+            }
+        }
+    }
+
+    fn take_signals(&mut self) {
+        while let Some(signal) = self.signals.as_ref().and_then(Signals::next) {
+            match signal {
+                SIGUSR1 | SIGUSR2 => self.tell_all(&Order::Signal(signal)),
+                SIGTSTP => {
+                    self.tell_all(&Order::Signal(SIGSTOP));
+                    self.flush();
+                    signals::send(std::process::id() as i32, SIGSTOP);
+                    self.tell_all(&Order::Signal(SIGCONT));
+                    self.links.iter_mut().flatten().for_each(|link| link.channel.heard = Instant::now());
+                }
+                SIGTTIN => {}
+                // `timeout` signals both its child and its group, and that is one request.
+                SIGTERM | SIGHUP if self.leave_at.is_some() => {}
+                _ => self.interrupt(Cause::Interrupted(signal), signal),
+            }
+        }
+    }
+
+    fn take_receipts(&mut self) {
+        for (node, len, result) in self.printer.as_mut().map(Printer::receipts).unwrap_or_default() {
+            self.tell(node, &Order::Printed(len));
+            if let Err(error) = result {
+                let status =
+                    if error.kind() == io::ErrorKind::BrokenPipe { 128 | libc::SIGPIPE as u8 } else { 1 };
+                self.fail(Failure::launcher(status, format!("cannot write the job's output: {error}")));
+            }
+        }
+    }
+
+    fn carry_input(&mut self) {
+        let mut bytes = vec![0; 4 * CHUNK];
+        match rustix::io::read(io::stdin(), &mut bytes) {
+            Err(Errno::AGAIN | Errno::INTR) => return,
+            read => bytes.truncate(read.unwrap_or(0)),
+        }
+        self.wants_input = false;
+        self.tell(0, &Order::Input(bytes));
+    }
+
+    fn hear(&mut self, node: usize) -> io::Result<()> {
+        self.links[node].iter_mut().for_each(|link| link.channel.fill());
+        while let Some(link) = &mut self.links[node] {
+            match link.receive() {
+                Ok(Some(report)) => self.note(node, report)?,
+                Ok(None) if link.channel.is_closed() => self.lose(node, None),
+                Ok(None) => break,
+                Err(why) => self.lose(node, Some(why)),
+            }
+        }
+        Ok(())
+    }
+
+    fn note(&mut self, node: usize, report: Report) -> io::Result<()> {
+        match report {
+            Report::Waiting => self.barrier.is_entered = true,
+            Report::Arrived(pairs) => self.arrive(pairs),
+            Report::Output { rank, stream, bytes } => {
+                if let Some(sink) = self.sink.take() {
+                    self.printer = Some(Printer::start(sink)?);
+                }
+                if let Some(printer) = &mut self.printer {
+                    printer.print(Piece { node, rank, stream, bytes });
+                }
+            }
+            Report::InputTaken => self.wants_input = true,
+            Report::Ended(rank) => self.ended = self.ended.or(Some((rank, node))),
+            Report::Failed { rank, cause, finalized: false } => self.fail(self.blame(node, rank, cause)),
+            Report::Failed { rank, cause, finalized: true } => {
+                self.ended = self.ended.or(rank.map(|rank| (rank, node)));
+                self.failure = self.failure.take().or(Some(self.blame(node, rank, cause)));
+            }
+            Report::Done => drop(self.links[node].take().map(|link| link.close(true))),
+            Report::Beat => {}
+        }
+        if let Some((rank, node)) = self.ended.filter(|_| self.barrier.is_entered) {
+            self.fail(self.blame(node, Some(rank), Cause::Absent));
+        }
+        Ok(())
+    }
+
+    fn arrive(&mut self, pairs: Pairs) {
+        self.barrier.is_entered = true;
+        self.barrier.full_nodes += 1;
+        if self.nodes.len() > 1 {
+            self.barrier.pairs.extend(pairs);
+        }
+        if self.barrier.full_nodes == self.nodes.len() {
+            let pairs = std::mem::take(&mut self.barrier).pairs;
+            self.tell_all(&Order::Release(pairs));
+        }
+    }
+}

@@ -1,0 +1,78 @@
+//! What the head and an agent tell each other.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Cause, Program, Stream};
+
+pub type Pairs = Vec<(String, String)>;
+
+/// Where rank 0 reads from.
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Input {
+    Nothing,
+    /// The agent's own standard input, which is the head's.
+    Inherited,
+    /// [`Order::Input`].
+    Carried,
+}
+
+/// An agent's work.
+#[derive(Serialize, Deserialize)]
+pub struct Plan {
+    pub name: String,
+    pub programs: Vec<Program>,
+    /// Each rank's host, and the agent's own.
+    pub nodes: Vec<u32>,
+    pub node: u32,
+    pub bind: bool,
+    pub input: Input,
+    pub prompts: bool,
+    /// The silence after which the other end is lost. There is none within a host.
+    pub patience: Option<Duration>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Order {
+    /// Comes first, and once.
+    Start(Plan),
+    /// Every rank of the job is in the barrier, and had put these.
+    Release(Pairs),
+    /// More for rank 0, or if empty, the end. The next waits for [`Report::InputTaken`].
+    Input(Vec<u8>),
+    /// The sink took so many bytes.
+    Printed(usize),
+    Signal(i32),
+    /// Send the ranks this signal, and kill what is left after the grace.
+    Stop {
+        signal: i32,
+        grace: Duration,
+    },
+    Beat,
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Report {
+    /// The host's first rank has entered a barrier.
+    Waiting,
+    /// So has its last, and they had put these.
+    Arrived(Pairs),
+    Output {
+        rank: u32,
+        stream: Stream,
+        bytes: Vec<u8>,
+    },
+    InputTaken,
+    /// A rank ended well.
+    Ended(u32),
+    /// Nobody waits for a rank that had `finalized`.
+    Failed {
+        rank: Option<u32>,
+        cause: Cause,
+        finalized: bool,
+    },
+    /// Comes last: nothing of the job is left on the host.
+    Done,
+    Beat,
+}
