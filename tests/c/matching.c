@@ -106,6 +106,16 @@ static void cancelling(void) {
     MPI_Sendrecv(NULL, 0, MPI_INT, next, 4, NULL, 0, MPI_INT, previous, 4, WORLD, MPI_STATUS_IGNORE);
     CHECK(!cancel(&requests[1]));
     CHECK(in[0] == -1 && in[1] == previous);
+
+    int found, done;
+    MPI_Issend(&rank, 1, MPI_INT, next, 5, WORLD, &requests[0]);
+    CHECK(cancel(&requests[0]));
+    MPI_Issend(&rank, 1, MPI_INT, rank, 5, WORLD, &requests[0]);
+    MPI_Cancel(&requests[0]);
+    MPI_Test(&requests[0], &done, MPI_STATUS_IGNORE);
+    MPI_Barrier(WORLD);
+    MPI_Iprobe(MPI_ANY_SOURCE, 5, WORLD, &found, MPI_STATUS_IGNORE);
+    CHECK(done && !found);
 }
 
 static void small_probes(void) { matched_probes(10); }

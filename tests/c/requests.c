@@ -170,8 +170,11 @@ static void buffered_round(int bytes) {
 
 static void buffered(int bytes) {
     int room = 3 * (bytes + MPI_BSEND_OVERHEAD), size;
-    void *space = malloc(room), *back;
+    void *space = calloc(room + 1, 1), *back;
     MPI_Buffer_attach(space, room);
+    MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_RETURN);
+    CHECK_ERROR(MPI_Bsend(space, room + 1, MPI_BYTE, next, 0, WORLD), MPI_ERR_BUFFER, "room");
+    MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_ARE_FATAL);
     buffered_round(bytes);
     MPI_Buffer_flush();
     buffered_round(bytes);

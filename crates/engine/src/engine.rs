@@ -232,6 +232,8 @@ impl Engine {
             Stage::Announced => {
                 core.peers.queue_note(peer, wire::WITHDRAW, request.to_bits());
                 self.catch_up();
+                // A send to this rank itself needs nobody's answer, so programs expect the outcome at once.
+                while peer == self.core.rank && self.core.requests.active(request).is_some() && self.poll() {}
                 return;
             }
             _ => return,
