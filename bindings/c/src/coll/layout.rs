@@ -59,11 +59,10 @@ pub fn mixed(
 
 fn listed(peers: usize, block: impl Fn(usize) -> Result<Buf>) -> Result<Blocks> {
     let mut failure = None;
-    let blocks = Blocks::listed((0..peers).map(|peer| {
-        block(peer).unwrap_or_else(|error| {
-            failure.get_or_insert(error);
-            Buf::EMPTY
-        })
+    // Only the first item of an array shows that it is null, so nothing is read after a failure.
+    let blocks = Blocks::listed((0..peers).map(|peer| match failure {
+        None => block(peer).map_err(|error| failure = Some(error)).unwrap_or(Buf::EMPTY),
+        Some(_) => Buf::EMPTY,
     }));
     failure.map_or(Ok(blocks), Err)
 }

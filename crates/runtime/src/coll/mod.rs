@@ -31,6 +31,8 @@ mod reduce;
 mod reduce_scatter;
 mod reduction;
 mod scan;
+#[cfg(test)]
+mod tests;
 mod transfers;
 mod tree;
 mod values;
