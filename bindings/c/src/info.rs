@@ -19,6 +19,10 @@ impl Info {
         self.0.iter().find(|(name, _)| name == key.as_ref()).map(|(_, value)| &value[..])
     }
 
+    pub fn pairs(&self) -> impl Iterator<Item = (&[u8], &[u8])> {
+        self.0.iter().map(|(key, value)| (&key[..], &value[..]))
+    }
+
     pub fn is_true(&self, key: &str) -> bool {
         self.get(key).is_some_and(|value| value.trim_ascii() == b"true")
     }

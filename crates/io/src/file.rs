@@ -1,0 +1,225 @@
+//! An open file, and the calls on it that move no data.
+
+use std::path::Path;
+use std::sync::{Arc, Mutex};
+
+use tramline_runtime::{Class, Comm, Error, Result};
+
+use crate::disk::{Disk, Mode, delete};
+use crate::hints::{Hints, Pairs};
+use crate::lock;
+use crate::pointer::SharedPointer;
+use crate::team::Team;
+use crate::view::View;
+
+/// What a seek counts from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Whence {
+    Start,
+    Current,
+    End,
+}
+
+/// A file that the ranks of a communicator have opened together.
+///
+/// Offsets count etypes of the view. Where a collective method takes a `Result`, that is the outcome
+/// of the caller's own checks: every rank hears of a failure.
+#[derive(Clone)]
+pub struct File(pub(crate) Arc<Open>);
+
+pub(crate) struct Open {
+    /// A duplicate, so that the file's collectives are not ordered with the program's.
+    pub comm: Comm,
+    pub disk: Disk,
+    pub mode: Mode,
+    /// NFS clients cache whole pages, and keep them coherent only under locks.
+    pub always_lock: bool,
+    pub shared: SharedPointer,
+    pub state: Mutex<State>,
+}
+
+#[derive(Clone)]
+pub(crate) struct State {
+    pub view: View,
+    pub position: i64,
+    pub atomic: bool,
+    pub hints: Hints,
+}
+
+impl File {
+    /// Collective. The hints of rank 0 hold for all.
+    pub fn open(comm: &Comm, arguments: Result<(&Path, Mode, Pairs)>) -> Result<File> {
+        if comm.remote_group().is_some() {
+            return Err(Error::new(Class::Comm, "a file cannot be opened on an intercommunicator"));
+        }
+        let (runtime, team) = (comm.runtime(), Team(comm));
+        let checked = arguments.and_then(|all| all.1.check().map(|()| (all.clone(), all.1)));
+        let (path, mode, pairs) = team.same("the access mode", checked)?;
+        let hints = team.by_first(|| Ok(Hints::new(comm.size()).with(&pairs, comm.size())))?;
+
+        let mut first = None;
+        let nfs = team
+            .by_first(|| Ok(u8::from(first.insert(Disk::open(path, mode, hints.permissions)?).is_nfs())))?;
+        // An NFS client may remember that the file did not exist, unless it is asked to create it.
+        // Elsewhere that would hide a directory that the hosts do not share.
+        let later = Mode { create: mode.create && nfs != 0, exclusive: false, ..mode };
+        let opened = first.map_or_else(|| Disk::open(path, later, hints.permissions), Ok).map_err(|error| {
+            Error::new(
+                error.class(),
+                format!("{error}; rank 0 opened it, and every host must see the same file"),
+            )
+        });
+        let disk = team.agree(opened)?;
+        let hosts = team.share(Ok([runtime.node_of(runtime.rank()), disk.is_nfs().into()]))?;
+        let always_lock =
+            hosts.iter().any(|host| host[0] != hosts[0][0]) && hosts.iter().any(|host| host[1] != 0);
+
+        let position = if mode.append { team.by_first(|| disk.size())? as i64 } else { 0 };
+        let comm =
+            Comm::new(runtime, team.by_first(|| Ok(runtime.new_context()))?, comm.group().clone(), None);
+        let shared = SharedPointer::new(&comm, position)?;
+        let state = Mutex::new(State { view: View::default(), position, atomic: false, hints });
+        Ok(File(Arc::new(Open { comm, disk, mode, always_lock, shared, state })))
+    }
+
+    /// Collective. The file is closed even if this fails.
+    pub fn close(&self) -> Result<()> {
+        let Open { disk, mode, shared, .. } = &*self.0;
+        let ended = match mode.delete_on_close {
+            true => self.team().agree(Ok(())).and_then(|()| self.team().by_first(|| delete(&disk.path))),
+            false => self.sync(),
+        };
+        ended.and(shared.free())
+    }
+
+    pub(crate) fn team(&self) -> Team<'_> {
+        Team(&self.0.comm)
+    }
+
+    pub fn comm(&self) -> &Comm {
+        &self.0.comm
+    }
+
+    /// Collective: every rank's writes are on the storage device when this returns.
+    pub fn sync(&self) -> Result<()> {
+        self.team().agree(self.0.disk.sync())
+    }
+
+    pub fn size(&self) -> Result<i64> {
+        let Open { disk, mode, always_lock, .. } = &*self.0;
+        Ok(if *always_lock { disk.locked(0..1, !mode.read, || disk.size()) } else { disk.size() }? as i64)
+    }
+
+    /// Collective.
+    pub fn set_size(&self, size: i64) -> Result<()> {
+        self.agree_on_size(size)?;
+        self.team().by_first(|| self.0.disk.resize(size as u64))
+    }
+
+    /// Collective: reserves storage for the first `size` bytes. The file never shrinks.
+    pub fn preallocate(&self, size: i64) -> Result<()> {
+        self.agree_on_size(size)?;
+        self.team().by_first(|| self.0.disk.preallocate(size))
+    }
+
+    fn agree_on_size(&self, size: i64) -> Result<()> {
+        let checked =
+            self.writable().and_then(|()| self.random_access()).and_then(|()| natural(size, "size"));
+        self.team().same("the size", checked.map(|size| ((), size)))
+    }
+
+    pub(crate) fn writable(&self) -> Result<()> {
+        let refusal =
+            || Error::new(Class::ReadOnly, format!("{:?} was opened for reading only", self.0.disk.path));
+        self.0.mode.write.then_some(()).ok_or_else(refusal)
+    }
+
+    pub(crate) fn random_access(&self) -> Result<()> {
+        let refusal = "a file opened with MPI_MODE_SEQUENTIAL can be used only through its shared pointer";
+        (!self.0.mode.sequential)
+            .then_some(())
+            .ok_or_else(|| Error::new(Class::UnsupportedOperation, refusal))
+    }
+
+    pub fn is_atomic(&self) -> bool {
+        lock(&self.0.state).atomic
+    }
+
+    /// Collective.
+    pub fn set_atomic(&self, atomic: bool) -> Result<()> {
+        self.team().same("the atomicity flag", Ok(((), atomic)))?;
+        lock(&self.0.state).atomic = atomic;
+        Ok(())
+    }
+
+    /// The hints in force.
+    pub fn hints(&self) -> impl Iterator<Item = (&'static str, String)> + use<> {
+        lock(&self.0.state).hints.pairs().into_iter()
+    }
+
+    /// Collective. The hints of rank 0 hold for all.
+    pub fn set_hints(&self, pairs: Result<Pairs>) -> Result<()> {
+        let old = lock(&self.0.state).hints;
+        let new = self.team().share(pairs.map(|pairs| old.with(&pairs, self.0.comm.size())))?[0];
+        lock(&self.0.state).hints = new;
+        Ok(())
+    }
+
+    pub fn view(&self) -> View {
+        lock(&self.0.state).view.clone()
+    }
+
+    /// Collective. Both pointers go back to 0.
+    pub fn set_view(&self, arguments: Result<(View, Pairs)>) -> Result<()> {
+        let checked = arguments.map(|(view, pairs)| ((view.clone(), pairs), view.representation));
+        let (view, pairs) = self.team().same("the data representation", checked)?;
+        let hints = lock(&self.0.state).hints.with(&pairs, self.0.comm.size());
+        let hints = self.team().by_first(|| self.0.shared.set(0).map(|()| hints))?;
+        let mut state = lock(&self.0.state);
+        (state.view, state.position, state.hints) = (view, 0, hints);
+        Ok(())
+    }
+
+    pub fn position(&self) -> Result<i64> {
+        self.random_access().map(|()| lock(&self.0.state).position)
+    }
+
+    pub fn seek(&self, offset: i64, whence: Whence) -> Result<()> {
+        let current = self.position()?;
+        let target = self.resolve(offset, whence, || Ok(current))?;
+        lock(&self.0.state).position = target;
+        Ok(())
+    }
+
+    pub fn shared_position(&self) -> Result<i64> {
+        self.0.shared.add(0)
+    }
+
+    /// Collective: the byte that the shared pointer is at, once every rank has come here.
+    pub fn shared_displacement(&self) -> Result<i64> {
+        self.team().agree(Ok(()))?;
+        self.team().by_first(|| self.view().byte_offset(self.shared_position()?))
+    }
+
+    /// Collective.
+    pub fn seek_shared(&self, offset: i64, whence: Result<Whence>) -> Result<()> {
+        let checked = self.random_access().and(whence).map(|whence| (whence, (offset, whence)));
+        let whence = self.team().same("the offset or its origin", checked)?;
+        self.team().by_first(|| self.0.shared.set(self.resolve(offset, whence, || self.shared_position())?))
+    }
+
+    fn resolve(&self, offset: i64, whence: Whence, current: impl FnOnce() -> Result<i64>) -> Result<i64> {
+        let origin = match whence {
+            Whence::Start => 0,
+            Whence::Current => current()?,
+            Whence::End => self.view().end(self.size()? as u64),
+        };
+        let refusal =
+            || Error::new(Class::Arg, format!("a seek by {offset} from position {origin} leaves the view"));
+        origin.checked_add(offset).filter(|&target| target >= 0).ok_or_else(refusal)
+    }
+}
+
+pub(crate) fn natural(value: i64, name: &str) -> Result<i64> {
+    if value < 0 { Err(Error::new(Class::Arg, format!("the {name} {value} is negative"))) } else { Ok(value) }
+}
