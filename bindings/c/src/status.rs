@@ -37,7 +37,9 @@ impl Ptr<CStatus> {
     /// Edits the status in place, unless it is ignored.
     #[inline(always)]
     pub fn fill(self, edit: impl FnOnce(&mut CStatus)) {
-        if let (false, Ok([status])) = (self.is_ignored(), self.slice_mut(1)) {
+        if !self.is_ignored()
+            && let Ok([status]) = self.slice_mut(1)
+        {
             edit(status);
         }
     }
