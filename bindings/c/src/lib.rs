@@ -28,6 +28,7 @@ mod info;
 mod io;
 mod op;
 mod p2p;
+mod quick;
 mod request;
 mod rma;
 mod session;

@@ -1,7 +1,7 @@
 //! The engine's state, its progress loop, and the life of a request.
 
 use std::collections::VecDeque;
-use std::task::Waker;
+use std::task::{Poll, Waker};
 
 use slab::Slab;
 use tramline_transport::{Limits, Provider, Rank};
@@ -13,7 +13,7 @@ use crate::peer::Peers;
 use crate::receive::Message;
 use crate::rendezvous::{Action, Chunk, Flight};
 use crate::requests::{NOBODY, Requests, Stage};
-use crate::{Alarm, Fault, Outcome, Request, rma, wire};
+use crate::{Alarm, Fault, Outcome, Request, Status, rma, wire};
 
 /// Eager messages carry their length in 32 bits, and credit must hold two of them.
 const MOST_EAGER: usize = 1 << 30;
@@ -50,7 +50,7 @@ pub(crate) struct Core {
     pub sated: bool,
     /// Something happened that a sleeping thread may wait for.
     pub stirred: bool,
-    /// Counts receives that bypassed `poll`.
+    /// How many more receives may bypass `poll`.
     pub shortcuts: u8,
 }
 
@@ -66,7 +66,7 @@ impl Engine {
         let core = Core {
             rank,
             peers: Peers::new(fabric.paths, limits.collect()),
-            requests: Requests::default(),
+            requests: Requests::new(),
             posted: Posted::new(),
             unexpected: Unexpected::new(),
             actions: VecDeque::new(),
@@ -86,6 +86,7 @@ impl Engine {
     pub fn poll(&mut self) -> bool {
         let Engine { links, core, .. } = self;
         let mut moved = false;
+        core.shortcuts = u8::MAX;
         if let Some(shm) = &mut links.shm {
             // What follows the last awaited message is cheaper to receive from the ring than from a queue.
             moved = shm.poll_until(core, |core| std::mem::take(&mut core.sated));
@@ -167,6 +168,22 @@ impl Engine {
             Some(slot) => (!slot.is_active()).then(|| self.core.requests.close(request)),
             None => Some(stale(request)),
         }
+    }
+
+    /// As [`Engine::take`] for a request that has succeeded. One that failed or is stale gives `Ready(None)`.
+    #[inline(always)]
+    pub fn take_if_sound(&mut self, request: Request) -> Poll<Option<Status>> {
+        match self.core.requests.get(request) {
+            Some(slot) if slot.is_active() => Poll::Pending,
+            Some(slot) if slot.fault.is_none() => Poll::Ready(self.core.requests.close(request).ok()),
+            _ => Poll::Ready(None),
+        }
+    }
+
+    /// Whether the request is under way.
+    #[inline(always)]
+    pub fn is_active(&mut self, request: Request) -> bool {
+        self.core.requests.active(request).is_some()
     }
 
     /// As [`Engine::take`], but the request stays.

@@ -23,7 +23,7 @@ mod wire;
 
 pub use engine::{Config, Engine};
 pub use links::{Fabric, Path};
-pub use lock::{Guard, Guarded, Lock};
+pub use lock::{Guard, Guarded, Lock, this_thread};
 pub use matching::{ANY_SOURCE, ANY_TAG, Envelope};
 pub use pages::prepare_to_receive;
 pub use receive::Claimed;

@@ -44,7 +44,7 @@ unsafe impl<T: Send> Sync for Lock<T> {}
 
 /// A number that no other living thread has, without a call into the dynamic loader.
 #[inline(always)]
-fn this_thread() -> usize {
+pub fn this_thread() -> usize {
     let pointer: usize;
     // SAFETY: reads the thread pointer, which the platform's ABI keeps there.
     unsafe {
@@ -72,16 +72,25 @@ impl<T: Guarded> Lock<T> {
     /// Waits until this thread is the one inside. The lock is not reentrant.
     #[inline(always)]
     pub fn enter(&self) -> Guard<'_, T> {
+        match self.enter_at_home() {
+            Some(guard) => guard,
+            None => Guard { lock: self, held: Some(self.enter_slowly(this_thread())) },
+        }
+    }
+
+    /// Enters, if the lock is biased to this thread.
+    #[inline(always)]
+    pub fn enter_at_home(&self) -> Option<Guard<'_, T>> {
         let me = this_thread();
         if self.bias.load(Relaxed) == me {
             self.inside.store(true, Relaxed);
             compiler_fence(SeqCst);
             if self.bias.load(Acquire) == me {
-                return Guard { lock: self, held: None };
+                return Some(Guard { lock: self, held: None });
             }
             self.inside.store(false, Release);
         }
-        Guard { lock: self, held: Some(self.enter_slowly(me)) }
+        None
     }
 
     #[cold]

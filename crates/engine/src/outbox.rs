@@ -120,8 +120,7 @@ fn send_message(
         slot.stage = Stage::Sending;
         // No grant fits a send that wants nothing.
         slot.wanted = 0;
-        peer.credit -= len + ENVELOPE_COST;
-        peer.traffic.eager.add(len);
+        peer.charge(len);
     }
     slot.moved += part;
     if slot.moved == len { Step::Finished(request) } else { Step::Partly }

@@ -56,6 +56,21 @@ pub struct Peer {
     pub traffic: Traffic,
 }
 
+impl Peer {
+    /// Whether a message of `len` bytes may go now, in one frame.
+    #[inline(always)]
+    pub fn admits(&self, len: usize) -> bool {
+        len <= self.single && len + ENVELOPE_COST <= self.credit && self.outbox.is_empty()
+    }
+
+    /// Pays for an eager message.
+    #[inline(always)]
+    pub fn charge(&mut self, len: usize) {
+        self.credit -= len + ENVELOPE_COST;
+        self.traffic.eager.add(len);
+    }
+}
+
 pub struct Peers {
     all: Vec<Option<Box<Peer>>>,
     paths: Vec<Path>,

@@ -78,36 +78,69 @@ impl Engine {
     /// message and comes within `tries` looks.
     ///
     /// # Safety
-    /// `buf` must be writable.
+    /// `start` must be writable for `len` bytes.
     #[inline(always)]
     pub unsafe fn try_receive(
         &mut self,
         from: Rank,
         pattern: Envelope,
-        buf: &Buf,
+        start: *mut u8,
+        len: usize,
         tries: u32,
     ) -> Option<Status> {
         let core = &mut self.core;
         // Now and then the long way is taken, so that other peers are served.
-        core.shortcuts = core.shortcuts.wrapping_add(1);
         if core.shortcuts == 0 || !core.posted.is_empty() || !core.peers.backlog.is_empty() {
             return None;
         }
-        let (route, start) = (core.peers.known(from)?.route, buf.contiguous()?);
+        let route = core.peers.known(from)?.route;
         if route.path != Path::Shm || core.unexpected.find(pattern).is_some() {
             return None;
         }
-        let status = self.links.shm.as_mut()?.take_next(route.place, tries, |frame| {
-            let (head, bytes) = split::<Head>(frame).ok()?;
-            let whole = head.kind == wire::EAGER && head.detail as usize == bytes.len();
-            (whole && pattern.accepts(head.envelope) && bytes.len() <= buf.len()).then(|| {
+        let status = self.links.shm.as_mut()?.take_next(
+            route.place,
+            tries,
+            #[inline(always)]
+            |frame| {
+                let (head, bytes) = split::<Head>(frame).ok()?;
+                let whole = head.kind == wire::EAGER && head.detail as usize == bytes.len();
+                if !(whole && pattern.accepts(head.envelope) && bytes.len() <= len) {
+                    return None;
+                }
                 // SAFETY: the caller's promise, and the bytes fit.
                 unsafe { copy(bytes.as_ptr(), start, bytes.len()) };
-                Status::of(head.envelope, bytes.len())
-            })
-        })?;
-        core.peers.repay(from, status.len);
-        Some(status)
+                Some(Status::of(head.envelope, bytes.len()))
+            },
+        );
+        // A receive that has waited in vain does not try again before the next poll.
+        core.shortcuts = status.map_or(0, |_| core.shortcuts - 1);
+        core.peers.repay(from, status?.len);
+        status
+    }
+
+    /// As [`Engine::receive`], if that takes no search and no new memory.
+    ///
+    /// # Safety
+    /// As for [`Engine::receive`].
+    #[inline(always)]
+    pub unsafe fn try_post(
+        &mut self,
+        from: Rank,
+        pattern: Envelope,
+        start: *mut u8,
+        len: usize,
+        cookie: u32,
+    ) -> Option<Request> {
+        let core = &mut self.core;
+        if !core.unexpected.is_empty() || core.peers.loss(from).is_some() || !core.requests.has_spare() {
+            return None;
+        }
+        let (request, slot) = core.requests.open(Stage::Posted, from, cookie).ok()?;
+        // A free slot's buffer is empty, so there is nothing to drop.
+        std::mem::forget(std::mem::replace(&mut slot.buf, Buf::bytes(start, len)));
+        slot.envelope = pattern;
+        core.posted.push(pattern, request);
+        Some(request)
     }
 
     /// Starts a receive. `from` is the sender's rank in the job, unless any may send.

@@ -18,6 +18,9 @@ pub const NOBODY: Rank = Rank::MAX;
 pub struct Request(u32);
 
 impl Request {
+    /// Stands for every send that finished as it started. It is never freed.
+    pub const SENT: Request = Request(0);
+
     /// The name as a number below 2^29.
     #[inline(always)]
     pub const fn to_bits(self) -> u32 {
@@ -158,7 +161,6 @@ impl Slot {
     }
 }
 
-#[derive(Default)]
 pub struct Requests {
     slots: Vec<Slot>,
     free: Vec<u32>,
@@ -167,6 +169,18 @@ pub struct Requests {
 }
 
 impl Requests {
+    pub fn new() -> Requests {
+        let mut requests = Requests { slots: Vec::new(), free: Vec::new(), woken: Vec::new() };
+        assert!(matches!(requests.open(Stage::Done, NOBODY, 0), Ok((Request::SENT, _))));
+        requests
+    }
+
+    /// Whether [`Requests::open`] needs no new slot.
+    #[inline(always)]
+    pub fn has_spare(&self) -> bool {
+        !self.free.is_empty()
+    }
+
     /// A slot with an empty buffer and status, and no fault.
     #[inline(always)]
     pub fn open(
@@ -252,6 +266,9 @@ impl Requests {
     #[inline(always)]
     pub fn close(&mut self, request: Request) -> Outcome {
         let slot = &mut self.slots[request.index()];
+        if request == Request::SENT {
+            return Ok(slot.status);
+        }
         slot.stage = Stage::Free;
         slot.name.0 = (slot.name.0 + (1 << INDEX_BITS)) & ((1 << (INDEX_BITS + GENERATION_BITS)) - 1);
         self.free.push(request.index() as u32);

@@ -3,6 +3,7 @@
 use tramline_datatype::Buf;
 use tramline_transport::Rank;
 
+use crate::links::Path;
 use crate::outbox::Out;
 use crate::peer::ENVELOPE_COST;
 use crate::requests::Stage;
@@ -10,6 +11,37 @@ use crate::wire::{self, Head};
 use crate::{Engine, Envelope, Fault, Request};
 
 impl Engine {
+    /// As [`Engine::try_send`], for a message that fits one line of shared memory.
+    ///
+    /// # Safety
+    /// `start` must be readable for `len` bytes.
+    #[inline(always)]
+    pub unsafe fn try_send_tiny(
+        &mut self,
+        to: Rank,
+        envelope: Envelope,
+        start: *const u8,
+        len: usize,
+    ) -> bool {
+        let (Some(peer), Some(shm)) = (self.core.peers.known(to), &mut self.links.shm) else { return false };
+        if peer.route.path != Path::Shm || !peer.admits(len) {
+            return false;
+        }
+        // SAFETY: the caller's promise.
+        let sent = unsafe {
+            shm.send_line(
+                peer.route.place,
+                Head { kind: wire::EAGER, detail: len as u32, envelope },
+                start,
+                len,
+            )
+        };
+        if sent {
+            peer.charge(len);
+        }
+        sent
+    }
+
     /// Sends a small message at once, with no request, if nothing stands in its way.
     ///
     /// # Safety
@@ -19,15 +51,14 @@ impl Engine {
         let (Some(peer), Some(start), len) = (self.core.peers.known(to), buf.contiguous(), buf.len()) else {
             return false;
         };
-        if len > peer.single || len + ENVELOPE_COST > peer.credit || !peer.outbox.is_empty() {
+        if !peer.admits(len) {
             return false;
         }
         let head = Head { kind: wire::EAGER, detail: len as u32, envelope };
         // SAFETY: the caller's promise.
         let sent = unsafe { self.links.send(peer.route, bytemuck::bytes_of(&head), start, len) };
         if sent {
-            peer.credit -= len + ENVELOPE_COST;
-            peer.traffic.eager.add(len);
+            peer.charge(len);
         }
         sent
     }
@@ -45,11 +76,12 @@ impl Engine {
         synchronous: bool,
         cookie: u32,
     ) -> Result<Request, Box<Fault>> {
-        let (request, _) = self.core.requests.open(Stage::Done, to, cookie)?;
         // SAFETY: the caller's promise.
-        if synchronous || !unsafe { self.try_send(to, envelope, &buf) } {
-            self.queue_send(request, to, envelope, buf, synchronous);
+        if !synchronous && unsafe { self.try_send(to, envelope, &buf) } {
+            return Ok(Request::SENT);
         }
+        let (request, _) = self.core.requests.open(Stage::Done, to, cookie)?;
+        self.queue_send(request, to, envelope, buf, synchronous);
         Ok(request)
     }
 

@@ -42,8 +42,16 @@ impl Group {
     /// The job's rank for member `rank`, which must be below the size.
     #[inline(always)]
     pub fn world_rank(&self, rank: usize) -> u32 {
-        assert!(rank < self.size());
-        self.listed.as_ref().map_or(self.first + rank as u32, |listed| listed.members[rank])
+        self.get(rank).expect("the rank is a member")
+    }
+
+    /// The job's rank for member `rank`, if there is one.
+    #[inline(always)]
+    pub fn get(&self, rank: usize) -> Option<u32> {
+        match &self.listed {
+            None => (rank < self.size()).then(|| self.first + rank as u32),
+            Some(listed) => listed.members.get(rank).copied(),
+        }
     }
 
     /// The member that the job's rank `world_rank` is, if any.

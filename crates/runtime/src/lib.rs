@@ -35,5 +35,5 @@ pub use partitioned::Partitioned;
 pub use progress::Waiting;
 pub use request::Pending;
 pub use runtime::{Launcher, Runtime, Setup};
-pub use tramline_engine::{ANY_SOURCE, ANY_TAG, Config, Counter, Fabric, Path, Request, Status};
-pub use window::{Flavor, LockKind, Place, Window};
+pub use tramline_engine::{ANY_SOURCE, ANY_TAG, Config, Counter, Fabric, Path, Request, Status, this_thread};
+pub use window::{Aim, Flavor, LockKind, Place, Window};

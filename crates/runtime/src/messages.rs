@@ -94,6 +94,57 @@ impl Comm {
         Ok(())
     }
 
+    /// The peer and the envelope of a message between this rank and `other`, unless anything is unusual.
+    #[inline(always)]
+    fn plain(&self, other: i32, source: i32, tag: i32) -> Option<(u32, Envelope)> {
+        let peer = self.peers().get(other as usize).filter(|_| tag >= 0)?;
+        Some((peer, Envelope { context: self.context().0, source, tag }))
+    }
+
+    /// Sends a few bytes over shared memory if that is quick and right. If not, this and the two functions
+    /// after it do nothing, and the general ones do the rest.
+    ///
+    /// # Safety
+    /// `start` must be readable for `len` bytes.
+    #[inline(always)]
+    pub unsafe fn try_send_tiny(&self, start: *const u8, len: usize, dest: i32, tag: i32) -> bool {
+        let Some((peer, envelope)) = self.plain(dest, self.rank() as i32, tag) else { return false };
+        let Some(mut engine) = self.runtime.0.engine.enter_at_home() else { return false };
+        // SAFETY: the caller's promise.
+        unsafe { engine.try_send_tiny(peer, envelope, start, len) }
+    }
+
+    /// Receives a message that is in the sender's ring, or soon will be.
+    ///
+    /// # Safety
+    /// `start` must be writable for `len` bytes.
+    #[inline(always)]
+    pub unsafe fn try_recv(&self, start: *mut u8, len: usize, source: i32, tag: i32) -> Option<Status> {
+        let (peer, pattern) = self.plain(source, source, if tag == ANY_TAG { 0 } else { tag })?;
+        let looks = if self.runtime.0.waiting == Waiting::Spin { LOOKS } else { 1 };
+        let mut engine = self.runtime.0.engine.enter_at_home()?;
+        // SAFETY: the caller's promise.
+        unsafe { engine.try_receive(peer, Envelope { tag, ..pattern }, start, len, looks) }
+    }
+
+    /// Starts a receive, if no message is waiting for one.
+    ///
+    /// # Safety
+    /// `start` must stay writable for `len` bytes, and otherwise unused, until the request finishes.
+    #[inline(always)]
+    pub unsafe fn try_post(
+        &self,
+        start: *mut u8,
+        len: usize,
+        source: i32,
+        tag: i32,
+        cookie: u32,
+    ) -> Option<Request> {
+        let (peer, pattern) = self.plain(source, source, tag)?;
+        // SAFETY: the caller's promise.
+        unsafe { self.runtime.0.engine.enter_at_home()?.try_post(peer, pattern, start, len, cookie) }
+    }
+
     /// Sends, and returns when `buf` may be used again.
     ///
     /// # Safety
@@ -135,19 +186,13 @@ impl Comm {
     /// `buf` must be writable, and otherwise unused.
     #[inline(always)]
     pub unsafe fn recv(&self, buf: &Buf, source: i32, tag: i32) -> Result<Status> {
-        if let Some((Some(peer), pattern)) = self.pattern(source, tag)? {
-            // Spinning inside the lock would hold up other threads.
-            let alone = self.runtime.0.waiting == Waiting::Spin && self.runtime.0.engine.is_biased();
-            // SAFETY: the caller's promise.
-            let status = unsafe {
-                self.runtime.engine().try_receive(peer, pattern, buf, if alone { LOOKS } else { 1 })
-            };
-            if let Some(status) = status {
-                return Ok(status);
+        // SAFETY: the caller's promise.
+        unsafe {
+            match buf.contiguous().and_then(|start| self.try_recv(start, buf.len(), source, tag)) {
+                Some(status) => Ok(status),
+                None => self.recv_slowly(buf.clone(), source, tag),
             }
         }
-        // SAFETY: the caller's promise.
-        unsafe { self.recv_slowly(buf.clone(), source, tag) }
     }
 
     #[inline(never)]

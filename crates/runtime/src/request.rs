@@ -28,6 +28,19 @@ impl Runtime {
     /// If the request has finished, frees it and says how it ended. Makes no progress.
     #[inline(always)]
     pub fn take(&self, request: Request) -> Option<Result<Status>> {
+        if request == Request::SENT {
+            return Some(Ok(Status::EMPTY));
+        }
+        let taken = self.0.engine.enter_at_home().map(|mut engine| engine.take_if_sound(request));
+        match taken {
+            Some(Poll::Pending) => None,
+            Some(Poll::Ready(Some(status))) => Some(Ok(status)),
+            _ => self.take_slowly(request),
+        }
+    }
+
+    #[inline(never)]
+    fn take_slowly(&self, request: Request) -> Option<Result<Status>> {
         let mut engine = self.engine();
         let (cookie, outcome) = (engine.cookie(request), engine.take(request)?);
         Some(outcome.map_err(|fault| Error::of_request(fault, cookie)))
@@ -51,9 +64,9 @@ impl Runtime {
     }
 
     /// Whether a wait would return at once. Makes no progress.
-    #[inline]
+    #[inline(always)]
     pub fn is_done(&self, request: Request) -> bool {
-        self.engine().peek(request).is_some()
+        request == Request::SENT || !self.engine().is_active(request)
     }
 
     /// The number that the request was made with, or `None` if it is not open.

@@ -10,7 +10,7 @@ use std::time::Instant;
 use crate::copy::{copy, stream};
 
 /// Smaller payloads always take plain stores.
-pub const LARGE: usize = 1024;
+pub const LARGE: usize = 2048;
 /// Each way is timed once in this many payloads.
 const PERIOD: u32 = 64;
 

@@ -14,6 +14,7 @@ mod node;
 mod provider;
 mod ring;
 mod segment;
+mod streak;
 mod sync;
 
 pub use copy::copy;

@@ -4,16 +4,19 @@ use std::os::fd::{AsFd, BorrowedFd};
 use std::sync::Arc;
 use std::time::Duration;
 
+use bytemuck::Pod;
 use tramline_transport::{Armed, Error, Limits, Provider, Rank, RemoteMemory, Sink};
 
-use crate::copy::{copy, prefetch, prefetch_for_write};
+use crate::copy::copy;
+use crate::door::Door;
 use crate::filler::{Filler, LARGE};
 use crate::joint::{Joint, probe};
 use crate::meet::Card;
 use crate::node::Node;
 use crate::ring::{Frame, LINE, MARK, Reader, Writer};
 use crate::segment::{Channel, MAX_FRAME};
-use crate::sync::Ordering;
+use crate::streak::Streak;
+use crate::sync::{AtomicU8, Ordering};
 
 /// The most frames that one poll takes from one ring.
 const BATCH: usize = 64;
@@ -21,20 +24,32 @@ const BATCH: usize = 64;
 const FEW: usize = 8;
 /// A ring is quiet after this many polls without a frame.
 const QUIET_POLLS: u32 = 1 << 14;
-/// How many lines ahead the writer asks for ownership.
-const AHEAD: usize = 16;
 /// The sleep when a wake-up cannot be relied on.
 const NAP: Duration = Duration::from_micros(200);
 
 pub(crate) struct Outgoing {
     pub ring: Writer<Channel>,
+    door: Door<'static>,
+    flag: &'static AtomicU8,
     filler: Filler,
+}
+
+impl Outgoing {
+    #[inline(always)]
+    fn publish(&mut self, streak: &mut Streak, node: &Node, place: usize, len: usize, private: bool) {
+        let line = self.ring.publish(len, private);
+        streak.wrote(&self.ring.lines, line, len);
+        if self.door.announce(self.flag) {
+            node.wake(place);
+        }
+    }
 }
 
 pub(crate) struct Member {
     pub card: Card,
     writer: Option<Outgoing>,
     pub reader: Option<Reader<Channel>>,
+    streak: Streak,
     polled: bool,
     /// Whether a frame came since the last look for quiet rings.
     lively: bool,
@@ -62,14 +77,9 @@ pub struct Shm {
 /// # Safety
 /// The frame must be ready on this channel, and stay unreleased while the bytes are used.
 #[inline(always)]
-unsafe fn bytes_of<'a>(channel: &Channel, frame: Frame) -> &'a [u8] {
+unsafe fn bytes_of<'a>(channel: &Channel, frame: Frame, streak: &mut Streak) -> &'a [u8] {
     let (start, len) = (channel.payload(frame.line), frame.len.min(MAX_FRAME));
-    // The lines of a larger frame are fetched side by side instead of as the copy reaches them.
-    let mut at = LINE - MARK;
-    while at < len.min(16 * LINE) {
-        prefetch(start.wrapping_add(at));
-        at += LINE;
-    }
+    streak.reads(channel, frame.line, len);
     // SAFETY: `MAX_FRAME` bytes follow every line, and the writer leaves them alone until the release.
     unsafe { std::slice::from_raw_parts(start, len) }
 }
@@ -81,6 +91,7 @@ impl Shm {
             card,
             writer: None,
             reader: None,
+            streak: Streak::default(),
             polled: false,
             lively: false,
             refused: None,
@@ -138,8 +149,9 @@ impl Shm {
             return;
         }
         // SAFETY: the channel is backed, and `self.node` keeps the segment.
-        let ring = Writer::new(unsafe { node.segment.channel(node.me, place) });
-        member.writer = Some(Outgoing { ring, filler: Filler::default() });
+        let (channel, (door, flag)) =
+            unsafe { (node.segment.channel(node.me, place), node.segment.entrance(node.me, place)) };
+        member.writer = Some(Outgoing { ring: Writer::new(channel), door, flag, filler: Filler::default() });
     }
 
     /// Where to write a frame of `len` bytes, if there is room.
@@ -148,9 +160,6 @@ impl Shm {
         assert!(len <= MAX_FRAME);
         let ring = &mut self.writer(place)?.ring;
         if let Some(line) = ring.claim(len) {
-            if len <= LINE - MARK {
-                prefetch_for_write(ring.lines.payload(line + AHEAD));
-            }
             return Some(ring.lines.payload(line));
         }
         self.note_full(place, len);
@@ -166,12 +175,32 @@ impl Shm {
 
     #[inline(always)]
     fn publish(&mut self, place: usize, len: usize, private: bool) {
-        let Some(out) = &mut self.members[place].writer else { return };
-        out.ring.publish(len, private);
-        let node = &*self.node;
-        if node.segment.door(place).announce(node.segment.flag(node.me, place)) {
-            node.wake(place);
+        if let Member { writer: Some(out), streak, .. } = &mut self.members[place] {
+            out.publish(streak, &self.node, place, len, private);
         }
+    }
+
+    /// As [`Shm::send`], if the frame fits one line and the ring is open.
+    ///
+    /// # Safety
+    /// `body` must be readable for `len` bytes.
+    #[inline(always)]
+    pub unsafe fn send_line<H: Pod>(&mut self, place: usize, head: H, body: *const u8, len: usize) -> bool {
+        let Some(Member { writer: Some(out), streak, .. }) = self.members.get_mut(place) else {
+            return false;
+        };
+        if len > LINE - MARK - size_of::<H>() {
+            return false;
+        }
+        let Some(line) = out.ring.claim(size_of::<H>() + len) else { return false };
+        let start = out.ring.lines.payload(line);
+        // SAFETY: the caller's promise, and the claim gave this rank the line.
+        unsafe {
+            copy(body, start.add(size_of::<H>()), len);
+            start.cast::<H>().write_unaligned(head);
+        }
+        out.publish(streak, &self.node, place, size_of::<H>() + len, false);
+        true
     }
 
     /// Sends a frame made of `head` and `len` bytes at `body`. Returns false if there is no room.
@@ -212,10 +241,10 @@ impl Shm {
         tries: u32,
         take: impl FnOnce(&[u8]) -> Option<T>,
     ) -> Option<T> {
-        let ring = self.members[place].reader.as_mut()?;
+        let Member { reader: Some(ring), streak, .. } = self.members.get_mut(place)? else { return None };
         let frame = (0..tries).find_map(|_| ring.peek()).filter(|frame| !frame.private)?;
         // SAFETY: the frame is ready, and is released only afterwards.
-        let taken = take(unsafe { bytes_of(&ring.lines, frame) })?;
+        let taken = take(unsafe { bytes_of(&ring.lines, frame, streak) })?;
         if ring.release(frame.len) {
             self.node.nudge(place);
         }
@@ -236,7 +265,7 @@ impl Shm {
                 let Some(frame) = ring.peek() else { break };
                 let peer = self.node.members[place];
                 // SAFETY: the frame is ready, and is released only afterwards.
-                let bytes = unsafe { bytes_of(&ring.lines, frame) };
+                let bytes = unsafe { bytes_of(&ring.lines, frame, &mut member.streak) };
                 if frame.private {
                     Self::private_frame(&mut self.joint, place, peer, bytes, sink);
                 } else {

@@ -38,7 +38,7 @@ pub struct Frame {
 
 #[inline(always)]
 fn lines_for(len: usize) -> u64 {
-    (MARK + len).div_ceil(LINE) as u64
+    ((MARK + len - 1) / LINE + 1) as u64
 }
 
 #[inline(always)]
@@ -76,9 +76,9 @@ impl<L: Lines> Writer<L> {
         Some(self.position as usize & (count - 1))
     }
 
-    /// Makes the frame that was just claimed and written visible.
+    /// Makes the frame that was just claimed and written visible, and gives its line.
     #[inline(always)]
-    pub fn publish(&mut self, len: usize, private: bool) {
+    pub fn publish(&mut self, len: usize, private: bool) -> usize {
         let count = self.tainted.len();
         let start = self.position;
         let span = lines_for(len);
@@ -93,6 +93,7 @@ impl<L: Lines> Writer<L> {
         }
         let mark = len as u64 | if private { PRIVATE } else { 0 } | lap_bit(start, count);
         self.lines.mark(start as usize).store(mark, Ordering::Release);
+        start as usize & (count - 1)
     }
 
     fn taint(&mut self, from: usize, lines: usize) {

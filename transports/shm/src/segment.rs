@@ -87,6 +87,16 @@ impl Segment {
         self.door_byte(to, 2 + from)
     }
 
+    /// The door of rank `to`, and the flag of rank `from` at it.
+    ///
+    /// # Safety
+    /// Neither may outlive the segment.
+    pub unsafe fn entrance(&self, from: usize, to: usize) -> (Door<'static>, &'static AtomicU8) {
+        // SAFETY: the caller's promise; they point into the mapping, which does not move.
+        let segment = unsafe { &*std::ptr::from_ref(self) };
+        (segment.door(to), segment.flag(from, to))
+    }
+
     fn channel_at(&self, from: usize, to: usize) -> usize {
         assert!(from < self.ranks && to < self.ranks);
         self.channels_at + (to * self.ranks + from) * self.channel_bytes

@@ -207,7 +207,7 @@ fn is_done(request: Request) -> Result<bool> {
 }
 
 /// Whether a wait would return at once.
-#[inline]
+#[inline(always)]
 fn is_over(handle: RequestHandle) -> Result<bool> {
     handle.running()?.map_or(Ok(true), is_done)
 }

@@ -45,7 +45,7 @@ impl RequestHandle {
     }
 
     /// `None` if the request is null or inactive.
-    #[inline]
+    #[inline(always)]
     pub fn running(self) -> Result<Option<Request>> {
         match self.plain() {
             None if !self.is_null() => Ok(self.get()?.running()),

@@ -8,6 +8,12 @@ fn window(win: WinHandle) -> Result<&'static Window> {
     Ok(&win.get()?.window)
 }
 
+/// The window of a call that may end an epoch.
+fn changing(win: WinHandle) -> Result<&'static Window> {
+    super::aims::forget();
+    window(win)
+}
+
 /// The window of a call that takes an assertion. One that does not apply to the call is harmless.
 fn asserting(win: WinHandle, assertion: c_int) -> Result<&'static Window> {
     let known =
@@ -17,7 +23,7 @@ fn asserting(win: WinHandle, assertion: c_int) -> Result<&'static Window> {
         MPI_ERR_ASSERT,
         "assertion {assertion} is not made of MPI_MODE_NO constants"
     );
-    window(win)
+    changing(win)
 }
 
 pub fn win_fence(assertion: c_int, win: WinHandle) -> Result<()> {
@@ -33,7 +39,7 @@ pub fn win_start(group: GroupHandle, assertion: c_int, win: WinHandle) -> Result
 }
 
 pub fn win_complete(win: WinHandle) -> Result<()> {
-    Ok(window(win)?.complete()?)
+    Ok(changing(win)?.complete()?)
 }
 
 pub fn win_wait(win: WinHandle) -> Result<()> {
@@ -55,7 +61,7 @@ pub fn win_lock(kind: c_int, rank: i32, assertion: c_int, win: WinHandle) -> Res
 }
 
 pub fn win_unlock(rank: i32, win: WinHandle) -> Result<()> {
-    Ok(window(win)?.unlock(rank)?)
+    Ok(changing(win)?.unlock(rank)?)
 }
 
 pub fn win_lock_all(assertion: c_int, win: WinHandle) -> Result<()> {
@@ -63,7 +69,7 @@ pub fn win_lock_all(assertion: c_int, win: WinHandle) -> Result<()> {
 }
 
 pub fn win_unlock_all(win: WinHandle) -> Result<()> {
-    Ok(window(win)?.unlock_all()?)
+    Ok(changing(win)?.unlock_all()?)
 }
 
 #[inline(always)]

@@ -1,5 +1,6 @@
 //! One-sided communication.
 
+pub mod aims;
 pub mod epochs;
 pub mod memory;
 pub mod transfers;

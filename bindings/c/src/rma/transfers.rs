@@ -31,6 +31,9 @@ pub fn transfer<const PUT: bool>(
         && let Some(len) = plain_run(at, items, ty)
     {
         let (window, disp) = (&object.window, disp as isize);
+        if PUT {
+            super::aims::remember(win, window, rank);
+        }
         // SAFETY: see the module.
         if unsafe {
             if PUT { window.try_put(at, len, rank, disp) } else { window.try_get(at, len, rank, disp) }

@@ -98,9 +98,14 @@ fn entry(function: &Function) -> String {
     let list: Vec<_> =
         function.parameters.iter().map(|p| format!("r#{}: {}", p.name(), rust_type(p))).collect();
     let (list, returns) = (list.join(", "), scalar(function.returns.unwrap_or("int")));
-    let export = |prefix| {
-        let signature = format!("unsafe extern \"C\" fn {prefix}_{name}({list}) -> {returns}");
-        format!("#[unsafe(no_mangle)] {signature} {{ unsafe {{ {body} }} }}\n")
-    };
-    export("MPI") + &export("PMPI")
+    let signature = |prefix| format!("unsafe extern \"C\" fn {prefix}_{name}({list}) -> {returns}");
+    // The rest has the same signature, so that the entry point can jump to it.
+    let (rest, body) = function.quick.as_ref().map_or((String::new(), body.clone()), |quick| {
+        let names: Vec<_> = function.parameters.iter().map(|p| format!("r#{}", p.name())).collect();
+        let quick = call(function, &format!("crate::quick::{quick}"));
+        let rest = format!("#[inline(never)] {} {{ unsafe {{ {body} }} }}\n", signature("REST"));
+        (rest, format!("if {quick} {{ 0 }} else {{ REST_{name}({}) }}", names.join(", ")))
+    });
+    let export = |prefix| format!("#[unsafe(no_mangle)] {} {{ unsafe {{ {body} }} }}\n", signature(prefix));
+    rest + &export("MPI") + &export("PMPI")
 }

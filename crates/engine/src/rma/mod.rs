@@ -13,7 +13,7 @@ use std::collections::BTreeMap;
 use bytemuck::{Pod, Zeroable};
 use tramline_transport::{Access, Key, Rank, RegionId};
 
-pub use origin::Direction;
+pub use origin::{Direction, Origin};
 pub use record::MAX_OFFSET;
 pub use update::Update;
 

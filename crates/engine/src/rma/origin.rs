@@ -37,13 +37,14 @@ pub struct Origin {
     /// The open batch, with room for its head.
     batch: Box<[u8]>,
     used: usize,
-    /// Where the last record starts, and the word that would carry on from it, less its length.
+    /// Where the last record starts, its word, and the word that would carry on from it, less its length.
     run_at: usize,
+    word: u64,
     run: u64,
     operations: u64,
     /// The bytes that the open batch fetches.
     fetching: usize,
-    pub route: Route,
+    pub(super) route: Route,
     head: Batch,
     /// The key and the address of the target's memory.
     remote: Option<(Key, u64)>,
@@ -62,27 +63,42 @@ pub struct Origin {
 }
 
 impl Origin {
+    /// Adds a small put to the open batch, if that has room.
+    ///
+    /// # Safety
+    /// `from` must be readable for `len` bytes.
+    #[inline(always)]
+    pub unsafe fn try_put(&mut self, offset: u64, from: *const u8, len: usize) -> bool {
+        let fits = len <= MAX_BATCH && self.used + WORD + len <= self.batch.len();
+        if fits {
+            // SAFETY: the caller's promise, and `append` made room.
+            unsafe { copy(from, self.append(record::PUT, offset, len, len), len) };
+        }
+        fits
+    }
+
     /// Appends a record with room for `extra` bytes after its word, merging it with the last if it
     /// carries on from that. There must be room.
     #[inline(always)]
     fn append(&mut self, kind: u64, offset: u64, len: usize, extra: usize) -> *mut u8 {
         assert!(self.used + WORD + extra <= self.batch.len());
-        let start = self.batch.as_mut_ptr();
-        // SAFETY: `run_at` is an earlier record of this batch, and the assertion covers the new one.
-        unsafe {
-            if self.run == record::word(kind, offset, 0) {
-                let word = start.add(self.run_at).cast::<u64>();
-                word.write_unaligned(word.read_unaligned() + record::word(0, 0, len));
-            } else {
-                start.add(self.used).cast::<u64>().write_unaligned(record::word(kind, offset, len));
-                self.run_at = self.used;
-                self.used += WORD;
-            }
-        }
+        let (start, run_at) = (self.batch.as_mut_ptr(), self.run_at);
+        let merges = self.run == record::word(kind, offset, 0);
+        let at = if merges { self.used } else { self.used + WORD };
         self.run = if kind <= record::GET { record::word(kind, offset + len as u64, 0) } else { NO_RUN };
         self.operations += 1;
-        self.used += extra;
-        start.wrapping_add(self.used - extra)
+        self.used = at + extra;
+        // SAFETY: `run_at` is an earlier record of this batch, and the assertion covers the new one.
+        unsafe {
+            if merges {
+                self.word += record::word(0, 0, len);
+                start.add(run_at).cast::<u64>().write_unaligned(self.word);
+            } else {
+                (self.word, self.run_at) = (record::word(kind, offset, len), at - WORD);
+                start.add(at - WORD).cast::<u64>().write_unaligned(self.word);
+            }
+            start.add(at)
+        }
     }
 
     /// How many bytes fit after another word.
@@ -137,30 +153,8 @@ impl Origin {
 }
 
 impl Engine {
-    /// Adds a small put to the open batch, if there is one and it has room.
-    ///
-    /// # Safety
-    /// `from` must be readable for `len` bytes.
-    #[inline(always)]
-    pub unsafe fn try_put(
-        &mut self,
-        window: WindowId,
-        target: usize,
-        offset: u64,
-        from: *const u8,
-        len: usize,
-    ) -> bool {
-        let origin = self.core.windows.get_mut(window.0).and_then(|window| window.origins.get_mut(target));
-        let Some(Some(origin)) = origin else { return false };
-        let fits = len <= MAX_BATCH && origin.used + WORD + len <= origin.batch.len();
-        if fits {
-            // SAFETY: the caller's promise, and `append` made room.
-            unsafe { copy(from, origin.append(record::PUT, offset, len, len), len) };
-        }
-        fits
-    }
-
-    fn origin(&mut self, id: WindowId, target: usize) -> &mut Origin {
+    /// The origin for a target. It stays at its address until the window is withdrawn.
+    pub fn origin(&mut self, id: WindowId, target: usize) -> &mut Origin {
         let window = &mut self.core.windows[id.0];
         window.origins[target].get_or_insert_with(|| {
             let (rank, address) = window.members[target];
@@ -172,6 +166,7 @@ impl Engine {
                 batch: vec![0; MAX_BATCH.min(peer.limits.max_frame)].into(),
                 used: HEAD,
                 run_at: 0,
+                word: 0,
                 run: NO_RUN,
                 operations: 0,
                 fetching: 0,

@@ -1,5 +1,7 @@
 //! Puts, gets and atomic updates.
 
+use std::sync::atomic::Ordering::{Relaxed, Release};
+
 use tramline_datatype::{Buf, Datatype, Op};
 use tramline_engine::Engine;
 use tramline_engine::rma::{Direction, Update, WindowId};
@@ -51,15 +53,6 @@ fn too_long(from: usize, to: usize) -> Error {
 }
 
 impl Window {
-    /// The offset of `len` bytes at a displacement, and the member's memory if it is mapped here; or `None`
-    /// if anything is unusual.
-    #[inline(always)]
-    fn locate_bytes(&self, rank: i32, displacement: isize, len: usize) -> Option<(u64, *mut u8)> {
-        let target = self.targets.get(rank as usize).filter(|target| self.is_open(target))?;
-        let offset = (displacement as u64).checked_mul(target.unit)?;
-        (offset.checked_add(len as u64)? <= target.size).then_some((offset, target.direct))
-    }
-
     /// `None` if there is nothing to do.
     #[inline]
     fn locate<'a>(&self, place: Place<'a>) -> Result<Option<Located<'a>>> {
@@ -113,36 +106,6 @@ impl Window {
         });
     }
 
-    /// Puts `len` bytes at a displacement if that is quick and right. If not, it does nothing and returns
-    /// false, and [`Window::put`] does the rest.
-    ///
-    /// # Safety
-    /// `from` must be readable for `len` bytes.
-    #[inline(always)]
-    pub unsafe fn try_put(&self, from: *const u8, len: usize, rank: i32, displacement: isize) -> bool {
-        let Some((offset, direct)) = self.locate_bytes(rank, displacement, len) else { return false };
-        // SAFETY: the caller's promise, and the range lies in the member's memory.
-        unsafe {
-            if !direct.is_null() {
-                copy(from, direct.add(offset as usize), len);
-                return true;
-            }
-            self.exposed
-                .is_some_and(|id| self.comm.runtime().engine().try_put(id, rank as usize, offset, from, len))
-        }
-    }
-
-    /// As [`Window::try_put`], for a get.
-    ///
-    /// # Safety
-    /// `to` must be writable for `len` bytes.
-    #[inline(always)]
-    pub unsafe fn try_get(&self, to: *mut u8, len: usize, rank: i32, displacement: isize) -> bool {
-        let found = self.locate_bytes(rank, displacement, len).filter(|(_, direct)| !direct.is_null());
-        // SAFETY: the caller's promise, and the range lies in the member's memory.
-        found.map(|(offset, direct)| unsafe { copy(direct.add(offset as usize), to, len) }).is_some()
-    }
-
     /// Starts to copy `origin` to `place`.
     ///
     /// # Safety
@@ -179,6 +142,10 @@ impl Window {
             // SAFETY: the caller's promise, and the place lies in the member's memory.
             unsafe { to.copy_from(from) };
             return Ok(());
+        }
+        let origin_of = &self.targets[index].origin;
+        if let Some(id) = self.exposed.filter(|_| origin_of.load(Relaxed).is_null()) {
+            origin_of.store(self.comm.runtime().engine().origin(id, index), Release);
         }
         located.each_run(len, |offset, at, len| {
             self.feed(len, |engine, id, done| {

@@ -149,6 +149,7 @@ impl Window {
         }
         let target = |&Shape { size, unit, .. }| Target {
             direct: null_mut(),
+            origin: Default::default(),
             size,
             unit,
             access: 0.into(),

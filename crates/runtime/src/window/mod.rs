@@ -5,17 +5,19 @@
 //! through the target's engine, even for a rank's own memory.
 
 mod access;
+mod aim;
 mod control;
 mod create;
 mod epochs;
 
 use std::sync::Mutex;
-use std::sync::atomic::{AtomicBool, AtomicU8};
+use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU8};
 
-use tramline_engine::rma::WindowId;
+use tramline_engine::rma::{Origin, WindowId};
 use tramline_shm::Mapping;
 
 pub use access::Place;
+pub use aim::Aim;
 pub use epochs::LockKind;
 
 use crate::{Class, Comm, Error, PROC_NULL, Result};
@@ -36,6 +38,8 @@ pub enum Flavor {
 struct Target {
     /// The target's memory, if it is mapped here; else null.
     direct: *mut u8,
+    /// The engine's batch for the target, once a put or a get has needed one.
+    origin: AtomicPtr<Origin>,
     size: u64,
     unit: u64,
     /// The [`epochs::Access`] that this rank has to this target alone.

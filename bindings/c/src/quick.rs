@@ -1,0 +1,83 @@
+//! The usual case of the calls that programs make millions of.
+//!
+//! Each function does the whole call and returns true, or does nothing and returns false. So it needs no
+//! error handling, and its entry point saves few registers.
+
+use crate::datatype::plain_run;
+use crate::prelude::*;
+use crate::rma::aims;
+use tramline_runtime::Request;
+
+type Type = DatatypeHandle;
+
+#[inline(always)]
+pub fn send(at: Address, items: Count, ty: Type, dest: i32, tag: i32, comm: CommHandle) -> bool {
+    let (Some(object), Some(len)) = (comm.find(), plain_run(at, items, ty)) else { return false };
+    // SAFETY: the program's buffer holds its items.
+    unsafe { object.comm.try_send_tiny(at, len, dest, tag) }
+}
+
+#[inline(always)]
+pub fn isend(
+    at: Address,
+    items: Count,
+    ty: Type,
+    dest: i32,
+    tag: i32,
+    comm: CommHandle,
+    out: Ptr<RequestHandle>,
+) -> bool {
+    !out.is_null() && send(at, items, ty, dest, tag, comm) && out.set_running(Request::SENT).is_ok()
+}
+
+#[inline(always)]
+pub fn recv(
+    at: Address,
+    items: Count,
+    ty: Type,
+    source: i32,
+    tag: i32,
+    comm: CommHandle,
+    status: Ptr<CStatus>,
+) -> bool {
+    let (Some(object), Some(len)) = (comm.find(), plain_run(at, items, ty)) else { return false };
+    // SAFETY: the program's buffer has room for its items.
+    unsafe { object.comm.try_recv(at, len, source, tag) }.map(|found| status.report(&found)).is_some()
+}
+
+#[inline(always)]
+pub fn irecv(
+    at: Address,
+    items: Count,
+    ty: Type,
+    source: i32,
+    tag: i32,
+    comm: CommHandle,
+    out: Ptr<RequestHandle>,
+) -> bool {
+    let (Some(object), Some(len), false) = (comm.find(), plain_run(at, items, ty), out.is_null()) else {
+        return false;
+    };
+    // SAFETY: the program keeps its buffer until the request is complete.
+    let request = unsafe { object.comm.try_post(at, len, source, tag, comm.cookie()) };
+    request.is_some_and(|request| out.set_running(request).is_ok())
+}
+
+#[inline(always)]
+pub fn put(
+    at: Address,
+    items: Count,
+    ty: Type,
+    rank: i32,
+    disp: Count,
+    their_items: Count,
+    their_ty: Type,
+    win: WinHandle,
+) -> bool {
+    let (Some(aim), Some(len)) = (aims::find(win, rank), plain_run(at, items, ty)) else { return false };
+    // SAFETY: the program's buffer holds its items, and an aim is forgotten when its epoch ends.
+    items == their_items && ty == their_ty && len <= TINY && unsafe { aim.put(at, len, disp as isize) }
+}
+
+/// Longer copies call a function.
+const TINY: usize = 32;

@@ -1,0 +1,49 @@
+//! Fetching ring lines ahead of time when messages flow one way.
+//!
+//! In a burst, the writer asks for lines before it fills them and the reader before it reads them, so many
+//! cross between the cores at once. In a dialogue that would only take lines from the side that needs them.
+
+use crate::copy::{prefetch, prefetch_for_write};
+use crate::ring::{LINE, MARK};
+use crate::segment::Channel;
+
+const WRITE_AHEAD: usize = 16;
+/// Less than the writer's lead, or the reader would take lines that are still to be written.
+const READ_AHEAD: usize = 8;
+/// Longer frames keep the processor's own prefetcher busy.
+const MOST_LINES: usize = 33;
+
+/// How many frames in a row went to a peer, or, if negative, came from it; up to three.
+#[derive(Default)]
+pub struct Streak(i8);
+
+/// Calls `fetch` for the lines that come into reach with the `nth` frame in a row.
+#[inline(always)]
+fn ahead(nth: i8, channel: &Channel, line: usize, len: usize, lead: usize, fetch: impl Fn(*const u8)) {
+    let span = (MARK + len - 1) / LINE + 1;
+    if nth == 3 && span == 1 {
+        fetch(channel.payload(line + lead));
+    } else if nth >= 2 && span <= MOST_LINES {
+        let end = span + span.max(lead);
+        (if nth == 2 { span } else { end - span }..end).for_each(|step| fetch(channel.payload(line + step)));
+    }
+}
+
+impl Streak {
+    /// A frame of `len` bytes has been written at `line`.
+    #[inline(always)]
+    pub fn wrote(&mut self, channel: &Channel, line: usize, len: usize) {
+        self.0 = self.0.clamp(0, 2) + 1;
+        ahead(self.0, channel, line, len, WRITE_AHEAD, prefetch_for_write);
+    }
+
+    /// A frame of `len` bytes is about to be read at `line`.
+    #[inline(always)]
+    pub fn reads(&mut self, channel: &Channel, line: usize, len: usize) {
+        self.0 = self.0.clamp(-2, 0) - 1;
+        // The frame's own lines come side by side, instead of as the copy reaches them.
+        (1..(MARK + len).div_ceil(LINE).min(MOST_LINES))
+            .for_each(|step| prefetch(channel.payload(line).wrapping_add(step * LINE)));
+        ahead(-self.0, channel, line, len, READ_AHEAD, prefetch);
+    }
+}
