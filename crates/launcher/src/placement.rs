@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::iter::repeat_n;
 
+use crate::hosts::Host;
 use crate::{Failure, Remote, Spec};
 
 /// The most ranks in a job.
@@ -13,6 +14,11 @@ const MOST_ON_A_HOST: usize = 4096;
 pub struct Node {
     pub name: String,
     pub is_local: bool,
+}
+
+/// The host of each slot, round and round.
+fn slots(hosts: &[Host]) -> impl Iterator<Item = &String> {
+    hosts.iter().flat_map(|host| repeat_n(&host.name, host.slots as usize)).cycle()
 }
 
 /// The hosts, and each rank's index among them. Ranks fill each host's slots in turn, and start over
@@ -26,11 +32,6 @@ pub fn place(spec: &Spec) -> Result<(Vec<Node>, Vec<u32>), Failure> {
     let is_here = |name: &str| {
         let names = [&here, here.split('.').next().unwrap_or(&here), "localhost", "127.0.0.1", "::1"];
         !matches!(spec.remote, Remote::Slurm) && names.iter().any(|own| own.eq_ignore_ascii_case(name))
-    };
-    let slots = |hosts| {
-        <&[crate::hosts::Host]>::into_iter(hosts)
-            .flat_map(|host| repeat_n(&host.name, host.slots as usize))
-            .cycle()
     };
     let mut common = slots(&spec.hosts);
     let (mut nodes, mut ranks, mut known) = (Vec::new(), Vec::new(), HashMap::new());

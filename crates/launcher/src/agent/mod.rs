@@ -1,6 +1,7 @@
 //! The agent: starts one host's ranks, serves them, and tells the head what becomes of them.
 
 mod binding;
+mod ends;
 mod keeper;
 mod output;
 mod rank;
@@ -18,7 +19,7 @@ use tramline_bootstrap::Server;
 use crate::channel::{Backlog, Channel};
 use crate::messages::{Input, Order, Plan, Report};
 use crate::waiting::{Waiting, has_passed};
-use crate::{Cause, Stream, signals};
+use crate::{Cause, Stream};
 use keeper::Keeper;
 use rank::{Process, Rank, Stage};
 use spawn::Seat;
@@ -35,6 +36,7 @@ enum Event {
     Signal,
     End,
     Input,
+    WrappedEnd(usize),
     Requests(usize),
     Output(usize, usize),
 }
@@ -47,6 +49,7 @@ struct Agent {
     keeper: Option<Keeper>,
     /// How many ranks are in the barrier.
     arrived: usize,
+    has_failed: bool,
     unprinted: usize,
     /// Rank 0's input, and while a piece is on its way, that piece.
     input: Option<(ChildStdin, Option<Backlog>)>,
@@ -75,6 +78,7 @@ pub fn serve(mut head: Channel, alone: bool) -> io::Result<()> {
         ranks: Vec::new(),
         keeper: alone.then(Keeper::new).transpose()?,
         arrived: 0,
+        has_failed: false,
         unprinted: 0,
         input: None,
         deadline: None,
@@ -146,6 +150,7 @@ impl Agent {
     }
 
     fn fail(&mut self, index: Option<usize>, cause: Cause) {
+        self.has_failed = true;
         let rank = index.map(|index| &self.ranks[index]);
         let finalized = rank.is_some_and(|rank| rank.stage == Stage::Finalized);
         self.head.send(&Report::Failed { rank: rank.map(|rank| rank.number), cause, finalized });
@@ -160,6 +165,8 @@ impl Agent {
             .write(self.input.as_ref().filter(|input| input.1.is_some()).map(|input| &input.0), Event::Input);
         for (index, rank) in self.ranks.iter().enumerate() {
             waiting.read(rank.end.as_ref(), Event::End);
+            waiting.read(rank.wrapped.as_ref(), Event::WrappedEnd(index));
+            waiting.until(rank.suspicion.as_ref().map(|suspicion| suspicion.0));
             match rank.replies.is_empty() {
                 true => waiting.read(rank.requests.fd.as_ref(), Event::Requests(index)),
                 false => waiting.write(rank.requests.fd.as_ref(), Event::Requests(index)),
@@ -181,6 +188,7 @@ impl Agent {
                 self.obey(order);
             }
             self.feed();
+            self.report_suspicions(false);
             if self.ranks.iter().all(|rank| !rank.is_running) {
                 if self.ranks.iter().flat_map(|rank| &rank.outputs).all(|output| output.inlet.fd.is_none()) {
                     return Ok(());
@@ -196,6 +204,7 @@ impl Agent {
                 match event {
                     Event::Head => self.head.fill(),
                     Event::Signal => self.take_signals()?,
+                    Event::WrappedEnd(index) => self.note_wrapped_end(index),
                     Event::Requests(index) => self.answer(index),
                     Event::Output(index, stream) => self.relay(index, stream),
                     Event::End | Event::Input => {}
@@ -270,41 +279,8 @@ impl Agent {
         }
     }
 
-    fn take_signals(&mut self) -> io::Result<()> {
-        while let Some(signal) = self.keeper.as_ref().and_then(|keeper| keeper.signals.next()) {
-            if signal != libc::SIGCHLD {
-                let message = format!("had its agent ended by {}", signals::name(signal));
-                self.fail(None, Cause::Launcher { status: 128 | signal as u8, message });
-                self.obey(Order::Stop { signal, grace: LINGER });
-            }
-        }
-        self.note_ends()?;
-        if let Some(keeper) = self.keeper.as_ref().filter(|_| self.ranks.iter().any(|rank| rank.is_running)) {
-            keeper.reap_orphans(|pid| self.ranks.iter().any(|rank| rank.process.pid() == pid));
-        }
-        Ok(())
-    }
-
-    fn note_ends(&mut self) -> io::Result<()> {
-        for index in 0..self.ranks.len() {
-            if self.ranks[index].is_running
-                && let Some(fate) = self.ranks[index].process.fate()?
-            {
-                (self.ranks[index].is_running, self.ranks[index].end) = (false, None);
-                // Its last words may be an abort.
-                self.answer(index);
-                match (fate, self.ranks[index].stage) {
-                    (_, Stage::Aborted) => {}
-                    (Cause::Exited(0), Stage::Joined) => self.fail(Some(index), Cause::Unfinalized),
-                    (Cause::Exited(0), _) => self.head.send(&Report::Ended(self.ranks[index].number)),
-                    (fate, _) => self.fail(Some(index), fate),
-                }
-            }
-        }
-        Ok(())
-    }
-
     fn finish(mut self) -> io::Result<()> {
+        self.report_suspicions(true);
         self.ranks.iter_mut().for_each(|rank| rank.process.kill());
         for (index, stream) in self.streams() {
             let bytes = self.ranks[index].outputs[stream].close();

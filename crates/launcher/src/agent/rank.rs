@@ -1,15 +1,18 @@
 //! One rank, as its agent sees it.
 
-use std::io;
+use std::io::{self, IoSliceMut};
+use std::mem::MaybeUninit;
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
 use std::process::Child;
+use std::time::Instant;
 
+use rustix::net::{RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, recvmsg};
 use rustix::process::{Pid, WaitId, WaitIdOptions, waitid};
 
 use super::output::Output;
 use crate::channel::{Backlog, Inlet};
-use crate::{Cause, signals};
+use crate::{Cause, processes, signals};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Stage {
@@ -29,6 +32,10 @@ pub struct Rank {
     pub outputs: [Output; 2],
     /// Readable once the process has ended, for an agent that cannot use SIGCHLD.
     pub end: Option<OwnedFd>,
+    /// Readable once the process that joined has ended, if that is not the one that was started.
+    pub wrapped: Option<OwnedFd>,
+    /// A failure to report at this time, since a better account of it may come first.
+    pub suspicion: Option<(Instant, Cause)>,
     pub process: Process,
 }
 
@@ -90,8 +97,29 @@ impl Rank {
             replies: Backlog::default(),
             outputs: [Output::new(out, prompts)?, Output::new(err, prompts)?],
             end: None,
+            wrapped: None,
+            suspicion: None,
             process,
         })
+    }
+
+    /// The process that wrote the next request.
+    pub fn next_asker(&self) -> Option<Pid> {
+        let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmCredentials(1))];
+        let mut control = RecvAncillaryBuffer::new(&mut space);
+        let socket = self.requests.fd.as_ref()?;
+        let peeked = recvmsg(socket, &mut [IoSliceMut::new(&mut [0])], &mut control, RecvFlags::PEEK).ok()?;
+        // At the end of the stream the credentials name no process.
+        (peeked.bytes > 0).then(|| control.drain())?.find_map(|message| match message {
+            RecvAncillaryMessage::ScmCredentials(credentials) => Some(credentials.pid),
+            _ => None,
+        })
+    }
+
+    /// Whether it is on its way out, without having said why.
+    pub fn is_dying(&self) -> bool {
+        let process = || processes::Process::find(self.process.pid().as_raw_pid());
+        self.is_running && self.stage == Stage::Joined && process().is_some_and(|process| process.is_exiting)
     }
 
     pub fn flush_replies(&mut self) {

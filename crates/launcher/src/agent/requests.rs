@@ -1,9 +1,13 @@
 //! The agent as its ranks' PMI server.
 
+use std::time::Instant;
+
+use rustix::process::{PidfdFlags, pidfd_open};
 use tramline_bootstrap::{Action, Line, Server};
 
 use super::Agent;
-use super::rank::Stage;
+use super::ends::HEARING;
+use super::rank::{Rank, Stage};
 use crate::Cause;
 use crate::messages::{Pairs, Report};
 
@@ -12,7 +16,13 @@ const LONGEST_REQUEST: usize = 1 << 20;
 impl Agent {
     /// Answers what a rank has asked.
     pub(super) fn answer(&mut self, index: usize) {
-        self.ranks[index].requests.fill();
+        let rank = &mut self.ranks[index];
+        if rank.stage != Stage::Joined
+            && let Some(asker) = rank.next_asker().filter(|&asker| asker != rank.process.pid())
+        {
+            rank.wrapped = pidfd_open(asker, PidfdFlags::empty()).ok();
+        }
+        rank.requests.fill();
         while let Some(line) = self.ranks[index].requests.line() {
             let action = self.server.handle(self.ranks[index].appnum, &Line(line));
             self.act(index, action);
@@ -46,7 +56,12 @@ impl Agent {
             }
         };
         rank.stage = Stage::Aborted;
-        self.fail(Some(index), cause);
+        // A rank often aborts because it saw another die, and then the death is the news.
+        if !self.has_failed && self.ranks.iter().any(Rank::is_dying) {
+            self.ranks[index].suspicion = Some((Instant::now() + HEARING, cause));
+        } else {
+            self.fail(Some(index), cause);
+        }
     }
 
     fn arrive(&mut self) {

@@ -31,6 +31,8 @@ pub struct Seat {
 /// Starts `file`, with pipes for its output. The socket is the launcher's end of its `PMI_FD`.
 fn start(file: &Path, program: &Program, seat: &Seat) -> io::Result<(Child, UnixStream)> {
     let (ours, theirs) = UnixStream::pair()?;
+    // Tells which process joins the job, should the command be a wrapper.
+    rustix::net::sockopt::set_socket_passcred(&ours, true)?;
     let mut command = Command::new(file);
     command.args(&program.arguments).envs(program.variables.iter().cloned());
     for (name, front) in &program.prepended {
