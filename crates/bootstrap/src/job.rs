@@ -6,7 +6,7 @@ use std::os::fd::{BorrowedFd, FromRawFd, RawFd};
 use std::os::unix::net::UnixStream;
 use std::str::FromStr;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 use rustix::io::{FdFlags, fcntl_getfd, fcntl_setfd, retry_on_intr};
 use rustix::net::{SendFlags, send, sockopt::socket_type};
@@ -44,8 +44,11 @@ pub struct Job {
     size: u32,
     appnum: u32,
     name: String,
-    link: Option<Link>,
+    link: Option<&'static Link>,
 }
+
+/// Outlives the [`Job`], so that a rank whose start fails can still say why.
+static LINK: OnceLock<Link> = OnceLock::new();
 
 fn number<T: FromStr>(name: &str) -> Option<T> {
     env::var(name).ok()?.parse().ok()
@@ -150,7 +153,13 @@ impl Job {
         // Servers count the key and the command against the line's length too.
         link.value_limit = (field::<usize>(&facts[0], "vallen_max")? * 3 / 4).max(32);
         let appnum = field::<i64>(&facts[1], "appnum")?.max(0) as u32;
-        Ok(Job { rank, size, appnum, name: field(&facts[2], "kvsname")?, link: Some(link) })
+        Ok(Job {
+            rank,
+            size,
+            appnum,
+            name: field(&facts[2], "kvsname")?,
+            link: Some(LINK.get_or_init(|| link)),
+        })
     }
 
     /// This process's rank.
@@ -175,7 +184,7 @@ impl Job {
 
     /// Gives every rank's card, in rank order. All ranks must call this.
     pub fn exchange(&self, card: &[u8]) -> Result<Vec<Vec<u8>>, Error> {
-        let Some(link) = self.link.as_ref().filter(|_| self.size > 1) else { return Ok(vec![card.to_vec()]) };
+        let Some(link) = self.link.filter(|_| self.size > 1) else { return Ok(vec![card.to_vec()]) };
         let mut session = link.session();
         session.exchanges += 1;
         let round = session.exchanges;
@@ -203,26 +212,28 @@ impl Job {
 
     /// Returns when every rank has called this.
     pub fn barrier(&self) -> Result<(), Error> {
-        self.link.as_ref().map_or(Ok(()), |link| link.ask_one("barrier_in").map(drop))
+        self.link.map_or(Ok(()), |link| link.ask_one("barrier_in").map(drop))
     }
 
     /// Tells the launcher that this rank may end.
     pub fn finalize(&self) -> Result<(), Error> {
-        self.link.as_ref().map_or(Ok(()), |link| link.ask_one("finalize").map(drop))
+        self.link.map_or(Ok(()), |link| link.ask_one("finalize").map(drop))
     }
 
     /// Ends the job with this status. Tramline's launcher prints the message; otherwise this rank does.
     pub fn abort(&self, code: i32, message: &str) -> ! {
-        let request = format!("cmd=abort exitcode={code}");
-        let link = self.link.as_ref();
-        let told = link.is_some_and(|link| {
-            link.ours && link.send(&format!("{request} {OURS}={}\n", hex::encode(message))).is_ok()
-        });
-        if !told {
+        if !tell_launcher(code, message) {
             let _ = writeln!(std::io::stderr(), "tramline: rank {}: {message}", self.rank);
-            let _ = link.map(|link| link.send(&format!("{request}\n")));
+            let _ = self.link.map(|link| link.send(&format!("cmd=abort exitcode={code}\n")));
         }
         // SAFETY: ends the process without running exit handlers, which might call back into the library.
         unsafe { libc::_exit(code) }
     }
+}
+
+/// Has Tramline's launcher end the job with this status and message, so that a failure on many ranks is
+/// told once. Gives `false` if this process has not joined a job of that launcher.
+pub fn tell_launcher(code: i32, message: &str) -> bool {
+    let request = format!("cmd=abort exitcode={code} {OURS}={}\n", hex::encode(message));
+    LINK.get().is_some_and(|link| link.ours && link.send(&request).is_ok())
 }

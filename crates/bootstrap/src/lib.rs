@@ -6,7 +6,7 @@ mod line;
 mod server;
 
 pub use codec::{decode, encode};
-pub use job::Job;
+pub use job::{Job, tell_launcher};
 pub use line::Line;
 pub use server::{Action, Server};
 

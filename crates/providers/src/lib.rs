@@ -13,6 +13,7 @@ use tramline_settings::{Choice, ProviderName, Settings, info, warn};
 use tramline_shm::{Host, Lobby};
 
 use cards::Card;
+pub use tramline_bootstrap::tell_launcher;
 
 fn failure(cause: impl Display) -> Error {
     Error::new(Class::Other, cause.to_string())

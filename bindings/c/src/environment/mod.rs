@@ -52,7 +52,9 @@ pub fn die(status: c_int, message: &str) -> ! {
     if let Ok(runtime) = runtime() {
         runtime.abort(status, message)
     }
-    eprintln!("tramline: {message}");
+    if LEFT.load(Ordering::Acquire) || !tramline_providers::tell_launcher(status, message) {
+        eprintln!("tramline: {message}");
+    }
     std::process::exit(status)
 }
 
