@@ -51,7 +51,7 @@ fn remote_command(spec: &Spec, host: &str) -> Vec<OsString> {
             [&shell[..], &[host.into(), OsString::from_vec(line)]].concat()
         }
         Remote::Slurm => {
-            let srun = "srun --nodes=1 --ntasks=1 --ntasks-per-node=1 --overlap --whole \
+            let srun = "srun --nodes=1 --ntasks=1 --ntasks-per-node=1 --overlap --whole --cpu-bind=none \
                 --mpi=none --export=ALL --quiet --nodelist";
             srun.split(' ').chain([host]).map(OsString::from).chain(spec.agent.clone()).collect()
         }
@@ -91,10 +91,8 @@ impl Link {
         let (reports, mouth) = io::pipe()?;
         let mut command = Command::new(&name);
         command.args(&words[1..]).stdin(OwnedFd::from(theirs)).stdout(mouth);
-        if let Remote::Slurm = spec.remote {
-            // Ranks are bound by the agent. As an option, this draws a warning where Slurm cannot bind.
-            command.env("SLURM_CPU_BIND", "none").env_remove("SLURM_LABELIO");
-        }
+        // With this, srun would put labels into the messages.
+        command.env_remove("SLURM_LABELIO");
         let prepare = || {
             // The terminal's signals are for the head, which ends the job in good order.
             signals::block_only(&[]);
