@@ -3,9 +3,11 @@
 //! Each function does the whole call and returns true, or does nothing and returns false. So it needs no
 //! error handling, and its entry point saves few registers.
 
-use crate::datatype::plain_run;
+use crate::datatype::{plain_element, plain_run};
+use crate::op::OpObject;
 use crate::prelude::*;
 use crate::rma::aims;
+use tramline_datatype::Buf;
 use tramline_runtime::Request;
 
 type Type = DatatypeHandle;
@@ -74,10 +76,61 @@ pub fn put(
     their_ty: Type,
     win: WinHandle,
 ) -> bool {
-    let (Some(aim), Some(len)) = (aims::find(win, rank), plain_run(at, items, ty)) else { return false };
+    let Some(len) = plain_run(at, items, ty) else { return false };
+    let Some(aim) = aims::find(win, rank) else { return false };
     // SAFETY: the program's buffer holds its items, and an aim is forgotten when its epoch ends.
     items == their_items && ty == their_ty && len <= TINY && unsafe { aim.put(at, len, disp as isize) }
 }
 
+#[inline(always)]
+fn update(
+    at: Address,
+    old: Option<Address>,
+    items: Count,
+    ty: Type,
+    rank: i32,
+    disp: Count,
+    op: OpHandle,
+    win: WinHandle,
+) -> bool {
+    let (Some(object), Some(op), Some(len)) = (win.find(), op.find(), plain_run(at, items, ty)) else {
+        return false;
+    };
+    let OpObject::Predefined(op) = **op else { return false };
+    let (operand, old) = (Buf::bytes(at, len), old.map(|old| Buf::bytes(old, len)));
+    // SAFETY: the program keeps its buffers until the operation is complete.
+    unsafe {
+        object.window.try_accumulate(&operand, old.as_ref(), (op, plain_element(ty)), rank, disp as isize)
+    }
+}
+
+#[inline(always)]
+pub fn accumulate(
+    at: Address,
+    items: Count,
+    ty: Type,
+    rank: i32,
+    disp: Count,
+    their_items: Count,
+    their_ty: Type,
+    op: OpHandle,
+    win: WinHandle,
+) -> bool {
+    items == their_items && ty == their_ty && update(at, None, items, ty, rank, disp, op, win)
+}
+
+#[inline(always)]
+pub fn fetch_and_op(
+    at: Address,
+    old: Address,
+    ty: Type,
+    rank: i32,
+    disp: Count,
+    op: OpHandle,
+    win: WinHandle,
+) -> bool {
+    plain_run(old, 1, ty).is_some() && update(at, Some(old), 1, ty, rank, disp, op, win)
+}
+
 /// Longer copies call a function.
-const TINY: usize = 32;
+const TINY: usize = 64;

@@ -46,7 +46,7 @@ pub(crate) struct Core {
     pub windows: Slab<rma::Window>,
     /// Buffers of frames that have left an outbox.
     pub spare: Vec<Vec<u8>>,
-    /// The frame just taken in satisfied the last posted receive.
+    /// Somebody waits for what the last frame did, so the frames behind it can wait for the next poll.
     pub sated: bool,
     /// Something happened that a sleeping thread may wait for.
     pub stirred: bool,
@@ -88,7 +88,7 @@ impl Engine {
         let mut moved = false;
         core.shortcuts = u8::MAX;
         if let Some(shm) = &mut links.shm {
-            // What follows the last awaited message is cheaper to receive from the ring than from a queue.
+            // What follows the last awaited message is cheaper to take from the ring than from a queue.
             moved = shm.poll_until(core, |core| std::mem::take(&mut core.sated));
         }
         for network in &mut links.networks {
@@ -299,6 +299,7 @@ impl Core {
     }
 
     /// A buffer for a frame that must wait in an outbox.
+    #[inline(always)]
     pub fn blank_frame(&mut self) -> Vec<u8> {
         self.spare.pop().unwrap_or_default()
     }

@@ -4,6 +4,7 @@
 //! a [`Lock`]. It knows peers by their rank in the job, and communicators only as a context number.
 
 mod arrivals;
+mod bytes;
 mod engine;
 mod links;
 mod lock;

@@ -92,8 +92,13 @@ impl Links {
 
     /// Sends a frame that is at hand.
     pub fn send_bytes(&mut self, route: Route, frame: &[u8]) -> bool {
+        let (start, len) = (frame.as_ptr(), frame.len());
         // SAFETY: the slice is readable.
-        unsafe { self.send(route, &[], frame.as_ptr(), frame.len()) }
+        unsafe {
+            let shm = self.shm.as_mut().filter(|_| route.path == Path::Shm);
+            shm.is_some_and(|shm| shm.send_line(route.place, (), start, len))
+                || self.send(route, &[], start, len)
+        }
     }
 
     /// As [`Links::send`], with the packed bytes `offset..offset + len` of `buf` as the body.

@@ -128,6 +128,7 @@ impl Peers {
     }
 
     /// The peer, put on the backlog because the caller is about to queue something for it.
+    #[inline(always)]
     pub fn with_backlog(&mut self, rank: Rank) -> &mut Peer {
         if !std::mem::replace(&mut self.get(rank).listed, true) {
             self.backlog.push(rank);
@@ -141,6 +142,7 @@ impl Peers {
         self.get(rank).listed = false;
     }
 
+    #[inline(always)]
     pub fn queue(&mut self, rank: Rank, out: Out) {
         if self.get(rank).lost.is_none() {
             self.with_backlog(rank).outbox.push_back(out);

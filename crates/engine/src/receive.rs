@@ -63,13 +63,7 @@ impl Slot {
     pub(crate) fn store(&mut self, at: usize, bytes: &[u8]) {
         let len = bytes.len().min(self.wanted.saturating_sub(at));
         // SAFETY: the buffer of an active receive is writable, and `wanted` is within it.
-        unsafe {
-            match self.buf.contiguous() {
-                Some(start) => copy(bytes.as_ptr(), start.wrapping_add(at), len),
-                None if len > 0 => self.buf.write(at, &bytes[..len]),
-                None => {}
-            }
-        }
+        unsafe { crate::bytes::write(&self.buf, at, &bytes[..len]) };
     }
 }
 

@@ -3,37 +3,15 @@
 use std::pin::pin;
 use std::sync::PoisonError;
 use std::task::{Context, Poll, Waker};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use tramline_engine::{Alarm, Engine, Guard};
 
-use crate::Runtime;
+use crate::patience::{Patience, Waiting};
+use crate::{Request, Runtime};
 
-/// How a rank waits.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Waiting {
-    /// Each rank has a processor: spin, later yield, and at last sleep.
-    Spin,
-    /// Ranks outnumber processors: yield, and later sleep.
-    Yield,
-    /// A quota would punish spinning: yield a little, and soon sleep.
-    Sleep,
-}
-
-impl Waiting {
-    /// How long to wait before yielding, and before sleeping.
-    fn patience(self) -> (Duration, Duration) {
-        let (spin, stay_awake) = match self {
-            Waiting::Spin => (100, 5000),
-            Waiting::Yield => (0, 2000),
-            Waiting::Sleep => (0, 50),
-        };
-        (Duration::from_micros(spin), Duration::from_micros(stay_awake))
-    }
-}
-
-/// How many fruitless polls pass between looks at the clock.
-const POLLS_A_LOOK: u32 = 32;
+/// How often a wait polls before it starts to count time.
+const SPINS: u32 = 128;
 
 impl Runtime {
     /// Moves every operation on as far as it can go without waiting. Returns whether anything happened.
@@ -80,6 +58,23 @@ impl Runtime {
         moved
     }
 
+    /// Polls for a few microseconds, or until the request has finished, in the tightest loop that there is.
+    #[inline(always)]
+    pub(crate) fn spin_for(&self, request: Request) {
+        if self.0.waiting == Waiting::Spin
+            && !self.0.tasks.is_ready(true)
+            && let Some(mut engine) = self.0.engine.enter_at_home()
+            && engine.is_active(request)
+        {
+            self.0.helper.note_activity();
+            for _ in 0..SPINS {
+                if engine.poll() && !engine.is_active(request) || engine.has_woken() {
+                    break;
+                }
+            }
+        }
+    }
+
     /// Makes progress until `done` returns true, and does not call it after that.
     ///
     /// The thread may fall asleep, so `done` must depend only on requests, on arrivals, and on shared
@@ -92,23 +87,12 @@ impl Runtime {
     }
 
     fn keep_waiting(&self, done: &mut dyn FnMut() -> bool) {
-        let (spin, stay_awake) = self.0.waiting.patience();
-        let (mut idle, mut since, mut waited) = (0u32, None, Duration::ZERO);
+        let mut patience = Patience::default();
         loop {
             if self.advance() {
-                (idle, since, waited) = (0, None, Duration::ZERO);
-            } else {
-                idle = idle.wrapping_add(1);
-                if idle.is_multiple_of(POLLS_A_LOOK) {
-                    waited = since.get_or_insert_with(Instant::now).elapsed();
-                }
-                if waited >= stay_awake {
-                    if self.sleep_unless(done) {
-                        return;
-                    }
-                } else if waited >= spin {
-                    std::thread::yield_now();
-                }
+                patience = Patience::default();
+            } else if patience.is_over(self.0.waiting, &self.0.competition) && self.sleep_unless(done) {
+                return;
             }
             if done() {
                 return;

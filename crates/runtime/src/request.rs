@@ -17,6 +17,7 @@ impl Runtime {
 
     #[inline(never)]
     fn wait_slowly(&self, request: Request) -> Result<Status> {
+        self.spin_for(request);
         let mut result = None;
         self.wait_until(|| {
             result = self.take(request);

@@ -10,6 +10,7 @@ use tramline_shm::Node;
 
 use crate::comm::State;
 use crate::helper::Helper;
+use crate::patience::Competition;
 use crate::task::Tasks;
 use crate::{Comm, Context, Group, Result, Waiting};
 
@@ -46,6 +47,7 @@ pub struct Setup {
 pub(crate) struct Shared {
     pub engine: Lock<Engine>,
     pub waiting: Waiting,
+    pub competition: Competition,
     pub tasks: Tasks,
     pub helper: Helper,
     /// Alarms that no sleeping thread is using.
@@ -72,6 +74,7 @@ impl Runtime {
             node: fabric.shm.as_ref().map(|shm| shm.node().clone()),
             engine: Lock::new(Engine::new(rank, fabric, config)),
             waiting,
+            competition: Competition::default(),
             tasks: Tasks::default(),
             helper: Helper::default(),
             alarms: Mutex::default(),

@@ -23,10 +23,17 @@ pub unsafe fn copy(from: *const u8, to: *mut u8, len: usize) {
     use std::mem::MaybeUninit as Raw;
     // SAFETY: each arm stays within `len` bytes of both ranges.
     unsafe {
-        if len.wrapping_sub(8) <= 8 {
+        // In the first two arms no address waits for the length to be known.
+        if len == 8 {
+            ends::<Raw<u64>>(from, to, 8);
+        } else if len == 16 {
+            ends::<Raw<[u64; 2]>>(from, to, 16);
+        } else if len.wrapping_sub(8) <= 8 {
             ends::<Raw<u64>>(from, to, len);
-        } else if len > 32 {
+        } else if len > 64 {
             copy_nonoverlapping(from, to, len);
+        } else if len > 32 {
+            ends::<Raw<[u64; 4]>>(from, to, len);
         } else if len > 16 {
             ends::<Raw<[u64; 2]>>(from, to, len);
         } else if len >= 4 {

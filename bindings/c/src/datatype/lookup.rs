@@ -3,7 +3,7 @@
 use super::predefined::ELEMENTS;
 use crate::prelude::*;
 use std::sync::atomic::Ordering;
-use tramline_datatype::{Buf, Datatype};
+use tramline_datatype::{Buf, Datatype, Element};
 
 /// The handle and size of each predefined type that has no gaps, at its handle's low byte.
 static PLAIN: [(u32, u32); 256] = {
@@ -21,6 +21,25 @@ static PLAIN: [(u32, u32); 256] = {
     }
     table
 };
+
+/// The element of each type in `PLAIN`, at the same place.
+static PLAIN_ELEMENTS: [Element; 256] = {
+    let (mut table, mut row) = ([Element::Byte; 256], 0);
+    while row < ELEMENTS.len() {
+        let (handle, _, element) = ELEMENTS[row];
+        if PLAIN[handle.bits() as usize & 0xff].0 == handle.bits() {
+            table[handle.bits() as usize & 0xff] = element;
+        }
+        row += 1;
+    }
+    table
+};
+
+/// The element of a type that [`plain_bytes`] knows.
+#[inline(always)]
+pub fn plain_element(datatype: DatatypeHandle) -> Element {
+    PLAIN_ELEMENTS[datatype.bits() as usize & 0xff]
+}
 
 /// The lowest address at which a program can have memory.
 const FIRST_PAGE: usize = 4096;

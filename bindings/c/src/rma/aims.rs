@@ -29,6 +29,12 @@ fn name(win: WinHandle, rank: i32) -> u64 {
     u64::from(win.bits()) << 32 | u64::from(rank as u32)
 }
 
+#[cold]
+#[inline(always)]
+fn missed() -> Option<&'static Aim> {
+    None
+}
+
 #[inline(always)]
 pub fn find(win: WinHandle, rank: i32) -> Option<&'static Aim> {
     if OWNER.load(Relaxed) != this_thread() {
@@ -36,7 +42,11 @@ pub fn find(win: WinHandle, rank: i32) -> Option<&'static Aim> {
     }
     // SAFETY: this thread is the owner, and is done with the aim before it remembers another.
     let (era, key, aim) = unsafe { &*AIMS[rank as usize % PLACES].0.get() };
-    (*era == ERA.load(Relaxed) && *key == name(win, rank)).then_some(aim)
+    if *era != ERA.load(Relaxed) || *key != name(win, rank) {
+        // A branch, where a conditional move would make the aim's address wait for the comparison.
+        return missed();
+    }
+    Some(aim)
 }
 
 #[inline(always)]

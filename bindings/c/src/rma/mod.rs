@@ -10,7 +10,7 @@ use crate::prelude::*;
 use tramline_runtime::Window;
 
 pub struct WinObject {
-    window: Window,
+    pub window: Window,
     extras: Extras,
     // Attributes are pointers to these.
     size: Count,

@@ -41,7 +41,9 @@ pub struct Address {
 pub(crate) struct Window {
     /// Offsets count from here.
     base: usize,
-    /// The memory that peers may reach: where each range starts, and its length.
+    /// How much memory peers may reach there.
+    len: usize,
+    /// The same, and what has been attached: where each range starts, and its length.
     ranges: BTreeMap<usize, usize>,
     regions: Vec<(Path, RegionId)>,
     lock: target::Lock,
@@ -83,6 +85,7 @@ impl Engine {
         });
         let id = self.core.windows.insert(Window {
             base: start as usize,
+            len,
             ranges: (len > 0).then_some((start as usize, len)).into_iter().collect(),
             regions: regions.collect(),
             lock: target::Lock::default(),

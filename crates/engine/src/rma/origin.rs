@@ -9,6 +9,7 @@ use tramline_transport::{Error, Key, Rank};
 
 use super::record::{self, MAX_BATCH, WORD};
 use super::{Update, WindowId, key_index};
+use crate::bytes::{read, write};
 use crate::engine::Core;
 use crate::links::Route;
 use crate::outbox::Out;
@@ -112,6 +113,7 @@ impl Origin {
         if self.room() == 0 { 0 } else { self.batch.len() - HEAD - self.fetching }
     }
 
+    #[inline(always)]
     fn expect(&mut self, buf: &Buf, at: usize, len: usize) {
         match (buf.contiguous().map(|start| start.wrapping_add(at)), self.results.back_mut()) {
             (Some(to), Some((last, 0, size)))
@@ -127,6 +129,7 @@ impl Origin {
     }
 
     /// Finishes the flushes whose time has come.
+    #[inline(always)]
     fn settle(&mut self, requests: &mut Requests) {
         while let Some(&(mark, request)) = self.flushes.front()
             && self.transfers == 0
@@ -137,6 +140,7 @@ impl Origin {
         }
     }
 
+    #[inline(always)]
     fn report(&mut self, request: Request, requests: &mut Requests) {
         if let Some(slot) = requests.active(request) {
             slot.fault = if self.lost { self.fault.clone() } else { self.fault.take() };
@@ -154,41 +158,46 @@ impl Origin {
 
 impl Engine {
     /// The origin for a target. It stays at its address until the window is withdrawn.
+    #[inline(always)]
     pub fn origin(&mut self, id: WindowId, target: usize) -> &mut Origin {
         let window = &mut self.core.windows[id.0];
-        window.origins[target].get_or_insert_with(|| {
-            let (rank, address) = window.members[target];
-            let peer = self.core.peers.get(rank);
-            let key = key_index(self.links.provider(peer.route.path).name())
-                .filter(|index| address.keyed & 1 << index != 0);
-            window.used.push(target);
-            Box::new(Origin {
-                batch: vec![0; MAX_BATCH.min(peer.limits.max_frame)].into(),
-                used: HEAD,
-                run_at: 0,
-                word: 0,
-                run: NO_RUN,
-                operations: 0,
-                fetching: 0,
-                route: peer.route,
-                head: Batch {
-                    kind: wire::BATCH,
-                    exposed: address.exposed,
-                    window: id.0 as u32,
-                    target: target as u32,
-                },
-                remote: key.map(|index| (address.keys[index], address.base)),
-                results: VecDeque::new(),
-                asked: 0,
-                answered: 0,
-                unconfirmed: false,
-                transfers: 0,
-                flushes: VecDeque::new(),
-                locking: None,
-                fault: peer.lost.clone(),
-                lost: peer.lost.is_some(),
-            })
-        })
+        window.origins[target].get_or_insert_with(
+            #[cold]
+            #[inline(never)]
+            || {
+                let (rank, address) = window.members[target];
+                let peer = self.core.peers.get(rank);
+                let key = key_index(self.links.provider(peer.route.path).name())
+                    .filter(|index| address.keyed & 1 << index != 0);
+                window.used.push(target);
+                Box::new(Origin {
+                    batch: vec![0; MAX_BATCH.min(peer.limits.max_frame)].into(),
+                    used: HEAD,
+                    run_at: 0,
+                    word: 0,
+                    run: NO_RUN,
+                    operations: 0,
+                    fetching: 0,
+                    route: peer.route,
+                    head: Batch {
+                        kind: wire::BATCH,
+                        exposed: address.exposed,
+                        window: id.0 as u32,
+                        target: target as u32,
+                    },
+                    remote: key.map(|index| (address.keys[index], address.base)),
+                    results: VecDeque::new(),
+                    asked: 0,
+                    answered: 0,
+                    unconfirmed: false,
+                    transfers: 0,
+                    flushes: VecDeque::new(),
+                    locking: None,
+                    fault: peer.lost.clone(),
+                    lost: peer.lost.is_some(),
+                })
+            },
+        )
     }
 
     /// Sends the open batch.
@@ -214,6 +223,7 @@ impl Engine {
     }
 
     /// The origin, with at least `least` of what `room` measures; or `None` if it must pause first.
+    #[inline(always)]
     fn with_room(
         &mut self,
         id: WindowId,
@@ -279,7 +289,7 @@ impl Engine {
             let (offset, part) = (offset + done as u64, room(origin).min(len - done));
             if direction == Direction::Put {
                 // SAFETY: the caller's promise, and `append` made room.
-                unsafe { buf.read_raw(at + done, origin.append(record::PUT, offset, part, part), part) };
+                unsafe { read(buf, at + done, origin.append(record::PUT, offset, part, part), part) };
             } else {
                 origin.append(record::GET, offset, part, 0);
                 origin.expect(buf, at + done, part);
@@ -320,7 +330,7 @@ impl Engine {
         unsafe {
             to.cast::<[u8; 2]>().write(code);
             if carried > 0 {
-                operand.read_raw(at, to.add(code.len()), carried);
+                read(operand, at, to.add(code.len()), carried);
             }
         }
         old.into_iter().for_each(|old| origin.expect(old, at, len));
@@ -428,9 +438,10 @@ impl Core {
                 while !bytes.is_empty() {
                     let (buf, at, len) = origin.results.pop_front().ok_or(Malformed)?;
                     // SAFETY: the buffer stays valid until a flush, which waits for this answer.
-                    unsafe { buf.write(at, bytes.split_off(..len).ok_or(Malformed)?) };
+                    unsafe { write(&buf, at, bytes.split_off(..len).ok_or(Malformed)?) };
                 }
                 origin.answered += 1;
+                self.sated = origin.answered == origin.asked;
                 origin.settle(&mut self.requests);
             }
         }

@@ -83,7 +83,7 @@ impl Core {
         let mut answer = self.blank_frame();
         answer.extend_from_slice(bytes_of(&Batch { kind: wire::ANSWER, ..batch }));
         let window = self.windows.get_mut(batch.exposed as usize).ok_or(Malformed)?;
-        let mut finder = Finder { window, range: (0, 0), missed: false };
+        let mut finder = Finder { window, range: (window.base, window.len), missed: false };
         let mut locking = None;
         while !records.is_empty() {
             let word;
@@ -133,6 +133,7 @@ impl Core {
         }
         if batch.kind == wire::BATCH_ASKING {
             self.peers.queue(peer, Out::Frame(answer));
+            self.sated = true;
         } else {
             answer.clear();
             self.spare.push(answer);

@@ -55,6 +55,7 @@ impl Update {
     }
 
     /// The window bytes that `len` packed bytes cover, if one step can update that many.
+    #[inline]
     pub(super) fn span(self, len: usize) -> Option<usize> {
         let fits = if self.is_single() { len == self.unit() } else { len.is_multiple_of(self.unit()) };
         fits.then(|| len + self.gap().map_or(0, |(_, gap)| gap))
@@ -65,7 +66,7 @@ impl Update {
     /// # Safety
     /// `len` is whole elements, or one if [`is_single`](Update::is_single). `target` is valid for those
     /// elements, `old` for `len` bytes, and so is `operand` if the update [`writes`](Update::writes).
-    #[inline]
+    #[inline(always)]
     pub unsafe fn apply(self, target: *mut u8, operand: *const u8, old: Option<*mut u8>, len: usize) {
         let mut packed = [0u8; 32];
         // SAFETY: the caller's promise; a pair with a gap is smaller than `packed`.

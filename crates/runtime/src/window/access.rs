@@ -2,7 +2,7 @@
 
 use std::sync::atomic::Ordering::{Relaxed, Release};
 
-use tramline_datatype::{Buf, Datatype, Op};
+use tramline_datatype::{Buf, Datatype, Element, Op};
 use tramline_engine::Engine;
 use tramline_engine::rma::{Direction, Update, WindowId};
 use tramline_shm::copy;
@@ -158,6 +158,31 @@ impl Window {
         Ok(())
     }
 
+    /// As [`Window::accumulate`] for a run of elements, unless anything is unusual: then it does nothing
+    /// and returns false.
+    ///
+    /// # Safety
+    /// As for `accumulate`. `operand` is whole elements, and `old` is as long.
+    #[inline(always)]
+    pub unsafe fn try_accumulate(
+        &self,
+        operand: &Buf,
+        old: Option<&Buf>,
+        (op, element): (Op, Element),
+        rank: i32,
+        displacement: isize,
+    ) -> bool {
+        let Some(offset) = self.aim(rank).and_then(|aim| aim.offset(displacement, operand.len())) else {
+            return false;
+        };
+        let Some(update) = Update::new(op, element).filter(|update| !update.is_single()) else {
+            return false;
+        };
+        // SAFETY: the caller's promise, and the run lies in the member's memory.
+        unsafe { self.update_run(rank as usize, update, offset, (operand, old), 0, operand.len()) };
+        true
+    }
+
     /// Starts to combine `operand` into `place`, each element atomically. The elements' old values go to
     /// `old`, if given. With [`Op::NoOp`], `operand` is not looked at.
     ///
@@ -201,7 +226,7 @@ impl Window {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     unsafe fn update_run(
         &self,
         index: usize,

@@ -27,7 +27,7 @@ impl Aim {
 
     /// The offset of `len` bytes at a displacement, if they lie in the target's memory.
     #[inline(always)]
-    fn offset(&self, displacement: isize, len: usize) -> Option<u64> {
+    pub(super) fn offset(&self, displacement: isize, len: usize) -> Option<u64> {
         let offset = (displacement as u64).checked_mul(self.unit)?;
         (offset.checked_add(len as u64)? <= self.size).then_some(offset)
     }

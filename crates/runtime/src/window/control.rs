@@ -44,7 +44,7 @@ impl Control {
     }
 
     /// Runs `update` while no other rank or thread runs one on this member's memory.
-    #[inline]
+    #[inline(always)]
     pub fn atomically(&self, update: impl FnOnce()) {
         while self.updating.swap(true, Acquire) {
             if (0..200).all(|_| self.updating.load(Relaxed)) {

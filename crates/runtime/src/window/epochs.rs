@@ -81,8 +81,11 @@ impl Window {
         Ok(())
     }
 
+    #[inline(always)]
     fn flush_request(&self, target: usize, locally: bool) -> Result<Option<Request>> {
-        fence(SeqCst);
+        if !self.targets[target].direct.is_null() {
+            fence(SeqCst);
+        }
         self.exposed.map_or(Ok(None), |id| Ok(self.comm.runtime().engine().flush(id, target, locally)?))
     }
 

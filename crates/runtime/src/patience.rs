@@ -1,0 +1,84 @@
+//! When a waiting rank spins, yields and sleeps.
+
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::{Duration, Instant};
+
+/// How a rank waits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Waiting {
+    /// Each rank has a processor: spin, later yield, and at last sleep.
+    Spin,
+    /// Ranks outnumber processors: yield, and later sleep.
+    Yield,
+    /// A quota would punish spinning: yield a little, and soon sleep.
+    Sleep,
+}
+
+/// How many fruitless polls pass between looks at the clock.
+const POLLS_A_LOOK: u32 = 32;
+/// A yield that takes this long gave a whole time slice to somebody who computes.
+const SLICE: Duration = Duration::from_micros(700);
+/// For this long after such a yield, waits sleep instead: a sleeper gets the processor back at once.
+const GRUDGE: Duration = Duration::from_millis(20);
+
+/// What a rank has learnt about its processor.
+pub struct Competition {
+    began: Instant,
+    /// Until when not to yield, in microseconds since `began`.
+    until: AtomicU64,
+}
+
+impl Default for Competition {
+    fn default() -> Self {
+        Competition { began: Instant::now(), until: 0.into() }
+    }
+}
+
+impl Competition {
+    fn micros(&self, time: Instant) -> u64 {
+        (time - self.began).as_micros() as u64
+    }
+}
+
+/// One stretch of fruitless polls.
+#[derive(Default)]
+pub struct Patience {
+    polls: u32,
+    /// When the clock was first read.
+    since: Option<Instant>,
+    /// Whether the spinning is over.
+    yielding: bool,
+}
+
+impl Patience {
+    /// Call after a fruitless poll. It may yield, and returns whether to sleep.
+    #[inline(always)]
+    pub fn is_over(&mut self, waiting: Waiting, competition: &Competition) -> bool {
+        self.polls = self.polls.wrapping_add(1);
+        (self.yielding || waiting != Waiting::Spin || self.polls.is_multiple_of(POLLS_A_LOOK))
+            && self.look(waiting, competition)
+    }
+
+    fn look(&mut self, waiting: Waiting, competition: &Competition) -> bool {
+        let (spin, stay_awake) = match waiting {
+            Waiting::Spin => (100, 5000),
+            Waiting::Yield => (0, 2000),
+            Waiting::Sleep => (0, 50),
+        };
+        let now = Instant::now();
+        let waited = (now - *self.since.get_or_insert(now)).as_micros();
+        self.yielding = waited >= spin;
+        if !self.yielding {
+            return false;
+        } else if waited >= stay_awake || competition.micros(now) < competition.until.load(Relaxed) {
+            return true;
+        }
+        std::thread::yield_now();
+        let back = Instant::now();
+        if back - now > SLICE {
+            competition.until.store(competition.micros(back + GRUDGE), Relaxed);
+        }
+        false
+    }
+}
