@@ -11,23 +11,28 @@ static long peak_bytes(void) {
 
 /* Rank 1 receives the last message first. Gives how much its memory had grown by then. */
 static long last_first(int messages, int bytes) {
-    char *data = filled(bytes + 255, rank ? 99 : 1), *expected = filled(bytes + 255, 1);
+    enum { BATCH = 4096 };
+    char *data = filled(bytes + 251, 1), *in = filled((size_t)BATCH * bytes, 99);
+    MPI_Request *requests = malloc((messages + BATCH) * sizeof *requests);
     long before = peak_bytes(), grown = 0;
     if (rank == 0) {
-        MPI_Request *requests = malloc(messages * sizeof *requests);
-        for (int i = 0; i < messages; i++)
-            MPI_Isend(data + i % 251, bytes, MPI_BYTE, 1, i == messages - 1, WORLD, &requests[i]);
-        for (int i = 0; i < messages; i++) MPI_Wait(&requests[i], MPI_STATUS_IGNORE);
-        free(requests);
+        for (int i = 0; i <= messages; i++)
+            MPI_Isend(data + i % 251, bytes, MPI_BYTE, 1, i == messages, WORLD, &requests[i]);
+        for (int i = 0; i <= messages; i++) MPI_Wait(&requests[i], MPI_STATUS_IGNORE);
     } else {
-        for (int turn = 0; turn < messages; turn++) {
-            int i = turn ? turn - 1 : messages - 1;
-            MPI_Recv(data, bytes, MPI_BYTE, 0, !turn, WORLD, MPI_STATUS_IGNORE);
-            CHECK(!memcmp(data, expected + i % 251, bytes));
-            if (!turn) grown = peak_bytes() - before;
+        MPI_Recv(in, bytes, MPI_BYTE, 0, 1, WORLD, MPI_STATUS_IGNORE);
+        CHECK(!memcmp(in, data + messages % 251, bytes));
+        grown = peak_bytes() - before;
+        for (int first = 0, batch; first < messages; first += batch) {
+            batch = messages - first < BATCH ? messages - first : BATCH;
+            for (int i = 0; i < batch; i++) MPI_Irecv(in + i * bytes, bytes, MPI_BYTE, 0, 0, WORLD, &requests[i]);
+            for (int i = 0; i < batch; i++) {
+                MPI_Wait(&requests[i], MPI_STATUS_IGNORE);
+                CHECK(!memcmp(in + i * bytes, data + (first + i) % 251, bytes));
+            }
         }
     }
-    free(data), free(expected);
+    free(data), free(in), free(requests);
     return grown;
 }
 
