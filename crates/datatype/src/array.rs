@@ -116,6 +116,6 @@ impl Spread {
         let whole = Datatype::hvector(cycles, block.min(self.size), stride, item)?;
         let members =
             [(1, times(first, extent)?, &whole), (rest.min(block), times(self.size - rest, extent)?, item)];
-        Datatype::joined(members.into_iter().map(Ok), 0)?.resized(0, times(self.size, extent)?)
+        Datatype::joined(members.into_iter().map(Ok), false)?.resized(0, times(self.size, extent)?)
     }
 }

@@ -1,4 +1,4 @@
-//! How far a type map reaches, by the standard's formulas for `lb`, `ub` and extent.
+//! How far a type map reaches: its `lb`, `ub` and extent.
 
 use crate::{Error, Result, times};
 
@@ -6,6 +6,8 @@ use crate::{Error, Result, times};
 pub(crate) struct Bounds {
     /// The first byte of data, and the one after the last.
     pub data: Option<(isize, isize)>,
+    /// Where the last structure's padding ends.
+    pub padding: Option<isize>,
     /// The least lower marker. Markers stick: they bound every type that is built from this one.
     pub lower: Option<isize>,
     /// The greatest upper marker.
@@ -27,7 +29,7 @@ fn distance(low: isize, high: isize) -> Result<isize> {
 }
 
 impl Bounds {
-    pub const EMPTY: Bounds = Bounds { data: None, lower: None, upper: None, align: 1 };
+    pub const EMPTY: Bounds = Bounds { data: None, padding: None, lower: None, upper: None, align: 1 };
 
     /// The bounds of `count` copies, `stride` apart, the first of which is at `offset`.
     pub fn placed(self, offset: isize, count: usize, stride: isize) -> Result<Bounds> {
@@ -36,6 +38,7 @@ impl Bounds {
         let (down, up) = (offset.min(last), offset.max(last));
         Ok(Bounds {
             data: self.data.map(|(low, high)| Ok((add(low, down)?, add(high, up)?))).transpose()?,
+            padding: self.padding.map(|at| add(at, up)).transpose()?,
             lower: self.lower.map(|at| add(at, down)).transpose()?,
             upper: self.upper.map(|at| add(at, up)).transpose()?,
             align: self.align,
@@ -45,10 +48,22 @@ impl Bounds {
     pub fn union(self, other: Bounds) -> Bounds {
         Bounds {
             data: either(self.data, other.data, |a, b| (a.0.min(b.0), a.1.max(b.1))),
+            padding: either(self.padding, other.padding, isize::max),
             lower: either(self.lower, other.lower, isize::min),
             upper: either(self.upper, other.upper, isize::max),
             align: self.align.max(other.align),
         }
+    }
+
+    /// Rounds the extent up to the alignment, unless a marker fixes it. The standard's formula does
+    /// this to every type, but programs rely on MPICH's way, which is to pad structures alone.
+    pub fn padded(self) -> Result<Bounds> {
+        if self.upper.is_some() || self.data.is_none() {
+            return Ok(self);
+        }
+        let (lb, extent) = self.resolve()?;
+        let end = add(lb + extent, extent.wrapping_neg().rem_euclid(self.align as isize))?;
+        Ok(Bounds { padding: Some(end), ..self })
     }
 
     /// The lower bound and the extent. Also checks that the upper bound and the true extent fit.
@@ -56,14 +71,7 @@ impl Bounds {
         let (low, high) = self.data.unzip();
         distance(low.unwrap_or(0), high.unwrap_or(0))?;
         let lb = self.lower.or(either(low, self.upper, isize::min)).unwrap_or(0);
-        let ub = match self.upper {
-            Some(marker) => marker,
-            None => {
-                let end = high.unwrap_or(lb).max(lb);
-                let padding = distance(lb, end)?.wrapping_neg().rem_euclid(self.align as isize);
-                add(end, padding)?
-            }
-        };
+        let ub = self.upper.unwrap_or(high.max(self.padding).map_or(lb, |end| end.max(lb)));
         Ok((lb, distance(lb, ub)?))
     }
 }

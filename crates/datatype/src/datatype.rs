@@ -48,7 +48,10 @@ impl Datatype {
         plan.push(Plan::run(offset as isize, len));
         let bounds =
             Bounds { data: Some((0, (offset + len) as isize)), align: element.align(), ..Bounds::EMPTY };
-        Datatype::new(plan.finish(), Signature::of(element), bounds, 0).expect("a few bytes fit")
+        bounds
+            .padded()
+            .and_then(|bounds| Datatype::new(plan.finish(), Signature::of(element), bounds, 0))
+            .expect("a few bytes fit")
     }
 
     /// MPI-1's `MPI_LB`.
@@ -88,12 +91,12 @@ impl Datatype {
 
     /// Blocks of (length, displacement in items). This serves the one-length form too.
     pub fn indexed(blocks: impl IntoIterator<Item = (usize, isize)>, item: &Datatype) -> Result<Datatype> {
-        Datatype::joined(blocks.into_iter().map(|(length, at)| Ok((length, item.scale(at)?, item))), 0)
+        Datatype::joined(blocks.into_iter().map(|(length, at)| Ok((length, item.scale(at)?, item))), false)
     }
 
     /// Blocks of (length, displacement in bytes). This serves the one-length form too.
     pub fn hindexed(blocks: impl IntoIterator<Item = (usize, isize)>, item: &Datatype) -> Result<Datatype> {
-        Datatype::joined(blocks.into_iter().map(|(length, at)| Ok((length, at, item))), 0)
+        Datatype::joined(blocks.into_iter().map(|(length, at)| Ok((length, at, item))), false)
     }
 
     /// Members of (length, displacement in bytes, type). Unless one holds an upper marker, the
@@ -101,12 +104,12 @@ impl Datatype {
     pub fn structure<'a>(
         members: impl IntoIterator<Item = (usize, isize, &'a Datatype)>,
     ) -> Result<Datatype> {
-        Datatype::joined(members.into_iter().map(Ok), 1)
+        Datatype::joined(members.into_iter().map(Ok), true)
     }
 
     pub(crate) fn joined<'a>(
         members: impl Iterator<Item = Result<(usize, isize, &'a Datatype)>>,
-        levels: usize,
+        is_structure: bool,
     ) -> Result<Datatype> {
         let (mut plan, mut signature) = (plan::Joiner::default(), signature::Joiner::default());
         let (mut bounds, mut depth) = (Bounds::EMPTY, 0);
@@ -115,11 +118,12 @@ impl Datatype {
             signature.push(&item.signature, length).ok_or(Error::Overflow)?;
             bounds = bounds.union(item.bounds.placed(offset, length, item.extent)?);
             plan.push(item.plan.repeated(length, item.extent).shifted(offset));
-            depth = depth.max(item.depth + levels);
+            depth = depth.max(item.depth + usize::from(is_structure));
         }
         if depth > MAX_DEPTH {
             return Err(Error::TooDeep);
         }
+        let bounds = if is_structure { bounds.padded()? } else { bounds };
         Datatype::new(plan.finish(), signature.finish(), bounds, depth)
     }
 

@@ -21,6 +21,8 @@ fn markers_stick_as_in_the_standards_example() {
 fn structures_and_pairs_are_padded_like_c() {
     let padded = Datatype::structure([(1, 0, &basic(Element::F64)), (1, 8, &basic(Element::I8))]).unwrap();
     assert_eq!((padded.size(), padded.extent(), padded.element()), (9, 16, None));
+    assert_eq!(Datatype::contiguous(2, &padded).unwrap().extent(), 32);
+    assert_eq!(Datatype::hvector(2, 1, 9, &basic(Element::F64)).unwrap().extent(), 17);
     let pairs = [Element::ShortInt, Element::DoubleInt, Element::LongDoubleInt].map(basic);
     assert_eq!(pairs.map(|pair| (pair.size(), pair.extent())), [(6, 8), (12, 16), (20, 32)]);
 }

@@ -8,6 +8,8 @@ pub enum Entry {
     Data(Element),
     Lower,
     Upper,
+    /// The end of a structure's padding.
+    Padding,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -35,9 +37,19 @@ impl Map {
         if let Some(ub) = self.marked(Entry::Upper).max() {
             return ub - self.lb();
         }
-        let align = self.data().map(|d| d.0.align()).max().unwrap_or(1);
-        let reach = self.true_bounds().map_or(0, |(_, high)| high - self.lb());
-        (reach.max(0) as usize).next_multiple_of(align) as isize
+        let ends = self.true_bounds().map(|(_, high)| high).into_iter().chain(self.marked(Entry::Padding));
+        ends.fold(self.lb(), isize::max) - self.lb()
+    }
+
+    fn padded(mut self) -> Map {
+        let align = self.data().map(|d| d.0.align()).max();
+        if let Some(align) = align.filter(|_| self.marked(Entry::Upper).count() == 0) {
+            self.0.push((
+                Entry::Padding,
+                self.lb() + (self.extent() as usize).next_multiple_of(align) as isize,
+            ));
+        }
+        self
     }
 
     /// Appends `count` items from `offset`.
@@ -93,7 +105,7 @@ fn basic(element: Element) -> (Datatype, Map) {
             vec![(Entry::Data(value), 0), (Entry::Data(index), value.size().max(4) as isize)]
         }
     };
-    (Datatype::basic(element), Map(entries))
+    (Datatype::basic(element), Map(entries).padded())
 }
 
 pub fn random(rng: &mut Rng, depth: usize) -> (Datatype, Map) {
@@ -141,7 +153,7 @@ pub fn random(rng: &mut Rng, depth: usize) -> (Datatype, Map) {
             };
             let members: Vec<_> = (0..count).map(member).collect();
             let map = members.iter().fold(Map::default(), |all, m| all.with(m.0, m.1, &m.3));
-            (Datatype::structure(members.iter().map(|m| (m.0, m.1, &m.2))), map)
+            (Datatype::structure(members.iter().map(|m| (m.0, m.1, &m.2))), map.padded())
         }
         6 => {
             let (lb, extent) =
