@@ -121,5 +121,7 @@ int main(void) {
     arguments();
     full_disk();
     hints();
+    /* Old programs leave files open. */
+    CHECK_EQ(MPI_File_open(WORLD, "/dev/null", MPI_MODE_WRONLY, NONE, &(MPI_File){0}), MPI_SUCCESS);
     return finish_files();
 }
