@@ -121,8 +121,11 @@ impl Links {
             let (Path::Shm, Some(shm)) = (route.path, &mut self.shm) else {
                 return self.fill(route, head, len, |to| buf.read_raw(offset, to, len));
             };
-            // Scattered stores into lines that the reader holds cost far more than one more copy.
-            shm.reserve(route.peer, head.len() + len).is_some() && {
+            if shm.reserve(route.peer, head.len() + len).is_none() {
+                false
+            } else if shm.wants_direct_fill(route.place) {
+                self.fill(route, head, len, |to| buf.read_raw(offset, to, len))
+            } else {
                 self.scratch.reserve(len);
                 buf.read_raw(offset, self.scratch.as_mut_ptr(), len);
                 shm.send(route.place, head, self.scratch.as_ptr(), len)

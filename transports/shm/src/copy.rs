@@ -31,7 +31,7 @@ pub unsafe fn copy(from: *const u8, to: *mut u8, len: usize) {
         } else if len.wrapping_sub(8) <= 8 {
             ends::<Raw<u64>>(from, to, len);
         } else if len > 64 {
-            copy_nonoverlapping(from, to, len);
+            copy_lines(from, to, len);
         } else if len > 32 {
             ends::<Raw<[u64; 4]>>(from, to, len);
         } else if len > 16 {
@@ -46,6 +46,20 @@ pub unsafe fn copy(from: *const u8, to: *mut u8, len: usize) {
     }
 }
 
+/// # Safety
+/// As for [`copy_nonoverlapping`]; `len` is more than a line.
+#[inline(never)]
+unsafe fn copy_lines(from: *const u8, to: *mut u8, len: usize) {
+    // SAFETY: the caller's promise, and the processor has what the loop uses.
+    unsafe {
+        #[cfg(target_arch = "x86_64")]
+        if len <= 32 << 10 && std::arch::is_x86_feature_detected!("avx2") {
+            return wide::copy(from, to, len);
+        }
+        copy_nonoverlapping(from, to, len);
+    }
+}
+
 /// Copies `len` bytes so that whole lines of the destination go to memory rather than to a cache.
 /// They are visible before any later store.
 ///
@@ -53,20 +67,70 @@ pub unsafe fn copy(from: *const u8, to: *mut u8, len: usize) {
 /// As for [`copy_nonoverlapping`].
 #[cfg(target_arch = "x86_64")]
 pub unsafe fn stream(from: *const u8, to: *mut u8, len: usize) {
-    use std::arch::x86_64::{_mm_loadu_si128, _mm_sfence, _mm_stream_si128};
-    let head = to.align_offset(64).min(len);
-    let end = head + (len - head) / 64 * 64;
-    // SAFETY: every offset is below `len`, and the streamed stores are aligned.
+    // SAFETY: the caller's promise, and the processor has what the loop uses.
     unsafe {
-        copy(from.add(end), to.add(end), len - end);
-        for line in (head..end).step_by(64) {
-            let parts = [0, 16, 32, 48].map(|at| _mm_loadu_si128(from.add(line + at).cast()));
-            for (index, part) in parts.into_iter().enumerate() {
-                _mm_stream_si128(to.add(line + 16 * index).cast(), part);
-            }
+        if std::arch::is_x86_feature_detected!("avx2") {
+            wide::stream(from, to, len)
+        } else {
+            copy(from, to, len)
         }
-        _mm_sfence();
-        copy(from, to, head);
+    }
+}
+
+/// For the sizes of frames, these beat the C library's `rep movsb`, which is slow when the two sides are not
+/// aligned alike and does not fetch another core's lines far enough ahead.
+#[cfg(target_arch = "x86_64")]
+mod wide {
+    use std::arch::x86_64::{__m256i, _mm_sfence, _mm256_stream_si256};
+
+    use super::{prefetch, prefetch_for_write};
+
+    type Line = std::mem::MaybeUninit<[__m256i; 2]>;
+    const AHEAD: usize = 1024;
+
+    #[target_feature(enable = "avx2")]
+    pub unsafe fn copy(from: *const u8, to: *mut u8, len: usize) {
+        // SAFETY: `len` is more than a line, and no line ends beyond it.
+        let line = |at: usize| unsafe {
+            to.add(at).cast::<Line>().write_unaligned(from.add(at).cast::<Line>().read_unaligned())
+        };
+        let (mut at, last) = (64 - to.addr() % 64, len - 64);
+        while at + AHEAD < last {
+            prefetch(from.wrapping_add(at + AHEAD));
+            prefetch_for_write(to.wrapping_add(at + AHEAD));
+            line(at);
+            at += 64;
+        }
+        while at < last {
+            line(at);
+            // Keeps the compiler from turning the loop back into a call.
+            std::sync::atomic::compiler_fence(std::sync::atomic::Ordering::SeqCst);
+            at += 64;
+        }
+        line(last);
+        // The start of a frame is last, because its reader takes that line back each time that it looks.
+        line(0);
+    }
+
+    #[target_feature(enable = "avx2")]
+    pub unsafe fn stream(from: *const u8, to: *mut u8, len: usize) {
+        let head = to.align_offset(64).min(len);
+        let end = head + (len - head) / 64 * 64;
+        // SAFETY: every offset is below `len`, and the streamed stores are aligned.
+        unsafe {
+            // Plain stores that miss would hold up the streamed ones. A ring's writer clears the next line.
+            prefetch_for_write(to.wrapping_add(end));
+            prefetch_for_write(to.wrapping_add(len + 63));
+            for at in (head..end).step_by(64) {
+                prefetch(from.wrapping_add(at + AHEAD));
+                let [low, high] = from.add(at).cast::<[__m256i; 2]>().read_unaligned();
+                _mm256_stream_si256(to.add(at).cast(), low);
+                _mm256_stream_si256(to.add(at + 32).cast(), high);
+            }
+            super::copy(from.add(end), to.add(end), len - end);
+            _mm_sfence();
+            super::copy(from, to, head);
+        }
     }
 }
 
@@ -101,13 +165,15 @@ pub fn prefetch(at: *const u8) {
 mod tests {
     #[test]
     fn every_length_and_alignment_copies_exactly() {
-        let source: Vec<u8> = (1..=255).cycle().take(400).collect();
+        let source: Vec<u8> = (1..=255).cycle().take(2100).collect();
         for function in [super::copy, super::stream] {
-            for (len, shift) in (0..300).flat_map(|len| (0..65).map(move |shift| (len, shift))) {
-                let mut target = [0u8; 400];
+            for (len, shift) in
+                (0..300).chain([1100, 1217, 2000]).flat_map(|len| (0..65).map(move |shift| (len, shift)))
+            {
+                let mut target = [0u8; 2100];
                 // SAFETY: both ranges lie in their buffers.
                 unsafe { function(source[3..].as_ptr(), target[shift..].as_mut_ptr(), len) };
-                let mut expected = [0u8; 400];
+                let mut expected = [0u8; 2100];
                 expected[shift..shift + len].copy_from_slice(&source[3..3 + len]);
                 assert_eq!(target, expected, "{len} bytes at {shift}");
             }

@@ -27,6 +27,13 @@ fn median([a, b, c]: [u32; 3]) -> u32 {
 }
 
 impl Filler {
+    /// Whether the caller should write the next payload with plain stores of its own, rather than `fill`.
+    pub fn steps_aside(&mut self) -> bool {
+        let aside = !self.streaming && self.count.wrapping_add(1) % PERIOD >= 2;
+        self.count = self.count.wrapping_add(aside.into());
+        aside
+    }
+
     /// # Safety
     /// As for [`std::ptr::copy_nonoverlapping`].
     pub unsafe fn fill(&mut self, from: *const u8, to: *mut u8, len: usize) {

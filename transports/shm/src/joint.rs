@@ -11,6 +11,7 @@ use bytemuck::{Pod, Zeroable};
 use slab::Slab;
 use tramline_transport::{Access, Error, Key, Rank, Region, RegionId, RemoteMemory, Sink, Transfer};
 
+use crate::reuse::Reuse;
 use crate::segment::Channel;
 use crate::sync::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use crate::{Shm, meet::Card};
@@ -57,6 +58,7 @@ pub struct Joint {
     /// Invitations that this rank is working on, by member.
     helping: Vec<(usize, Invitation)>,
     tickets: u32,
+    reuse: Reuse,
     pub bytes: u64,
 }
 
@@ -233,13 +235,17 @@ impl Shm {
     ) {
         match bytemuck::try_pod_read_unaligned::<Invitation>(bytes) {
             Ok(Invitation { len: 0, ticket, .. }) => sink.landed(peer, ticket),
-            Ok(invitation) => joint.helping.push((place, invitation)),
+            Ok(invitation) => {
+                joint.reuse.note(invitation.invited_at as usize, invitation.len as usize);
+                joint.helping.push((place, invitation));
+            }
             Err(_) => {}
         }
     }
 
     fn enqueue(&mut self, transfer: Transfer, writing: bool, notice: Option<u32>) {
         let place = self.place(transfer.peer);
+        self.joint.reuse.note(transfer.local as usize, transfer.len);
         let job = Job { transfer, writing, notice, ticket: None, taken: 0, result: Ok(()) };
         match self.joint.queues.iter_mut().find(|(member, _)| *member == place) {
             Some((_, queue)) => queue.push_back(job),

@@ -12,6 +12,7 @@ mod mapping;
 mod meet;
 mod node;
 mod provider;
+mod reuse;
 mod ring;
 mod segment;
 mod streak;

@@ -224,6 +224,12 @@ impl Shm {
         true
     }
 
+    /// Whether a payload that has to be gathered should be written straight into the ring. If not, gather
+    /// it elsewhere and use [`Shm::send`]: scattered stores into a distant reader's lines are very slow.
+    pub fn wants_direct_fill(&mut self, place: usize) -> bool {
+        self.writer(place).is_some_and(|out| out.filler.steps_aside())
+    }
+
     pub(crate) fn send_private(&mut self, place: usize, frame: &[u8]) -> bool {
         let Some(start) = self.claim(place, frame.len()) else { return false };
         // SAFETY: the claim gave this rank that many bytes at `start`.
@@ -238,11 +244,18 @@ impl Shm {
     pub fn take_next<T>(
         &mut self,
         place: usize,
-        tries: u32,
+        mut tries: u32,
         take: impl FnOnce(&[u8]) -> Option<T>,
     ) -> Option<T> {
         let Member { reader: Some(ring), streak, .. } = self.members.get_mut(place)? else { return None };
-        let frame = (0..tries).find_map(|_| ring.peek()).filter(|frame| !frame.private)?;
+        let frame = loop {
+            match ring.peek() {
+                Some(frame) if !frame.private => break frame,
+                None if tries > 1 => streak.caught_up(),
+                _ => return None,
+            }
+            tries -= 1;
+        };
         // SAFETY: the frame is ready, and is released only afterwards.
         let taken = take(unsafe { bytes_of(&ring.lines, frame, streak) })?;
         if ring.release(frame.len) {

@@ -10,6 +10,8 @@ use crate::segment::Channel;
 const WRITE_AHEAD: usize = 16;
 /// Less than the writer's lead, or the reader would take lines that are still to be written.
 const READ_AHEAD: usize = 8;
+/// About half a microsecond.
+const REST: usize = 20;
 /// Longer frames keep the processor's own prefetcher busy.
 const MOST_LINES: usize = 33;
 
@@ -35,6 +37,16 @@ impl Streak {
     pub fn wrote(&mut self, channel: &Channel, line: usize, len: usize) {
         self.0 = self.0.clamp(0, 2) + 1;
         ahead(self.0, channel, line, len, WRITE_AHEAD, prefetch_for_write);
+    }
+
+    /// The ring is empty. In a burst, this lets the writer get ahead again: a reader on its heels makes it
+    /// fetch every line twice.
+    #[inline(always)]
+    pub fn caught_up(&mut self) {
+        if self.0 == -3 {
+            self.0 = 0;
+            (0..REST).for_each(|_| std::hint::spin_loop());
+        }
     }
 
     /// A frame of `len` bytes is about to be read at `line`.
