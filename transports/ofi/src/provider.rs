@@ -324,11 +324,11 @@ impl Provider for Ofi {
         self.flush_listed();
 
         let mut completions = std::mem::take(&mut self.completions);
-        let mut health = self.endpoint.progress(&mut completions);
+        // Buffers go back now and not when they are emptied, so that an answer leaves first.
+        let health = self.post_receives().and_then(|()| self.endpoint.progress(&mut completions));
         let mut busy = !completions.is_empty();
         completions.drain(..).for_each(|completion| self.complete(completion, sink));
         self.completions = completions;
-        health = health.and(self.post_receives());
         if let Err(code) = health {
             (0..self.peers.len() as Rank)
                 .for_each(|rank| self.condemn(rank, format!("the endpoint failed: {code}")));
@@ -354,6 +354,8 @@ impl Provider for Ofi {
         if self.has_news || self.has_burst || !self.transfers.ended.is_empty() || !self.condemned.is_empty() {
             return Armed::Ready;
         }
+        // After an error they stay unposted, and `poll` reports it.
+        let _ = self.post_receives();
         let wakes = match self.endpoint.descriptor().is_some().then(|| self.endpoint.arm()) {
             Some(Err(Code::AGAIN)) => return Armed::Ready,
             armed => matches!(armed, Some(Ok(_))),
