@@ -59,6 +59,13 @@ static void communicators_and_collectives_are_apart(void) {
     MPI_Send(&rank, 1, MPI_INT, next, *largest, WORLD);
     MPI_Wait(&request, &status);
     CHECK(in == previous && own == ranks && status.MPI_TAG == *largest);
+
+    /* The standard forbids this order, but mpi4py's tests use it. */
+    if (rank == 0) MPI_Iallreduce(&rank, &in, 1, MPI_INT, MPI_MAX, WORLD, &request);
+    MPI_Barrier(WORLD);
+    if (rank != 0) MPI_Iallreduce(&rank, &in, 1, MPI_INT, MPI_MAX, WORLD, &request);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    CHECK_EQ(in, ranks - 1);
 }
 
 /* A matched probe takes its message out of every other receive's sight. */

@@ -6,7 +6,6 @@
 
 // MPI sets the parameter lists.
 #![allow(clippy::too_many_arguments)]
-#![allow(dead_code)]
 
 #[macro_use]
 mod errors;

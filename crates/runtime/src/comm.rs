@@ -34,8 +34,8 @@ pub(crate) struct State {
     /// The group that ranks in sends and receives refer to.
     peers: Group,
     inter: bool,
-    /// How many collectives have begun.
-    pub tickets: AtomicU32,
+    /// How many collectives have begun, in each series.
+    pub tickets: [AtomicU32; 2],
     pub site: Site,
     arrangement: Arrangement,
 }
@@ -48,7 +48,7 @@ impl State {
             inter: remote.is_some(),
             peers: remote.unwrap_or_else(|| group.clone()),
             group,
-            tickets: AtomicU32::new(0),
+            tickets: Default::default(),
             site: Site::default(),
             arrangement: Arrangement::default(),
         })

@@ -23,9 +23,21 @@ impl Comm {
     /// two threads at once.
     #[inline]
     pub fn ticket(&self) -> Ticket {
-        let number = self.state.tickets.load(Relaxed);
-        self.state.tickets.store(number.wrapping_add(1), Relaxed);
-        Ticket(number)
+        self.draw(0)
+    }
+
+    /// As [`Comm::ticket`], from a second series. MPI's non-blocking collectives never match blocking ones,
+    /// and some programs count on the two kinds having orders of their own.
+    pub fn ticket_apart(&self) -> Ticket {
+        self.draw(1)
+    }
+
+    #[inline]
+    fn draw(&self, series: u32) -> Ticket {
+        let drawn = &self.state.tickets[series as usize];
+        let number = drawn.load(Relaxed);
+        drawn.store(number.wrapping_add(1), Relaxed);
+        Ticket(number << 1 | series)
     }
 
     /// The lane of the next collective.

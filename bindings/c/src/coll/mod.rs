@@ -26,7 +26,7 @@ fn request(handle: CommHandle, comm: &Comm, collective: Collective, form: Form) 
         Form::Immediate(request) => {
             request.checked()?;
             // SAFETY: MPI has the program leave the buffers alone until the request is complete.
-            request.set_running(unsafe { comm.start(collective, comm.ticket(), handle.cookie()) }?)
+            request.set_running(unsafe { comm.start(collective, comm.ticket_apart(), handle.cookie()) }?)
         }
         Form::Persistent(info, request) => {
             info.contents()?;
