@@ -23,10 +23,6 @@ impl Info {
         self.0.iter().map(|(key, value)| (&key[..], &value[..]))
     }
 
-    pub fn is_true(&self, key: &str) -> bool {
-        self.get(key).is_some_and(|value| value.trim_ascii() == b"true")
-    }
-
     pub fn set(&mut self, key: impl AsRef<[u8]>, value: impl AsRef<[u8]>) {
         match self.0.iter_mut().find(|(name, _)| name == key.as_ref()) {
             Some((_, old)) => *old = value.as_ref().into(),

@@ -33,8 +33,8 @@ fn request(handle: CommHandle, comm: &Comm, collective: Collective, form: Form) 
             request.checked()?;
             // Ranks may start persistent collectives in different orders, so the ticket is drawn here.
             let (comm, ticket) = (comm.clone(), comm.ticket());
-            // SAFETY: as above, for each start.
             request.set_persistent(handle, move || {
+                // SAFETY: as above, for each start.
                 Ok(unsafe { comm.start(collective.clone(), ticket, handle.cookie()) }?)
             })
         }
