@@ -1,6 +1,7 @@
 /* Usage: job [WAY]
  * With no WAY, passes a number round the ring, and rank 0 prints what it learnt.
- * Otherwise the last rank ends in that way while the others wait for it, or all `hang`. */
+ * Otherwise the last rank ends in that way while the others wait for it, or all `hang`;
+ * or rank 0 is the `parent` of another job, or fails `late`, after finalizing. */
 #include <mpi.h>
 #include <signal.h>
 #include <stdio.h>
@@ -23,6 +24,7 @@ int main(int argc, char **argv) {
     MPI_Comm_size(MPI_COMM_WORLD, &ranks);
     MPI_Allreduce(&rank, &sum, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
 
+    if (argc > 1 && !strcmp(argv[1], "parent")) return (rank == 0 && system(argv[0])) || MPI_Finalize();
     if (argc > 1 && !strcmp(argv[1], "late")) {
         MPI_Finalize();
         if (rank == 0) return 4;

@@ -13,12 +13,6 @@ use rustix::net::{SendFlags, send, sockopt::socket_type};
 
 use crate::{Error, Line};
 
-/// Variables by which other launchers give a job's size, and what to do instead.
-const FOREIGN: [(&str, &str); 3] = [
-    ("OMPI_COMM_WORLD_SIZE", "Open MPI's launcher; use Tramline's mpiexec"),
-    ("SLURM_STEP_NUM_TASKS", "srun without PMI-1; use `srun --mpi=pmi2` or Tramline's mpiexec"),
-    ("PMI_SIZE", "a launcher that does not offer PMI_FD; use Tramline's mpiexec"),
-];
 /// Set by a launcher that takes pipelined requests, and a message with an abort.
 pub(crate) const OURS: &str = "tramline";
 /// How many requests may wait for their replies, well within a socket's buffer.
@@ -50,7 +44,7 @@ pub struct Job {
 /// Outlives the [`Job`], so that a rank whose start fails can still say why.
 static LINK: OnceLock<Link> = OnceLock::new();
 
-fn number<T: FromStr>(name: &str) -> Option<T> {
+pub(crate) fn number<T: FromStr>(name: &str) -> Option<T> {
     env::var(name).ok()?.parse().ok()
 }
 
@@ -121,13 +115,8 @@ impl Job {
             if JOINED.load(Ordering::Relaxed) {
                 return Err(Error("this process has joined its job before, and cannot join it again".into()));
             }
-            let foreign = FOREIGN
-                .iter()
-                .find_map(|(name, who)| Some((number::<u32>(name).filter(|&size| size > 1)?, who)));
-            return match foreign.filter(|_| env::var_os("PMI_FD").is_none()) {
-                Some((size, who)) => Err(Error(format!("this is one of {size} processes started by {who}"))),
-                None => Ok(Job { rank: 0, size: 1, appnum: 0, name: "single".into(), link: None }),
-            };
+            crate::origin::check_alone()?;
+            return Ok(Job { rank: 0, size: 1, appnum: 0, name: "single".into(), link: None });
         };
         let place =
             number("PMI_RANK").zip(number("PMI_SIZE")).filter(|(rank, size): &(u32, u32)| rank < size);

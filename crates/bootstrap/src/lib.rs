@@ -3,6 +3,7 @@
 mod codec;
 mod job;
 mod line;
+mod origin;
 mod server;
 
 pub use codec::{decode, encode};

@@ -8,7 +8,7 @@ use std::ffi::OsString;
 use std::io::{self, IsTerminal};
 
 use tramline_launcher::hosts::{Host, parse_slurm};
-use tramline_launcher::{Remote, Spec};
+use tramline_launcher::{Cause, Failure, Remote, Spec};
 use tramline_settings::Settings;
 
 use crate::{Refusal, VERSION, answer, prefix};
@@ -101,6 +101,12 @@ pub fn main(arguments: &[OsString]) -> Result<u8, Refusal> {
     // SAFETY: this program has started no thread.
     match unsafe { tramline_launcher::run_alone(&specify(options)?, sink) } {
         Ok(()) => Ok(0),
+        // A job that was told to end does not wait for a reader that is stuck.
+        Err(failure @ Failure { cause: Cause::TimedOut(_) | Cause::Interrupted(_), .. })
+            if output::is_stderr_full() =>
+        {
+            Ok(failure.status())
+        }
         Err(failure) => Err(Refusal { status: failure.status(), message: failure.to_string() }),
     }
 }

@@ -19,6 +19,10 @@ fn write_all(fd: BorrowedFd, mut bytes: &[u8]) -> io::Result<()> {
     Ok(())
 }
 
+pub fn is_stderr_full() -> bool {
+    poll(&mut [PollFd::new(&io::stderr(), PollFlags::OUT)], Some(&Default::default())) == Ok(0)
+}
+
 /// Starts each line with its rank. `open` is the rank whose line is unfinished.
 fn tagged(open: &mut Option<u32>, rank: u32, bytes: &[u8]) -> Vec<u8> {
     let (tag, mut text) = (format!("[{rank}] "), Vec::new());

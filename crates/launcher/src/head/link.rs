@@ -18,8 +18,9 @@ use crate::messages::Report;
 use crate::processes::kill_all;
 use crate::{Failure, Remote, Spec, agent, signals};
 
-/// How long a remote shell may outlive its agent.
-const FAREWELL: Duration = Duration::from_millis(300);
+/// How long a remote shell may outlive an agent that is done, and one that is lost.
+const FAREWELL: Duration = Duration::from_secs(2);
+const DISMISSAL: Duration = Duration::from_millis(300);
 
 enum Carrier {
     Thread(JoinHandle<io::Result<()>>),
@@ -159,7 +160,13 @@ impl Link {
             }
             Carrier::Shell(mut shell) => {
                 let status = shell
-                    .end(is_done || is_closed)
+                    .end(if is_done {
+                        FAREWELL
+                    } else if is_closed {
+                        DISMISSAL
+                    } else {
+                        Duration::ZERO
+                    })
                     .map_or("its output closed".into(), |status| status.to_string());
                 match shell.has_greeted {
                     true => format!("was lost: {:?} ended ({status})", shell.name),
@@ -175,11 +182,11 @@ impl Link {
 }
 
 impl Shell {
-    fn wait_briefly(&mut self) -> Option<ExitStatus> {
+    fn wait(&mut self, limit: Duration) -> Option<ExitStatus> {
         let (began, mut pause) = (Instant::now(), Duration::from_micros(100));
         loop {
             match self.child.try_wait() {
-                Ok(None) if began.elapsed() < FAREWELL => thread::sleep(pause),
+                Ok(None) if began.elapsed() < limit => thread::sleep(pause),
                 ended => return ended.ok().flatten(),
             }
             pause = (pause * 2).min(Duration::from_millis(5));
@@ -187,11 +194,11 @@ impl Shell {
     }
 
     /// Its status, if it ends by itself.
-    fn end(&mut self, is_ending: bool) -> Option<ExitStatus> {
-        let status = is_ending.then(|| self.wait_briefly()).flatten();
+    fn end(&mut self, patience: Duration) -> Option<ExitStatus> {
+        let status = self.wait(patience);
         if status.is_none() {
             signals::send(self.child.id() as i32, libc::SIGTERM);
-            if self.wait_briefly().is_none() {
+            if self.wait(DISMISSAL).is_none() {
                 let _ = self.child.kill().and_then(|()| self.child.wait());
             }
         }

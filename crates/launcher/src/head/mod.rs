@@ -41,6 +41,8 @@ struct Head<'a> {
     nodes: Vec<Node>,
     /// By node, until its agent is done.
     links: Vec<Option<Link>>,
+    /// Agents that are done. Waiting for their processes to go is left until the end.
+    done: Vec<Link>,
     signals: Option<Signals>,
     sink: Option<Sink>,
     /// Started by the first output.
@@ -71,6 +73,7 @@ pub fn run(spec: &Spec, sink: Sink, alone: Option<Alone>) -> Result<(), Failure>
         links: nodes.iter().map(|_| None).collect(),
         wants_input: spec.stdin && !nodes[0].is_local,
         nodes,
+        done: Vec::new(),
         signals: None,
         sink: Some(sink),
         printer: None,
@@ -83,6 +86,10 @@ pub fn run(spec: &Spec, sink: Sink, alone: Option<Alone>) -> Result<(), Failure>
     };
     let led = head.start(&ranks, alone).and_then(|()| Ok(head.lead()?));
     head.links.into_iter().flatten().for_each(|link| drop(link.close(false)));
+    head.done.into_iter().for_each(|link| drop(link.close(true)));
+    if head.signals.is_some() {
+        signals::block_only(&[]);
+    }
     head.failure.map_or(led, Err)
 }
 
@@ -302,7 +309,7 @@ impl Head<'_> {
                 self.ended = self.ended.or(rank.map(|rank| (rank, node)));
                 self.failure = self.failure.take().or(Some(self.blame(node, rank, cause)));
             }
-            Report::Done => drop(self.links[node].take().map(|link| link.close(true))),
+            Report::Done => self.done.extend(self.links[node].take()),
             Report::Beat => {}
         }
         if let Some((rank, node)) = self.ended.filter(|_| self.barrier.is_entered) {
