@@ -12,7 +12,7 @@ use crate::outbox::Out;
 use crate::peer::Peers;
 use crate::receive::Message;
 use crate::rendezvous::{Action, Chunk, Flight};
-use crate::requests::{NOBODY, Requests, Stage};
+use crate::requests::{NOBODY, Requests, Slot, Stage};
 use crate::{Alarm, Fault, Outcome, Request, Status, rma, wire};
 
 /// Eager messages carry their length in 32 bits, and credit must hold two of them.
@@ -175,7 +175,10 @@ impl Engine {
     pub fn take_if_sound(&mut self, request: Request) -> Poll<Option<Status>> {
         match self.core.requests.get(request) {
             Some(slot) if slot.is_active() => Poll::Pending,
-            Some(slot) if slot.fault.is_none() => Poll::Ready(self.core.requests.close(request).ok()),
+            Some(&mut Slot { fault: None, status, .. }) => {
+                self.core.requests.free(request);
+                Poll::Ready(Some(status))
+            }
             _ => Poll::Ready(None),
         }
     }

@@ -126,7 +126,11 @@ impl Engine {
         cookie: u32,
     ) -> Option<Request> {
         let core = &mut self.core;
-        if !core.unexpected.is_empty() || core.peers.loss(from).is_some() || !core.requests.has_spare() {
+        if !core.unexpected.is_empty()
+            || core.peers.loss(from).is_some()
+            || !core.requests.has_spare()
+            || !core.posted.has_room()
+        {
             return None;
         }
         let (request, slot) = core.requests.open(Stage::Posted, from, cookie).ok()?;

@@ -266,12 +266,19 @@ impl Requests {
     #[inline(always)]
     pub fn close(&mut self, request: Request) -> Outcome {
         let slot = &mut self.slots[request.index()];
-        if request == Request::SENT {
-            return Ok(slot.status);
+        let outcome = slot.fault.take().map_or(Ok(slot.status), Err);
+        self.free(request);
+        outcome
+    }
+
+    /// Frees a finished request that has no fault.
+    #[inline(always)]
+    pub fn free(&mut self, request: Request) {
+        if request != Request::SENT {
+            let slot = &mut self.slots[request.index()];
+            slot.stage = Stage::Free;
+            slot.name.0 = (request.0 + (1 << INDEX_BITS)) & ((1 << (INDEX_BITS + GENERATION_BITS)) - 1);
+            self.free.push(request.index() as u32);
         }
-        slot.stage = Stage::Free;
-        slot.name.0 = (slot.name.0 + (1 << INDEX_BITS)) & ((1 << (INDEX_BITS + GENERATION_BITS)) - 1);
-        self.free.push(request.index() as u32);
-        slot.fault.take().map_or(Ok(slot.status), Err)
     }
 }

@@ -29,15 +29,21 @@ impl Runtime {
     /// If the request has finished, frees it and says how it ended. Makes no progress.
     #[inline(always)]
     pub fn take(&self, request: Request) -> Option<Result<Status>> {
+        match self.take_if_sound(request) {
+            Poll::Pending => None,
+            Poll::Ready(Some(status)) => Some(Ok(status)),
+            Poll::Ready(None) => self.take_slowly(request),
+        }
+    }
+
+    /// The usual cases of [`Runtime::take`]. For any other it does nothing, and gives `Ready(None)`.
+    #[inline(always)]
+    pub fn take_if_sound(&self, request: Request) -> Poll<Option<Status>> {
         if request == Request::SENT {
-            return Some(Ok(Status::EMPTY));
+            return Poll::Ready(Some(Status::EMPTY));
         }
-        let taken = self.0.engine.enter_at_home().map(|mut engine| engine.take_if_sound(request));
-        match taken {
-            Some(Poll::Pending) => None,
-            Some(Poll::Ready(Some(status))) => Some(Ok(status)),
-            _ => self.take_slowly(request),
-        }
+        let Some(mut engine) = self.0.engine.enter_at_home() else { return Poll::Ready(None) };
+        engine.take_if_sound(request)
     }
 
     #[inline(never)]

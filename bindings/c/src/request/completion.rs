@@ -3,6 +3,7 @@
 use super::{INACTIVE, Role, generalised};
 use crate::prelude::*;
 use std::sync::atomic::Ordering::Relaxed;
+use std::task::Poll;
 use tramline_runtime::Request;
 
 type Requests = Ptr<RequestHandle>;
@@ -20,6 +21,17 @@ enum Family {
 pub fn wait(slot: Requests, status: Statuses) -> Result<()> {
     let handle = slot.get()?;
     let Some(request) = handle.plain() else { return wait_for_object(slot, handle, status) };
+    match runtime()?.take_if_sound(request) {
+        Poll::Ready(Some(done)) => {
+            status.report(&done);
+            slot.set(MPI_REQUEST_NULL)
+        }
+        _ => wait_for_plain(slot, handle, request, status),
+    }
+}
+
+#[inline(never)]
+fn wait_for_plain(slot: Requests, handle: RequestHandle, request: Request, status: Statuses) -> Result<()> {
     let result = runtime()?.wait(request);
     slot.set(MPI_REQUEST_NULL)?;
     status.conclude(result).inspect_err(|error| {
@@ -128,7 +140,8 @@ impl Family {
     /// Gives the flag.
     fn all(self, len: c_int, requests: Requests, statuses: Statuses) -> Result<bool> {
         let handles = requests.slice(count(len)?)?;
-        let (len, mut over) = (handles.len(), 0);
+        // A wait for each in turn needs no look ahead.
+        let (len, mut over) = (handles.len(), if self == Family::Wait { handles.len() } else { 0 });
         let look = || {
             while over < len && is_over(handles[over])? {
                 over += 1;

@@ -37,6 +37,12 @@ impl<T: PartialEq> Posted<T> {
         self.fresh.is_empty() && self.nodes.is_empty()
     }
 
+    /// Whether [`Posted::push`] needs no new memory.
+    #[inline(always)]
+    pub fn has_room(&self) -> bool {
+        self.fresh.len() < self.fresh.capacity()
+    }
+
     #[inline(always)]
     pub fn push(&mut self, pattern: Envelope, value: T) {
         self.fresh.push_back((pattern, value));
