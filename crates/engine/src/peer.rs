@@ -16,8 +16,6 @@ pub const ENVELOPE_COST: usize = 128;
 const ALL_CREDIT: usize = 64 << 20;
 const LEAST_CREDIT: usize = 256 << 10;
 const MOST_CREDIT: usize = 4 << 20;
-/// Long messages cross shared memory in pieces this small, so that both cores copy at once.
-const SHM_FRAGMENT: usize = 8 << 10;
 
 /// Where the rest of an eager message goes.
 #[derive(Clone, Copy)]
@@ -180,8 +178,8 @@ fn meet(
 ) -> Box<Peer> {
     let path = paths[rank as usize];
     let limits = limits[path.index()];
-    let most = if path == Path::Shm { SHM_FRAGMENT } else { usize::MAX };
-    let fragment = most.min(limits.max_frame - size_of::<Head>());
+    // Whole cache lines, so that every piece of a long message is aligned like the first.
+    let fragment = (limits.max_frame - size_of::<Head>()) / 64 * 64;
     // A message of the eager limit must always come to fit, however much credit is held back in a batch.
     let allowance = (ALL_CREDIT / paths.len()).clamp(LEAST_CREDIT, MOST_CREDIT).max(2 * limits.eager_limit);
     Box::new(Peer {

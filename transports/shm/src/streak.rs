@@ -19,16 +19,20 @@ const MOST_LINES: usize = 33;
 #[derive(Default)]
 pub struct Streak(i8);
 
-/// Calls `fetch` for the lines that come into reach with the `nth` frame in a row.
+/// Calls `fetch` for the lines that come within `lead` lines with the `nth` frame in a row.
 #[inline(always)]
-fn ahead(nth: i8, channel: &Channel, line: usize, len: usize, lead: usize, fetch: impl Fn(*const u8)) {
-    let span = (MARK + len - 1) / LINE + 1;
+fn ahead(nth: i8, channel: &Channel, line: usize, span: usize, lead: usize, fetch: impl Fn(*const u8)) {
     if nth == 3 && span == 1 {
         fetch(channel.payload(line + lead));
     } else if nth >= 2 && span <= MOST_LINES {
-        let end = span + span.max(lead);
-        (if nth == 2 { span } else { end - span }..end).for_each(|step| fetch(channel.payload(line + step)));
+        let first = if nth == 2 { span } else { span.max(lead) };
+        (first..span + lead).for_each(|step| fetch(channel.payload(line + step)));
     }
+}
+
+#[inline(always)]
+fn span(len: usize) -> usize {
+    (MARK + len - 1) / LINE + 1
 }
 
 impl Streak {
@@ -36,7 +40,7 @@ impl Streak {
     #[inline(always)]
     pub fn wrote(&mut self, channel: &Channel, line: usize, len: usize) {
         self.0 = self.0.clamp(0, 2) + 1;
-        ahead(self.0, channel, line, len, WRITE_AHEAD, prefetch_for_write);
+        ahead(self.0, channel, line, span(len), WRITE_AHEAD.max(2 * span(len)), prefetch_for_write);
     }
 
     /// The ring is empty. In a burst, this lets the writer get ahead again: a reader on its heels makes it
@@ -54,8 +58,8 @@ impl Streak {
     pub fn reads(&mut self, channel: &Channel, line: usize, len: usize) {
         self.0 = self.0.clamp(-2, 0) - 1;
         // The frame's own lines come side by side, instead of as the copy reaches them.
-        (1..(MARK + len).div_ceil(LINE).min(MOST_LINES))
+        (1..span(len).min(MOST_LINES))
             .for_each(|step| prefetch(channel.payload(line).wrapping_add(step * LINE)));
-        ahead(-self.0, channel, line, len, READ_AHEAD, prefetch);
+        ahead(-self.0, channel, line, span(len), READ_AHEAD, prefetch);
     }
 }
