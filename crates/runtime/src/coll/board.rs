@@ -4,25 +4,28 @@
 //! ranks wait for all anyway. Rounds alternate between two sets of cells: a rank can be one round ahead
 //! of another, but never two.
 
-use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicU32, AtomicU64, AtomicUsize};
-use std::sync::{Arc, OnceLock};
+use std::sync::OnceLock;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicU32, AtomicU64};
 
 use tramline_datatype::Buf;
-use tramline_shm::{Mapping, Node, copy};
+use tramline_shm::copy;
 
-use super::{Blocks, Operands, allgather_values};
+use super::commons::{Commons, Quota};
+use super::memory::{Data, Table};
+use super::stage::{Stage, Staged};
+use super::{Blocks, Operands, Reduction};
 use crate::{Comm, Result, Waiting};
 
 /// The most bytes that a rank posts.
 const CAPACITY: usize = 2048;
 /// Above this many bytes read by each rank, passing partial results on is quicker.
 const MOST_READ: usize = 16 << 10;
+/// Between two ranks, the stage is quicker above this many bytes.
+const MOST_FOR_TWO: usize = 512;
 const MOST_RANKS: usize = 128;
 /// A communicator gets a board at this many collectives, so that short-lived ones cost nothing.
 const WORTH_IT: u32 = 8;
-/// Each board is a mapping, and a process has a limited number of those.
-const MOST_BOARDS: usize = 1024;
 /// How often a rank looks at a flag before it polls the engine too: a few microseconds.
 const LOOKS: u32 = 4096;
 
@@ -33,7 +36,8 @@ const WORD: usize = 8;
 /// The length of a rank that takes no part, because its bytes do not fit.
 const TOO_LONG: usize = u32::MAX as usize;
 
-static BOARDS: AtomicUsize = AtomicUsize::new(0);
+/// Each board is a mapping, and a process has a limited number of those.
+static BOARDS: Quota = Quota::new(1024);
 
 /// A communicator's board, once it has one.
 #[derive(Default)]
@@ -42,28 +46,16 @@ pub(crate) struct Site {
     board: OnceLock<Option<Board>>,
 }
 
-/// The memory holds a count of the ranks that have let go, the cells, and room for longer posts.
-struct Board {
-    memory: Mapping,
-    node: Arc<Node>,
-    offset: u64,
+/// The memory holds the cells, and room for longer posts.
+pub(super) struct Board {
+    memory: Commons,
+    stage: OnceLock<Option<Stage>>,
     /// The other members' places in the node.
     others: Box<[usize]>,
     size: usize,
     cell_bytes: usize,
     /// The last round's number. Only the thread that is in a collective uses it.
     round: AtomicU32,
-}
-
-impl Drop for Board {
-    fn drop(&mut self) {
-        BOARDS.fetch_sub(1, Relaxed);
-        // SAFETY: the mapping starts with this word, which is only used atomically.
-        let gone = unsafe { AtomicU64::from_ptr(self.memory.start().cast()) }.fetch_add(1, AcqRel);
-        if gone as usize + 1 == self.size {
-            self.node.free(self.offset, Board::bytes(self.size));
-        }
-    }
 }
 
 /// Everybody's posts of one round.
@@ -80,57 +72,89 @@ impl Posts {
 }
 
 impl Board {
-    fn bytes(size: usize) -> usize {
-        APART + 2 * size * (APART + CAPACITY)
-    }
-
     /// Collective. `None` if some member cannot have a board.
     async fn open(comm: &Comm) -> Result<Option<Board>> {
-        let (runtime, size) = (comm.runtime(), comm.size());
-        let near =
-            comm.group().members().all(|rank| runtime.node_of(rank) == runtime.node_of(runtime.rank()));
-        let wanted = near && comm.remote_group().is_none() && (2..=MOST_RANKS).contains(&size);
-        let Some(node) = runtime.0.node.clone().filter(|_| wanted) else { return Ok(None) };
-        let reserved = (comm.rank() == 0).then(|| node.reserve(Board::bytes(size)).ok()).flatten();
-        let offset = allgather_values(comm.lane(), reserved.unwrap_or(0)).await?[0];
-        let allowed = offset != 0 && BOARDS.load(Relaxed) < MOST_BOARDS;
-        let memory = allowed.then(|| node.map(offset, Board::bytes(size)).ok()).flatten();
-        let everywhere = !allgather_values(comm.lane(), u8::from(memory.is_some())).await?.contains(&0);
-        let Some(memory) = memory.filter(|_| everywhere) else {
-            reserved.into_iter().for_each(|offset| node.free(offset, Board::bytes(size)));
+        let size = comm.size();
+        if !(2..=MOST_RANKS).contains(&size) {
             return Ok(None);
-        };
-        BOARDS.fetch_add(1, Relaxed);
-        let others =
-            comm.group().members().filter(|&rank| rank != runtime.rank()).filter_map(|rank| node.place(rank));
-        // Two ranks share one line for everything: it then crosses between their cores once a round.
-        let cell_bytes = if size == 2 { 2 * WORD } else { APART };
-        Ok(Some(Board { memory, others: others.collect(), node, offset, size, cell_bytes, round: 0.into() }))
+        }
+        Ok(Commons::open(comm, 2 * size * (APART + CAPACITY), &BOARDS).await?.map(|memory| {
+            let others = comm.group().members().filter(|&rank| rank != comm.runtime().rank());
+            let others = others.filter_map(|rank| memory.node.place(rank)).collect();
+            // Two ranks share one line for everything: it then crosses between their cores once a round.
+            let cell_bytes = if size == 2 { 2 * WORD } else { APART };
+            Board { memory, stage: OnceLock::new(), others, size, cell_bytes, round: 0.into() }
+        }))
     }
 
-    /// Posts `len` bytes, which `fill` writes, and waits for the other ranks' posts. Gives `None` unless
-    /// all posted as much, and then the caller must run a collective in which all wait for all.
     #[inline(always)]
-    fn round(&self, comm: &Comm, len: usize, fill: impl FnOnce(*mut u8)) -> Option<Posts> {
-        let round = self.round.load(Relaxed).wrapping_add(1);
-        self.round.store(round, Relaxed);
-        let (set, start) = ((round as usize & 1) * self.size, self.memory.start());
-        let cells = start.wrapping_add(APART + set * self.cell_bytes);
+    pub fn next_round(&self) -> u32 {
+        self.round.load(Relaxed).wrapping_add(1)
+    }
+
+    #[inline(always)]
+    fn cells(&self, round: u32) -> *mut u8 {
+        self.memory.span().start().wrapping_add((round as usize & 1) * self.size * self.cell_bytes)
+    }
+
+    /// Whether each rank can post `len` bytes, and read everybody's.
+    #[inline(always)]
+    fn holds(&self, len: usize) -> bool {
+        len <= if self.size == 2 { MOST_FOR_TWO } else { CAPACITY } && len * self.size <= MOST_READ
+    }
+
+    /// A round in which this rank posts `buf`, which the board [holds](Board::holds). Gives `None` unless
+    /// all posted as much.
+    ///
+    /// # Safety
+    /// `buf` is readable.
+    #[inline(always)]
+    unsafe fn post(&self, comm: &Comm, buf: &Buf) -> Option<Posts> {
+        let (round, len) = (self.next_round(), buf.len());
+        let room = self.size * (2 * APART + (round as usize & 1) * CAPACITY);
         let posts = match len <= self.cell_bytes - WORD {
-            true => Posts { first: cells.wrapping_add(WORD), stride: self.cell_bytes },
-            false => Posts {
-                first: start.wrapping_add(APART * (1 + 2 * self.size) + set * CAPACITY),
-                stride: CAPACITY,
-            },
+            true => Posts { first: self.cells(round).wrapping_add(WORD), stride: self.cell_bytes },
+            false => Posts { first: self.memory.span().start().wrapping_add(room), stride: CAPACITY },
         };
+        let to = posts.of(comm.rank()).cast_mut();
+        // SAFETY: the caller vouches for the memory, and the board has room.
+        unsafe {
+            match buf.contiguous() {
+                Some(from) => copy(from, to, len),
+                None => buf.read_raw(0, to, len),
+            }
+        }
+        self.meet(comm, len, || ()).then_some(posts)
+    }
+
+    /// The stage for a collective of `len` bytes. `None` counts as a round that was not alike.
+    fn staged<'a>(&'a self, comm: &'a Comm, len: usize) -> Result<Option<Staged<'a>>> {
+        if self.stage.get().is_none() && len < TOO_LONG {
+            if !self.meet(comm, len, || ()) {
+                return Ok(None);
+            }
+            let stage = comm.runtime().block_on(Stage::open(comm))?;
+            self.stage.get_or_init(|| stage);
+        }
+        let Some(stage) = self.stage.get().and_then(Option::as_ref).filter(|_| len < TOO_LONG) else {
+            self.meet(comm, TOO_LONG, || ());
+            return Ok(None);
+        };
+        Ok(Some(Staged { comm, board: self, stage, len }))
+    }
+
+    /// One round: shows `len`, runs `meanwhile`, and waits for the other ranks. Gives false unless all
+    /// showed as much, and then the caller must run a collective in which all wait for all.
+    #[inline(always)]
+    pub fn meet(&self, comm: &Comm, len: usize, meanwhile: impl FnOnce()) -> bool {
+        let round = self.next_round();
+        self.round.store(round, Relaxed);
+        let cells = self.cells(round);
         // SAFETY: the cell lies in the mapping, and its word is only used atomically.
         let word = |rank: usize| unsafe { AtomicU64::from_ptr(cells.add(rank * self.cell_bytes).cast()) };
-        let len = if len <= CAPACITY { len } else { TOO_LONG };
-        if len != TOO_LONG {
-            fill(posts.of(comm.rank()).cast_mut());
-        }
         let mine = u64::from(round) << 32 | len as u64;
         word(comm.rank()).store(mine, Release);
+        meanwhile();
 
         let (mut next, mut alike) = (0, len != TOO_LONG);
         let mut all_posted = || {
@@ -148,9 +172,9 @@ impl Board {
         if len != TOO_LONG && !(0..looks).any(|_| all_posted()) {
             runtime.wait_until(all_posted);
         }
-        self.node.nudge_each(self.others.iter().copied());
+        self.memory.node.nudge_each(self.others.iter().copied());
         runtime.stay_active(round);
-        alike.then_some(posts)
+        alike
     }
 }
 
@@ -173,50 +197,72 @@ impl Comm {
         Ok(site.board.get_or_init(|| board).as_ref())
     }
 
-    /// A round in which each rank reads `len` bytes of everybody's.
-    #[inline(always)]
-    fn post(&self, len: usize, buf: &Buf) -> Result<Option<Posts>> {
-        let posted = if len * self.size() <= MOST_READ.max(2 * CAPACITY) { len } else { TOO_LONG };
-        // SAFETY: the callers vouch for the memory, and the board has room.
-        let fill = |to| unsafe {
-            match buf.contiguous() {
-                Some(from) => copy(from, to, len),
-                None => buf.read_raw(0, to, len),
-            }
-        };
-        Ok(self.board()?.and_then(|board| board.round(self, posted, fill)))
-    }
-
-    /// Each of these does its collective on the board and returns true, or returns false on every rank.
+    /// Each of these does its collective in shared memory and returns true, or returns false on every rank.
     #[inline]
     pub(super) fn barrier_on_board(&self) -> Result<bool> {
-        Ok(self.post(0, &Buf::EMPTY)?.is_some())
+        Ok(self.board()?.is_some_and(|board| board.meet(self, 0, || ())))
     }
 
     /// # Safety
     /// See the [module](super).
     #[inline]
     pub(super) unsafe fn allreduce_on_board(&self, Operands { send, recv, op }: &Operands) -> Result<bool> {
+        let Some(board) = self.board()? else { return Ok(false) };
         let (input, len) = (send.as_ref().unwrap_or(recv), recv.len());
-        let out = recv.contiguous().filter(|_| input.len() == len && len > 0);
-        let (Some(posts), Some(out)) = (self.post(out.map_or(TOO_LONG, |_| len), input)?, out) else {
-            return Ok(false);
+        let Some(out) = recv.contiguous().filter(|_| input.len() == len && len > 0) else {
+            return Ok(board.meet(self, TOO_LONG, || ()));
         };
-        // SAFETY: the caller vouches for `out`, and every rank posted `len` bytes.
-        unsafe { op.reduce_blocks(out, len, self.size(), |rank| posts.of(rank)) }.map(|()| true)
+        // SAFETY: the caller vouches for the memory, and every rank posted `len` bytes.
+        unsafe {
+            if !board.holds(len) {
+                return self.allreduce_on_stage(board, Data::new(input.clone()), Data::new(recv.clone()), op);
+            }
+            let Some(posts) = board.post(self, input) else { return Ok(false) };
+            op.reduce_blocks(out, len, self.size(), |rank| posts.of(rank)).map(|()| true)
+        }
+    }
+
+    #[inline(never)]
+    fn allreduce_on_stage(&self, board: &Board, input: Data, output: Data, op: &Reduction) -> Result<bool> {
+        match input.span().zip(output.span()).filter(|_| op.unit() <= Stage::cell(self.size())) {
+            Some((input, output)) => board
+                .staged(self, input.len())?
+                .map_or(Ok(false), |staged| staged.allreduce(input, output, op)),
+            None => Ok(board.meet(self, TOO_LONG, || ())),
+        }
     }
 
     /// # Safety
     /// See the [module](super).
     #[inline]
     pub(super) unsafe fn allgather_on_board(&self, send: Option<&Buf>, recv: &Blocks) -> Result<bool> {
+        let Some(board) = self.board()? else { return Ok(false) };
         let own = recv.get(self.rank());
-        let (input, len) = (send.unwrap_or(&own), own.len());
-        let Some(posts) = self.post(if input.len() == len { len } else { TOO_LONG }, input)? else {
-            return Ok(false);
-        };
-        // SAFETY: the caller vouches for the blocks, and every rank posted `len` bytes.
-        (0..self.size()).for_each(|rank| unsafe { recv.get(rank).write_raw(0, posts.of(rank), len) });
+        let input = send.unwrap_or(&own);
+        let len = if input.len() == own.len() { own.len() } else { TOO_LONG };
+        // SAFETY: the caller vouches for the memory, and every rank posted `len` bytes.
+        unsafe {
+            if !board.holds(len) {
+                let (input, recv) = (Data::new(input.clone()), Table::new(recv));
+                recv.prepare(self.runtime(), self.size());
+                return Ok(board
+                    .staged(self, len)?
+                    .is_some_and(|staged| staged.allgather(&input, recv, send.is_none())));
+            }
+            let Some(posts) = board.post(self, input) else { return Ok(false) };
+            (0..self.size()).for_each(|rank| recv.get(rank).write_raw(0, posts.of(rank), len));
+        }
         Ok(true)
+    }
+
+    /// # Safety
+    /// See the [module](super).
+    pub(super) unsafe fn alltoall_on_board(&self, send: Option<&Blocks>, recv: &Blocks) -> Result<bool> {
+        let Some(board) = self.board()? else { return Ok(false) };
+        // SAFETY: the caller vouches for the memory.
+        let (source, target) = unsafe { (Table::new(send.unwrap_or(recv)), Table::new(recv)) };
+        let len = Some(source.get(0).len()).filter(|&len| len > 0 && len == target.get(0).len());
+        let staged = board.staged(self, len.unwrap_or(TOO_LONG))?;
+        Ok(staged.is_some_and(|staged| staged.alltoall(|to| source.get(to), target, send.is_none())))
     }
 }

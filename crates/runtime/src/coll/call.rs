@@ -146,7 +146,12 @@ impl Comm {
     /// See the [module](super).
     pub unsafe fn alltoall(&self, send: Option<Blocks>, recv: Blocks) -> Result<()> {
         // SAFETY: the caller vouches for the memory.
-        self.collectively(|lane| unsafe { entry::alltoall(lane, send, recv) })
+        unsafe {
+            if self.alltoall_on_board(send.as_ref(), &recv)? {
+                return Ok(());
+            }
+            self.by_messages(Collective::Alltoall { send, recv, uniform: true })
+        }
     }
 
     /// # Safety

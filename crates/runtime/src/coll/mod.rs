@@ -20,6 +20,7 @@ mod bcast;
 mod blocks;
 mod board;
 mod call;
+mod commons;
 mod entry;
 mod gather;
 mod halving;
@@ -31,6 +32,7 @@ mod reduce;
 mod reduce_scatter;
 mod reduction;
 mod scan;
+mod stage;
 #[cfg(test)]
 mod tests;
 mod transfers;

@@ -2,11 +2,14 @@
 
 use smallvec::SmallVec;
 
-use super::memory::Data;
+use super::memory::{Data, Span};
+use super::reduction::pieces;
 use crate::{Class, Error, Lane, Pending, Result};
 
 /// [`Transfers::pace`] lets this many run at once.
 const WINDOW: usize = 64;
+/// A local copy stops this often to let the transfers move on.
+const PIECE: usize = 64 << 10;
 
 /// Transfers that run together.
 ///
@@ -48,7 +51,27 @@ impl<'a> Transfers<'a> {
     #[inline]
     pub fn copy(&mut self, to: &Data, from: &Data) {
         self.check_fit(from.len(), to.len());
-        to.copy_from(from);
+        match (to.span(), from.span()) {
+            (Some(to), Some(from)) if to.len().min(from.len()) > PIECE && !self.pending.is_empty() => {
+                self.copy_beside(to, from.first(to.len().min(from.len())));
+            }
+            _ => to.copy_from(from),
+        }
+    }
+
+    /// Copies while the transfers run, which they only do when the engine is polled.
+    fn copy_beside(&self, to: Span, from: Span) {
+        let comm = self.lane.comm();
+        // Within a node, two fruitful polls take a sender's offer and invite it to copy. Any more would
+        // do its share of the work, and leave it idle while this rank does the rest.
+        let mut polls = if comm.nodes().networked() { usize::MAX } else { 2 };
+        for range in pieces(from.len(), PIECE) {
+            if polls == 0 {
+                return to.after(range.start).copy_from(from.after(range.start));
+            }
+            polls -= usize::from(comm.runtime().engine().poll());
+            to.after(range.start).copy_from(from.slice(range));
+        }
     }
 
     #[inline]

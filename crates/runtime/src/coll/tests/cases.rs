@@ -53,11 +53,12 @@ fn bcast(comms: &[Comm], rng: &mut Rng, lie: bool) {
 fn blocks(comms: &[Comm], rng: &mut Rng, kind: usize, lie: bool) {
     let (size, root, in_place) = (comms.len(), rng.usize(..comms.len()), rng.bool());
     let most = length(rng, 400_000 / size / size);
+    let uniform = rng.bool();
+    let draw = |rng: &mut Rng| if uniform { most } else { length(rng, most) };
     let mut sent: Vec<Vec<Vec<u32>>> = vec![Vec::new(); size];
     for from in 0..size {
         for to in 0..size {
-            let len =
-                if kind == 3 && in_place && to < from { sent[to][from].len() } else { length(rng, most) };
+            let len = if kind == 3 && in_place && to < from { sent[to][from].len() } else { draw(rng) };
             let block = if kind == 2 && to > 0 { sent[from][0].clone() } else { words(rng, len) };
             sent[from].push(block);
         }
@@ -72,13 +73,14 @@ fn blocks(comms: &[Comm], rng: &mut Rng, kind: usize, lie: bool) {
             _ => vec![0; sent[from][to].len()],
         };
         let mut blocks: Vec<_> = (0..size).map(&mut start).collect();
-        blocks.iter_mut().filter(|_| liar == Some(to)).for_each(|block| block.resize(length(rng, 9000), 0));
+        let wrong = length(rng, 9000);
+        blocks.iter_mut().filter(|_| liar == Some(to)).for_each(|block| block.resize(wrong, 0));
         recv.push(Memory::new(rng, &blocks));
     }
     let mut send: Vec<_> = sent.iter().map(|blocks| Memory::new(rng, blocks)).collect();
     let errors = run(comms, rng, |rank| {
         let (send, recv, apart) = (&mut send[rank], &mut recv[rank], !in_place || rank != root);
-        let (uniform, at) = (false, root as i32);
+        let at = root as i32;
         match kind {
             0 => Collective::Gather {
                 send: apart.then(|| send.buf(root)),
@@ -256,5 +258,18 @@ fn local_blocks_are_reduced_in_the_same_order() {
         }
         .unwrap();
         assert_eq!(out, tree(&inputs, scramble));
+    }
+}
+
+#[test]
+fn blocking_calls_within_a_node_agree_with_the_reference() {
+    for size in [2, 3, 4, 7, 9] {
+        let job = Job::new(&vec![0; size], Waiting::Yield);
+        for seed in 0..40 {
+            println!("{size} ranks, seed {seed}");
+            let (comms, rng, lie) = (&job.world(), &mut Rng::with_seed(seed), seed % 4 == 3);
+            (2..4).for_each(|kind| blocks(comms, rng, kind, lie));
+            reduction(comms, rng, 1, lie);
+        }
     }
 }

@@ -1,4 +1,4 @@
-//! Seeded cases against plain references, on ranks that one thread drives in turn.
+//! Seeded cases against plain references, on ranks in one process.
 
 mod cases;
 
@@ -15,7 +15,7 @@ use crate::{Class, Comm, Config, Fabric, Path, Runtime, Setup, Waiting};
 struct Job(Vec<Runtime>);
 
 impl Job {
-    fn new(nodes: &[u32]) -> Job {
+    fn new(nodes: &[u32], waiting: Waiting) -> Job {
         let lobbies: Vec<_> = nodes.iter().map(|_| Lobby::open(true).unwrap()).collect();
         let cards: Vec<_> = lobbies.iter().map(Lobby::card).collect();
         let members: &[_] = &(0..).zip(cards.iter().map(Vec::as_slice)).collect::<Vec<_>>();
@@ -27,7 +27,7 @@ impl Job {
         let start = |(rank, shm)| {
             let paths = (0..nodes.len() as u32).map(|peer| if peer == rank { Path::Own } else { Path::Shm });
             let fabric = Fabric { shm: Some(shm), networks: Vec::new(), paths: paths.collect() };
-            let (nodes, config, waiting) = (nodes.to_vec(), Config::default(), Waiting::Spin);
+            let (nodes, config) = (nodes.to_vec(), Config::default());
             Runtime::new(Setup { rank, fabric, nodes, config, waiting, helper: false, launcher: None })
                 .unwrap()
         };
@@ -48,7 +48,11 @@ impl Drop for Job {
 }
 
 /// Runs one collective, with the ranks starting and advancing in a random order. Gives each one's error.
+/// Ranks that yield when they wait are run blocking instead.
 fn run(comms: &[Comm], rng: &mut Rng, mut call: impl FnMut(usize) -> Collective) -> Vec<Option<Class>> {
+    if comms[0].runtime().0.waiting == Waiting::Yield {
+        return run_blocking(comms, call);
+    }
     let (mut requests, mut errors) = (vec![None; comms.len()], vec![None; comms.len()]);
     let (mut left, deadline) = (comms.len(), Instant::now() + Duration::from_secs(60));
     let mut done = vec![false; comms.len()];
@@ -68,6 +72,22 @@ fn run(comms: &[Comm], rng: &mut Rng, mut call: impl FnMut(usize) -> Collective)
     errors
 }
 
+/// Runs one collective in its blocking form, with a thread for each rank.
+fn run_blocking(comms: &[Comm], mut call: impl FnMut(usize) -> Collective) -> Vec<Option<Class>> {
+    let (sender, results) = std::sync::mpsc::channel();
+    for (rank, comm) in comms.iter().cloned().enumerate() {
+        let (collective, sender) = (call(rank), sender.clone());
+        // SAFETY: the callers keep their memory until this returns.
+        std::thread::spawn(move || sender.send((rank, unsafe { comm.perform(collective) })));
+    }
+    let mut errors = vec![None; comms.len()];
+    for _ in comms {
+        let (rank, result) = results.recv_timeout(Duration::from_secs(60)).expect("the collective hangs");
+        errors[rank] = result.err().map(|error| error.class());
+    }
+    errors
+}
+
 const GAP: u32 = 0xdead_beef;
 
 /// Blocks of words with guards between, and on some ranks with a gap after each word.
@@ -81,7 +101,7 @@ struct Memory {
 impl Memory {
     fn new(rng: &mut Rng, blocks: &[Vec<u32>]) -> Memory {
         let mut memory =
-            Memory { words: vec![GAP], step: 1 + usize::from(rng.u8(..4) == 0), blocks: Vec::new() };
+            Memory { words: vec![GAP], step: 1 + usize::from(rng.u8(..8) == 0), blocks: Vec::new() };
         for block in blocks {
             let start = memory.words.len();
             memory.blocks.push((start, block.len()));
@@ -129,7 +149,7 @@ fn for_each_job(rounds: u64, case: impl Fn(&[Comm], &mut Rng)) {
         for (index, nodes) in
             layouts.iter().enumerate().filter(|(index, nodes)| !layouts[..*index].contains(nodes))
         {
-            let job = Job::new(nodes);
+            let job = Job::new(nodes, Waiting::Spin);
             for round in 0..rounds {
                 let seed = u64::from(size) * 10_000 + index as u64 * 100 + round;
                 println!("nodes {nodes:?}, seed {seed}");

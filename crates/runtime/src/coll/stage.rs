@@ -1,0 +1,175 @@
+//! Shared buffers for the collectives that a [board](super::board) is too small for.
+//!
+//! Data passes in cache-sized pieces, with one round of the board after each. A piece for one reader goes
+//! into the cell that this rank last read from that peer: its lines are then already in this core's cache,
+//! which halves the cost between cores that share none. A piece for all goes into one of two slots in turn.
+
+use std::ops::Range;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+
+use super::Reduction;
+use super::board::Board;
+use super::commons::{Commons, Quota};
+use super::memory::{ALIGN, Data, Span, Table};
+use super::reduction::pieces;
+use super::tree::ahead;
+use crate::{Comm, Result};
+
+/// The bytes of all of one rank's cells, and of one cell or slot at most.
+const ROW: usize = 256 << 10;
+const PIECE: usize = 64 << 10;
+
+static STAGES: Quota = Quota::new(32);
+
+/// The memory holds a square of cells, and two slots for each rank.
+pub(super) struct Stage {
+    memory: Commons,
+    size: usize,
+    cell: usize,
+    /// Whether this rank next writes its column of the square, rather than its row.
+    transposed: AtomicBool,
+}
+
+impl Stage {
+    /// The bytes in a cell.
+    pub fn cell(size: usize) -> usize {
+        (ROW / size / ALIGN * ALIGN).min(PIECE)
+    }
+
+    /// Collective.
+    pub async fn open(comm: &Comm) -> Result<Option<Stage>> {
+        let (size, cell) = (comm.size(), Stage::cell(comm.size()));
+        let slots = if size > 2 { 2 * size * PIECE } else { 0 };
+        let memory = Commons::open(comm, size * size * cell + slots, &STAGES).await?;
+        Ok(memory.map(|memory| Stage { memory, size, cell, transposed: false.into() }))
+    }
+}
+
+/// One collective on a stage. Each method returns false, on every rank and with no receive buffer
+/// changed for a peer, if the ranks' lengths differ.
+pub(super) struct Staged<'a> {
+    pub comm: &'a Comm,
+    pub board: &'a Board,
+    pub stage: &'a Stage,
+    /// The bytes of a block or of the vector. Not zero.
+    pub len: usize,
+}
+
+impl<'a> Staged<'a> {
+    /// The other ranks, starting after this one so that not all read from the same.
+    fn others(&self) -> impl Iterator<Item = usize> {
+        let (rank, size) = (self.comm.rank(), self.stage.size);
+        (1..size).map(move |step| ahead(rank, step, size))
+    }
+
+    /// What this rank shares with `peer`: after a swap it holds the peer's bytes, and then takes ours.
+    fn cell(&self, peer: usize, len: usize) -> Span<'a> {
+        let (rank, Stage { memory, size, cell, transposed }) = (self.comm.rank(), self.stage);
+        let index = if transposed.load(Relaxed) { peer * size + rank } else { rank * size + peer };
+        memory.span().cell(index, *cell).first(len)
+    }
+
+    /// The slot of `rank` for round `round`.
+    fn slot(&self, rank: usize, round: u32, len: usize) -> Span<'a> {
+        let Stage { memory, size, cell, .. } = self.stage;
+        memory.span().after(size * size * cell).cell(2 * rank + (round & 1) as usize, PIECE).first(len)
+    }
+
+    /// Waits for all to have written, and swaps the cells. `meanwhile` runs before the wait.
+    fn swap(&self, meanwhile: impl FnOnce()) -> bool {
+        let alike = self.board.meet(self.comm, self.len, meanwhile);
+        self.stage.transposed.store(self.stage.transposed.load(Relaxed) ^ alike, Relaxed);
+        alike
+    }
+
+    /// `send` gives the block for each peer, which may be the one that is received into.
+    pub fn alltoall<'b>(&self, send: impl Fn(usize) -> Data<'b>, recv: Table<'_>, in_place: bool) -> bool {
+        let rank = self.comm.rank();
+        for range in pieces(self.len, self.stage.cell) {
+            self.others().for_each(|to| send(to).read(range.start, self.cell(to, range.len())));
+            if !self.swap(|| keep_own(&recv.get(rank), &send(rank), &range, in_place)) {
+                return false;
+            }
+            self.others().for_each(|from| recv.get(from).write(range.start, self.cell(from, range.len())));
+        }
+        true
+    }
+
+    pub fn allgather(&self, send: &Data<'_>, recv: Table<'_>, in_place: bool) -> bool {
+        if self.stage.size == 2 {
+            return self.alltoall(|_| send.clone(), recv, in_place);
+        }
+        let rank = self.comm.rank();
+        for range in pieces(self.len, PIECE) {
+            let round = self.board.next_round();
+            send.read(range.start, self.slot(rank, round, range.len()));
+            if !self.board.meet(self.comm, self.len, || keep_own(&recv.get(rank), send, &range, in_place)) {
+                return false;
+            }
+            self.others()
+                .for_each(|from| recv.get(from).write(range.start, self.slot(from, round, range.len())));
+        }
+        true
+    }
+
+    /// `output` may be `input`. An item fits a cell.
+    pub fn allreduce(&self, input: Span<'_>, output: Span<'_>, op: &Reduction) -> Result<bool> {
+        let (rank, size) = (self.comm.rank(), self.stage.size);
+        if size > 2 {
+            return self.allreduce_in_parts(input, output, op);
+        }
+        for range in pieces(self.len, op.round(self.stage.cell)) {
+            let mine = input.slice(range.clone());
+            self.cell(rank ^ 1, range.len()).copy_from(mine);
+            if !self.swap(|| ()) {
+                return Ok(false);
+            }
+            let theirs = self.cell(rank ^ 1, range.len());
+            let (left, right) = if rank == 0 { (mine, theirs) } else { (theirs, mine) };
+            op.apply(output.slice(range), left, right)?;
+        }
+        Ok(true)
+    }
+
+    /// Each rank reduces one part of each segment. A round hands out the parts of one segment, and the
+    /// results of the one before.
+    fn allreduce_in_parts(&self, input: Span<'_>, output: Span<'_>, op: &Reduction) -> Result<bool> {
+        let (rank, size) = (self.comm.rank(), self.stage.size);
+        let width = op.round(self.stage.cell).min((self.len / op.unit()).div_ceil(size) * op.unit());
+        let part = |segment: usize, owner: usize| {
+            let start = (segment * size + owner) * width;
+            start.min(self.len)..(start + width).min(self.len)
+        };
+        for segment in 0..=self.len.div_ceil(size * width) {
+            for owner in self.others() {
+                let theirs = input.slice(part(segment, owner));
+                self.cell(owner, theirs.len()).copy_from(theirs);
+            }
+            let round = self.board.next_round();
+            if !self.swap(|| ()) {
+                return Ok(false);
+            }
+            let mine = input.slice(part(segment, rank));
+            if let Some(before) = segment.checked_sub(1) {
+                for owner in self.others().chain([rank]) {
+                    let out = output.slice(part(before, owner));
+                    out.copy_from(self.slot(owner, round, out.len()));
+                }
+            }
+            let result = self.slot(rank, round.wrapping_add(1), mine.len());
+            op.fold(result, size, &|from| if from == rank { mine } else { self.cell(from, mine.len()) })?;
+        }
+        Ok(true)
+    }
+}
+
+/// Copies this rank's own block piece by piece, while each is in the cache.
+fn keep_own(to: &Data, from: &Data, range: &Range<usize>, in_place: bool) {
+    match (to.span(), from.span()) {
+        _ if in_place => {}
+        (Some(to), Some(from)) => to.slice(range.clone()).copy_from(from.slice(range.clone())),
+        _ if range.start == 0 => to.copy_from(from),
+        _ => {}
+    }
+}
