@@ -3,16 +3,18 @@
 
 use super::memory::{Data, Scratch, Span};
 use super::reduction::pieces;
-use super::transfers::{Transfers, out_of_step};
+use super::transfers::{Transfers, out_of_step, truncated};
 use super::tree::{Shape, Tree};
-use crate::{Lane, Result};
+use crate::{Comm, Lane, Result};
 
 /// Up to this many ranks, a binomial tree is just the root and its children.
-const FLAT: usize = 3;
+pub(super) const FLAT: usize = 3;
 const HEADER: usize = size_of::<u64>();
 /// The most data that travels with the length.
 const SMALL: usize = 4096 - HEADER;
 const PIECE: usize = 256 << 10;
+/// Above this, a sender waits for its receiver anyway, so the ranks may as well all wait for each other.
+const LARGE: usize = 64 << 10;
 
 pub(super) async fn bcast(lane: Lane<'_>, data: &Data<'_>, root: usize) -> Result<()> {
     if lane.size() > FLAT {
@@ -25,6 +27,15 @@ pub(super) async fn bcast(lane: Lane<'_>, data: &Data<'_>, root: usize) -> Resul
         transfers.recv(data.clone(), root);
     }
     transfers.finish().await
+}
+
+/// The blocking form among more than [`FLAT`] ranks, in which large data may pass through shared memory.
+pub(super) fn bcast_now(comm: &Comm, data: &Data<'_>, root: usize) -> Result<()> {
+    let announced = comm.collectively(|lane| Announced::new(lane, data, root))?;
+    if announced.len > LARGE && comm.bcast_on_board(data, announced.len, root)? {
+        return if announced.len > data.len() { Err(truncated(data.len())) } else { Ok(()) };
+    }
+    comm.runtime().block_on(announced.deliver(data))
 }
 
 /// A broadcast whose length has arrived, so that a receiver can still choose its buffer.

@@ -127,20 +127,27 @@ impl Board {
         self.meet(comm, len, || ()).then_some(posts)
     }
 
-    /// The stage for a collective of `len` bytes. `None` counts as a round that was not alike.
-    fn staged<'a>(&'a self, comm: &'a Comm, len: usize) -> Result<Option<Staged<'a>>> {
-        if self.stage.get().is_none() && len < TOO_LONG {
-            if !self.meet(comm, len, || ()) {
-                return Ok(None);
-            }
+    /// Collective the first time.
+    fn stage(&self, comm: &Comm) -> Result<Option<&Stage>> {
+        if self.stage.get().is_none() {
             let stage = comm.runtime().block_on(Stage::open(comm))?;
             self.stage.get_or_init(|| stage);
         }
-        let Some(stage) = self.stage.get().and_then(Option::as_ref).filter(|_| len < TOO_LONG) else {
-            self.meet(comm, TOO_LONG, || ());
-            return Ok(None);
-        };
-        Ok(Some(Staged { comm, board: self, stage, len }))
+        Ok(self.stage.get().and_then(Option::as_ref))
+    }
+
+    /// The stage for a collective of `len` bytes. `None` counts as a round that was not alike.
+    fn staged<'a>(&'a self, comm: &'a Comm, len: usize) -> Result<Option<Staged<'a>>> {
+        if len < TOO_LONG {
+            if self.stage.get().is_none() && !self.meet(comm, len, || ()) {
+                return Ok(None);
+            }
+            if let Some(stage) = self.stage(comm)? {
+                return Ok(Some(Staged { comm, board: self, stage, len }));
+            }
+        }
+        self.meet(comm, TOO_LONG, || ());
+        Ok(None)
     }
 
     /// One round: shows `len`, runs `meanwhile`, and waits for the other ranks. Gives false unless all
@@ -264,5 +271,14 @@ impl Comm {
         let len = Some(source.get(0).len()).filter(|&len| len > 0 && len == target.get(0).len());
         let staged = board.staged(self, len.unwrap_or(TOO_LONG))?;
         Ok(staged.is_some_and(|staged| staged.alltoall(|to| source.get(to), target, send.is_none())))
+    }
+
+    /// For more than two ranks, once all know that the root has `len` bytes.
+    pub(super) fn bcast_on_board(&self, data: &Data, len: usize, root: usize) -> Result<bool> {
+        let Some(board) = self.board()? else { return Ok(false) };
+        Ok(board
+            .stage(self)?
+            .map(|stage| Staged { comm: self, board, stage, len }.bcast(data, root))
+            .is_some())
     }
 }

@@ -2,7 +2,8 @@
 
 use tramline_datatype::Buf;
 
-use super::{Blocks, Operands, Shares, entry};
+use super::memory::Data;
+use super::{Blocks, Operands, Role, Shares, bcast, entry};
 use crate::{Comm, Lane, Request, Result, Status, Ticket};
 
 /// The arguments of the function of the same name in [`coll`](super). `uniform` says that every rank's
@@ -114,7 +115,14 @@ impl Comm {
     /// See the [module](super).
     pub unsafe fn bcast(&self, buf: Buf, root: i32) -> Result<()> {
         // SAFETY: the caller vouches for the memory.
-        self.collectively(|lane| unsafe { entry::bcast(lane, buf, root) })
+        unsafe {
+            match Role::of(self, root)? {
+                Role::Within(root) if self.size() > bcast::FLAT => {
+                    bcast::bcast_now(self, &Data::new(buf), root)
+                }
+                _ => self.collectively(|lane| entry::bcast(lane, buf, root)),
+            }
+        }
     }
 
     /// For blocks of one size.

@@ -46,8 +46,7 @@ impl Stage {
     }
 }
 
-/// One collective on a stage. Each method returns false, on every rank and with no receive buffer
-/// changed for a peer, if the ranks' lengths differ.
+/// One collective on a stage. If the ranks' lengths differ, every rank gets false and no peer's data.
 pub(super) struct Staged<'a> {
     pub comm: &'a Comm,
     pub board: &'a Board,
@@ -70,10 +69,14 @@ impl<'a> Staged<'a> {
         memory.span().cell(index, *cell).first(len)
     }
 
-    /// The slot of `rank` for round `round`.
-    fn slot(&self, rank: usize, round: u32, len: usize) -> Span<'a> {
+    /// All ranks' slots for round `round`.
+    fn slots(&self, round: u32) -> Span<'a> {
         let Stage { memory, size, cell, .. } = self.stage;
-        memory.span().after(size * size * cell).cell(2 * rank + (round & 1) as usize, PIECE).first(len)
+        memory.span().after(size * size * cell).cell((round & 1) as usize, size * PIECE)
+    }
+
+    fn slot(&self, rank: usize, round: u32, len: usize) -> Span<'a> {
+        self.slots(round).cell(rank, PIECE).first(len)
     }
 
     /// Waits for all to have written, and swaps the cells. `meanwhile` runs before the wait.
@@ -111,6 +114,20 @@ impl<'a> Staged<'a> {
                 .for_each(|from| recv.get(from).write(range.start, self.slot(from, round, range.len())));
         }
         true
+    }
+
+    /// For more than two ranks, which all know the root's length.
+    pub fn bcast(&self, data: &Data<'_>, root: usize) {
+        for range in pieces(self.len, PIECE * self.stage.size.min(4)) {
+            let piece = self.slots(self.board.next_round()).first(range.len());
+            if self.comm.rank() == root {
+                data.read(range.start, piece);
+            }
+            self.board.meet(self.comm, 0, || ());
+            if self.comm.rank() != root {
+                data.write(range.start, piece);
+            }
+        }
     }
 
     /// `output` may be `input`. An item fits a cell.

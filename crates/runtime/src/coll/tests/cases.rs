@@ -50,6 +50,7 @@ fn bcast(comms: &[Comm], rng: &mut Rng, lie: bool) {
 }
 
 /// Gather, scatter, allgather or all-to-all, with blocks of mixed sizes.
+#[allow(clippy::needless_range_loop, reason = "a matrix is read by row and by column")]
 fn blocks(comms: &[Comm], rng: &mut Rng, kind: usize, lie: bool) {
     let (size, root, in_place) = (comms.len(), rng.usize(..comms.len()), rng.bool());
     let most = length(rng, 400_000 / size / size);
@@ -270,6 +271,7 @@ fn blocking_calls_within_a_node_agree_with_the_reference() {
             let (comms, rng, lie) = (&job.world(), &mut Rng::with_seed(seed), seed % 4 == 3);
             (2..4).for_each(|kind| blocks(comms, rng, kind, lie));
             reduction(comms, rng, 1, lie);
+            bcast(comms, rng, lie);
         }
     }
 }
