@@ -70,7 +70,8 @@ fn fortran_info() -> Info {
 }
 
 pub fn abi_get_fortran_info(out: Ptr<InfoHandle>) -> Result<()> {
-    out.create(fortran_info().into())
+    // Which Fortran types a program sees in MPICH's header depends on how that MPICH was configured.
+    if cfg!(mpich) { out.set(MPI_INFO_NULL) } else { out.create(fortran_info().into()) }
 }
 
 /// The Fortran types are built in, which MPI treats as if they had been set before.
