@@ -59,3 +59,61 @@ impl Sink for Core {
         self.lose(peer, cause.0);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+    use tramline_datatype::Buf;
+
+    use super::*;
+    use crate::loopback::Loopback;
+    use crate::{Config, Engine, Envelope, Fabric, Path};
+
+    /// Mostly small numbers, which name things that exist, and records near the window's end.
+    fn frame() -> impl Strategy<Value = Vec<u8>> {
+        let word = prop_oneof![
+            6 => Just(0u64),
+            3 => (0..4u64, 0..4u64).prop_map(|(low, high)| high << 32 | low),
+            2 => 0..200u64,
+            4 => (0..80u64, 0..40u64, 0..8u64).prop_map(|(offset, len, kind)| offset << 16 | len << 3 | kind),
+            1 => any::<u64>(),
+        ];
+        let value = prop_oneof![3 => Just(0u32), 2 => 0..4u32, 1 => 0..200u32];
+        (1..=14u32, value, prop::collection::vec(word, 0..16)).prop_map(|(kind, value, words)| {
+            [bytemuck::bytes_of(&Note { kind, value }), bytemuck::cast_slice(&words)].concat()
+        })
+    }
+
+    #[test]
+    fn no_frame_writes_outside_a_window_or_a_posted_buffer() {
+        let config = ProptestConfig {
+            cases: 20_000,
+            rng_seed: RngSeed::Fixed(2),
+            failure_persistence: None,
+            ..Default::default()
+        };
+        let written = std::cell::Cell::new([false; 2]);
+        proptest!(config, |(frames in prop::collection::vec(frame(), 1..4))| {
+            let mut memory = [[0xaau8; 64]; 5];
+            let [window, posted] = [1, 3].map(|row| memory.as_mut_ptr().wrapping_add(row).cast::<u8>());
+            let fabric = Fabric { shm: None, networks: vec![Box::new(Loopback::new(1))], paths: vec![Path::Own, Path::Network(0)] };
+            let mut engine = Engine::new(0, fabric, Config::default());
+            // SAFETY: the memory outlives the engine.
+            unsafe {
+                let (id, address) = engine.expose(window, 64, [1].into_iter());
+                engine.connect(id, vec![(0, address), (1, address)]);
+                let anything = Envelope { context: 0, source: crate::ANY_SOURCE, tag: crate::ANY_TAG };
+                engine.receive(None, anything, Buf::bytes(posted, 64), 0).unwrap();
+            }
+            for frame in frames {
+                engine.core.frame(1, &frame);
+                engine.catch_up();
+            }
+            drop(engine);
+            prop_assert_eq!([memory[0], memory[2], memory[4]], [[0xaa; 64]; 3]);
+            written.set([0, 1].map(|which| written.get()[which] || memory[1 + 2 * which] != [0xaa; 64]));
+        });
+        assert_eq!(written.get(), [true; 2], "some frames must get as far as the memory");
+    }
+}

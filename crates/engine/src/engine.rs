@@ -134,12 +134,6 @@ impl Engine {
         self.core.actions.clear();
     }
 
-    /// Gives up on a peer that is known to have ended.
-    pub fn lose(&mut self, peer: Rank, cause: String) {
-        self.core.lose(peer, cause);
-        self.catch_up();
-    }
-
     /// The fault of a peer that is lost.
     pub fn loss(&mut self, peer: Rank) -> Option<Box<Fault>> {
         self.core.peers.loss(peer).map(|fault| Box::new(fault.clone()))

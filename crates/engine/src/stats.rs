@@ -1,9 +1,8 @@
-//! What the engine has done, and what it is waiting for, in words.
+//! Counts of what the engine has done.
 
 use std::collections::BTreeMap;
 
-use crate::requests::Stage;
-use crate::{Engine, Envelope};
+use crate::Engine;
 
 #[derive(Clone, Copy, Default)]
 pub struct Tally {
@@ -73,20 +72,5 @@ impl Engine {
             counters.extend(rows.map(|(name, value)| Counter { provider: provider.name(), name, value }));
         }
         counters
-    }
-
-    /// The sends and receives that have not finished: whether each is a send, its peer in the job if it
-    /// has one, and its envelope.
-    pub fn unfinished(&self) -> impl Iterator<Item = (bool, Option<u32>, Envelope)> {
-        let messages = self.core.requests.all_active().filter(|(_, slot)| slot.stage != Stage::Other);
-        messages.map(|(_, slot)| {
-            let sending = !matches!(slot.stage, Stage::Posted | Stage::Receiving);
-            (sending, Some(slot.peer).filter(|&peer| peer != crate::requests::NOBODY), slot.envelope)
-        })
-    }
-
-    /// The messages that no receive has taken: the sender's rank in the job, the envelope, the length.
-    pub fn unmatched(&self) -> impl Iterator<Item = (u32, Envelope, usize)> {
-        self.core.unexpected.iter().map(|(_, envelope, message)| (message.peer, envelope, message.body.len()))
     }
 }

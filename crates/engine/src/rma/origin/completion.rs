@@ -1,0 +1,139 @@
+//! Flushes and locks, and the answers that finish them.
+
+use tramline_transport::{Error, Rank};
+
+use crate::bytes::write;
+use crate::engine::Core;
+use crate::requests::{Requests, Stage};
+use crate::rma::WindowId;
+use crate::rma::record::{self};
+use crate::wire::{self, Batch, Malformed, split};
+use crate::{Engine, Fault, Request};
+
+use super::{HEAD, Origin};
+
+impl Origin {
+    /// Finishes the flushes whose time has come.
+    #[inline(always)]
+    fn settle(&mut self, requests: &mut Requests) {
+        while let Some(&(mark, request)) = self.flushes.front()
+            && self.transfers == 0
+            && (mark <= self.answered || self.lost)
+        {
+            self.flushes.pop_front();
+            self.report(request, requests);
+        }
+    }
+
+    #[inline(always)]
+    fn report(&mut self, request: Request, requests: &mut Requests) {
+        if let Some(slot) = requests.active(request) {
+            slot.fault = if self.lost { self.fault.clone() } else { self.fault.take() };
+            requests.finish(request);
+        }
+    }
+
+    pub(crate) fn lose(&mut self, fault: &Fault, requests: &mut Requests) {
+        (self.fault, self.lost) = (Some(Box::new(fault.clone())), true);
+        self.results.clear();
+        self.locking.take().into_iter().for_each(|request| self.report(request, requests));
+        self.settle(requests);
+    }
+}
+
+impl Engine {
+    /// The targets that this rank has ever used.
+    pub fn targets_used(&self, id: WindowId) -> &[usize] {
+        &self.core.windows[id.0].used
+    }
+
+    /// A request that finishes when all operations so far are done at the target; `None` if they are.
+    /// With `locally`, it is enough that their buffers may be used again.
+    pub fn flush(
+        &mut self,
+        id: WindowId,
+        target: usize,
+        locally: bool,
+    ) -> Result<Option<Request>, Box<Fault>> {
+        let Some(origin) = &mut self.core.windows[id.0].origins[target] else { return Ok(None) };
+        if origin.fetching > 0 || !locally && (origin.used > HEAD || origin.unconfirmed) {
+            self.seal(id, target, true);
+        }
+        let core = &mut self.core;
+        let Some(origin) = &mut core.windows[id.0].origins[target] else { return Ok(None) };
+        if origin.asked == origin.answered && origin.transfers == 0 && origin.fault.is_none() {
+            return Ok(None);
+        }
+        let (request, _) = core.requests.open(Stage::Other, origin.route.peer, 0)?;
+        origin.flushes.push_back((origin.asked, request));
+        origin.settle(&mut core.requests);
+        Ok(Some(request))
+    }
+
+    /// Whether remote reads or writes are open. An unlock could overtake them.
+    pub fn has_transfers(&mut self, id: WindowId, target: usize) -> bool {
+        self.origin(id, target).transfers > 0
+    }
+
+    fn append_last(&mut self, id: WindowId, target: usize, kind: u64, offset: u64, asking: bool) {
+        if self.origin(id, target).room() == 0 {
+            self.seal(id, target, false);
+        }
+        self.origin(id, target).append(kind, offset, 0, 0);
+        self.seal(id, target, asking);
+    }
+
+    /// A request that finishes when this rank holds the target's lock. One may be open for a target.
+    pub fn lock(&mut self, id: WindowId, target: usize, exclusive: bool) -> Result<Request, Box<Fault>> {
+        let origin = self.origin(id, target);
+        let peer = origin.route.peer;
+        origin.fault.clone().filter(|_| origin.lost).map_or(Ok(()), Err)?;
+        let (request, _) = self.core.requests.open(Stage::Other, peer, 0)?;
+        self.origin(id, target).locking = Some(request);
+        self.append_last(id, target, record::LOCK, exclusive.into(), false);
+        Ok(request)
+    }
+
+    /// Releases the target's lock after the batches so far. A flush tells when that is done.
+    pub fn unlock(&mut self, id: WindowId, target: usize) {
+        self.append_last(id, target, record::UNLOCK, 0, true);
+    }
+}
+
+impl Core {
+    pub(crate) fn on_answer(&mut self, peer: Rank, frame: &[u8]) -> Result<(), Malformed> {
+        let (head, mut bytes) = split::<Batch>(frame)?;
+        let window = self.windows.get_mut(head.window as usize).ok_or(Malformed)?;
+        let origin = window.origins.get_mut(head.target as usize).and_then(Option::as_mut);
+        let origin = origin.filter(|origin| origin.route.peer == peer).ok_or(Malformed)?;
+        match head.kind {
+            wire::REFUSED => origin.fault = Some(Box::new(Fault::Refused(head.target))),
+            wire::LOCKED => {
+                let request = origin.locking.take().ok_or(Malformed)?;
+                origin.report(request, &mut self.requests);
+            }
+            _ if origin.answered == origin.asked => return Err(Malformed),
+            _ => {
+                while !bytes.is_empty() {
+                    let (buf, at, len) = origin.results.pop_front().ok_or(Malformed)?;
+                    // SAFETY: the buffer stays valid until a flush, which waits for this answer.
+                    unsafe { write(&buf, at, bytes.split_off(..len).ok_or(Malformed)?) };
+                }
+                origin.answered += 1;
+                self.sated = origin.answered == origin.asked;
+                origin.settle(&mut self.requests);
+            }
+        }
+        Ok(())
+    }
+
+    pub(crate) fn on_one_sided_done(&mut self, window: usize, target: usize, result: Result<(), Error>) {
+        let origin = self.windows.get_mut(window).and_then(|window| window.origins.get_mut(target));
+        let Some(Some(origin)) = origin else { return };
+        origin.transfers -= 1;
+        if let Err(cause) = result {
+            origin.fault.get_or_insert(Box::new(Fault::Transfer(cause.0)));
+        }
+        origin.settle(&mut self.requests);
+    }
+}

@@ -1,0 +1,181 @@
+//! The provider's state, and its face to the engine.
+
+mod receive;
+mod send;
+
+use std::os::fd::{AsFd, BorrowedFd};
+use std::sync::Arc;
+use std::time::Duration;
+
+use tramline_transport::{Armed, Error, Limits, Provider, Rank, RemoteMemory, Sink};
+
+use self::send::Outgoing;
+use crate::joint::{Joint, probe};
+use crate::meet::Card;
+use crate::node::Node;
+use crate::ring::Reader;
+use crate::segment::{Channel, MAX_FRAME};
+use crate::streak::Streak;
+
+/// The sleep when a wake-up cannot be relied on.
+const NAP: Duration = Duration::from_micros(200);
+
+pub(crate) struct Member {
+    pub card: Card,
+    writer: Option<Outgoing>,
+    pub reader: Option<Reader<Channel>>,
+    streak: Streak,
+    polled: bool,
+    /// Whether a frame came since the last look for quiet rings.
+    lively: bool,
+    /// The length of a frame that found no room.
+    refused: Option<usize>,
+    can_copy: Option<bool>,
+    lost: bool,
+}
+
+/// One rank's end of the provider. Its own methods name a peer by its place in the [`Node`].
+pub struct Shm {
+    pub(crate) members: Vec<Member>,
+    pub(crate) node: Arc<Node>,
+    pub(crate) joint: Joint,
+    /// The members whose rings are polled.
+    polled: Vec<usize>,
+    /// The members that refused a frame.
+    full: Vec<usize>,
+    polls: u32,
+    failures: Vec<(Rank, Error)>,
+    /// Peers read this to see whether they can copy from this process.
+    _name: Box<u64>,
+}
+
+impl Shm {
+    pub(crate) fn new(node: Arc<Node>, cards: Vec<Card>, name: Box<u64>) -> Shm {
+        let copying = cards[node.me].name_at != 0;
+        let member = |card| Member {
+            card,
+            writer: None,
+            reader: None,
+            streak: Streak::default(),
+            polled: false,
+            lively: false,
+            refused: None,
+            can_copy: (!copying).then_some(false),
+            lost: false,
+        };
+        Shm {
+            members: cards.into_iter().map(member).collect(),
+            node,
+            joint: Joint::default(),
+            polled: Vec::new(),
+            full: Vec::new(),
+            polls: 0,
+            failures: Vec::new(),
+            _name: name,
+        }
+    }
+
+    /// The node's shared memory.
+    pub fn node(&self) -> &Arc<Node> {
+        &self.node
+    }
+
+    pub(crate) fn place(&self, peer: Rank) -> usize {
+        self.node.place(peer).expect("the peer was introduced")
+    }
+
+    /// Whether the system lets this rank copy straight to and from `peer`.
+    pub fn can_copy(&mut self, peer: Rank) -> bool {
+        self.can_copy_at(self.place(peer))
+    }
+
+    pub(crate) fn can_copy_at(&mut self, place: usize) -> bool {
+        let member = &mut self.members[place];
+        *member.can_copy.get_or_insert_with(|| probe(&member.card))
+    }
+}
+
+/// Lets a `dyn Sink` stand where a sized one is wanted.
+struct Forward<'a>(&'a mut dyn Sink);
+
+impl Sink for Forward<'_> {
+    fn frame(&mut self, peer: Rank, bytes: &[u8]) {
+        self.0.frame(peer, bytes);
+    }
+    fn done(&mut self, token: u64, result: Result<(), Error>) {
+        self.0.done(token, result);
+    }
+    fn landed(&mut self, peer: Rank, notice: u32) {
+        self.0.landed(peer, notice);
+    }
+    fn failed(&mut self, peer: Rank, cause: Error) {
+        self.0.failed(peer, cause);
+    }
+}
+
+impl Provider for Shm {
+    fn name(&self) -> &'static str {
+        "shm"
+    }
+
+    fn limits(&self) -> Limits {
+        Limits { max_frame: MAX_FRAME, eager_limit: 64 << 10, remote_threshold: 64 << 10, chunk: 1 << 30 }
+    }
+
+    fn card(&self) -> Vec<u8> {
+        bytemuck::bytes_of(&self.members[self.node.me].card).to_vec()
+    }
+
+    fn introduce(&mut self, peer: Rank, card: &[u8]) -> Result<String, Error> {
+        let member =
+            self.node.place(peer).filter(|&place| bytemuck::bytes_of(&self.members[place].card) == card);
+        member.map(|_| "it is on this node".into()).ok_or_else(|| Error("it is on another node".into()))
+    }
+
+    fn reserve(&mut self, peer: Rank, len: usize) -> Option<&mut [u8]> {
+        let start = self.claim(self.place(peer), len)?;
+        // SAFETY: the claim gave this rank `len` bytes at `start`, until the commit.
+        Some(unsafe { std::slice::from_raw_parts_mut(start, len) })
+    }
+
+    fn commit(&mut self, peer: Rank, len: usize) {
+        self.publish(self.place(peer), len, false);
+    }
+
+    fn poll(&mut self, sink: &mut dyn Sink) -> bool {
+        self.poll_until(&mut Forward(sink), |_| false)
+    }
+
+    fn arm(&mut self) -> Armed {
+        // The wake-up may have been meant for another thread of this rank, so it counts as news.
+        let mut woken = false;
+        while self.node.alarm.recv(&mut [0]).is_ok() {
+            woken = true;
+        }
+        if woken {
+            return Armed::Ready;
+        }
+        let fenced = self.node.segment.door(self.node.me).doze();
+        if self.has_news() {
+            Armed::Ready
+        } else {
+            Armed::Sleep((!fenced || !self.joint.is_idle()).then_some(NAP))
+        }
+    }
+
+    fn descriptors(&self) -> Vec<BorrowedFd<'_>> {
+        vec![self.node.alarm.as_fd()]
+    }
+
+    fn is_settled(&self) -> bool {
+        self.joint.is_idle()
+    }
+
+    fn remote(&mut self) -> Option<&mut dyn RemoteMemory> {
+        if self.members[self.node.me].card.name_at == 0 { None } else { Some(self) }
+    }
+
+    fn counters(&self) -> Vec<(&'static str, u64)> {
+        vec![("bytes copied across processes", self.joint.bytes)]
+    }
+}

@@ -1,0 +1,162 @@
+//! Reading frames, and choosing which rings to poll.
+
+use std::os::fd::AsFd;
+
+use bytemuck::Pod;
+use tramline_transport::{Provider, RemoteMemory, Sink};
+
+use crate::ring::{Frame, Reader};
+use crate::segment::{Channel, MAX_FRAME};
+use crate::streak::Streak;
+use crate::sync::Ordering;
+
+use super::{Member, Shm};
+
+/// The most frames that one poll takes from one ring.
+const BATCH: usize = 64;
+/// With more rings than this to poll, quiet ones are dropped until they ring again.
+const FEW: usize = 8;
+/// A ring is quiet after this many polls without a frame.
+const QUIET_POLLS: u32 = 1 << 14;
+
+/// # Safety
+/// The frame must be ready on this channel, and stay unreleased while the bytes are used.
+#[inline(always)]
+unsafe fn bytes_of<'a>(channel: &Channel, frame: Frame, streak: &mut Streak) -> &'a [u8] {
+    let (start, len) = (channel.payload(frame.line), frame.len.min(MAX_FRAME));
+    streak.reads(channel, frame.line, len);
+    // SAFETY: `MAX_FRAME` bytes follow every line, and the writer leaves them alone until the release.
+    unsafe { std::slice::from_raw_parts(start, len) }
+}
+
+impl Shm {
+    /// Looks up to `tries` times for the next frame from `place`, and offers it to `take`. The frame is
+    /// consumed only if that returns something.
+    #[inline(always)]
+    pub fn take_next<T>(
+        &mut self,
+        place: usize,
+        mut tries: u32,
+        take: impl FnOnce(&[u8]) -> Option<T>,
+    ) -> Option<T> {
+        let Member { reader: Some(ring), streak, .. } = self.members.get_mut(place)? else { return None };
+        let frame = loop {
+            match ring.peek() {
+                Some(frame) if !frame.private => break frame,
+                None if tries > 1 => streak.caught_up(),
+                _ => return None,
+            }
+            tries -= 1;
+        };
+        // SAFETY: the frame is ready, and is released only afterwards.
+        let taken = take(unsafe { bytes_of(&ring.lines, frame, streak) })?;
+        if ring.release(frame.len) {
+            self.node.nudge(place);
+        }
+        Some(taken)
+    }
+
+    /// As [`Provider::poll`], but leaves a ring's other frames for later when `enough` says so.
+    #[inline]
+    pub fn poll_until<S: Sink>(&mut self, sink: &mut S, mut enough: impl FnMut(&mut S) -> bool) -> bool {
+        if self.node.segment.door(self.node.me).is_rung() {
+            self.answer_door();
+        }
+        let mut moved = false;
+        for &place in &self.polled {
+            let member = &mut self.members[place];
+            let Some(ring) = &mut member.reader else { continue };
+            for _ in 0..BATCH {
+                let Some(frame) = ring.peek() else { break };
+                let peer = self.node.members[place];
+                // SAFETY: the frame is ready, and is released only afterwards.
+                let bytes = unsafe { bytes_of(&ring.lines, frame, &mut member.streak) };
+                if frame.private {
+                    Self::private_frame(&mut self.joint, place, peer, bytes, sink);
+                } else {
+                    sink.frame(peer, bytes);
+                }
+                if ring.release(frame.len) {
+                    self.node.nudge(place);
+                }
+                (moved, member.lively) = (true, true);
+                if enough(sink) {
+                    break;
+                }
+            }
+        }
+        if !self.joint.is_idle() {
+            moved |= self.advance_joint(sink);
+        }
+        if self.polled.len() > FEW || !self.full.is_empty() || !self.failures.is_empty() {
+            moved |= self.tidy(sink);
+        }
+        moved
+    }
+
+    #[cold]
+    fn answer_door(&mut self) {
+        let node = &*self.node;
+        node.segment.door(node.me).answer();
+        for (place, member) in self.members.iter_mut().enumerate() {
+            if !member.polled && node.segment.flag(place, node.me).load(Ordering::Acquire) != 0 {
+                // SAFETY: the peer backed the channel before it raised its flag; `self.node` keeps it.
+                member
+                    .reader
+                    .get_or_insert_with(|| Reader::new(unsafe { node.segment.channel(place, node.me) }));
+                (member.polled, member.lively) = (true, true);
+                self.polled.push(place);
+            }
+        }
+    }
+
+    fn tidy(&mut self, sink: &mut dyn Sink) -> bool {
+        self.polls = self.polls.wrapping_add(1);
+        if self.polled.len() > FEW && self.polls.is_multiple_of(QUIET_POLLS) {
+            self.drop_quiet_rings();
+        }
+        let failed = !self.failures.is_empty();
+        self.failures.drain(..).for_each(|(peer, cause)| sink.failed(peer, cause));
+        let waiting = self.full.len();
+        let members = &mut self.members;
+        self.full.retain(|&place| {
+            let member = &mut members[place];
+            member
+                .refused
+                .take_if(|len| member.writer.as_mut().is_none_or(|out| out.ring.claim(*len).is_some()));
+            member.refused.is_some()
+        });
+        failed || self.full.len() < waiting
+    }
+
+    fn drop_quiet_rings(&mut self) {
+        let (segment, me, members) = (&self.node.segment, self.node.me, &mut self.members);
+        let mut quiet = self.polled.iter().filter(|&&place| !members[place].lively).peekable();
+        let fenced =
+            quiet.peek().is_some() && segment.door(me).lower(quiet.map(|&place| segment.flag(place, me)));
+        self.polled.retain(|&place| {
+            let member = &mut members[place];
+            if !std::mem::take(&mut member.lively) {
+                member.polled = !fenced || member.reader.as_ref().is_some_and(|ring| ring.peek().is_some());
+                if member.polled {
+                    segment.flag(place, me).store(1, Ordering::Relaxed);
+                }
+            }
+            member.polled
+        });
+    }
+
+    pub(super) fn has_news(&mut self) -> bool {
+        let members = &mut self.members;
+        self.node.segment.door(self.node.me).is_rung()
+            || !self.failures.is_empty()
+            || self
+                .polled
+                .iter()
+                .any(|&place| members[place].reader.as_ref().is_some_and(|ring| ring.peek().is_some()))
+            || self.full.iter().any(|&place| {
+                let Member { writer, refused, .. } = &mut members[place];
+                writer.as_mut().zip(*refused).is_some_and(|(out, len)| out.ring.claim(len).is_some())
+            })
+    }
+}
