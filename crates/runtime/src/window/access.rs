@@ -10,6 +10,9 @@ use tramline_shm::copy;
 use super::Window;
 use crate::{Class, Error, Result};
 
+/// Beside a put or get of this many bytes, a poll costs nothing.
+const WORTH_A_POLL: usize = 16 << 10;
+
 /// A part of a member's memory.
 #[derive(Clone, Copy)]
 pub struct Place<'a> {
@@ -155,6 +158,10 @@ impl Window {
                 }
             });
         });
+        if len >= WORTH_A_POLL {
+            // Otherwise a run of these looks like computing, and the helper thread keeps taking the engine.
+            self.comm.runtime().stay_active(0);
+        }
         Ok(())
     }
 
