@@ -32,6 +32,16 @@ pub fn seeds(count: u64) -> std::ops::Range<u64> {
     number("SIM_SEED").map_or(0..number("SIM_SEEDS").unwrap_or(count), |seed| seed..seed + 1)
 }
 
+/// Recent kernels size a process's table of sleeping threads for its processors, and search it in line.
+fn widen_futex_table() {
+    const PR_FUTEX_HASH: libc::c_int = 78;
+    const SET_SLOTS: libc::c_ulong = 1;
+    // SAFETY: this only tunes the kernel, and older ones refuse it.
+    unsafe {
+        libc::prctl(PR_FUTEX_HASH, SET_SLOTS, 4096 as libc::c_ulong, 0 as libc::c_ulong, 0 as libc::c_ulong)
+    };
+}
+
 /// Runs `body` as every rank, with a provider that knows all peers.
 ///
 /// # Panics
@@ -43,11 +53,17 @@ pub fn run<T: Send + 'static>(
     let (report, reports) = mpsc::channel();
     let (seed, ranks, body) = (plan.seed, plan.ranks, Arc::new(body));
     let fail = |what: &str| -> ! { panic!("{what}; replay with SIM_SEED={seed}") };
-    let late = report.clone();
+    static WIDEN: std::sync::Once = std::sync::Once::new();
+    WIDEN.call_once(widen_futex_table);
+    let (late, processor) = (report.clone(), rustix::thread::sched_getcpu());
     let world = Arc::new(World::new(plan, move |what| drop(late.send(Err(what)))));
     for (rank, provider) in (0..).zip(Sim::open_all(&world)) {
         let (world, body, report) = (world.clone(), body.clone(), report.clone());
         let rank_main = move || {
+            // A turn passes much faster within one processor.
+            let mut one = rustix::thread::CpuSet::new();
+            one.set(processor);
+            let _ = rustix::thread::sched_setaffinity(None, &one);
             world.await_turn(rank);
             match catch_unwind(AssertUnwindSafe(|| body(&Process::new(&world, rank), provider))) {
                 Ok(result) => {

@@ -111,20 +111,24 @@ impl<N: Network> Port<N> {
         let mut headers = [first; MAX_TRAIN];
         let mut train: [Gather; MAX_TRAIN] = [[part(start, 0); 2]; MAX_TRAIN];
         headers[count - 1].flags |= last_flags;
-        for (index, (header, gather)) in headers[..count].iter_mut().zip(&mut train).enumerate() {
-            let offset = index * step;
-            let (payload, len) = (start.wrapping_add(offset), step.min(len - offset));
-            header.len = len as u16;
-            header.seq += offset as u64;
-            let digest = if first.kind == kind::BULK {
-                header.second += offset as u64;
-                // SAFETY: the payload is part of the caller's bytes.
-                unsafe { Sealer::tail(payload, len) }
-            } else {
-                // SAFETY: likewise, and it does not change.
-                self.sealer.digest(unsafe { std::slice::from_raw_parts(payload, len) })
+        let payload_of = |index: usize| (start.wrapping_add(index * step), step.min(len - index * step));
+        // In a loop of their own, the cache misses of a bulk train overlap.
+        for (index, header) in headers[..count].iter_mut().enumerate() {
+            let (payload, len) = payload_of(index);
+            // SAFETY: the payload is part of the caller's bytes.
+            header.seal = unsafe {
+                match first.kind {
+                    kind::BULK => Sealer::tail(payload, len),
+                    _ => self.sealer.digest(std::slice::from_raw_parts(payload, len)),
+                }
             };
-            header.seal = self.sealer.seal(header, peer, digest);
+        }
+        for (index, (header, gather)) in headers[..count].iter_mut().zip(&mut train).enumerate() {
+            let ((payload, len), offset) = (payload_of(index), (index * step) as u64);
+            header.len = len as u16;
+            header.seq += offset;
+            header.second += if first.kind == kind::BULK { offset } else { 0 };
+            header.seal = self.sealer.seal(header, peer, header.seal);
             *gather = [part(std::ptr::from_ref(header).cast(), HEADER), part(payload, len)];
         }
         self.counters.datagrams_sent += count as u64;

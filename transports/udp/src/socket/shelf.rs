@@ -57,6 +57,27 @@ impl Drop for Pages {
     }
 }
 
+/// Copies to memory that a device or another core read last. On x86-64 the string instruction takes
+/// whole cache lines without fetching them first, which `memcpy` does not at a datagram's length.
+///
+/// # Safety
+/// As for [`std::ptr::copy_nonoverlapping`].
+#[inline]
+unsafe fn overwrite(to: *mut u8, from: *const u8, len: usize) {
+    // SAFETY: both ways touch only the two ranges.
+    unsafe {
+        #[cfg(target_arch = "x86_64")]
+        if len >= 512 {
+            return std::arch::asm!(
+                "rep movsb",
+                inout("rdi") to => _, inout("rsi") from => _, inout("rcx") len => _,
+                options(nostack, preserves_flags),
+            );
+        }
+        to.copy_from_nonoverlapping(from, len);
+    }
+}
+
 #[derive(Default)]
 pub struct Shelf {
     pages: Option<Pages>,
@@ -87,7 +108,7 @@ impl Shelf {
         let copy = |part: &libc::iovec, offset: usize| {
             assert!(offset + part.iov_len <= len, "a train's datagrams have one length");
             // SAFETY: the part is readable, and fits the slot, which is not lent.
-            unsafe { slot.add(offset).copy_from_nonoverlapping(part.iov_base.cast(), part.iov_len) };
+            unsafe { overwrite(slot.add(offset), part.iov_base.cast(), part.iov_len) };
         };
         train.iter().enumerate().for_each(|(i, [header, payload])| copy(payload, i * step + header.iov_len));
         fence(Ordering::Release);

@@ -1,0 +1,55 @@
+//! The real engine and runtime, on the real UDP protocol, in the simulator. `docs/simulator.md` says
+//! how to replay a failure.
+//!
+//! In these tests each buffer outlives the operations on it, which is all that their `unsafe` asks.
+#![allow(clippy::undocumented_unsafe_blocks)]
+
+mod collectives;
+mod heap;
+mod messages;
+mod scale;
+mod windows;
+
+use tramline_datatype::Buf;
+use tramline_runtime::{Config, Fabric, Path, Runtime, Setup, Waiting};
+use tramline_sim::{Outcome, Plan, Process};
+
+/// Runs `body` on every rank of a job. The seed also picks the eager limit.
+fn job<T: Send + 'static>(
+    plan: Plan,
+    body: impl Fn(&Process, &Runtime) -> T + Send + Sync + 'static,
+) -> Outcome<T> {
+    let eager_limit = [None, Some(16), Some(5000), Some(300_000)][plan.seed as usize % 4];
+    tramline_sim::run(plan, move |process, provider| {
+        let Process { rank, size, .. } = *process;
+        let paths = (0..size).map(|peer| if peer == rank { Path::Own } else { Path::Network(0) }).collect();
+        let runtime = Runtime::new(Setup {
+            rank,
+            fabric: Fabric { shm: None, networks: vec![Box::new(provider)], paths },
+            nodes: (0..size).map(|peer| process.host_of(peer)).collect(),
+            config: Config { eager_limit },
+            waiting: Waiting::Spin,
+            helper: false,
+            launcher: None,
+        });
+        let runtime = runtime.unwrap();
+        let result = body(process, &runtime);
+        meet(process, &runtime);
+        result
+    })
+}
+
+/// Waits for all ranks without a message.
+fn meet(process: &Process, runtime: &Runtime) {
+    process.meet(|| _ = runtime.progress());
+}
+
+fn pattern(seed: u64, len: usize) -> Vec<u8> {
+    let mut bytes = vec![0; len];
+    fastrand::Rng::with_seed(seed).fill(&mut bytes);
+    bytes
+}
+
+fn buf<T>(items: &mut [T]) -> Buf {
+    Buf::bytes(items.as_mut_ptr().cast(), size_of_val(items))
+}

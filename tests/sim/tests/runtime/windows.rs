@@ -1,0 +1,118 @@
+//! One-sided operations.
+
+use std::sync::LazyLock;
+
+use tramline_datatype::{Datatype, Element, Op};
+use tramline_runtime::{LockKind, Place, Runtime, Window};
+use tramline_sim::{Plan, seeds};
+
+use crate::{buf, job, meet, pattern};
+
+static BYTE: LazyLock<Datatype> = LazyLock::new(|| Datatype::basic(Element::Byte));
+static WORD: LazyLock<Datatype> = LazyLock::new(|| Datatype::basic(Element::U64));
+
+fn bytes_at(rank: u32, offset: usize, count: usize) -> Place<'static> {
+    Place { rank: rank as i32, displacement: offset as isize, count, layout: &BYTE }
+}
+
+fn word_at(rank: u32, index: usize) -> Place<'static> {
+    Place { layout: &WORD, ..bytes_at(rank, 8 * index, 1) }
+}
+
+fn expose<T>(runtime: &Runtime, memory: &mut [T]) -> Window {
+    let (world, size) = (runtime.world(), size_of_val(memory));
+    runtime.block_on(unsafe { Window::create(&world, memory.as_mut_ptr().cast(), size, 1) }).unwrap()
+}
+
+#[test]
+fn fenced_puts_and_gets_of_every_size_survive_every_fault() {
+    const LEN: usize = 300_000;
+    for seed in seeds(40) {
+        job(Plan::stormy(seed, 3), |process, runtime| {
+            let (rank, next) = (process.rank, (process.rank + 1) % 3);
+            let (mut exposed, mut ours, mut back) = (vec![0; LEN], pattern(rank.into(), LEN), vec![0; LEN]);
+            let window = expose(runtime, &mut exposed);
+            let mut random = fastrand::Rng::with_seed(process.seed << 8 | u64::from(rank));
+            for is_put in [true, false] {
+                window.fence_now(true).unwrap();
+                let mut pieces = Vec::new();
+                let mut at = 0;
+                while at < LEN {
+                    let len = (1 + (random.usize(..100_000) >> random.u32(..24))).min(LEN - at);
+                    pieces.push((at, len));
+                    at += len;
+                }
+                if random.bool() {
+                    random.shuffle(&mut pieces);
+                }
+                for (at, len) in pieces {
+                    let place = bytes_at(next, at, len);
+                    match is_put {
+                        true => unsafe { window.put(&buf(&mut ours[at..][..len]), place) }.unwrap(),
+                        false => unsafe { window.get(&buf(&mut back[at..][..len]), place) }.unwrap(),
+                    }
+                }
+                window.fence_now(false).unwrap();
+                assert!(exposed == pattern(u64::from(rank + 2) % 3, LEN));
+            }
+            assert!(back == ours);
+            runtime.block_on(window.free()).unwrap();
+        });
+    }
+}
+
+#[test]
+fn atomics_and_locks_count_exactly_under_every_fault() {
+    const TURNS: u64 = 15;
+    for seed in seeds(30) {
+        let outcome = job(Plan::stormy(seed, 4), |_, runtime| {
+            let (mut exposed, mut tickets) = ([0u64; 2], Vec::new());
+            let window = expose(runtime, &mut exposed);
+            for _ in 0..TURNS {
+                let (mut one, mut word) = ([1u64], [0u64]);
+                window.lock(LockKind::Shared, 0, false).unwrap();
+                unsafe { window.accumulate(&buf(&mut one), Some(&buf(&mut word)), word_at(0, 0), Op::Sum) }
+                    .unwrap();
+                window.unlock(0).unwrap();
+                tickets.push(word[0]);
+
+                window.lock(LockKind::Exclusive, 0, false).unwrap();
+                unsafe { window.get(&buf(&mut word), word_at(0, 1)) }.unwrap();
+                window.flush(0, false).unwrap();
+                word[0] += 1;
+                unsafe { window.put(&buf(&mut word), word_at(0, 1)) }.unwrap();
+                window.unlock(0).unwrap();
+            }
+            runtime.block_on(window.free()).unwrap();
+            (exposed, tickets)
+        });
+        let mut tickets: Vec<_> = outcome.results.iter().flat_map(|result| result.1.clone()).collect();
+        tickets.sort();
+        assert!(tickets.into_iter().eq(0..4 * TURNS), "seed {seed}");
+        assert_eq!(outcome.results[0].0, [4 * TURNS; 2], "seed {seed}");
+    }
+}
+
+#[test]
+fn small_puts_share_the_wire_like_one_large_put() {
+    const LEN: usize = 1 << 20;
+    let outcome = job(Plan::calm(0, 2), |process, runtime| {
+        let mut memory = pattern(process.rank.into(), LEN);
+        let window = expose(runtime, &mut memory);
+        window.fence_now(true).unwrap();
+        let times = [16, LEN].map(|size| {
+            meet(process, runtime);
+            let began = process.now();
+            for at in (0..LEN).step_by(size).filter(|_| process.rank == 0) {
+                unsafe { window.put(&buf(&mut memory[at..][..size]), bytes_at(1, at, size)) }.unwrap();
+            }
+            window.fence_now(true).unwrap();
+            assert!(memory == pattern(0, LEN));
+            process.now() - began
+        });
+        runtime.block_on(window.free()).unwrap();
+        times
+    });
+    let [small, large] = outcome.results[1];
+    assert!(small < 2 * large, "{small} us against {large} us");
+}
