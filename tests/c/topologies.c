@@ -41,7 +41,7 @@ static void grids(int wraps) {
     int dims[3] = {0, 0, 1}, periods[3] = {wraps, 1, 1}, got[3][3], sources[6], slots[6], count, found;
     MPI_Comm original, grid, line;
     MPI_Dims_create(ranks, 3, dims);
-    CHECK(dims[0] * dims[1] == ranks && dims[1] == (ranks == 6 ? 2 : 1));
+    CHECK(dims[0] * dims[1] == ranks && dims[1] == (ranks >= 6 ? 2 : 1));
     MPI_Cart_create(WORLD, 3, dims, periods, 0, &original);
     MPI_Comm_dup(original, &grid);
     MPI_Comm_free(&original);
