@@ -9,7 +9,7 @@ use crate::ranges::Span;
 use crate::wire::flag;
 
 /// The most bytes of frames that wait or are in flight to one peer.
-const MAX_HELD: usize = 512 << 10;
+pub const MAX_HELD: usize = 512 << 10;
 /// Each record of the stream starts with its length, below a byte for its type.
 pub const PREFIX: usize = 4;
 pub const FRAME: u8 = 0;

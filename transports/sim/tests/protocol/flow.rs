@@ -54,6 +54,23 @@ fn a_burst_shares_datagrams_but_spaced_frames_leave_at_once() {
     });
 }
 
+#[test]
+fn a_stream_of_frames_never_waits_for_a_delayed_acknowledgement() {
+    const FRAMES: u64 = 400;
+    let plan = Plan { rate: 10_000, delay: 5, offloads: true, ..Plan::calm(0, 2) };
+    let ideal = FRAMES * 60_000 / plan.rate;
+    run(plan, move |process, sim| {
+        let mut node = Node::new(process, sim, 0);
+        node.greet(1 - process.rank);
+        let began = process.now();
+        for _ in 0..FRAMES {
+            if process.rank == 0 { node.send(1, &[0; 60_000]) } else { drop(node.receive(0)) }
+        }
+        assert!(process.now() - began < ideal * 5 / 4, "{} us", process.now() - began);
+        node.finish();
+    });
+}
+
 /// All other ranks write to rank 0. Returns the share of its link that was put to use, and the
 /// share that the quickest sender had.
 fn incast(plan: Plan, megabytes: usize) -> (f64, f64, Tally) {

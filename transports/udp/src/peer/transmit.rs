@@ -5,7 +5,7 @@ use tramline_transport::Access;
 use super::Peer;
 use crate::congestion::CREDIT_LIFE;
 use crate::network::{Micros, NEVER, Network, SendError};
-use crate::outbox::Piece;
+use crate::outbox::{MAX_HELD, Piece};
 use crate::path::Route;
 use crate::port::Port;
 use crate::ranges::Span;
@@ -82,9 +82,9 @@ impl Peer {
         let mut header = Header { seq: span.start, ..self.next_header(port, kind::STREAM) };
         let is_again = span.start < self.flights.sent();
         let piece = self.outbox.piece(span.clone());
-        let (len, mut flags) = match piece {
-            Piece::Stream(bytes) => (bytes.len(), 0),
-            Piece::Write { len, flags, .. } => (len, flags),
+        let (len, mut flags, window) = match piece {
+            Piece::Stream(bytes) => (bytes.len(), 0, window.min(MAX_HELD)),
+            Piece::Write { len, flags, .. } => (len, flags, window),
         };
         let is_urgent = is_again || flags & flag::LAST != 0 || self.flights.needs_ack(len, window);
         flags |= if is_urgent { flag::URGENT } else { 0 };

@@ -81,7 +81,10 @@ impl Outlet {
             Some(_) => rustix::net::send(&self.socket, datagram, SendFlags::empty()),
             None => rustix::net::sendto(&self.socket, datagram, SendFlags::empty(), &to),
         };
-        result.map(drop).inspect_err(|_| self.start_afresh()).map_err(io::Error::from)
+        if result.is_err_and(|errno| errno != rustix::io::Errno::AGAIN) {
+            self.start_afresh();
+        }
+        Ok(result.map(drop)?)
     }
 
     /// After an error, the route or the source address that a connection keeps may be out of date.
