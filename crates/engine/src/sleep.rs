@@ -3,7 +3,7 @@
 use std::io;
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd, RawFd};
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use rustix::event::{EventfdFlags, PollFd, PollFlags, Timespec, eventfd, poll};
 use tramline_transport::Armed;
@@ -34,6 +34,12 @@ pub struct Bed {
 }
 
 impl Bed {
+    /// Ends the sleep at `deadline`, if not before.
+    pub fn until(self, deadline: Option<Instant>) -> Bed {
+        let left = deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
+        Bed { timeout: self.timeout.into_iter().chain(left).min(), ..self }
+    }
+
     /// Sleeps until there may be news, or a signal comes.
     ///
     /// # Safety

@@ -64,6 +64,11 @@ impl Error {
         self.0.peer
     }
 
+    /// The lost peer or, if none is, the source of a truncated message.
+    pub fn culprit(&self) -> Option<u32> {
+        self.0.peer.or_else(|| self.0.status?.source.try_into().ok())
+    }
+
     /// The cookie of the request that failed, or zero.
     pub fn cookie(&self) -> u32 {
         self.0.cookie

@@ -3,12 +3,12 @@
 use std::pin::pin;
 use std::sync::PoisonError;
 use std::task::{Context, Poll, Waker};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use tramline_engine::{Alarm, Engine, Guard};
 
 use crate::patience::{Patience, Waiting};
-use crate::{Request, Runtime};
+use crate::{Request, Result, Runtime, Status};
 
 /// How often a wait polls before it starts to count time.
 const SPINS: u32 = 128;
@@ -82,16 +82,32 @@ impl Runtime {
     #[inline]
     pub fn wait_until(&self, mut done: impl FnMut() -> bool) {
         if !done() {
-            self.keep_waiting(&mut done);
+            self.keep_waiting(&mut done, None);
         }
     }
 
-    fn keep_waiting(&self, done: &mut dyn FnMut() -> bool) {
+    /// As [`Runtime::wait`], for at most `time`; `None` if the request goes on. It makes progress at least once.
+    pub fn wait_for(&self, request: Request, time: Duration) -> Option<Result<Status>> {
+        let (deadline, mut result) = (Instant::now().checked_add(time), self.take(request));
+        if result.is_none() {
+            let mut done = || {
+                result = self.take(request);
+                result.is_some() || deadline.is_some_and(|deadline| Instant::now() >= deadline)
+            };
+            self.keep_waiting(&mut done, deadline);
+        }
+        result
+    }
+
+    /// No sleep lasts beyond `deadline`, but only `done` ends the wait.
+    fn keep_waiting(&self, done: &mut dyn FnMut() -> bool, deadline: Option<Instant>) {
         let mut patience = Patience::default();
         loop {
             if self.advance() {
                 patience = Patience::default();
-            } else if patience.is_over(self.0.waiting, &self.0.competition) && self.sleep_unless(done) {
+            } else if patience.is_over(self.0.waiting, &self.0.competition)
+                && self.sleep_unless(done, deadline)
+            {
                 return;
             }
             if done() {
@@ -102,7 +118,7 @@ impl Runtime {
 
     /// Sleeps until there may be news. Returns true, without sleeping, if `done` does.
     #[cold]
-    fn sleep_unless(&self, done: &mut dyn FnMut() -> bool) -> bool {
+    fn sleep_unless(&self, done: &mut dyn FnMut() -> bool, deadline: Option<Instant>) -> bool {
         let alarms = || self.0.alarms.lock().unwrap_or_else(PoisonError::into_inner);
         let spare = alarms().pop();
         let Some(alarm) = spare.or_else(|| Alarm::new().ok()) else {
@@ -115,7 +131,7 @@ impl Runtime {
         if let Some(bed) = bed.filter(|_| !finished && !self.0.tasks.is_ready(true)) {
             let _resting = self.0.helper.rest();
             // SAFETY: only `finalize` closes the providers, and no thread may be waiting then.
-            unsafe { bed.sleep() };
+            unsafe { bed.until(deadline).sleep() };
         }
         self.engine().rise(&alarm);
         alarms().push(alarm);
