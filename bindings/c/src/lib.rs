@@ -13,6 +13,7 @@ mod errors;
 mod abi;
 mod args;
 mod attributes;
+mod bridge;
 mod coll;
 mod comm;
 mod convert;

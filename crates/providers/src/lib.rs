@@ -6,6 +6,7 @@ mod processors;
 
 use std::collections::HashMap;
 use std::fmt::Display;
+use std::sync::Arc;
 
 use tramline_bootstrap::Job;
 use tramline_runtime::{Class, Config, Counter, Error, Fabric, Launcher, Path, Result, Runtime, Setup};
@@ -21,7 +22,11 @@ fn failure(cause: impl Display) -> Error {
 
 /// Joins the job that started this process, or makes a job of one rank.
 pub fn start(settings: &Settings) -> Result<Runtime> {
-    let job = Job::join().map_err(failure)?;
+    start_in(Arc::new(Job::join().map_err(failure)?), settings)
+}
+
+/// As [`start`], for a caller that has joined, and keeps the job so that it can abort it if this fails.
+pub fn start_in(job: Arc<Job>, settings: &Settings) -> Result<Runtime> {
     let (rank, size) = (job.rank(), job.size());
     tramline_settings::set_log(settings.log, rank);
     if rank == 0 {
@@ -95,7 +100,7 @@ pub fn survey(settings: &Settings) -> Vec<(ProviderName, std::result::Result<Vec
 
 /// This rank, as the launcher knows it.
 struct Member {
-    job: Job,
+    job: Arc<Job>,
     stats: bool,
 }
 

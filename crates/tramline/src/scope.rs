@@ -1,0 +1,246 @@
+//! Non-blocking operations that borrow their buffers.
+
+use std::cell::RefCell;
+use std::fmt;
+use std::marker::PhantomData;
+use std::time::Duration;
+
+use smallvec::SmallVec;
+use tramline_bridge::{Reply, Span};
+
+use crate::endpoint::{Endpoint, Ticket};
+use crate::{Buffer, BufferMut, Comm, Result, Status};
+
+/// Requests that are cancelled, or if it is too late waited for, when this is dropped.
+pub(crate) struct Open<'a> {
+    endpoint: &'a Endpoint,
+    tickets: SmallVec<[Option<Ticket>; 64]>,
+}
+
+impl<'a> Open<'a> {
+    #[inline]
+    pub fn new(endpoint: &'a Endpoint) -> Self {
+        Open { endpoint, tickets: SmallVec::new() }
+    }
+
+    #[inline(always)]
+    pub fn push(&mut self, ticket: Ticket) -> usize {
+        self.tickets.push(Some(ticket));
+        self.tickets.len() - 1
+    }
+
+    /// A request stays listed while it is waited for, since a waker's panic may interrupt that.
+    #[inline(always)]
+    fn finish(&mut self, index: usize) -> Result<Reply> {
+        let result = self.tickets[index].map_or(Ok(Reply::default()), |ticket| self.endpoint.wait(ticket));
+        self.tickets[index] = None;
+        result
+    }
+
+    /// Cancels the request if it does not finish in time.
+    pub fn finish_within(&mut self, index: usize, time: Duration) -> Result<Reply> {
+        if let Some(ticket) = self.tickets[index] {
+            if let Some(result) = self.endpoint.wait_for(ticket, time) {
+                self.tickets[index] = None;
+                return result;
+            }
+            self.endpoint.cancel(ticket);
+        }
+        self.finish(index)
+    }
+
+    fn finish_all(&mut self) -> Result<()> {
+        (0..self.tickets.len()).try_for_each(|index| self.finish(index).map(drop))?;
+        self.tickets.clear();
+        Ok(())
+    }
+}
+
+impl Drop for Open<'_> {
+    fn drop(&mut self) {
+        self.tickets.iter().flatten().for_each(|&ticket| self.endpoint.cancel(ticket));
+        self.tickets.iter().flatten().for_each(|&ticket| drop(self.endpoint.wait(ticket)));
+    }
+}
+
+/// Starts transfers that borrow their buffers until the end of a [`Comm::scope`].
+///
+/// ```
+/// # tramline::launch(2, |world| {
+/// let (out, mut back) = (vec![world.rank(); 100_000], vec![0usize; 100_000]);
+/// world.scope(|scope| {
+///     scope.send(&out, 1 - world.rank(), 0)?;
+///     scope.recv(&mut back, 1 - world.rank(), 0).map(drop)
+/// })?;
+/// assert_eq!(back[99_999], 1 - world.rank());
+/// # Ok(()) }).unwrap();
+/// ```
+///
+/// A buffer cannot be used while it is being received into, even if the handle is forgotten:
+///
+/// ```compile_fail,E0503
+/// fn peek(world: &tramline::Comm, mut data: [u8; 4]) -> tramline::Result<u8> {
+///     world.scope(|scope| {
+///         std::mem::forget(scope.recv(&mut data, 0, 0)?);
+///         Ok(data[0])
+///     })
+/// }
+/// ```
+///
+/// Nor can it go away while it is being sent:
+///
+/// ```compile_fail,E0597
+/// fn vanish(world: &tramline::Comm) -> tramline::Result<()> {
+///     world.scope(|scope| {
+///         let data = vec![0u8; 4];
+///         scope.send(&data, 0, 0)
+///     })
+/// }
+/// ```
+///
+/// A scope belongs to one thread:
+///
+/// ```compile_fail,E0277
+/// fn share(scope: &tramline::Scope<'_>) {
+///     std::thread::scope(|threads| drop(threads.spawn(|| scope.send(&[0u8], 0, 0))));
+/// }
+/// ```
+pub struct Scope<'env> {
+    comm: &'env Comm,
+    open: RefCell<Open<'env>>,
+    /// Invariant, so that a borrow cannot be shortened to end within the scope.
+    borrows: PhantomData<&'env mut &'env ()>,
+}
+
+/// A receive in a [`Scope`]. If this is dropped, the scope's end waits for the message instead.
+///
+/// ```
+/// # tramline::launch(1, |world| {
+/// let mut data = [0u8; 4];
+/// world.scope(|scope| {
+///     let receiving: tramline::Receiving<_> = scope.recv(&mut data, 0, 0)?;
+///     drop(receiving);
+///     scope.send(&[9u8], 0, 0)
+/// })?;
+/// assert_eq!(data, [9, 0, 0, 0]);
+/// # Ok(()) }).unwrap();
+/// ```
+pub struct Receiving<'scope, 'env, B: ?Sized> {
+    scope: &'scope Scope<'env>,
+    index: usize,
+    /// Not a reference, since the runtime writes through another pointer meanwhile.
+    data: *mut B,
+}
+
+impl<'env, B: ?Sized + 'env> Receiving<'_, 'env, B> {
+    /// Waits for the message, and gives the buffer back.
+    ///
+    /// ```
+    /// # tramline::launch(1, |world| {
+    /// let mut data = [0u8; 4];
+    /// world.scope(|scope| {
+    ///     let receiving = scope.recv(&mut data, None, None)?;
+    ///     scope.send(&[1u8, 2], 0, 0)?;
+    ///     let (data, status) = receiving.wait()?;
+    ///     assert_eq!(data[..status.bytes], [1, 2]);
+    ///     Ok(())
+    /// })?;
+    /// # Ok(()) }).unwrap();
+    /// ```
+    pub fn wait(self) -> Result<(&'env mut B, Status)> {
+        let status = Status::of(self.scope.open.borrow_mut().finish(self.index)?);
+        // SAFETY: this came from a `&'env mut`, and the receive that used it is over.
+        Ok((unsafe { &mut *self.data }, status))
+    }
+}
+
+impl<'env> Scope<'env> {
+    /// Starts [`Comm::send`].
+    ///
+    /// ```
+    /// # tramline::launch(1, |world| {
+    /// let (out, mut back) = ([5u8], [0u8]);
+    /// world.scope(|scope| scope.send(&out, 0, 0).and(world.recv(&mut back, 0, 0)))?;
+    /// assert_eq!(back, out);
+    /// # Ok(()) }).unwrap();
+    /// ```
+    #[inline]
+    pub fn send(&self, data: &'env (impl Buffer + ?Sized), to: usize, tag: u32) -> Result<()> {
+        self.send_span(data.span(), to, tag)
+    }
+
+    fn send_span(&self, data: Span, to: usize, tag: u32) -> Result<()> {
+        let ((to, tag), mut open) = (self.comm.address(to, tag)?, self.open.borrow_mut());
+        // SAFETY: the borrow outlives the scope, which ends the request.
+        open.push(unsafe { self.comm.endpoint().start_send(data, to, tag) }?);
+        Ok(())
+    }
+
+    /// Starts [`Comm::recv`]. Receives match messages in the order in which they were started.
+    ///
+    /// ```
+    /// # tramline::launch(1, |world| {
+    /// let mut rows = [[0u8]; 3];
+    /// world.scope(|scope| {
+    ///     rows.iter_mut().try_for_each(|row| scope.recv(row, 0, 0).map(drop))?;
+    ///     (1..=3u8).try_for_each(|item| world.send(&[item], 0, 0))
+    /// })?;
+    /// assert_eq!(rows, [[1], [2], [3]]);
+    /// # Ok(()) }).unwrap();
+    /// ```
+    #[inline]
+    pub fn recv<B: BufferMut + ?Sized>(
+        &self,
+        data: &'env mut B,
+        from: impl Into<Option<usize>>,
+        tag: impl Into<Option<u32>>,
+    ) -> Result<Receiving<'_, 'env, B>> {
+        let data: *mut B = data;
+        // SAFETY: the pointer was a reference just now.
+        let index = self.recv_span(unsafe { &mut *data }.span_mut(), from.into(), tag.into())?;
+        Ok(Receiving { scope: self, index, data })
+    }
+
+    fn recv_span(&self, data: Span, from: Option<usize>, tag: Option<u32>) -> Result<usize> {
+        let ((from, tag), mut open) = (self.comm.pattern(from, tag)?, self.open.borrow_mut());
+        // SAFETY: the borrow outlives the scope, which ends the request.
+        Ok(open.push(unsafe { self.comm.endpoint().start_receive(data, from, tag) }?))
+    }
+}
+
+impl Comm {
+    /// Runs `body`, and then waits for every transfer that it started.
+    ///
+    /// If `body` or a transfer fails, or `body` panics, the transfers that have not been matched are cancelled
+    /// and the others waited for. So no buffer is in use afterwards, whatever happens.
+    ///
+    /// ```
+    /// # tramline::launch(3, |world| {
+    /// let (next, previous) = ((world.rank() + 1) % 3, (world.rank() + 2) % 3);
+    /// let (out, mut back) = ([world.rank()], [0usize]);
+    /// world.scope(|scope| {
+    ///     scope.recv(&mut back, previous, 0)?;
+    ///     scope.send(&out, next, 0)
+    /// })?;
+    /// assert_eq!(back, [previous]);
+    /// # Ok(()) }).unwrap();
+    /// ```
+    pub fn scope<'env, R>(&'env self, body: impl FnOnce(&Scope<'env>) -> Result<R>) -> Result<R> {
+        let mut scope =
+            Scope { comm: self, open: RefCell::new(Open::new(self.endpoint())), borrows: PhantomData };
+        let value = body(&scope)?;
+        scope.open.get_mut().finish_all().map(|()| value)
+    }
+}
+
+impl fmt::Debug for Scope<'_> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_struct("Scope").finish_non_exhaustive()
+    }
+}
+
+impl<B: ?Sized> fmt::Debug for Receiving<'_, '_, B> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_struct("Receiving").finish_non_exhaustive()
+    }
+}

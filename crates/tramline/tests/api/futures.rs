@@ -1,0 +1,63 @@
+use std::future::poll_fn;
+use std::pin::Pin;
+use std::time::Duration;
+
+use tokio::runtime::Runtime;
+
+use crate::{LARGE, everywhere, pattern};
+
+#[test]
+fn many_tasks_exchange_on_tokio() {
+    everywhere(2, |world| {
+        let tokio = Runtime::new()?;
+        let exchange = |tag: usize| {
+            let (world, len) = (world.clone(), 1 << tag);
+            tokio.spawn(async move {
+                let incoming = world.start_recv(vec![0u8; len + 1], None, tag as u32)?;
+                world.start_send(pattern(len, tag), 1 - world.rank(), tag as u32)?.await?;
+                incoming.await.map(|(items, _)| items == pattern(len, tag))
+            })
+        };
+        for task in (0..21).map(exchange).collect::<Vec<_>>() {
+            assert!(tokio.block_on(task)??);
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn a_pending_future_is_polled_only_when_it_has_finished() {
+    everywhere(2, |world| {
+        if world.rank() == 1 {
+            world.recv(&mut [0u8], 0, 0)?;
+            std::thread::sleep(Duration::from_millis(100));
+            return Ok(world.send(&pattern(LARGE, 1), 0, 0)?);
+        }
+        let (mut receive, mut polls) = (world.start_recv(vec![0u8; LARGE], 1, 0)?, 0);
+        let counted = poll_fn(|context| {
+            let polled = Pin::new(&mut receive).poll(context);
+            polls += 1;
+            if polls == 1 {
+                world.send(&[1u8], 1, 0).unwrap();
+            }
+            polled
+        });
+        assert!(Runtime::new()?.block_on(counted)?.0 == pattern(LARGE, 1));
+        assert_eq!(polls, 2);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_receive_that_tokio_times_out_takes_no_later_message() {
+    everywhere(2, |world| {
+        let receive = world.start_recv(vec![0u8], None, None)?;
+        let late = Runtime::new()?
+            .block_on(async { tokio::time::timeout(Duration::from_millis(10), receive).await });
+        assert!(late.is_err());
+        world.barrier()?;
+        world.send(&[7u8], 1 - world.rank(), 0)?;
+        assert_eq!(world.recv_vec::<u8>(None, None)?.0, [7]);
+        Ok(())
+    });
+}

@@ -1,0 +1,91 @@
+use std::process::Command;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use tramline::{Comm, ErrorKind, LogLevel, Provider, RankResult};
+
+use crate::job;
+
+/// Rank 1 runs `fail` while the others wait for it.
+fn failing(world: Comm, fail: fn() -> RankResult) -> RankResult {
+    if world.rank() == 1 { fail() } else { Ok(world.barrier()?) }
+}
+
+#[test]
+fn a_failure_names_its_rank_and_cause() {
+    let expect = |body, words: &[&str]| {
+        let error = job().launch(3, body).unwrap_err();
+        assert_eq!((error.kind(), error.peer()), (ErrorKind::RankFailed, Some(1)), "{error}");
+        assert!(words.iter().all(|word| error.to_string().contains(word)), "{error}");
+    };
+    expect(|world| failing(world, || Err("no mesh".into())), &["rank 1", "no mesh"]);
+    expect(
+        |world| failing(world, || panic!("two\nlines {}", 7)),
+        &["rank 1", "launching.rs:", "two\nlines 7"],
+    );
+    expect(|world| failing(world, || std::process::exit(0)), &["rank 1", "before its function returned"]);
+    expect(|world| failing(world, || std::process::exit(7)), &["rank 1", "status 7"]);
+}
+
+static CONSTRUCTED: AtomicBool = AtomicBool::new(false);
+static PARENT: AtomicBool = AtomicBool::new(false);
+
+#[used]
+#[unsafe(link_section = ".init_array")]
+static CONSTRUCTOR: extern "C" fn() = {
+    extern "C" fn construct() {
+        assert!(!CONSTRUCTED.swap(true, Relaxed));
+    }
+    construct
+};
+
+#[test]
+fn a_rank_runs_constructors_and_its_function_alone() {
+    PARENT.store(true, Relaxed);
+    let ended = job().launch(2, |_| {
+        assert!(CONSTRUCTED.load(Relaxed) && !PARENT.load(Relaxed));
+        // A rank's child is an ordinary run of the program.
+        let listing = Command::new(std::env::current_exe()?).arg("--list").output()?;
+        assert!(String::from_utf8(listing.stdout)?.contains("a_rank_runs_constructors"));
+        assert!(tramline::launch(2, |_| Ok(())).unwrap_err().to_string().contains("joined"));
+        Ok(())
+    });
+    ended.unwrap();
+}
+
+#[test]
+fn settings_reach_the_ranks() {
+    let builder = job().providers(&[Provider::Udp, Provider::Shm]).eager_limit(1).eager_limit(2048);
+    let ended = builder.single_copy(false).log(LogLevel::Off).launch(2, |_| {
+        for (name, value) in
+            [("PROVIDER", "udp,shm"), ("EAGER_LIMIT", "2K"), ("SINGLE_COPY", "0"), ("LOG", "off")]
+        {
+            assert_eq!(std::env::var(format!("TRAMLINE_{name}"))?, value);
+        }
+        Ok(())
+    });
+    ended.unwrap();
+}
+
+#[test]
+fn a_provider_that_cannot_start_says_why() {
+    let error = job().providers(&[Provider::Udp]).interface("absent0").launch(2, |_| Ok(())).unwrap_err();
+    assert!(error.to_string().contains("absent0"), "{error}");
+}
+
+#[test]
+fn handles_cross_threads() {
+    fn shared<T: Send + Sync>() {}
+    fn moved<T: Send>() {}
+    shared::<(Comm, tramline::Error, tramline::Transfer<u8>, tramline::Window<u8>, tramline::Local<u8>)>();
+    moved::<(tramline::Epoch<u8>, tramline::Get<u8>)>();
+    crate::everywhere(2, |world| {
+        let exchange = |tag: u32| {
+            for round in 0..50u32 {
+                let send = world.start_send(vec![tag, round], 1 - world.rank(), tag).unwrap();
+                assert_eq!(world.recv_vec::<u32>(None, tag).unwrap().0, send.wait().unwrap().0);
+            }
+        };
+        std::thread::scope(|threads| (0..3).for_each(|tag| drop(threads.spawn(move || exchange(tag)))));
+        Ok(())
+    });
+}

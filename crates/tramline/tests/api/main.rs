@@ -1,0 +1,33 @@
+//! The API as a user's tests would call it.
+
+mod collectives;
+mod futures;
+mod launching;
+mod messages;
+mod unwinding;
+mod windows;
+
+use std::time::Duration;
+
+use tramline::{Builder, Comm, Provider, RankResult};
+
+/// Long enough to wait for its receive on every provider.
+const LARGE: usize = 1 << 20;
+
+fn job() -> Builder {
+    Builder::new().timeout(Duration::from_secs(120))
+}
+
+/// Runs `body` over shared memory, and over a network.
+fn everywhere(ranks: usize, body: fn(Comm) -> RankResult) {
+    for provider in [Provider::Shm, Provider::Udp] {
+        let ended = job().providers(&[provider]).interface("lo").launch(ranks, body);
+        ended.unwrap_or_else(|error| panic!("{ranks} ranks on {provider:?}: {error}"));
+    }
+}
+
+fn pattern(len: usize, seed: usize) -> Vec<u8> {
+    let mut bytes = vec![0; len];
+    fastrand::Rng::with_seed(seed as u64).fill(&mut bytes);
+    bytes
+}
