@@ -55,6 +55,12 @@ fn open_all(job: &Job, settings: &Settings, job_key: u64) -> Result<Vec<(Provide
     }
     let open_if = |wanted: bool, name, why: &str| if wanted { open(name) } else { Err(Error(why.into())) };
     let verbs = open_if(tramline_verbs::has_hardware(), ProviderName::Verbs, "there is no RDMA device");
+    if let Err(error) = &verbs
+        && settings.interface.is_none()
+        && tramline_verbs::has_hardware()
+    {
+        tramline_settings::warn!("this host has an active RDMA port, but verbs cannot use it: {error}");
+    }
     let ofi =
         open_if(verbs.is_err() && tramline_ofi::has_hardware(), ProviderName::Ofi, "no device needs it");
     Ok(vec![
