@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use tramline_datatype::Buf;
 use tramline_engine::Envelope;
 
-use crate::{Comm, Group, Pending, Status};
+use crate::{Comm, Group, Pending, Result, Status};
 
 // Bits of a context that keep lanes apart from the user's messages and from each other.
 const LANE: u8 = 1;
@@ -115,6 +115,45 @@ impl<'c> Lane<'c> {
                 return Pending::ready(runtime, Status::EMPTY);
             }
             Pending::new(runtime, engine.send(peer, envelope, buf, false, 0).map_err(Into::into))
+        }
+    }
+
+    /// As [`Lane::send`], and waits for it.
+    ///
+    /// # Safety
+    /// `buf` must be readable.
+    #[inline]
+    pub(crate) unsafe fn send_now(self, buf: &Buf, to: usize) -> Result<()> {
+        let (runtime, peer, envelope) =
+            (self.comm.runtime(), self.peers().world_rank(to), self.envelope(self.rank()));
+        // SAFETY: the caller's promise.
+        unsafe {
+            if let Some(start) = buf.contiguous()
+                && let Some(mut engine) = runtime.0.engine.enter_at_home()
+                && engine.try_send_tiny(peer, envelope, start, buf.len())
+            {
+                return Ok(());
+            }
+            runtime.block_on(self.send(buf.clone(), to)).map(drop)
+        }
+    }
+
+    /// As [`Lane::recv`], and waits for it.
+    ///
+    /// # Safety
+    /// `buf` must be writable, and otherwise unused.
+    #[inline]
+    pub(crate) unsafe fn recv_now(self, buf: &Buf, from: usize) -> Result<()> {
+        let (runtime, peer) = (self.comm.runtime(), self.peers().world_rank(from));
+        // SAFETY: the caller's promise.
+        unsafe {
+            match buf
+                .contiguous()
+                .and_then(|start| runtime.try_receive(peer, self.envelope(from), start, buf.len()))
+            {
+                Some(_) => Ok(()),
+                None => runtime.block_on(self.recv(buf.clone(), from)).map(drop),
+            }
         }
     }
 

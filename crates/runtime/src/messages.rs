@@ -45,6 +45,23 @@ impl Message {
     }
 }
 
+impl Runtime {
+    /// # Safety
+    /// `start` must be writable for `len` bytes.
+    #[inline(always)]
+    pub(crate) unsafe fn try_receive(
+        &self,
+        peer: u32,
+        pattern: Envelope,
+        start: *mut u8,
+        len: usize,
+    ) -> Option<Status> {
+        let looks = if self.0.waiting == Waiting::Spin { LOOKS } else { 1 };
+        // SAFETY: the caller's promise.
+        unsafe { self.0.engine.enter_at_home()?.try_receive(peer, pattern, start, len, looks) }
+    }
+}
+
 /// Who may send, as a rank of the job, and what a receive asks for.
 type Wanted = (Option<u32>, Envelope);
 
@@ -121,10 +138,8 @@ impl Comm {
     #[inline(always)]
     pub unsafe fn try_recv(&self, start: *mut u8, len: usize, source: i32, tag: i32) -> Option<Status> {
         let (peer, pattern) = self.plain(source, source, if tag == ANY_TAG { 0 } else { tag })?;
-        let looks = if self.runtime.0.waiting == Waiting::Spin { LOOKS } else { 1 };
-        let mut engine = self.runtime.0.engine.enter_at_home()?;
         // SAFETY: the caller's promise.
-        unsafe { engine.try_receive(peer, Envelope { tag, ..pattern }, start, len, looks) }
+        unsafe { self.runtime.try_receive(peer, Envelope { tag, ..pattern }, start, len) }
     }
 
     /// Starts a receive, if no message is waiting for one.

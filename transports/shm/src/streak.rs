@@ -56,7 +56,7 @@ impl Streak {
     /// A frame of `len` bytes is about to be read at `line`.
     #[inline(always)]
     pub fn reads(&mut self, channel: &Channel, line: usize, len: usize) {
-        self.0 = self.0.clamp(-2, 0) - 1;
+        self.0 = if span(len) > MOST_LINES { 0 } else { self.0.clamp(-2, 0) - 1 };
         // The frame's own lines come side by side, instead of as the copy reaches them.
         (1..span(len).min(MOST_LINES))
             .for_each(|step| prefetch(channel.payload(line).wrapping_add(step * LINE)));

@@ -166,7 +166,13 @@ impl Board {
         let (mut next, mut alike) = (0, len != TOO_LONG);
         let mut all_posted = || {
             while next < self.size {
-                let theirs = word(next).load(Acquire);
+                // A look that takes the shared line for writing leaves it here for this rank's next post, so
+                // that it crosses between two cores once a round instead of twice. Posted bytes
+                // would be read too late for that.
+                let theirs = match self.size == 2 && len == 0 && next != comm.rank() {
+                    true => word(next).fetch_add(std::hint::black_box(0), Acquire),
+                    false => word(next).load(Acquire),
+                };
                 if (theirs >> 32) as u32 != round {
                     return false;
                 }

@@ -3,7 +3,7 @@
 use tramline_datatype::Buf;
 
 use super::memory::Data;
-use super::{Blocks, Operands, Role, Shares, bcast, entry};
+use super::{Blocks, Operands, Role, Shares, bcast, entry, gather};
 use crate::{Comm, Lane, Request, Result, Status, Ticket};
 
 /// The arguments of the function of the same name in [`coll`](super). `uniform` says that every rank's
@@ -120,6 +120,7 @@ impl Comm {
                 Role::Within(root) if self.size() > bcast::FLAT => {
                     bcast::bcast_now(self, &Data::new(buf), root)
                 }
+                Role::Within(root) if root != self.rank() => self.lane().recv_now(&buf, root),
                 _ => self.collectively(|lane| entry::bcast(lane, buf, root)),
             }
         }
@@ -131,7 +132,14 @@ impl Comm {
     /// See the [module](super).
     pub unsafe fn gather(&self, send: Option<Buf>, recv: Blocks, root: i32) -> Result<()> {
         // SAFETY: the caller vouches for the memory.
-        self.collectively(|lane| unsafe { entry::gather(lane, send, recv, root) })
+        unsafe {
+            match (&send, Role::of(self, root)?) {
+                (Some(own), Role::Within(root)) if gather::is_brief(self, own, &recv, root) => {
+                    gather::gather_now(self.lane(), own, &recv, root)
+                }
+                _ => self.by_messages(Collective::Gather { send, recv, root, uniform: true }),
+            }
+        }
     }
 
     /// For blocks of one size.

@@ -1,12 +1,17 @@
 //! Gather and scatter. Among many ranks, small blocks share messages along a tree; every other block goes
 //! straight between its rank and the root.
 
-use super::FEW;
+use tramline_datatype::Buf;
+
 use super::memory::{Data, Scratch, Span, Table};
 use super::records::{Limit, Records};
 use super::transfers::{Transfers, out_of_step};
 use super::tree::{Shape, Tree};
-use crate::{Lane, Result};
+use super::{Blocks, FEW};
+use crate::{Comm, Lane, Result};
+
+/// Blocks up to this size arrive in one frame, so nothing is gained by waiting for several at once.
+const BRIEF: usize = 1024;
 
 /// `send` is `None` at a root whose block is in place.
 pub(super) async fn gather(
@@ -31,6 +36,30 @@ pub(super) async fn gather(
         transfers.send(send.cloned().unwrap_or(Data::EMPTY), root);
     }
     transfers.finish().await
+}
+
+/// Whether [`gather_now`] suits this rank. It sends the same messages as [`gather`], so ranks may differ.
+#[inline]
+pub(super) fn is_brief(comm: &Comm, own: &Buf, recv: &Blocks, root: usize) -> bool {
+    comm.size() <= FEW && own.len() <= BRIEF && (comm.rank() != root || recv.get(root).len() == own.len())
+}
+
+/// The blocking form for small blocks: one rank after another, with no requests.
+///
+/// # Safety
+/// See the [module](super).
+#[inline]
+pub(super) unsafe fn gather_now(lane: Lane<'_>, own: &Buf, recv: &Blocks, root: usize) -> Result<()> {
+    // SAFETY: the caller vouches for the memory.
+    unsafe {
+        if lane.rank() != root {
+            return lane.send_now(own, root);
+        }
+        recv.get(root).copy_from(own);
+        // A block that does not fit is no reason to leave the others unreceived.
+        let others = (0..lane.size()).filter(|&from| from != root);
+        others.map(|from| lane.recv_now(&recv.get(from), from)).fold(Ok(()), Result::and)
+    }
 }
 
 async fn gather_among_many(

@@ -1,9 +1,6 @@
 //! Reading frames, and choosing which rings to poll.
 
-use std::os::fd::AsFd;
-
-use bytemuck::Pod;
-use tramline_transport::{Provider, RemoteMemory, Sink};
+use tramline_transport::Sink;
 
 use crate::ring::{Frame, Reader};
 use crate::segment::{Channel, MAX_FRAME};
@@ -56,7 +53,7 @@ impl Shm {
         Some(taken)
     }
 
-    /// As [`Provider::poll`], but leaves a ring's other frames for later when `enough` says so.
+    /// As [`Provider::poll`](tramline_transport::Provider::poll), but leaves a ring's other frames for later when `enough` says so.
     #[inline]
     pub fn poll_until<S: Sink>(&mut self, sink: &mut S, mut enough: impl FnMut(&mut S) -> bool) -> bool {
         if self.node.segment.door(self.node.me).is_rung() {
@@ -67,7 +64,10 @@ impl Shm {
             let member = &mut self.members[place];
             let Some(ring) = &mut member.reader else { continue };
             for _ in 0..BATCH {
-                let Some(frame) = ring.peek() else { break };
+                let Some(frame) = ring.peek() else {
+                    member.streak.caught_up();
+                    break;
+                };
                 let peer = self.node.members[place];
                 // SAFETY: the frame is ready, and is released only afterwards.
                 let bytes = unsafe { bytes_of(&ring.lines, frame, &mut member.streak) };

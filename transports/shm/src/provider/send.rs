@@ -1,7 +1,5 @@
 //! Writing frames.
 
-use std::os::fd::AsFd;
-
 use bytemuck::Pod;
 use tramline_transport::Error;
 
