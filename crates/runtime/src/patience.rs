@@ -17,6 +17,7 @@ pub enum Waiting {
 
 /// How many fruitless polls pass between looks at the clock.
 const POLLS_A_LOOK: u32 = 32;
+const TESTS_A_YIELD: u64 = 64;
 /// A yield that takes this long gave a whole time slice to somebody who computes.
 const SLICE: Duration = Duration::from_micros(700);
 /// For this long after such a yield, waits sleep instead: a sleeper gets the processor back at once.
@@ -27,15 +28,26 @@ pub struct Competition {
     began: Instant,
     /// Until when not to yield, in microseconds since `began`.
     until: AtomicU64,
+    vain_tests: AtomicU64,
 }
 
 impl Default for Competition {
     fn default() -> Self {
-        Competition { began: Instant::now(), until: 0.into() }
+        Competition { began: Instant::now(), until: 0.into(), vain_tests: 0.into() }
     }
 }
 
 impl Competition {
+    /// The caller may be spinning on a test while the rank that it waits for has no processor. But it may as
+    /// well test between small pieces of work, and must not lose a time slice each time.
+    pub fn tested_in_vain(&self) {
+        let count = self.vain_tests.load(Relaxed) + 1;
+        self.vain_tests.store(count, Relaxed);
+        if count.is_multiple_of(TESTS_A_YIELD) {
+            std::thread::yield_now();
+        }
+    }
+
     fn micros(&self, time: Instant) -> u64 {
         (time - self.began).as_micros() as u64
     }

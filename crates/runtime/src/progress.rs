@@ -18,8 +18,7 @@ impl Runtime {
     pub fn progress(&self) -> bool {
         let moved = self.advance();
         if !moved && self.0.waiting != Waiting::Spin {
-            // The caller may be spinning on a test while the rank that it waits for has no processor.
-            std::thread::yield_now();
+            self.0.competition.tested_in_vain();
         }
         moved
     }
