@@ -55,7 +55,9 @@ fn quota() -> Option<f64> {
 pub fn judge<'a>(ranks: impl Iterator<Item = &'a Processors>) -> (bool, Waiting) {
     let ranks: Vec<_> = ranks.collect();
     let runs: HashSet<_> = ranks.iter().flat_map(|rank| &rank.runs).collect();
-    let processors: HashSet<_> = runs.into_iter().flat_map(|&(first, last)| first..=last).collect();
+    let mut processors = HashSet::new();
+    // Not `flat_map`, whose optimised code Valgrind takes for a use of uninitialised memory.
+    runs.into_iter().for_each(|&(first, last)| processors.extend(first..=last));
     let crowded = ranks.len() > processors.len();
     let waiting = match quota() {
         Some(quota) if quota < ranks.len().min(processors.len()) as f64 => Waiting::Sleep,
