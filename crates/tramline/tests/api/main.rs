@@ -18,8 +18,11 @@ fn job() -> Builder {
     Builder::new().timeout(Duration::from_secs(120))
 }
 
-/// Runs `body` over shared memory, and over a network.
+/// Runs `body` over shared memory, and over a network. Under `mpiexec`, runs it in that one job.
 fn everywhere(ranks: usize, body: fn(Comm) -> RankResult) {
+    if std::env::var_os("PMI_FD").is_some() {
+        return job().launch(ranks, body).unwrap();
+    }
     for provider in [Provider::Shm, Provider::Udp] {
         let ended = job().providers(&[provider]).interface("lo").launch(ranks, body);
         ended.unwrap_or_else(|error| panic!("{ranks} ranks on {provider:?}: {error}"));
