@@ -92,9 +92,19 @@ impl Endpoint {
         }
     }
 
+    /// Sends a few bytes at once, if that is quick.
+    ///
+    /// # Safety
+    /// `data` must be readable.
+    #[inline(always)]
+    pub unsafe fn try_send(&self, data: Span, to: i32, tag: i32) -> bool {
+        // SAFETY: the caller's promise.
+        matches!(self.native(), Some(comm) if data.blocks == 1 && unsafe { comm.try_send_tiny(data.start, data.len, to, tag) })
+    }
+
     /// # Safety
     /// `data` must stay readable until the ticket has been waited for.
-    #[inline(always)]
+    #[inline(never)]
     pub unsafe fn start_send(&self, data: Span, to: i32, tag: i32) -> Result<Ticket> {
         // SAFETY: the caller's promise.
         Ok(Ticket(unsafe {
@@ -113,6 +123,19 @@ impl Endpoint {
     /// `data` must stay writable, and otherwise unused, until the ticket has been waited for.
     #[inline(always)]
     pub unsafe fn start_receive(&self, data: Span, from: i32, tag: i32) -> Result<Ticket> {
+        // SAFETY: the caller's promise.
+        unsafe {
+            if let (Some(comm), 1) = (self.native(), data.blocks)
+                && let Some(request) = comm.try_post(data.start, data.len, from, tag, 0)
+            {
+                return Ok(Ticket(request.to_bits()));
+            }
+            self.start_any_receive(data, from, tag)
+        }
+    }
+
+    #[inline(never)]
+    unsafe fn start_any_receive(&self, data: Span, from: i32, tag: i32) -> Result<Ticket> {
         // SAFETY: the caller's promise.
         Ok(Ticket(unsafe {
             match self.native() {
@@ -134,6 +157,13 @@ impl Endpoint {
             // SAFETY: the call has no memory.
             None => unsafe { self.call(Call::Wait { request, nanoseconds: u64::MAX }) },
         }
+    }
+
+    /// Frees the request if it has succeeded, and says whether it did so.
+    #[inline(always)]
+    pub fn try_free(&self, Ticket(request): Ticket) -> bool {
+        let Some(comm) = self.native() else { return false };
+        matches!(comm.runtime().take_if_sound(Request::from_bits(request)), std::task::Poll::Ready(Some(_)))
     }
 
     /// `None` if the request goes on.

@@ -119,6 +119,7 @@ impl Comm {
         // SAFETY: the caller's borrow lasts until the send has finished.
         unsafe {
             match endpoint.native() {
+                _ if endpoint.try_send(data, to, tag) => Ok(()),
                 Some(comm) => {
                     data.buf().and_then(|buf| comm.send(&buf, to, tag, Mode::Standard)).map_err(Error::of)
                 }

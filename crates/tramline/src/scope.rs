@@ -50,7 +50,12 @@ impl<'a> Open<'a> {
     }
 
     fn finish_all(&mut self) -> Result<()> {
-        (0..self.tickets.len()).try_for_each(|index| self.finish(index).map(drop))?;
+        for index in 0..self.tickets.len() {
+            let endpoint = self.endpoint;
+            if self.tickets[index].take_if(|ticket| endpoint.try_free(*ticket)).is_none() {
+                self.finish(index)?;
+            }
+        }
         self.tickets.clear();
         Ok(())
     }
@@ -169,10 +174,16 @@ impl<'env> Scope<'env> {
         self.send_span(data.span(), to, tag)
     }
 
+    #[inline]
     fn send_span(&self, data: Span, to: usize, tag: u32) -> Result<()> {
-        let ((to, tag), mut open) = (self.comm.address(to, tag)?, self.open.borrow_mut());
+        let (endpoint, (to, tag)) = (self.comm.endpoint(), self.comm.address(to, tag)?);
         // SAFETY: the borrow outlives the scope, which ends the request.
-        open.push(unsafe { self.comm.endpoint().start_send(data, to, tag) }?);
+        unsafe {
+            if !endpoint.try_send(data, to, tag) {
+                let mut open = self.open.borrow_mut();
+                open.push(endpoint.start_send(data, to, tag)?);
+            }
+        }
         Ok(())
     }
 
@@ -201,6 +212,7 @@ impl<'env> Scope<'env> {
         Ok(Receiving { scope: self, index, data })
     }
 
+    #[inline]
     fn recv_span(&self, data: Span, from: Option<usize>, tag: Option<u32>) -> Result<usize> {
         let ((from, tag), mut open) = (self.comm.pattern(from, tag)?, self.open.borrow_mut());
         // SAFETY: the borrow outlives the scope, which ends the request.
