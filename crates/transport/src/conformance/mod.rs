@@ -2,7 +2,7 @@
 //!
 //! All ranks live in the calling process. Each check opens a job of its own.
 //!
-//! ```ignore
+//! ```text
 //! Suite::new(|size, job_key| (0..size).map(|rank| open(config(rank, size, job_key))).collect()).run();
 //! ```
 
