@@ -4,6 +4,7 @@ mod compile;
 mod info;
 mod prefix;
 mod run;
+mod tune;
 
 use std::ffi::{OsStr, OsString};
 use std::io::Write;
@@ -19,6 +20,7 @@ Usage: tramline COMMAND [ARGUMENT...]
   run    start a job (also called mpiexec and mpirun); see `tramline run --help`
   cc     compile and link a C program (also called mpicc)
   c++    compile and link a C++ program (also called mpicxx)
+  tune   measure this machine, and store the best thresholds for later jobs
   info   list the providers, interfaces and settings";
 
 /// Why a command stops, and its exit status.
@@ -49,11 +51,12 @@ fn tramline(arguments: &[OsString]) -> Result<u8, Refusal> {
         "agent" => Ok(tramline_launcher::serve().map(|()| 0)?),
         "cc" => compile::main(Language::C, rest),
         "c++" => compile::main(Language::Cxx, rest),
+        "tune" => tune::main(rest),
         "info" if rest.is_empty() => info::main(),
         "info" => Err("`tramline info` takes no arguments".into()),
         "help" | "--help" | "-h" => answer(USAGE),
         "--version" | "-V" => answer(VERSION),
-        other => Err(format!("there is no command `{other}`; use run, cc, c++ or info").into()),
+        other => Err(format!("there is no command `{other}`; use run, cc, c++, tune or info").into()),
     }
 }
 

@@ -18,11 +18,15 @@ use crate::{Alarm, Fault, Outcome, Request, Status, rma, wire};
 /// Eager messages carry their length in 32 bits, and credit must hold two of them.
 const MOST_EAGER: usize = 1 << 30;
 
-/// What the user may choose. All ranks must agree.
-#[derive(Clone, Copy, Debug, Default)]
+/// What the user may choose. Two ranks must agree on the eager limit between them.
+#[derive(Clone, Debug, Default)]
 pub struct Config {
     /// Overrides every provider's eager limit, up to 1 GiB.
     pub eager_limit: Option<usize>,
+    /// Eager limits by provider's name, for when `eager_limit` is `None`.
+    pub eager_limits: Vec<(&'static str, usize)>,
+    /// The shortest rendezvous within a node that this rank reads straight from its sender.
+    pub single_copy_from: usize,
 }
 
 /// One rank's messaging state.
@@ -52,6 +56,7 @@ pub(crate) struct Core {
     pub stirred: bool,
     /// How many more receives may bypass `poll`.
     pub shortcuts: u8,
+    pub single_copy_from: usize,
 }
 
 impl Engine {
@@ -60,8 +65,11 @@ impl Engine {
         let mut links = Links::new(rank, fabric.shm, fabric.networks);
         let networks = (0..links.networks.len() as u8).map(Path::Network);
         let limits = [Path::Own, Path::Shm].into_iter().chain(networks).map(|path| {
-            let limits = links.provider(path).limits();
-            Limits { eager_limit: config.eager_limit.unwrap_or(limits.eager_limit).min(MOST_EAGER), ..limits }
+            let provider = links.provider(path);
+            let (name, limits) = (provider.name(), provider.limits());
+            let tuned = config.eager_limits.iter().find(|tuned| tuned.0 == name).map(|tuned| tuned.1);
+            let eager_limit = config.eager_limit.or(tuned).unwrap_or(limits.eager_limit);
+            Limits { eager_limit: eager_limit.min(MOST_EAGER), ..limits }
         });
         let core = Core {
             rank,
@@ -77,6 +85,7 @@ impl Engine {
             sated: false,
             stirred: false,
             shortcuts: 0,
+            single_copy_from: config.single_copy_from,
         };
         Engine { links, core, sleepers: Vec::new() }
     }

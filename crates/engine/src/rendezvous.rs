@@ -97,6 +97,7 @@ impl Core {
         let direct = offer.address != 0 && buf.contiguous().is_some();
         let direct =
             direct && wanted >= state.limits.remote_threshold.min(state.limits.eager_limit).max(4096);
+        let direct = direct && (state.route.path != Path::Shm || wanted >= self.single_copy_from);
         if wanted == 0 || peer == self.rank {
             if let Some(source) = self.announced(peer, send).ok().filter(|_| wanted > 0) {
                 // SAFETY: both requests are active, so their buffers are valid and apart.

@@ -9,6 +9,7 @@ use tramline_shm::Lobby;
 
 use crate::failure;
 use crate::processors::Processors;
+use crate::tuning::Proposal;
 
 /// The version comes first in every release's card, so that any two can name their difference.
 const VERSION: &str = env!("CARGO_PKG_VERSION");
@@ -18,6 +19,7 @@ pub struct Card {
     version: String,
     provider: String,
     eager_limit: Option<usize>,
+    pub proposal: Proposal,
     pub host: String,
     /// Rank 0's is the job's key.
     pub random: u64,
@@ -27,13 +29,14 @@ pub struct Card {
 }
 
 impl Card {
-    pub fn new(settings: &Settings, lobby: Option<&Lobby>) -> Result<Card> {
+    pub fn new(settings: &Settings, proposal: Proposal, lobby: Option<&Lobby>) -> Result<Card> {
         let mut random = [0; 8];
         rustix::rand::getrandom(&mut random, rustix::rand::GetRandomFlags::empty()).map_err(failure)?;
         Ok(Card {
             version: VERSION.into(),
             provider: settings.provider.to_string(),
             eager_limit: settings.eager_limit,
+            proposal,
             host: rustix::system::uname().nodename().to_string_lossy().into_owned(),
             random: u64::from_ne_bytes(random),
             processors: Processors::of_this_thread(),

@@ -3,18 +3,22 @@
 mod cards;
 mod networks;
 mod processors;
+mod trial;
+mod tuning;
 
 use std::collections::HashMap;
 use std::fmt::Display;
 use std::sync::Arc;
 
 use tramline_bootstrap::Job;
-use tramline_runtime::{Class, Config, Counter, Error, Fabric, Launcher, Path, Result, Runtime, Setup};
+use tramline_runtime::{Class, Counter, Error, Fabric, Launcher, Path, Result, Runtime, Setup};
 use tramline_settings::{Choice, ProviderName, Settings, info, warn};
 use tramline_shm::{Host, Lobby};
 
 use cards::Card;
 pub use tramline_bootstrap::tell_launcher;
+pub use trial::Trial;
+use tuning::Proposal;
 
 fn failure(cause: impl Display) -> Error {
     Error::new(Class::Other, cause.to_string())
@@ -27,13 +31,23 @@ pub fn start(settings: &Settings) -> Result<Runtime> {
 
 /// As [`start`], for a caller that has joined, and keeps the job so that it can abort it if this fails.
 pub fn start_in(job: Arc<Job>, settings: &Settings) -> Result<Runtime> {
-    let (rank, size) = (job.rank(), job.size());
-    tramline_settings::set_log(settings.log, rank);
-    if rank == 0 {
+    tramline_settings::set_log(settings.log, job.rank());
+    if job.rank() == 0 {
         tramline_settings::warnings().iter().for_each(|warning| warn!("{warning}"));
     }
+    let setup = prepare(&job, settings)?;
+    Runtime::new(Setup { launcher: Some(Box::new(Member { job, stats: settings.stats })), ..setup })
+}
+
+/// Meets the other ranks. All that the result lacks is a launcher.
+fn prepare(job: &Job, settings: &Settings) -> Result<Setup> {
+    let (rank, size) = (job.rank(), job.size());
     let lobby = open_lobby(settings, size)?;
-    let cards = cards::exchange(&job, &Card::new(settings, lobby.as_ref())?)?;
+    let loaded = settings.profile.load();
+    let cards = cards::exchange(job, &Card::new(settings, Proposal::of(&loaded), lobby.as_ref())?)?;
+    if rank == 0 {
+        tuning::warn_of_ignored(&cards);
+    }
     let mine = &cards[rank as usize];
 
     // A node is named after its lowest rank.
@@ -47,6 +61,8 @@ pub fn start_in(job: Arc<Job>, settings: &Settings) -> Result<Runtime> {
         cards.iter().map(|card| &card.processors).filter(|other| other.is_beside(&mine.processors));
     let (crowded, waiting) = processors::judge(neighbours);
 
+    let profile = tuning::agree(loaded.ok().flatten(), &cards, is_near, crowded);
+
     let members: Vec<_> =
         (0..size).filter(|&peer| is_near(peer)).map(|peer| (peer, &cards[peer as usize].shm[..])).collect();
     let shm =
@@ -58,17 +74,10 @@ pub fn start_in(job: Arc<Job>, settings: &Settings) -> Result<Runtime> {
         .filter(|member| member.0 != rank)
         .for_each(|(peer, _)| info!("rank {peer} by shm: it is on this node"));
     if members.len() < size as usize || !allows_shm(&settings.provider) {
-        networks::connect(&job, settings, &cards, is_near, &mut fabric)?;
+        networks::connect(job, settings, &profile.networks, &cards, is_near, &mut fabric)?;
     }
-    Runtime::new(Setup {
-        rank,
-        fabric,
-        nodes,
-        config: Config { eager_limit: settings.eager_limit },
-        waiting,
-        helper: size > 1,
-        launcher: Some(Box::new(Member { job, stats: settings.stats })),
-    })
+    let config = tuning::config(settings, &profile);
+    Ok(Setup { rank, fabric, nodes, config, waiting, helper: size > 1, launcher: None })
 }
 
 fn allows_shm(choice: &Choice) -> bool {

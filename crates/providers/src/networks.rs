@@ -42,7 +42,13 @@ fn open(name: ProviderName, job: &Job, settings: &Settings, job_key: u64) -> Ope
 }
 
 /// The providers that the job may use, best first. The list has the same names on every rank.
-fn open_all(job: &Job, settings: &Settings, job_key: u64) -> Result<Vec<(ProviderName, Opened)>> {
+/// Unless the user has named them, those in `preferred` come first.
+fn open_all(
+    job: &Job,
+    settings: &Settings,
+    preferred: &[ProviderName],
+    job_key: u64,
+) -> Result<Vec<(ProviderName, Opened)>> {
     let open = |name| open(name, job, settings, job_key);
     if let Choice::Only(names) = &settings.provider {
         let insist = |name| match open(name) {
@@ -53,7 +59,9 @@ fn open_all(job: &Job, settings: &Settings, job_key: u64) -> Result<Vec<(Provide
         };
         return names.iter().copied().map(insist).collect();
     }
-    let open_if = |wanted: bool, name, why: &str| if wanted { open(name) } else { Err(Error(why.into())) };
+    let open_if = |wanted: bool, name, why: &str| {
+        if wanted || preferred.contains(&name) { open(name) } else { Err(Error(why.into())) }
+    };
     let verbs = open_if(tramline_verbs::has_hardware(), ProviderName::Verbs, "there is no RDMA device");
     if let Err(error) = &verbs
         && settings.interface.is_none()
@@ -63,22 +71,25 @@ fn open_all(job: &Job, settings: &Settings, job_key: u64) -> Result<Vec<(Provide
     }
     let ofi =
         open_if(verbs.is_err() && tramline_ofi::has_hardware(), ProviderName::Ofi, "no device needs it");
-    Ok(vec![
+    let mut all = vec![
         (ProviderName::Verbs, verbs),
         (ProviderName::Ofi, ofi),
         (ProviderName::Udp, open(ProviderName::Udp)),
-    ])
+    ];
+    all.sort_by_key(|(name, _)| preferred.iter().take_while(|other| *other != name).count());
+    Ok(all)
 }
 
 /// Gives `fabric` the best network that this rank has in common with each peer that is not near.
 pub fn connect(
     job: &Job,
     settings: &Settings,
+    preferred: &[ProviderName],
     cards: &[Card],
     is_near: impl Fn(u32) -> bool,
     fabric: &mut Fabric,
 ) -> Result<()> {
-    let mut candidates = open_all(job, settings, cards[0].random)?;
+    let mut candidates = open_all(job, settings, preferred, cards[0].random)?;
     let offer = |(_, opened): &(_, Opened)| {
         opened.as_ref().map(|provider| provider.card()).map_err(|error| error.0.clone())
     };

@@ -1,8 +1,10 @@
-//! Every `TRAMLINE_*` setting, and the log.
+//! Every `TRAMLINE_*` setting, the profile, and the log.
 //!
 //! One table drives reading, refusing, describing and passing settings on to new ranks.
 
 mod log;
+mod profile;
+mod source;
 mod table;
 mod values;
 
@@ -10,6 +12,8 @@ use std::ffi::OsString;
 use std::time::Duration;
 
 pub use log::{Level, enabled, set_log, write_line};
+pub use profile::Profile;
+pub use source::{Source, machine};
 use table::{Access, PREFIX, TABLE};
 pub use values::{Choice, ProviderName};
 
@@ -32,6 +36,7 @@ pub struct Settings {
     pub eager_limit: Option<usize>,
     pub peer_timeout: Duration,
     pub single_copy: bool,
+    pub profile: Source,
     pub log: Level,
     pub stats: bool,
 }
@@ -44,6 +49,7 @@ impl Default for Settings {
             eager_limit: None,
             peer_timeout: Duration::from_secs(60),
             single_copy: true,
+            profile: Source::Auto,
             log: Level::Warn,
             stats: false,
         }

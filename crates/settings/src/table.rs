@@ -1,7 +1,7 @@
 //! The list of settings.
 
 use crate::Settings;
-use crate::values::{parse_seconds, parse_size, parse_switch, show_size};
+use crate::values::{AUTO, parse_seconds, parse_size, parse_switch, show_size, unless_auto};
 
 pub const PREFIX: &str = "TRAMLINE_";
 
@@ -20,12 +20,7 @@ pub enum Access {
     Tool { default: &'static str },
 }
 
-const AUTO: &str = "auto";
 const SWITCH: &str = "1 or 0 (or on/off, true/false, yes/no)";
-
-fn unless_auto(text: &str) -> Option<&str> {
-    (!text.eq_ignore_ascii_case(AUTO)).then_some(text)
-}
 
 pub static TABLE: &[Entry] = &[
     Entry {
@@ -79,6 +74,18 @@ pub static TABLE: &[Entry] = &[
         access: Access::Field {
             read: |s, text| parse_switch(text).map(|on| s.single_copy = on),
             show: |s| u8::from(s.single_copy).to_string(),
+        },
+    },
+    Entry {
+        name: "TRAMLINE_PROFILE",
+        meaning: "the file that `tramline tune` writes and jobs read",
+        valid: "auto, none or a path",
+        access: Access::Field {
+            read: |s, text| {
+                s.profile = crate::Source::parse(text);
+                Some(())
+            },
+            show: |s| s.profile.to_string(),
         },
     },
     Entry {

@@ -16,6 +16,9 @@ fn values_are_read_as_people_write_them() {
     assert_eq!(with("TRAMLINE_PEER_TIMEOUT", "2.5s").unwrap().peer_timeout, Duration::from_millis(2500));
     assert!(!with("TRAMLINE_SINGLE_COPY", "Off").unwrap().single_copy);
     assert_eq!(with("TRAMLINE_INTERFACE", "fd00::/64").unwrap().interface.unwrap(), "fd00::/64");
+    for (text, source) in [("None", Source::None), ("off", Source::None), ("AUTO", Source::Auto)] {
+        assert_eq!(with("TRAMLINE_PROFILE", text).unwrap().profile, source);
+    }
     assert_eq!(with("TRAMLINE_LOG", "").unwrap(), Settings::default());
 }
 
@@ -44,6 +47,7 @@ fn variables_carry_every_setting_to_a_new_process() {
         eager_limit: Some(3 << 10),
         peer_timeout: Duration::from_millis(1250),
         single_copy: false,
+        profile: Source::File("/a b/None".into()),
         log: Level::Debug,
         stats: true,
     };

@@ -66,6 +66,12 @@ impl fmt::Display for Choice {
     }
 }
 
+pub const AUTO: &str = "auto";
+
+pub fn unless_auto(text: &str) -> Option<&str> {
+    (!text.eq_ignore_ascii_case(AUTO)).then_some(text)
+}
+
 const UNITS: [(&str, usize); 3] = [("G", 1 << 30), ("M", 1 << 20), ("K", 1 << 10)];
 
 /// `4096`, `16K`, `16KB` or `16 KiB`; the units are powers of 1,024.

@@ -27,7 +27,7 @@ fn job<T: Send + 'static>(
             rank,
             fabric: Fabric { shm: None, networks: vec![Box::new(provider)], paths },
             nodes: (0..size).map(|peer| process.host_of(peer)).collect(),
-            config: Config { eager_limit },
+            config: Config { eager_limit, ..Config::default() },
             waiting: Waiting::Spin,
             helper: false,
             launcher: None,
