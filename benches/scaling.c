@@ -1,13 +1,14 @@
-/* Usage: mpiexec -n 2 scaling [WORD]
- * Times each case whose name holds WORD at four amounts of work, each ten times the last, in turns.
- * Prints the medians, and each step's ratio: the median of the turns' ratios. Checks all data. */
+/* Usage: mpiexec -n 2 scaling CASE POWER
+ * Does the case's least work times ten to the POWER, checks the data, and prints the amount and the seconds:
+ * the median of three runs after a first. With no arguments, lists the cases. */
 #include <mpi.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #define WORLD MPI_COMM_WORLD
-enum { STEPS = 4, TURNS = 7, MOST = 1000000, SLOTS = 1 << 20, LIMIT = 12 };
+enum { MOST = 1000000, SLOTS = 1 << 20 };
+/* MIXED: every other receive is for any source. */
 enum { REVERSED = 1, ANY_SOURCE = 2, ANY_TAG = 4, MIXED = 8, ALLOCATE = 16 };
 
 static int rank;
@@ -21,7 +22,6 @@ static void check(long got, long wanted) {
     MPI_Abort(WORLD, 1);
 }
 
-/* Also says that everything sent before has arrived, since a pair's envelopes stay in order. */
 static double meet(void) {
     MPI_Sendrecv(NULL, 0, MPI_BYTE, 1 - rank, 0, NULL, 0, MPI_BYTE, 1 - rank, 0, aside, MPI_STATUS_IGNORE);
     return MPI_Wtime();
@@ -43,12 +43,15 @@ static void post_receives(int n, int how) {
     }
 }
 
-/* Rank `first` posts all its operations before the other posts any. */
+/* Rank `first` posts all its operations before the other posts any. The receive for its signal is the oldest,
+ * so that the signal searches no queue; a pair's envelopes stay in order, so it arrives last. */
 static double match(int n, int how, int first) {
+    MPI_Request signal;
+    if (rank != first) MPI_Irecv(NULL, 0, MPI_BYTE, first, 1, aside, &signal);
     double began = meet();
-    if (rank != first) meet();
+    if (rank != first) MPI_Wait(&signal, MPI_STATUS_IGNORE);
     rank == 0 ? post_sends(n) : post_receives(n, how);
-    if (rank == first) meet();
+    if (rank == first) MPI_Send(NULL, 0, MPI_BYTE, 1 - first, 1, aside);
     MPI_Waitall(n, requests, MPI_STATUSES_IGNORE);
     double took = meet() - began;
     for (int i = 0; i < n; i++) check(values[i], stamp + i);
@@ -111,11 +114,11 @@ static const struct {
     {"posted, in order", posted, 0, 1000},
     {"posted, any source and tag", posted, ANY_SOURCE | ANY_TAG, 1000},
     {"posted, reversed", posted, REVERSED, 1000},
-    {"posted, reversed, half any source", posted, REVERSED | MIXED, 1000},
+    {"posted, reversed, mixed sources", posted, REVERSED | MIXED, 1000},
     {"unexpected, in order", unexpected, 0, 1000},
     {"unexpected, any source and tag", unexpected, ANY_SOURCE | ANY_TAG, 1000},
     {"unexpected, reversed", unexpected, REVERSED, 1000},
-    {"unexpected, reversed, half any source", unexpected, REVERSED | MIXED, 1000},
+    {"unexpected, reversed, mixed sources", unexpected, REVERSED | MIXED, 1000},
     {"communicators, in order", communicators, 0, 100},
     {"communicators, reversed", communicators, REVERSED, 100},
 };
@@ -124,39 +127,26 @@ static int ascending(const void *a, const void *b) {
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
-static double median(double *turns) {
-    qsort(turns, TURNS, sizeof *turns, ascending);
-    return turns[TURNS / 2];
-}
-
 int main(int argc, char **argv) {
-    int size, steps = 0, missed = 0;
+    int count = sizeof CASES / sizeof *CASES, c = 0, size;
+    if (argc == 1) {
+        for (; c < count; c++) puts(CASES[c].name);
+        return 0;
+    }
+    while (c < count && strcmp(CASES[c].name, argv[1])) c++;
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(WORLD, &rank);
     MPI_Comm_size(WORLD, &size);
-    if (size != 2) return fputs("usage: mpiexec -n 2 scaling [WORD]\n", stderr), 2;
+    int power = argc == 3 ? atoi(argv[2]) : -1;
+    if (size != 2 || c == count || power < 0 || power > 3)
+        return fputs("usage: mpiexec -n 2 scaling CASE POWER, with a power from 0 to 3\n", stderr), 2;
+    int n = CASES[c].least;
+    while (power--) n *= 10;
     MPI_Comm_dup(WORLD, &aside);
-    values = calloc(MOST, sizeof *values), requests = calloc(MOST, sizeof *requests);
-    comms = calloc(MOST, sizeof *comms);
-    if (rank == 0) printf("%-38s %5s %9s %16s %16s %16s\n", "milliseconds", "n", "n", "10 n", "100 n", "1000 n");
-    for (size_t c = 0; c < sizeof CASES / sizeof *CASES; c++) {
-        if (argc > 1 && !strstr(CASES[c].name, argv[1])) continue;
-        double times[STEPS][TURNS], ratios[STEPS][TURNS];
-        for (int turn = 0; turn < TURNS; turn++)
-            for (int step = 0, n = CASES[c].least; step < STEPS; step++, n *= 10) {
-                stamp += MOST;
-                times[step][turn] = CASES[c].run(n, CASES[c].how);
-                if (step) ratios[step][turn] = times[step][turn] / times[step - 1][turn];
-            }
-        if (rank != 0) continue;
-        printf("%-38s %5d %9.3f", CASES[c].name, CASES[c].least, 1e3 * median(times[0]));
-        for (int step = 1; step < STEPS; step++, steps++) {
-            double ratio = median(ratios[step]);
-            missed += ratio > LIMIT;
-            printf(" %9.3f %4.1fx%c", 1e3 * median(times[step]), ratio, ratio > LIMIT ? '!' : ' ');
-        }
-        putchar('\n'), fflush(stdout);
-    }
-    if (rank == 0) printf("%d of %d steps took more than %d times as long (!)\n", missed, steps, LIMIT);
+    values = calloc(n, sizeof *values), requests = calloc(n, sizeof *requests), comms = calloc(n, sizeof *comms);
+    double times[4];
+    for (int run = 0; run < 4; run++) stamp += MOST, times[run] = CASES[c].run(n, CASES[c].how);
+    qsort(times + 1, 3, sizeof *times, ascending);
+    if (rank == 0) printf("%d %.9f\n", n, times[2]);
     return MPI_Finalize();
 }
