@@ -75,8 +75,11 @@ impl Engine {
             Some(Out::Note(note)) => whole(links.send_bytes(peer.route, bytes_of(note))),
             Some(Out::Frame(frame)) => whole(links.send_bytes(peer.route, frame)),
             None => match peer.streams.front().map(|stream| core.requests.active(stream.request)) {
-                Some(Some(slot)) => send_stream(links, peer, slot),
-                Some(None) => Step::Gone,
+                // Grants that overlap end a send early, and its name may since have gone to another.
+                Some(Some(slot)) if slot.stage == Stage::Sending && peer.streams[0].end <= slot.wanted => {
+                    send_stream(links, peer, slot)
+                }
+                Some(_) => Step::Gone,
                 None => return false,
             },
         };

@@ -63,10 +63,10 @@ impl Finder<'_> {
     }
 }
 
-/// Adds `len` zeroes to an answer, and says where they are.
-fn extend(answer: &mut Vec<u8>, len: usize) -> Result<*mut u8, Malformed> {
+/// Adds `len` zeroes to an answer, and says where they are. An answer is one frame, of up to `most` bytes.
+fn extend(answer: &mut Vec<u8>, len: usize, most: usize) -> Result<*mut u8, Malformed> {
     let at = answer.len();
-    if at + len > MAX_BATCH {
+    if at + len > most {
         return Err(Malformed);
     }
     answer.resize(at + len, 0);
@@ -84,7 +84,7 @@ impl Core {
         answer.extend_from_slice(bytes_of(&Batch { kind: wire::ANSWER, ..batch }));
         let window = self.windows.get_mut(batch.exposed as usize).ok_or(Malformed)?;
         let mut finder = Finder { window, range: (window.base, window.len), missed: false };
-        let mut locking = None;
+        let (mut locking, most) = (None, MAX_BATCH.min(self.peers.get(peer).limits.max_frame));
         while !records.is_empty() {
             let word;
             (word, records) = split::<u64>(records)?;
@@ -96,7 +96,7 @@ impl Core {
                     finder.find(offset, len).into_iter().for_each(|to| unsafe { copy(from, to, len) });
                 }
                 record::GET => {
-                    let to = extend(&mut answer, len)?;
+                    let to = extend(&mut answer, len, most)?;
                     // SAFETY: the finder vouches for the range, and the answer has room.
                     finder.find(offset, len).into_iter().for_each(|from| unsafe { copy(from, to, len) });
                 }
@@ -105,7 +105,7 @@ impl Core {
                     (code, records) = split(records)?;
                     let update = Update::from_code(code).ok_or(Malformed)?;
                     let operand = bytes(&mut records, if update.writes() { len } else { 0 })?;
-                    let old = (kind == record::FETCH).then(|| extend(&mut answer, len)).transpose()?;
+                    let old = (kind == record::FETCH).then(|| extend(&mut answer, len, most)).transpose()?;
                     if let Some(target) = finder.find(offset, update.span(len).ok_or(Malformed)?) {
                         // SAFETY: the finder vouches for the span; the operand and the answer have `len` bytes.
                         unsafe { update.apply(target, operand.as_ptr(), old, len) };
@@ -113,7 +113,7 @@ impl Core {
                 }
                 record::SWAP => {
                     let (expected, new) = (bytes(&mut records, len)?, bytes(&mut records, len)?);
-                    let old = extend(&mut answer, len)?;
+                    let old = extend(&mut answer, len, most)?;
                     if let Some(target) = finder.find(offset, len) {
                         // SAFETY: the finder vouches for the range, and the answer has room.
                         unsafe {

@@ -112,7 +112,7 @@ impl Core {
                 let request = origin.locking.take().ok_or(Malformed)?;
                 origin.report(request, &mut self.requests);
             }
-            _ if origin.answered == origin.asked => return Err(Malformed),
+            _ if origin.awaited.pop_front() != Some(bytes.len()) => return Err(Malformed),
             _ => {
                 while !bytes.is_empty() {
                     let (buf, at, len) = origin.results.pop_front().ok_or(Malformed)?;

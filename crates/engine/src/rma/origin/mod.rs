@@ -48,6 +48,8 @@ pub struct Origin {
     remote: Option<(Key, u64)>,
     /// Where fetched bytes go, in order: a buffer, and a range of it.
     results: VecDeque<(Buf, usize, usize)>,
+    /// How many bytes each awaited answer brings. A shorter one would leave results behind after a flush.
+    awaited: VecDeque<usize>,
     asked: u64,
     answered: u64,
     /// Whether a batch has left since the last that asked for an answer.
@@ -157,6 +159,7 @@ impl Engine {
                     },
                     remote: key.map(|index| (address.keys[index], address.base)),
                     results: VecDeque::new(),
+                    awaited: VecDeque::new(),
                     asked: 0,
                     answered: 0,
                     unconfirmed: false,
@@ -186,6 +189,9 @@ impl Engine {
             let mut waiting = core.spare.pop().unwrap_or_default();
             waiting.extend_from_slice(frame);
             core.peers.queue(origin.route.peer, Out::Frame(waiting));
+        }
+        if asking && !origin.lost {
+            origin.awaited.push_back(origin.fetching);
         }
         (origin.used, origin.run, origin.fetching, origin.unconfirmed) = (HEAD, NO_RUN, 0, !asking);
         origin.asked += u64::from(asking);
