@@ -1,5 +1,7 @@
 //! Lists of hosts: on the command line, in a hostfile, and from Slurm.
 
+use std::ops::RangeInclusive;
+
 use serde::{Deserialize, Serialize};
 
 /// A host, and how many ranks it takes before the next one's turn.
@@ -75,27 +77,49 @@ pub fn parse_file(text: &str) -> Result<Vec<Host>, String> {
     merged(lines.zip(1..).filter(|(line, _)| !line.trim().is_empty()).map(read).collect::<Result<_, _>>()?)
 }
 
-/// The names in `n[01-03,7]x[1-2]`.
-fn expand(pattern: &str) -> Option<Vec<String>> {
-    let mut parts = pattern.split('[');
-    let mut names = vec![parts.next()?.to_owned()];
-    for part in parts {
-        let (ranges, suffix) = part.split_once(']')?;
-        let mut longer = Vec::new();
-        for name in &names {
-            for range in ranges.split(',') {
-                let (first, last) = range.split_once('-').unwrap_or((range, range));
-                let (width, first, last) =
-                    (first.len(), first.parse::<u64>().ok()?, last.parse::<u64>().ok()?);
-                if width > 20 || last.checked_sub(first)? >= (MOST_HOSTS - longer.len()) as u64 {
-                    return None;
-                }
-                longer.extend((first..=last).map(|number| format!("{name}{number:0width$}{suffix}")));
-            }
-        }
-        names = longer;
+/// A range, and how many digits its numbers are padded to.
+type Numbers = (RangeInclusive<u64>, usize);
+
+/// A name with ranges in it, such as `n[01-03,7]x[1-2]`.
+struct Pattern<'a> {
+    start: &'a str,
+    /// For each pair of brackets: its ranges, and the text after it.
+    parts: Vec<(Vec<Numbers>, &'a str)>,
+}
+
+impl Pattern<'_> {
+    fn read(text: &str) -> Option<Pattern<'_>> {
+        let range = |text: &str| {
+            let (first, last) = text.split_once('-').unwrap_or((text, text));
+            let numbers = first.parse().ok()?..=last.parse().ok()?;
+            (first.len() <= 20 && !numbers.is_empty()).then_some((numbers, first.len()))
+        };
+        let mut parts = text.split('[');
+        let start = parts.next()?;
+        let parts = parts.map(|part| {
+            let (ranges, suffix) = part.split_once(']')?;
+            Some((ranges.split(',').map(range).collect::<Option<_>>()?, suffix))
+        });
+        Some(Pattern { start, parts: parts.collect::<Option<_>>()? })
     }
-    Some(names)
+
+    /// How many names it stands for.
+    fn count(&self) -> u128 {
+        let size = |(numbers, _): &Numbers| u128::from(numbers.end() - numbers.start()) + 1;
+        self.parts.iter().map(|(ranges, _)| ranges.iter().map(size).sum()).fold(1, u128::saturating_mul)
+    }
+
+    fn names(&self) -> Vec<String> {
+        self.parts.iter().fold(vec![self.start.into()], |names, (ranges, suffix)| {
+            let mut longer = Vec::new();
+            for name in &names {
+                for (numbers, width) in ranges {
+                    longer.extend(numbers.clone().map(|number| format!("{name}{number:0width$}{suffix}")));
+                }
+            }
+            longer
+        })
+    }
 }
 
 /// An allocation: `nodes` is like `a[1-3],b`, and `tasks` like `2(x3),1`.
@@ -105,17 +129,22 @@ pub fn parse_slurm(nodes: &str, tasks: &str) -> Result<Vec<Host>, String> {
         is_inside = c == '[' || (is_inside && c != ']');
         c == ',' && !is_inside
     });
-    let names = patterns.map(expand).collect::<Option<Vec<_>>>();
-    let names = names.ok_or_else(|| format!("{nodes:?} is not a list of nodes"))?.concat();
-    let mut slots = Vec::new();
+    let patterns = patterns.map(Pattern::read).collect::<Option<Vec<_>>>();
+    // The names are counted before they are made, since a few letters can stand for very many.
+    let total = patterns.iter().flatten().map(Pattern::count).fold(0, u128::saturating_add);
+    let patterns = patterns.filter(|_| total <= MOST_HOSTS as u128);
+    let patterns =
+        patterns.ok_or_else(|| format!("{nodes:?} is not a list of nodes, or names over {MOST_HOSTS}"))?;
+    let (mut slots, total) = (Vec::new(), total as usize);
     for part in tasks.split(',') {
         let (each, times) =
             part.strip_suffix(')').and_then(|part| part.split_once("(x")).unwrap_or((part, "1"));
-        let room = (names.len() + 1).saturating_sub(slots.len());
+        let room = (total + 1).saturating_sub(slots.len());
         slots.extend(std::iter::repeat_n(count(each)?, room.min(count(times)? as usize)));
     }
-    if slots.len() != names.len() {
-        return Err(format!("{tasks:?} does not give the tasks of the {} nodes in {nodes:?}", names.len()));
+    if slots.len() != total {
+        return Err(format!("{tasks:?} does not give the tasks of the {total} nodes in {nodes:?}"));
     }
+    let names: Vec<_> = patterns.iter().flat_map(Pattern::names).collect();
     merged(names.iter().zip(slots).map(|(name, slots)| host(name, slots)).collect::<Result<_, _>>()?)
 }

@@ -61,7 +61,10 @@ impl Peer {
                     let [start, end] = bytemuck::pod_read_unaligned(pair);
                     *span = place(start)..place(end);
                 }
-                self.take_ack(port, header, &spans[..MAX_SPANS.min(payload.len() / 8)], now, sink);
+                let spans = &spans[..MAX_SPANS.min(payload.len() / 8)];
+                if spans.iter().flat_map(|span| [span.start, span.end]).is_sorted_by(|a, b| a < b) {
+                    self.take_ack(port, header, spans, now, sink);
+                }
                 if is_fresh && header.has(flag::URGENT) {
                     self.ack_at = now;
                 }
