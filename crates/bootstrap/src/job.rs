@@ -6,7 +6,7 @@ use std::os::fd::{BorrowedFd, FromRawFd, RawFd};
 use std::os::unix::net::UnixStream;
 use std::str::FromStr;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use rustix::io::{FdFlags, fcntl_getfd, fcntl_setfd, retry_on_intr};
 use rustix::net::{SendFlags, send, sockopt::socket_type};
@@ -38,11 +38,11 @@ pub struct Job {
     size: u32,
     appnum: u32,
     name: String,
-    link: Option<&'static Link>,
+    link: Option<Arc<Link>>,
 }
 
 /// Outlives the [`Job`], so that a rank whose start fails can still say why.
-static LINK: OnceLock<Link> = OnceLock::new();
+static LINK: OnceLock<Arc<Link>> = OnceLock::new();
 
 pub(crate) fn number<T: FromStr>(name: &str) -> Option<T> {
     env::var(name).ok()?.parse().ok()
@@ -126,7 +126,14 @@ impl Job {
             return Err(Error("another thread is joining the job".into()));
         }
         // SAFETY: the launcher handed this descriptor to whoever joins, and that happens once.
-        let socket = unsafe { UnixStream::from_raw_fd(fd) };
+        let job = Job::over(unsafe { UnixStream::from_raw_fd(fd) }, rank, size)?;
+        let _ = job.link.clone().map(|link| LINK.set(link));
+        Ok(job)
+    }
+
+    /// Greets the launcher at the other end of `socket`. The fuzz target starts here.
+    #[doc(hidden)]
+    pub fn over(socket: UnixStream, rank: u32, size: u32) -> Result<Job, Error> {
         let copy =
             fcntl_setfd(&socket, FdFlags::CLOEXEC).map_err(Into::into).and_then(|()| socket.try_clone());
         let replies = BufReader::new(copy.map_err(|error| Error(format!("cannot use PMI_FD: {error}")))?);
@@ -140,15 +147,9 @@ impl Job {
         let facts =
             link.ask(&mut link.session(), &["get_maxes", "get_appnum", "get_my_kvsname"].map(String::from))?;
         // Servers count the key and the command against the line's length too.
-        link.value_limit = (field::<usize>(&facts[0], "vallen_max")? * 3 / 4).max(32);
+        link.value_limit = (field::<usize>(&facts[0], "vallen_max")? / 4 * 3).max(32);
         let appnum = field::<i64>(&facts[1], "appnum")?.max(0) as u32;
-        Ok(Job {
-            rank,
-            size,
-            appnum,
-            name: field(&facts[2], "kvsname")?,
-            link: Some(LINK.get_or_init(|| link)),
-        })
+        Ok(Job { rank, size, appnum, name: field(&facts[2], "kvsname")?, link: Some(Arc::new(link)) })
     }
 
     /// This process's rank.
@@ -173,7 +174,7 @@ impl Job {
 
     /// Gives every rank's card, in rank order. All ranks must call this.
     pub fn exchange(&self, card: &[u8]) -> Result<Vec<Vec<u8>>, Error> {
-        let Some(link) = self.link.filter(|_| self.size > 1) else { return Ok(vec![card.to_vec()]) };
+        let Some(link) = self.link.as_ref().filter(|_| self.size > 1) else { return Ok(vec![card.to_vec()]) };
         let mut session = link.session();
         session.exchanges += 1;
         let round = session.exchanges;
@@ -201,19 +202,19 @@ impl Job {
 
     /// Returns when every rank has called this.
     pub fn barrier(&self) -> Result<(), Error> {
-        self.link.map_or(Ok(()), |link| link.ask_one("barrier_in").map(drop))
+        self.link.as_ref().map_or(Ok(()), |link| link.ask_one("barrier_in").map(drop))
     }
 
     /// Tells the launcher that this rank may end.
     pub fn finalize(&self) -> Result<(), Error> {
-        self.link.map_or(Ok(()), |link| link.ask_one("finalize").map(drop))
+        self.link.as_ref().map_or(Ok(()), |link| link.ask_one("finalize").map(drop))
     }
 
     /// Ends the job with this status. Tramline's launcher prints the message; otherwise this rank does.
     pub fn abort(&self, code: i32, message: &str) -> ! {
         if !tell_launcher(code, message) {
             let _ = writeln!(std::io::stderr(), "tramline: rank {}: {message}", self.rank);
-            let _ = self.link.map(|link| link.send(&format!("cmd=abort exitcode={code}\n")));
+            let _ = self.link.as_ref().map(|link| link.send(&format!("cmd=abort exitcode={code}\n")));
         }
         // SAFETY: ends the process without running exit handlers, which might call back into the library.
         unsafe { libc::_exit(code) }

@@ -17,7 +17,9 @@ mod port;
 mod ranges;
 mod regions;
 mod socket;
-mod wire;
+// The fuzz target seals its own datagrams.
+#[doc(hidden)]
+pub mod wire;
 
 use std::time::Duration;
 

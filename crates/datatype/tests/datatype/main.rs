@@ -1,3 +1,5 @@
 mod cases;
 mod model;
 mod properties;
+
+use fastrand::Rng;

@@ -1,7 +1,9 @@
 //! The standard's type maps, written out in full, and random types built both ways.
 
-use fastrand::Rng;
 use tramline_datatype::{Datatype, Distribution, Element, Order, Slab, Spread};
+
+// The fuzz target includes this file too, and draws the choices from its input.
+use super::Rng;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Entry {
