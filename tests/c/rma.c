@@ -167,6 +167,30 @@ static void target_computes(void) {
     MPI_Barrier(WORLD);
 }
 
+/* A token goes round by updates that nobody flushes, while their origins wait in different ways. */
+static void unflushed_updates(void) {
+    volatile int *words = memset(memory, 0, 64);
+    int one = 1, seven = 7, found;
+    MPI_Aint here = 0;
+    if (there) MPI_Get_address(memory, &here);
+    MPI_Barrier(WORLD);
+    MPI_Win_lock_all(0, win);
+    for (int lap = 0; lap < 4; lap++) {
+        if (rank == 0) MPI_Accumulate(&one, 1, MPI_INT, next, there, 1, MPI_INT, MPI_SUM, win);
+        while (words[0] <= lap) {
+            if (lap == 0) MPI_Win_flush(rank, win);
+            if (lap == 1) MPI_Win_sync(win);
+            if (lap == 2) MPI_Iprobe(MPI_ANY_SOURCE, 0, WORLD, &found, MPI_STATUS_IGNORE);
+        }
+        if (rank > 0) MPI_Accumulate(&one, 1, MPI_INT, next, there, 1, MPI_INT, MPI_SUM, win);
+    }
+    /* Lock queues count on a rank's update of itself coming before whatever it then sets off. */
+    MPI_Accumulate(&seven, 1, MPI_INT, rank, here + 4, 1, MPI_INT, MPI_REPLACE, win);
+    CHECK_EQ(words[1], 7);
+    MPI_Win_unlock_all(win);
+    MPI_Barrier(WORLD);
+}
+
 static void check_attributes(enum Flavour flavour) {
     int flavours[] = {MPI_WIN_FLAVOR_CREATE, MPI_WIN_FLAVOR_CREATE, MPI_WIN_FLAVOR_ALLOCATE, MPI_WIN_FLAVOR_DYNAMIC,
                       MPI_WIN_FLAVOR_SHARED};
@@ -232,6 +256,7 @@ int main(void) {
         contention();
         with_requests();
         target_computes();
+        unflushed_updates();
         if (flavour == DYNAMIC) MPI_Win_detach(win, memory);
         MPI_Win_free(&win);
         if (flavour == ALLOC_MEM) MPI_Free_mem(memory);

@@ -38,6 +38,10 @@ impl Extended for CommObject {
         &self.extras
     }
 
+    fn renamed(&self, name: &str) {
+        self.comm.set_name(name);
+    }
+
     fn predefined_attribute(&self, key: c_int) -> Option<Address> {
         let value: *const c_int = match key {
             MPI_TAG_UB => &c_int::MAX,

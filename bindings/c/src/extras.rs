@@ -11,6 +11,9 @@ pub trait Extended: Kind {
 
     fn extras(&self) -> &Extras;
 
+    /// The object has been given a name.
+    fn renamed(&self, _name: &str) {}
+
     /// The value, if `key` is one of the attributes that MPI defines for this kind.
     fn predefined_attribute(&self, _key: c_int) -> Option<Address> {
         None
@@ -86,7 +89,9 @@ impl Drop for Extras {
 }
 
 pub fn set_name<K: Extended>(handle: Handle<K>, name: Ptr<u8>) -> Result<()> {
-    *lock(&handle.get()?.extras().name) = name.text()?.trim_ascii_end().into();
+    let (object, name) = (handle.get()?, name.text()?.trim_ascii_end());
+    object.renamed(&String::from_utf8_lossy(name));
+    *lock(&object.extras().name) = name.into();
     Ok(())
 }
 

@@ -6,20 +6,37 @@ use std::os::fd::{BorrowedFd, FromRawFd, RawFd};
 use std::os::unix::net::UnixStream;
 use std::str::FromStr;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::{Receiver, channel};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use rustix::io::{FdFlags, fcntl_getfd, fcntl_setfd, retry_on_intr};
 use rustix::net::{SendFlags, send, sockopt::socket_type};
 
-use crate::{Error, Line};
+use crate::{Error, Line, Listener};
 
 /// Set by a launcher that takes pipelined requests, and a message with an abort.
 pub(crate) const OURS: &str = "tramline";
 /// How many requests may wait for their replies, well within a socket's buffer.
 const PIPELINE: usize = 32;
 
+enum Replies {
+    Read(BufReader<UnixStream>),
+    /// By a [`Listener`].
+    Passed(Receiver<Line>),
+}
+
+impl Replies {
+    fn next(&mut self) -> Option<Line> {
+        let mut line = Line(String::new());
+        match self {
+            Replies::Read(lines) => lines.read_line(&mut line.0).is_ok_and(|len| len > 0).then_some(line),
+            Replies::Passed(lines) => lines.recv().ok(),
+        }
+    }
+}
+
 struct Session {
-    replies: BufReader<UnixStream>,
+    replies: Replies,
     exchanges: u32,
 }
 
@@ -82,12 +99,9 @@ impl Link {
         for batch in requests.chunks(if self.ours { PIPELINE } else { 1 }) {
             self.send(&batch.iter().map(|request| format!("cmd={request}\n")).collect::<String>())?;
             for request in batch {
-                let mut reply = Line(String::new());
-                if !session.replies.read_line(&mut reply.0).is_ok_and(|len| len > 0) {
-                    return Err(Error(
-                        "the launcher closed its connection; another rank may have failed".into(),
-                    ));
-                }
+                let closed =
+                    || Error("the launcher closed its connection; another rank may have failed".into());
+                let reply = session.replies.next().ok_or_else(closed)?;
                 if reply.get("rc").is_some_and(|code| code != "0") {
                     return Err(Error(format!("the launcher refused `{request}`: {}", reply.0.trim())));
                 }
@@ -139,7 +153,7 @@ impl Job {
         let replies = BufReader::new(copy.map_err(|error| Error(format!("cannot use PMI_FD: {error}")))?);
         let mut link = Link {
             socket,
-            session: Mutex::new(Session { replies, exchanges: 0 }),
+            session: Mutex::new(Session { replies: Replies::Read(replies), exchanges: 0 }),
             value_limit: 0,
             ours: false,
         };
@@ -150,6 +164,11 @@ impl Job {
         link.value_limit = (field::<usize>(&facts[0], "vallen_max")? / 4 * 3).max(32);
         let appnum = field::<i64>(&facts[1], "appnum")?.max(0) as u32;
         Ok(Job { rank, size, appnum, name: field(&facts[2], "kvsname")?, link: Some(Arc::new(link)) })
+    }
+
+    /// Whether this is a launcher's job, rather than one that the process made for itself.
+    pub fn has_launcher(&self) -> bool {
+        self.link.is_some()
     }
 
     /// This process's rank.
@@ -205,14 +224,31 @@ impl Job {
         self.link.as_ref().map_or(Ok(()), |link| link.ask_one("barrier_in").map(drop))
     }
 
+    /// Says that this rank has started up, and wants the news. `None` if the launcher has none to give.
+    pub fn listen(&self) -> Result<Option<Listener>, Error> {
+        let Some(link) = self.link.as_ref().filter(|link| link.ours) else { return Ok(None) };
+        link.send("cmd=tramline_listen\n")?;
+        let (replies, passed) = channel();
+        match std::mem::replace(&mut link.session().replies, Replies::Passed(passed)) {
+            Replies::Read(lines) => Ok(Some(Listener { lines, replies })),
+            Replies::Passed(_) => Err(Error("this rank listens to its launcher already".into())),
+        }
+    }
+
+    /// Answers [`News::Explain`](crate::News::Explain).
+    pub fn explained(&self) {
+        let _ = self.link.as_ref().map(|link| link.send("cmd=tramline_explained\n"));
+    }
+
     /// Tells the launcher that this rank may end.
     pub fn finalize(&self) -> Result<(), Error> {
         self.link.as_ref().map_or(Ok(()), |link| link.ask_one("finalize").map(drop))
     }
 
     /// Ends the job with this status. Tramline's launcher prints the message; otherwise this rank does.
-    pub fn abort(&self, code: i32, message: &str) -> ! {
-        if !tell_launcher(code, message) {
+    /// With `alone`, a job that goes on without its dead only loses this rank.
+    pub fn abort(&self, code: i32, message: &str, alone: bool) -> ! {
+        if !send_abort(code, message, alone) {
             let _ = writeln!(std::io::stderr(), "tramline: rank {}: {message}", self.rank);
             let _ = self.link.as_ref().map(|link| link.send(&format!("cmd=abort exitcode={code}\n")));
         }
@@ -224,6 +260,10 @@ impl Job {
 /// Has Tramline's launcher end the job with this status and message, so that a failure on many ranks is
 /// told once. Gives `false` if this process has not joined a job of that launcher.
 pub fn tell_launcher(code: i32, message: &str) -> bool {
-    let request = format!("cmd=abort exitcode={code} {OURS}={}\n", hex::encode(message));
+    send_abort(code, message, false)
+}
+
+fn send_abort(code: i32, message: &str, alone: bool) -> bool {
+    let request = format!("cmd=abort exitcode={code} alone={alone} {OURS}={}\n", hex::encode(message));
     LINK.get().is_some_and(|link| link.ours && link.send(&request).is_ok())
 }

@@ -3,12 +3,14 @@
 mod codec;
 mod job;
 mod line;
+mod news;
 mod origin;
 mod server;
 
 pub use codec::{decode, encode};
 pub use job::{Job, tell_launcher};
 pub use line::Line;
+pub use news::{Listener, News};
 pub use server::{Action, Server};
 
 /// Why a rank could not join or talk to its job: the cause and, if known, the cure.

@@ -9,4 +9,10 @@ impl Line {
     pub fn get(&self, key: &str) -> Option<&str> {
         self.0.split_ascii_whitespace().find_map(|field| field.strip_prefix(key)?.strip_prefix('='))
     }
+
+    /// A field that holds any text, in hexadecimal.
+    pub(crate) fn text(&self, key: &str) -> String {
+        let bytes = self.get(key).and_then(|text| hex::decode(text).ok()).unwrap_or_default();
+        String::from_utf8_lossy(&bytes).into_owned()
+    }
 }

@@ -21,7 +21,13 @@ pub enum Action {
     Abort {
         code: i32,
         message: String,
+        /// Whether the other ranks may go on.
+        alone: bool,
     },
+    /// The rank has started up, and takes [`News`](crate::News) from now on.
+    Listen,
+    /// The rank has said what it waits for.
+    Explained,
     /// The request makes no sense, for this reason.
     Refuse(String),
 }
@@ -83,10 +89,15 @@ impl Server {
             "barrier_in" => Action::Barrier,
             "finalize" => Action::Finalize("cmd=finalize_ack\n".into()),
             "abort" => {
-                let message = request.get(OURS).and_then(|text| hex::decode(text).ok()).unwrap_or_default();
                 let code = request.get("exitcode").and_then(|code| code.parse().ok()).unwrap_or(1);
-                Action::Abort { code, message: String::from_utf8_lossy(&message).into_owned() }
+                Action::Abort {
+                    code,
+                    message: request.text(OURS),
+                    alone: request.get("alone") == Some("true"),
+                }
             }
+            "tramline_listen" => Action::Listen,
+            "tramline_explained" => Action::Explained,
             name @ ("publish_name" | "unpublish_name" | "lookup_name") => {
                 reply(&name.replace("name", "result rc=1 msg=not_supported"))
             }

@@ -48,6 +48,8 @@ pub(crate) struct Core {
     pub chunks: Slab<Chunk>,
     pub flights: Slab<Flight>,
     pub windows: Slab<rma::Window>,
+    /// The windows and targets whose open batch may hold something.
+    pub open_batches: Vec<(rma::WindowId, usize)>,
     /// Buffers of frames that have left an outbox.
     pub spare: Vec<Vec<u8>>,
     /// Somebody waits for what the last frame did, so the frames behind it can wait for the next poll.
@@ -81,6 +83,7 @@ impl Engine {
             chunks: Slab::new(),
             flights: Slab::new(),
             windows: Slab::new(),
+            open_batches: Vec::new(),
             spare: Vec::new(),
             sated: false,
             stirred: false,
@@ -93,12 +96,12 @@ impl Engine {
     /// Takes in what has arrived and sends what has room. Returns whether anything happened.
     #[inline(never)]
     pub fn poll(&mut self) -> bool {
+        let mut moved = !self.core.open_batches.is_empty() && self.send_open_batches();
         let Engine { links, core, .. } = self;
-        let mut moved = false;
         core.shortcuts = u8::MAX;
         if let Some(shm) = &mut links.shm {
             // What follows the last awaited message is cheaper to take from the ring than from a queue.
-            moved = shm.poll_until(core, |core| std::mem::take(&mut core.sated));
+            moved |= shm.poll_until(core, |core| std::mem::take(&mut core.sated));
         }
         for network in &mut links.networks {
             moved |= network.poll(core);
@@ -141,11 +144,6 @@ impl Engine {
         }
         self.core.posted = Posted::new();
         self.core.actions.clear();
-    }
-
-    /// The fault of a peer that is lost.
-    pub fn loss(&mut self, peer: Rank) -> Option<Box<Fault>> {
-        self.core.peers.loss(peer).map(|fault| Box::new(fault.clone()))
     }
 
     /// Opens a request that the caller will [`complete`](Engine::complete).
@@ -273,37 +271,6 @@ fn stale(request: Request) -> Outcome {
 }
 
 impl Core {
-    /// Fails all that involves `rank`, now and later.
-    #[cold]
-    pub fn lose(&mut self, rank: Rank, cause: String) {
-        self.cut_off(rank, Box::new(Fault::Lost { peer: rank, cause }));
-    }
-
-    fn cut_off(&mut self, rank: Rank, fault: Box<Fault>) {
-        let peer = self.peers.get(rank);
-        if peer.lost.is_some() {
-            return;
-        }
-        (peer.lost, peer.credit, peer.partial) = (Some(fault.clone()), 0, None);
-        peer.outbox.clear();
-        peer.streams.clear();
-        self.stirred = true;
-        self.drop_chunks_of(rank);
-        self.lose_in_windows(rank, &fault);
-        let involved =
-            self.requests.all_active().filter(|(_, slot)| slot.peer == rank && slot.stage != Stage::Other);
-        for request in involved.map(|(request, _)| request).collect::<Vec<_>>() {
-            let Some(slot) = self.requests.active(request) else { continue };
-            if slot.stage == Stage::Posted {
-                self.posted.remove(slot.envelope, &request);
-            }
-            slot.fault = Some(fault.clone());
-            if slot.busy == 0 {
-                self.finish_transfer(request);
-            }
-        }
-    }
-
     /// A buffer for a frame that must wait in an outbox.
     #[inline(always)]
     pub fn blank_frame(&mut self) -> Vec<u8> {

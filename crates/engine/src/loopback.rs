@@ -77,4 +77,7 @@ impl Provider for Loopback {
     fn is_settled(&self) -> bool {
         self.is_empty()
     }
+
+    /// No rank outlives itself.
+    fn abandon(&mut self, _: Rank, _: &Error) {}
 }

@@ -192,7 +192,7 @@ impl Engine {
         cookie: u32,
     ) -> Result<Request, Box<Fault>> {
         let (request, slot) = self.core.requests.open(Stage::Posted, NOBODY, cookie)?;
-        slot.buf = buf;
+        (slot.buf, slot.envelope) = (buf, self.core.unexpected.get(message.0).0);
         self.deliver(message.0, request);
         Ok(request)
     }

@@ -126,6 +126,13 @@ pub enum Stage {
     Other,
 }
 
+impl Stage {
+    /// Whether this is a send or a receive that may still be withdrawn.
+    pub fn is_unmatched(self) -> bool {
+        matches!(self, Stage::Posted | Stage::Queued | Stage::Announced)
+    }
+}
+
 pub struct Slot {
     name: Request,
     pub stage: Stage,

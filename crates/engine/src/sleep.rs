@@ -61,7 +61,8 @@ impl Engine {
     /// does to the engine rings `alarm`.
     pub fn lie_down(&mut self, alarm: &Alarm) -> Option<Bed> {
         let mut bed = Bed { alarm: alarm.clone(), descriptors: Vec::new(), timeout: None };
-        let mut ready = self.catch_up() || self.has_woken() || !self.core.actions.is_empty();
+        let mut ready =
+            self.send_open_batches() | self.catch_up() || self.has_woken() || !self.core.actions.is_empty();
         for provider in self.links.all() {
             match provider.arm() {
                 Armed::Ready => ready = true,

@@ -18,6 +18,17 @@ pub enum Input {
     Carried,
 }
 
+/// How much the other ranks need one that has failed.
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Need {
+    /// They cannot go on.
+    Vital,
+    /// They can go on, once they are told.
+    Missed,
+    /// It had finalized, or in a job that keeps going, had never joined.
+    None,
+}
+
 /// An agent's work.
 #[derive(Serialize, Deserialize)]
 pub struct Plan {
@@ -29,6 +40,7 @@ pub struct Plan {
     pub bind: bool,
     pub input: Input,
     pub prompts: bool,
+    pub keep_going: bool,
     /// The silence after which the other end is lost. There is none within a host.
     pub patience: Option<Duration>,
 }
@@ -44,6 +56,10 @@ pub enum Order {
     /// The sink took so many bytes.
     Printed(usize),
     Signal(i32),
+    /// A rank has died, for this reason, and the job goes on.
+    Lost(u32, String),
+    /// Have the ranks say what they wait for.
+    Explain,
     /// Send the ranks this signal, and kill what is left after the grace.
     Stop {
         signal: i32,
@@ -66,12 +82,13 @@ pub enum Report {
     InputTaken,
     /// A rank ended well.
     Ended(u32),
-    /// Nobody waits for a rank that had `finalized`.
     Failed {
         rank: Option<u32>,
         cause: Cause,
-        finalized: bool,
+        need: Need,
     },
+    /// The ranks have said what they wait for.
+    Explained,
     /// Comes last: nothing of the job is left on the host.
     Done,
     Beat,

@@ -56,6 +56,8 @@ pub struct Spec {
     /// Whether an unfinished line is passed on after a short pause, for a person who waits for it.
     pub prompts: bool,
     pub timeout: Option<Duration>,
+    /// Whether the other ranks go on when one has died.
+    pub keep_going: bool,
     /// The silence after which another host is lost.
     pub peer_timeout: Duration,
 }
@@ -72,6 +74,7 @@ impl Spec {
             stdin: false,
             prompts: false,
             timeout: None,
+            keep_going: false,
             peer_timeout: Duration::from_secs(60),
         }
     }

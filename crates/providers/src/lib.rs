@@ -1,20 +1,23 @@
 //! Start-up: joins the job, opens only the providers that it needs, and picks a path to each peer.
 
+mod attendant;
 mod cards;
 mod networks;
 mod processors;
+mod quit;
 mod trial;
 mod tuning;
 
 use std::collections::HashMap;
 use std::fmt::Display;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use tramline_bootstrap::Job;
 use tramline_runtime::{Class, Counter, Error, Fabric, Launcher, Path, Result, Runtime, Setup};
 use tramline_settings::{Choice, ProviderName, Settings, info, warn};
 use tramline_shm::{Host, Lobby};
 
+use attendant::Attendant;
 use cards::Card;
 pub use tramline_bootstrap::tell_launcher;
 pub use trial::Trial;
@@ -36,7 +39,15 @@ pub fn start_in(job: Arc<Job>, settings: &Settings) -> Result<Runtime> {
         tramline_settings::warnings().iter().for_each(|warning| warn!("{warning}"));
     }
     let setup = prepare(&job, settings)?;
-    Runtime::new(Setup { launcher: Some(Box::new(Member { job, stats: settings.stats })), ..setup })
+    let attendant = Arc::<Mutex<_>>::default();
+    let member = Member { job: job.clone(), stats: settings.stats, attendant: attendant.clone() };
+    let runtime = Runtime::new(Setup { launcher: Some(Box::new(member)), ..setup })?;
+    if job.has_launcher() {
+        let started = Attendant::start(job, runtime.clone());
+        let started = started.map_err(|error| failure(format!("cannot listen to the launcher: {error}")))?;
+        *attendant.lock().unwrap_or_else(PoisonError::into_inner) = Some(started);
+    }
+    Ok(runtime)
 }
 
 /// Meets the other ranks. All that the result lacks is a launcher.
@@ -111,6 +122,7 @@ pub fn survey(settings: &Settings) -> Vec<(ProviderName, std::result::Result<Vec
 struct Member {
     job: Arc<Job>,
     stats: bool,
+    attendant: Arc<Mutex<Option<Attendant>>>,
 }
 
 impl Launcher for Member {
@@ -126,11 +138,13 @@ impl Launcher for Member {
             };
             eprint!("{}", counters.iter().map(line).collect::<String>());
         }
-        self.job.finalize().map_err(failure)
+        let left = self.job.finalize().map_err(failure);
+        *self.attendant.lock().unwrap_or_else(PoisonError::into_inner) = None;
+        left
     }
 
-    fn abort(&self, code: i32, message: &str) -> ! {
-        self.job.abort(code, message)
+    fn abort(&self, code: i32, message: &str, alone: bool) -> ! {
+        self.job.abort(code, message, alone)
     }
 
     fn appnum(&self) -> u32 {

@@ -47,8 +47,8 @@ impl Launcher for Visit {
         Ok(())
     }
 
-    fn abort(&self, code: i32, message: &str) -> ! {
-        self.0.abort(code, message)
+    fn abort(&self, code: i32, message: &str, alone: bool) -> ! {
+        self.0.abort(code, message, alone)
     }
 
     fn appnum(&self) -> u32 {

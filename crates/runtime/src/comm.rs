@@ -1,12 +1,13 @@
 //! Communicators.
 
-use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU32, AtomicU64};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use bytemuck::{Pod, Zeroable};
 
 use crate::coll::Site;
+use crate::loss::Damage;
 use crate::topology::Arrangement;
 use crate::{Group, Runtime};
 
@@ -38,6 +39,9 @@ pub(crate) struct State {
     pub tickets: [AtomicU32; 2],
     pub site: Site,
     arrangement: Arrangement,
+    pub damage: Damage,
+    /// What reports call it.
+    name: Mutex<Option<Box<str>>>,
 }
 
 impl State {
@@ -51,6 +55,8 @@ impl State {
             tickets: Default::default(),
             site: Site::default(),
             arrangement: Arrangement::default(),
+            damage: Damage::default(),
+            name: Mutex::default(),
         })
     }
 }
@@ -65,7 +71,23 @@ pub struct Comm {
 impl Comm {
     /// Every member must give the same `context`, and this rank must be in `group`.
     pub fn new(runtime: &Runtime, context: Context, group: Group, remote: Option<Group>) -> Comm {
-        Comm { runtime: runtime.clone(), state: State::new(runtime.rank(), context, group, remote) }
+        let comm =
+            Comm { runtime: runtime.clone(), state: State::new(runtime.rank(), context, group, remote) };
+        runtime.0.register.add(&comm);
+        comm
+    }
+
+    /// Says what to call it in reports.
+    pub fn set_name(&self, name: &str) {
+        *self.state.name.lock().unwrap_or_else(PoisonError::into_inner) = Some(name.into());
+    }
+
+    /// Its name, or else a description.
+    pub(crate) fn title(&self) -> String {
+        match &*self.state.name.lock().unwrap_or_else(PoisonError::into_inner) {
+            Some(name) => name.escape_debug().to_string(),
+            None => format!("communicator {:x} (size {})", self.context().0 >> CHANNEL_BITS, self.size()),
+        }
     }
 
     /// The runtime that it belongs to.

@@ -57,6 +57,10 @@ impl Helper {
         Resting(self)
     }
 
+    pub fn sleepers(&self) -> usize {
+        self.sleepers.load(SeqCst)
+    }
+
     fn thread(&self) -> MutexGuard<'_, Option<(JoinHandle<()>, Alarm)>> {
         self.thread.lock().unwrap_or_else(PoisonError::into_inner)
     }
@@ -80,7 +84,7 @@ impl Drop for Attendance {
 }
 
 /// Runs `spawn` with every signal blocked, so that the new thread never takes the application's.
-fn without_signals<T>(spawn: impl FnOnce() -> T) -> T {
+pub fn without_signals<T>(spawn: impl FnOnce() -> T) -> T {
     // SAFETY: both sets are valid memory, and the old mask is put back.
     unsafe {
         let (mut all, mut old) = (std::mem::zeroed(), std::mem::zeroed());

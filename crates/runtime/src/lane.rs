@@ -14,6 +14,16 @@ const TAGGED: u8 = 4;
 /// A tag's top bit, which an envelope has no room for.
 const HIGH_TAG: u8 = 8;
 
+/// Whether the message is the runtime's own, and not the application's.
+pub(crate) fn is_private(envelope: Envelope) -> bool {
+    envelope.context as u8 & LANE != 0
+}
+
+/// Whether the message belongs to a collective of all the communicator's members.
+pub(crate) fn is_collective(envelope: Envelope) -> bool {
+    envelope.context as u8 & (LANE | TAGGED) == LANE
+}
+
 /// A collective's place in its communicator's order.
 #[derive(Clone, Copy, Debug)]
 pub struct Ticket(u32);
@@ -101,6 +111,12 @@ impl<'c> Lane<'c> {
         Envelope { context, source: source as i32, tag: self.number as i32 & i32::MAX }
     }
 
+    /// A tagged lane may join only some of the members, and so outlives the others.
+    #[inline(always)]
+    fn require_members(self) -> Result<()> {
+        if self.channel & TAGGED == 0 { self.comm.require_whole() } else { Ok(()) }
+    }
+
     /// Starts a send.
     ///
     /// # Safety
@@ -111,7 +127,9 @@ impl<'c> Lane<'c> {
         let mut engine = runtime.engine();
         // SAFETY: the caller's promise.
         unsafe {
-            if engine.try_send(peer, envelope, &buf) {
+            if let Err(error) = self.require_members() {
+                return Pending::new(runtime, Err(error));
+            } else if engine.try_send(peer, envelope, &buf) {
                 return Pending::ready(runtime, Status::EMPTY);
             }
             Pending::new(runtime, engine.send(peer, envelope, buf, false, 0).map_err(Into::into))
@@ -126,6 +144,7 @@ impl<'c> Lane<'c> {
     pub(crate) unsafe fn send_now(self, buf: &Buf, to: usize) -> Result<()> {
         let (runtime, peer, envelope) =
             (self.comm.runtime(), self.peers().world_rank(to), self.envelope(self.rank()));
+        self.require_members()?;
         // SAFETY: the caller's promise.
         unsafe {
             if let Some(start) = buf.contiguous()
@@ -163,8 +182,9 @@ impl<'c> Lane<'c> {
     /// As for [`Lane::send`], and `buf` must be writable and otherwise unused.
     pub unsafe fn recv(self, buf: Buf, from: usize) -> Pending<'c> {
         let (runtime, peer) = (self.comm.runtime(), self.peers().world_rank(from));
+        let mut engine = runtime.engine();
         // SAFETY: the caller's promise.
-        let request = unsafe { runtime.engine().receive(Some(peer), self.envelope(from), buf, 0) };
-        Pending::new(runtime, request.map_err(Into::into))
+        let start = |()| Ok(unsafe { engine.receive(Some(peer), self.envelope(from), buf, 0) }?);
+        Pending::new(runtime, self.require_members().and_then(start))
     }
 }

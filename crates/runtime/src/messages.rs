@@ -225,8 +225,13 @@ impl Comm {
         let Some((peer, pattern)) = self.pattern(source, tag)? else {
             return self.runtime.finished(Ok(NOTHING), cookie);
         };
+        let mut engine = self.runtime.engine();
         // SAFETY: the caller's promise.
-        Ok(unsafe { self.runtime.engine().receive(peer, pattern, buf, cookie) }?)
+        let request = unsafe { engine.receive(peer, pattern, buf, cookie) }?;
+        if let (None, Some(fault)) = (peer, self.state.damage.deserted.get()) {
+            engine.give_up(request, fault);
+        }
+        Ok(request)
     }
 
     /// Looks among the messages that have arrived, and sets the one that it finds aside if `claim`.
@@ -241,10 +246,12 @@ impl Comm {
             true => engine.claim(pattern).map(|(claimed, status)| (message(Some(claimed)), status)),
             false => engine.probe(pattern).map(|status| (message(None), status)),
         };
-        match peer.filter(|_| found.is_none()).and_then(|peer| engine.loss(peer)) {
-            Some(fault) => Err(fault.into()),
-            None => Ok(found),
-        }
+        let loss = match peer {
+            _ if found.is_some() => None,
+            Some(peer) => engine.loss(peer),
+            None => self.state.damage.deserted.get().cloned(),
+        };
+        loss.map_or(Ok(found), |fault| Err(fault.into()))
     }
 
     fn look_once(&self, source: i32, tag: i32, claim: bool) -> Result<Option<(Message, Status)>> {
@@ -254,10 +261,11 @@ impl Comm {
 
     fn look_until_found(&self, source: i32, tag: i32, claim: bool) -> Result<(Message, Status)> {
         let mut found = None;
-        self.runtime.wait_until(|| {
+        let done = || {
             found = self.look(source, tag, claim).transpose();
             found.is_some()
-        });
+        };
+        self.runtime.wait_about(&|| format!("a message from {}", self.source_and_tag(source, tag)), done);
         found.expect("the wait ends only with a result")
     }
 

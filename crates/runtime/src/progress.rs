@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 
 use tramline_engine::{Alarm, Engine, Guard};
 
+use crate::inquiry::About;
 use crate::patience::{Patience, Waiting};
 use crate::{Request, Result, Runtime, Status};
 
@@ -79,9 +80,15 @@ impl Runtime {
     /// The thread may fall asleep, so `done` must depend only on requests, on arrivals, and on shared
     /// memory whose writer nudges this rank. After changing anything else, call [`Runtime::wake_waiters`].
     #[inline]
-    pub fn wait_until(&self, mut done: impl FnMut() -> bool) {
+    pub fn wait_until(&self, done: impl FnMut() -> bool) {
+        self.wait_about(&String::new, done);
+    }
+
+    /// As [`Runtime::wait_until`], for a wait that no open request explains. `about` says what it is for.
+    #[inline]
+    pub(crate) fn wait_about(&self, about: About<'_>, mut done: impl FnMut() -> bool) {
         if !done() {
-            self.keep_waiting(&mut done, None);
+            self.keep_waiting(about, &mut done, None);
         }
     }
 
@@ -93,19 +100,19 @@ impl Runtime {
                 result = self.take(request);
                 result.is_some() || deadline.is_some_and(|deadline| Instant::now() >= deadline)
             };
-            self.keep_waiting(&mut done, deadline);
+            self.keep_waiting(&String::new, &mut done, deadline);
         }
         result
     }
 
     /// No sleep lasts beyond `deadline`, but only `done` ends the wait.
-    fn keep_waiting(&self, done: &mut dyn FnMut() -> bool, deadline: Option<Instant>) {
+    fn keep_waiting(&self, about: About<'_>, done: &mut dyn FnMut() -> bool, deadline: Option<Instant>) {
         let mut patience = Patience::default();
         loop {
             if self.advance() {
                 patience = Patience::default();
             } else if patience.is_over(self.0.waiting, &self.0.competition)
-                && self.sleep_unless(done, deadline)
+                && self.sleep_unless(about, done, deadline)
             {
                 return;
             }
@@ -117,7 +124,12 @@ impl Runtime {
 
     /// Sleeps until there may be news. Returns true, without sleeping, if `done` does.
     #[cold]
-    fn sleep_unless(&self, done: &mut dyn FnMut() -> bool, deadline: Option<Instant>) -> bool {
+    fn sleep_unless(
+        &self,
+        about: About<'_>,
+        done: &mut dyn FnMut() -> bool,
+        deadline: Option<Instant>,
+    ) -> bool {
         let alarms = || self.0.alarms.lock().unwrap_or_else(PoisonError::into_inner);
         let spare = alarms().pop();
         let Some(alarm) = spare.or_else(|| Alarm::new().ok()) else {
@@ -126,6 +138,7 @@ impl Runtime {
             return false;
         };
         let bed = self.engine().lie_down(&alarm);
+        self.0.inquiry.answer(about);
         let finished = bed.is_some() && done();
         if let Some(bed) = bed.filter(|_| !finished && !self.0.tasks.is_ready(true)) {
             let _resting = self.0.helper.rest();

@@ -111,7 +111,7 @@ impl Runtime {
         Ok(request)
     }
 
-    fn call_wakers(&self) {
+    pub(crate) fn call_wakers(&self) {
         let woken = self.engine().take_woken();
         woken.into_iter().for_each(Waker::wake);
     }

@@ -10,6 +10,8 @@ use tramline_shm::Node;
 
 use crate::comm::State;
 use crate::helper::Helper;
+use crate::inquiry::Inquiry;
+use crate::loss::Register;
 use crate::patience::Competition;
 use crate::task::Tasks;
 use crate::{Comm, Context, Group, Result, Waiting};
@@ -20,8 +22,8 @@ pub trait Launcher: Send + Sync {
     fn barrier(&self) -> Result<()>;
     /// Says that this rank ends in good order. `counters` are what it did.
     fn finalize(&self, counters: &[Counter]) -> Result<()>;
-    /// Ends the whole job.
-    fn abort(&self, code: i32, message: &str) -> !;
+    /// Ends this rank, and the whole job with it, unless this is `alone` and the job goes on without its dead.
+    fn abort(&self, code: i32, message: &str, alone: bool) -> !;
     /// Which of the job's programs this rank runs.
     fn appnum(&self) -> u32;
 }
@@ -53,6 +55,8 @@ pub(crate) struct Shared {
     /// Alarms that no sleeping thread is using.
     pub alarms: Mutex<Vec<Alarm>>,
     pub node: Option<Arc<Node>>,
+    pub register: Register,
+    pub inquiry: Inquiry,
     rank: u32,
     nodes: Vec<u32>,
     contexts: AtomicU64,
@@ -78,6 +82,8 @@ impl Runtime {
             tasks: Tasks::default(),
             helper: Helper::default(),
             alarms: Mutex::default(),
+            register: Register::default(),
+            inquiry: Inquiry::default(),
             rank,
             nodes,
             contexts: AtomicU64::new(2),
@@ -85,6 +91,10 @@ impl Runtime {
             own: State::new(rank, Context::new(0, 1), Group::range(rank, 1), None),
             launcher,
         }));
+        for (comm, name) in [(runtime.world(), "MPI_COMM_WORLD"), (runtime.own(), "MPI_COMM_SELF")] {
+            comm.set_name(name);
+            runtime.0.register.add(&comm);
+        }
         runtime.0.helper.urgency.store(networks, Relaxed);
         if helper {
             runtime.start_helper()?;
@@ -153,6 +163,7 @@ impl Runtime {
         let ended = self.0.launcher.as_ref().map_or(Ok(()), |launcher| {
             // Slower peers may still need acknowledgements, or the bytes of a detached send.
             let attendance = (self.size() > 1).then(|| self.attend()).transpose()?;
+            self.0.inquiry.is_leaving.store(true, Relaxed);
             launcher.barrier()?;
             drop(attendance);
             launcher.finalize(&counters)
@@ -165,8 +176,17 @@ impl Runtime {
 
     /// Ends the whole job with this status and message.
     pub fn abort(&self, code: i32, message: &str) -> ! {
+        self.end(code, message, false)
+    }
+
+    /// Ends this rank with this status and message. The job ends too, unless it goes on without its dead.
+    pub fn abort_alone(&self, code: i32, message: &str) -> ! {
+        self.end(code, message, true)
+    }
+
+    fn end(&self, code: i32, message: &str, alone: bool) -> ! {
         if let Some(launcher) = &self.0.launcher {
-            launcher.abort(code, message);
+            launcher.abort(code, message, alone);
         }
         eprintln!("tramline: rank {}: {message}", self.rank());
         std::process::exit(code)

@@ -57,6 +57,7 @@ pub enum LogLevel {
 pub struct Builder {
     variables: Vec<(&'static str, String)>,
     timeout: Option<Duration>,
+    keep_going: bool,
 }
 
 impl Builder {
@@ -153,6 +154,24 @@ impl Builder {
         Builder { timeout: Some(limit), ..self }
     }
 
+    /// Lets the other ranks go on when one fails or dies. Their calls that need it then fail with
+    /// [`RankFailed`](crate::ErrorKind::RankFailed), and so does `launch` once all have ended.
+    /// Under `mpiexec`, its `--keep-going` decides instead.
+    ///
+    /// ```
+    /// let ended = tramline::Builder::new().keep_going(true).launch(3, |world| {
+    ///     if world.rank() == 2 {
+    ///         std::process::exit(3);
+    ///     }
+    ///     assert_eq!(world.barrier().unwrap_err().peer(), Some(2));
+    ///     Ok(())
+    /// });
+    /// assert_eq!(ended.unwrap_err().peer(), Some(2));
+    /// ```
+    pub fn keep_going(self, go_on: bool) -> Builder {
+        Builder { keep_going: go_on, ..self }
+    }
+
     /// As [`launch`](crate::launch), with these settings.
     ///
     /// ```
@@ -164,6 +183,6 @@ impl Builder {
         };
         let settings =
             Settings::from_lookup(|name| chosen(name).map(Into::into).or_else(|| std::env::var_os(name)));
-        crate::launch::run(ranks, body, &settings.map_err(Error::invalid)?, self.timeout)
+        crate::launch::run(ranks, body, &settings.map_err(Error::invalid)?, self.timeout, self.keep_going)
     }
 }

@@ -61,7 +61,13 @@ fn other(cause: impl ToString) -> Error {
     Error::new(ErrorKind::Other, cause, None)
 }
 
-pub(crate) fn run(ranks: usize, body: Body, settings: &Settings, timeout: Option<Duration>) -> Result<()> {
+pub(crate) fn run(
+    ranks: usize,
+    body: Body,
+    settings: &Settings,
+    timeout: Option<Duration>,
+    keep_going: bool,
+) -> Result<()> {
     if Job::is_launched() {
         return take_part(settings, body);
     }
@@ -80,7 +86,8 @@ pub(crate) fn run(ranks: usize, body: Body, settings: &Settings, timeout: Option
         variables: settings.chain([crate::entry::variable(body)?]).collect(),
         ..Program::default()
     };
-    tramline_launcher::run(&Spec { timeout, ..Spec::new(vec![program]) }, Box::new(show)).map_err(explain)
+    tramline_launcher::run(&Spec { timeout, keep_going, ..Spec::new(vec![program]) }, Box::new(show))
+        .map_err(explain)
 }
 
 /// Only the macros reach a test harness's capture, and they take only text.
@@ -114,11 +121,11 @@ thread_local! {
     static PLACE: Cell<Option<String>> = const { Cell::new(None) };
 }
 
-/// Joins the job and runs `body`. If that fails, it ends the job.
+/// Joins the job and runs `body`. If that fails, this rank ends as a failure.
 fn take_part(settings: &Settings, body: Body) -> Result<()> {
     let job = Arc::new(Job::join().map_err(other)?);
     let started = tramline_providers::start_in(job.clone(), settings);
-    let runtime = started.unwrap_or_else(|error| job.abort(1, &error.to_string()));
+    let runtime = started.unwrap_or_else(|error| job.abort(1, &error.to_string(), false));
     let report = std::panic::take_hook();
     std::panic::set_hook(Box::new(move |panic| {
         let _ = PLACE.try_with(|place| place.set(panic.location().map(|location| format!(" at {location}"))));
@@ -129,12 +136,12 @@ fn take_part(settings: &Settings, body: Body) -> Result<()> {
     let _ = std::io::stdout().flush();
     match outcome {
         Ok(Ok(())) => runtime.finalize().map_err(Error::of),
-        Ok(Err(message)) => runtime.abort(1, &message),
+        Ok(Err(message)) => runtime.abort_alone(1, &message),
         Err(panic) => {
             let text =
                 panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
             let place = PLACE.take().unwrap_or_default();
-            runtime.abort(101, &format!("panicked{place}: {}", text.unwrap_or("(not a string)")))
+            runtime.abort_alone(101, &format!("panicked{place}: {}", text.unwrap_or("(not a string)")))
         }
     }
 }

@@ -112,6 +112,10 @@ pub trait Provider: Send {
     /// Whether all that was sent to live peers would reach them even if this process ended now.
     fn is_settled(&self) -> bool;
 
+    /// Gives up a peer that is known to have died. By the end of the next `poll`, its transfers have ended, and
+    /// nothing that was sent to it keeps the provider from being settled.
+    fn abandon(&mut self, peer: Rank, cause: &Error);
+
     /// Remote read and write, if the provider has them.
     fn remote(&mut self) -> Option<&mut dyn RemoteMemory> {
         None

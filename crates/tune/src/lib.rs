@@ -27,6 +27,6 @@ pub fn take_part(providers: &[ProviderName], settings: Settings, budget: Duratio
     });
     match measured {
         Ok(()) => Ok(job.finalize()?),
-        Err(error) => job.abort(1, &error.to_string()),
+        Err(error) => job.abort(1, &error.to_string(), false),
     }
 }

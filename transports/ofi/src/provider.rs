@@ -382,6 +382,10 @@ impl Provider for Ofi {
         self.in_use.iter().all(|&rank| self.peers[rank as usize].is_settled())
     }
 
+    fn abandon(&mut self, peer: Rank, cause: &Error) {
+        self.condemn(peer, cause.0.clone());
+    }
+
     fn remote(&mut self) -> Option<&mut dyn RemoteMemory> {
         Some(self)
     }

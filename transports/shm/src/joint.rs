@@ -144,7 +144,7 @@ impl Shm {
     fn step(&mut self, place: usize, job: &mut Job) -> (bool, bool) {
         let Transfer { local, remote, len, key, .. } = job.transfer;
         let Some(channel) = self.writer(place).map(|out| out.ring.lines) else {
-            job.result = Err(io::ErrorKind::OutOfMemory.into());
+            job.result = Err(io::Error::other("it is lost"));
             return (false, true);
         };
         let piece = piece_size(len);

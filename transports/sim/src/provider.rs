@@ -197,6 +197,10 @@ impl Provider for Sim {
         self.0.is_settled()
     }
 
+    fn abandon(&mut self, peer: Rank, cause: &Error) {
+        self.0.abandon(peer, cause);
+    }
+
     fn remote(&mut self) -> Option<&mut dyn RemoteMemory> {
         IDLE.set(0);
         self.0.remote()

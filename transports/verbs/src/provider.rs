@@ -215,6 +215,13 @@ impl Provider for Verbs {
         self.transfers.is_empty() && self.links.iter().all(|link| link.stage == Stage::Dead || is_idle(link))
     }
 
+    fn abandon(&mut self, peer: Rank, cause: &Error) {
+        match self.peers[peer as usize].links.clone().next() {
+            Some(link) => self.lose(link, &cause.0),
+            None => self.peers[peer as usize].lost = Some(cause.clone()),
+        }
+    }
+
     fn remote(&mut self) -> Option<&mut dyn RemoteMemory> {
         Some(self)
     }

@@ -45,12 +45,12 @@ pub fn not_running() -> Error {
     error!(MPI_ERR_OTHER, "MPI is not running: {why}")
 }
 
-/// Ends the whole job.
-pub fn die(status: c_int, message: &str) -> ! {
+/// Ends the whole job; or, if this is `alone` and the job goes on without its dead, this rank.
+pub fn die(status: c_int, message: &str, alone: bool) -> ! {
     // SAFETY: null asks for every stream. What the program printed helps to find the cause.
     unsafe { libc::fflush(std::ptr::null_mut()) };
     if let Ok(runtime) = runtime() {
-        runtime.abort(status, message)
+        if alone { runtime.abort_alone(status, message) } else { runtime.abort(status, message) }
     }
     if LEFT.load(Ordering::Acquire) || !tramline_providers::tell_launcher(status, message) {
         eprintln!("tramline: {message}");
@@ -139,12 +139,12 @@ pub fn finalize() -> Result<()> {
     for comm in [MPI_COMM_SELF, MPI_COMM_WORLD] {
         crate::attributes::clear(comm)?;
     }
-    for comm in [MPI_COMM_SELF, MPI_COMM_WORLD] {
-        comm.get()?.attached.flush()?;
-    }
-    crate::p2p::buffered::PROCESS.flush()?;
+    // A buffered message for a rank that has died is no reason to stay in the job.
+    let buffers =
+        [&MPI_COMM_SELF.get()?.attached, &MPI_COMM_WORLD.get()?.attached, &crate::p2p::buffered::PROCESS];
+    let flushed = buffers.map(|buffer| buffer.flush()).into_iter().collect::<Result<()>>();
     FINALIZED.store(true, Ordering::Release);
-    let result = leave();
+    let result = leave().and(flushed);
     MPI_COMM_SELF.uninstall();
     MPI_COMM_WORLD.uninstall();
     result
@@ -166,8 +166,8 @@ pub fn is_thread_main(flag: Ptr<c_int>) -> Result<()> {
     flag.set_flag(world()?.main_thread == this_thread())
 }
 
-pub fn abort(_comm: CommHandle, code: c_int) -> Result<()> {
-    die(code, &format!("MPI_Abort was called with code {code}"))
+pub fn abort(comm: CommHandle, code: c_int) -> Result<()> {
+    die(code, "MPI_Abort was called", comm == MPI_COMM_SELF)
 }
 
 /// No process is ever spawned, so none has a parent.

@@ -48,7 +48,7 @@ fn call<K: Kind>(handler: ErrhandlerHandle, mut handle: Handle<K>, mut code: c_i
         }
         _ => {
             let status = codes::class_of(code).filter(|class| (1..256).contains(class)).unwrap_or(1);
-            crate::environment::die(status, &format!("{message} ({})", codes::name(code)))
+            crate::environment::die(status, &format!("{message} ({})", codes::name(code)), false)
         }
     }
 }

@@ -33,6 +33,10 @@ impl Extended for WinObject {
         &self.extras
     }
 
+    fn renamed(&self, name: &str) {
+        self.window.comm().set_name(name);
+    }
+
     fn predefined_attribute(&self, key: c_int) -> Option<Address> {
         let value: *const c_int = match key {
             MPI_WIN_BASE => return Some(self.window.base()),

@@ -90,7 +90,9 @@ fn entry(function: &Function) -> String {
     let body = match (&function.implementation, function.returns) {
         (Ok(path), Some(_)) => call(function, path),
         (Ok(path), None) => {
-            format!("match {} {{ Ok(()) => 0, Err(e) => {} }}", call(function, path), raise("e"))
+            let outcome =
+                format!("match {} {{ Ok(()) => 0, Err(e) => {} }}", call(function, path), raise("e"));
+            format!("tramline_runtime::note_call(&\"MPI_{name}\"); {outcome}")
         }
         (Err(reason), None) => raise(&format!("unsupported({reason:?})")),
         (Err(_), Some(_)) => "unsafe { std::mem::zeroed() }".into(),

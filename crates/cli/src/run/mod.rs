@@ -88,6 +88,7 @@ fn specify(options: Options) -> Result<Spec, Refusal> {
     spec.stdin = true;
     spec.prompts = io::stdout().is_terminal() || matches!(&spec.programs[..], [only] if only.ranks == 1);
     spec.timeout = options.timeout;
+    spec.keep_going = options.keep_going;
     Ok(spec)
 }
 

@@ -20,6 +20,7 @@ pub struct Options {
     pub preload: bool,
     pub tag_output: bool,
     pub timeout: Option<Duration>,
+    pub keep_going: bool,
 }
 
 pub enum Request {
@@ -113,6 +114,7 @@ impl Options {
             }
             "preload" => self.preload = true,
             "l" | "tag-output" | "prepend-rank" => self.tag_output = true,
+            "keep-going" => self.keep_going = true,
             "timeout" => self.timeout = Some(flag.parsed(seconds)?),
             // Scripts for Open MPI ask for what is always allowed here.
             "oversubscribe" | "allow-run-as-root" => {}

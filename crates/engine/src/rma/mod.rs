@@ -119,8 +119,15 @@ impl Engine {
         self.core.windows[window.0].ranges.remove(&(start as usize)).is_some()
     }
 
+    /// Where `len` bytes at `offset` of this rank's part of a window are, if they lie in its memory.
+    /// Whoever holds the engine can update them atomically with peers' updates.
+    pub fn own_memory(&self, window: WindowId, offset: u64, len: usize) -> Option<*mut u8> {
+        target::Finder::new(&self.core.windows[window.0]).find(offset as usize, len)
+    }
+
     /// Ends a window. Its operations must have been flushed, on every rank.
     pub fn withdraw(&mut self, window: WindowId) {
+        self.core.open_batches.retain(|(id, _)| id.0 != window.0);
         for (path, region) in self.core.windows.remove(window.0).regions {
             self.links.provider(path).remote().into_iter().for_each(|memory| memory.release(region));
         }

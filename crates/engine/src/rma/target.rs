@@ -42,15 +42,20 @@ impl Lock {
 }
 
 /// Finds window memory, and remembers the last range that it found.
-struct Finder<'a> {
+pub struct Finder<'a> {
     window: &'a Window,
     range: (usize, usize),
     missed: bool,
 }
 
-impl Finder<'_> {
+impl<'a> Finder<'a> {
     #[inline(always)]
-    fn find(&mut self, offset: usize, len: usize) -> Option<*mut u8> {
+    pub fn new(window: &'a Window) -> Self {
+        Finder { window, range: (window.base, window.len), missed: false }
+    }
+
+    #[inline(always)]
+    pub fn find(&mut self, offset: usize, len: usize) -> Option<*mut u8> {
         let at = self.window.base + offset;
         let inside = |(start, size): (usize, usize)| at >= start && at + len <= start + size;
         if !inside(self.range) {
@@ -83,7 +88,7 @@ impl Core {
         let mut answer = self.blank_frame();
         answer.extend_from_slice(bytes_of(&Batch { kind: wire::ANSWER, ..batch }));
         let window = self.windows.get_mut(batch.exposed as usize).ok_or(Malformed)?;
-        let mut finder = Finder { window, range: (window.base, window.len), missed: false };
+        let mut finder = Finder::new(window);
         let (mut locking, most) = (None, MAX_BATCH.min(self.peers.get(peer).limits.max_frame));
         while !records.is_empty() {
             let word;

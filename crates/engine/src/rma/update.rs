@@ -56,7 +56,7 @@ impl Update {
 
     /// The window bytes that `len` packed bytes cover, if one step can update that many.
     #[inline]
-    pub(super) fn span(self, len: usize) -> Option<usize> {
+    pub fn span(self, len: usize) -> Option<usize> {
         let fits = if self.is_single() { len == self.unit() } else { len.is_multiple_of(self.unit()) };
         fits.then(|| len + self.gap().map_or(0, |(_, gap)| gap))
     }

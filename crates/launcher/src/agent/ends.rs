@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use super::rank::Stage;
 use super::{Agent, LINGER};
-use crate::messages::{Order, Report};
+use crate::messages::{Need, Order, Report};
 use crate::waiting::has_passed;
 use crate::{Cause, signals};
 
@@ -13,6 +13,23 @@ use crate::{Cause, signals};
 pub const HEARING: Duration = Duration::from_millis(200);
 
 impl Agent {
+    /// Reports a failure of one rank, or else of the host.
+    pub(super) fn fail(&mut self, index: Option<usize>, cause: Cause) {
+        self.has_failed = true;
+        let rank = index.map(|index| &self.ranks[index]);
+        let need = match rank {
+            Some(rank) if rank.is_lost => return,
+            Some(rank) if rank.stage == Stage::Finalized => Need::None,
+            Some(rank) if self.keep_going && rank.stage == Stage::Started => Need::None,
+            Some(rank) if self.keep_going && rank.listens => Need::Missed,
+            _ => Need::Vital,
+        };
+        self.head.send(&Report::Failed { rank: rank.map(|rank| rank.number), cause, need });
+        if let Some(index) = index.filter(|_| need == Need::Missed) {
+            self.excuse(index);
+        }
+    }
+
     pub(super) fn take_signals(&mut self) -> io::Result<()> {
         while let Some(signal) = self.keeper.as_ref().and_then(|keeper| keeper.signals.next()) {
             if signal != libc::SIGCHLD {

@@ -3,6 +3,7 @@
 mod binding;
 mod ends;
 mod keeper;
+mod news;
 mod output;
 mod rank;
 mod requests;
@@ -21,7 +22,7 @@ use crate::messages::{Input, Order, Plan, Report};
 use crate::waiting::{Waiting, has_passed};
 use crate::{Cause, Stream};
 use keeper::Keeper;
-use rank::{Process, Rank, Stage};
+use rank::{Process, Rank};
 use spawn::Seat;
 
 /// Ranks' writes wait while the head has this much output still to print.
@@ -47,8 +48,12 @@ struct Agent {
     ranks: Vec<Rank>,
     /// Dropped after the ranks.
     keeper: Option<Keeper>,
-    /// How many ranks are in the barrier.
+    /// How many ranks are in the barrier or lost.
     arrived: usize,
+    keep_going: bool,
+    /// The job's losses so far, as news.
+    losses: String,
+    is_explaining: bool,
     has_failed: bool,
     unprinted: usize,
     /// Rank 0's input, and while a piece is on its way, that piece.
@@ -78,6 +83,9 @@ pub fn serve(mut head: Channel, alone: bool) -> io::Result<()> {
         ranks: Vec::new(),
         keeper: alone.then(Keeper::new).transpose()?,
         arrived: 0,
+        keep_going: plan.keep_going,
+        losses: String::new(),
+        is_explaining: false,
         has_failed: false,
         unprinted: 0,
         input: None,
@@ -149,13 +157,6 @@ impl Agent {
         self.head.flush();
     }
 
-    fn fail(&mut self, index: Option<usize>, cause: Cause) {
-        self.has_failed = true;
-        let rank = index.map(|index| &self.ranks[index]);
-        let finalized = rank.is_some_and(|rank| rank.stage == Stage::Finalized);
-        self.head.send(&Report::Failed { rank: rank.map(|rank| rank.number), cause, finalized });
-    }
-
     fn wait(&self) -> io::Result<Vec<Event>> {
         let mut waiting = Waiting::new();
         self.head.watch(&mut waiting, Event::Head);
@@ -189,6 +190,7 @@ impl Agent {
             }
             self.feed();
             self.report_suspicions(false);
+            self.report_explained();
             if self.ranks.iter().all(|rank| !rank.is_running) {
                 if self.ranks.iter().flat_map(|rank| &rank.outputs).all(|output| output.inlet.fd.is_none()) {
                     return Ok(());
@@ -238,6 +240,8 @@ impl Agent {
                 self.head.patience = self.patience.filter(|_| signal != libc::SIGSTOP);
                 self.signal(signal);
             }
+            Order::Lost(rank, cause) => self.tell_of_loss(rank, cause),
+            Order::Explain => self.ask_to_explain(),
             Order::Stop { signal, grace } => {
                 self.signal(signal);
                 self.deadline = Some(Instant::now() + grace);

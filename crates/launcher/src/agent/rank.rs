@@ -27,6 +27,12 @@ pub struct Rank {
     pub appnum: u32,
     pub stage: Stage,
     pub is_running: bool,
+    /// Whether it has started up and takes news.
+    pub listens: bool,
+    pub is_in_barrier: bool,
+    /// Whether it has died, and the job goes on without it.
+    pub is_lost: bool,
+    pub owes_explanation: bool,
     pub requests: Inlet,
     pub replies: Backlog,
     pub outputs: [Output; 2],
@@ -93,6 +99,10 @@ impl Rank {
             appnum,
             stage: Stage::Started,
             is_running: true,
+            listens: false,
+            is_in_barrier: false,
+            is_lost: false,
+            owes_explanation: false,
             requests: Inlet::new(pmi)?,
             replies: Backlog::default(),
             outputs: [Output::new(out, prompts)?, Output::new(err, prompts)?],

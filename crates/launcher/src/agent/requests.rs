@@ -45,9 +45,18 @@ impl Agent {
                 rank.stage = Stage::Finalized;
                 return rank.replies.push(reply.as_bytes());
             }
-            Action::Barrier => return self.arrive(),
-            Action::Abort { code, message } => Cause::Aborted { code, message },
+            Action::Barrier => return self.arrive(index),
+            Action::Listen => {
+                rank.listens = true;
+                return rank.replies.push(self.losses.as_bytes());
+            }
+            Action::Explained => return rank.owes_explanation = false,
+            Action::Abort { code, message, alone } => {
+                rank.listens &= alone;
+                Cause::Aborted { code, message }
+            }
             Action::Refuse(what) => {
+                rank.listens = false;
                 rank.requests.bytes.clear();
                 Cause::Launcher {
                     status: 1,
@@ -64,19 +73,35 @@ impl Agent {
         }
     }
 
-    fn arrive(&mut self) {
+    fn arrive(&mut self, index: usize) {
+        if std::mem::replace(&mut self.ranks[index].is_in_barrier, true) || self.ranks[index].is_lost {
+            return;
+        } else if !self.ranks.iter().enumerate().any(|(other, rank)| other != index && rank.is_in_barrier) {
+            self.head.send(&Report::Waiting);
+        }
+        self.count_arrival();
+    }
+
+    fn count_arrival(&mut self) {
         self.arrived += 1;
         if self.arrived == self.ranks.len() {
             self.head.send(&Report::Arrived(self.server.take_fresh()));
-        } else if self.arrived == 1 {
-            self.head.send(&Report::Waiting);
+        }
+    }
+
+    /// No barrier waits for this rank any more.
+    pub(super) fn excuse(&mut self, index: usize) {
+        self.ranks[index].is_lost = true;
+        if !self.ranks[index].is_in_barrier {
+            self.count_arrival();
         }
     }
 
     pub(super) fn release(&mut self, pairs: Pairs) {
         self.server.learn(pairs);
-        self.arrived = 0;
+        self.arrived = self.ranks.iter().filter(|rank| rank.is_lost).count();
         for rank in &mut self.ranks {
+            rank.is_in_barrier = false;
             rank.replies.push(Server::BARRIER_OUT.as_bytes());
             rank.flush_replies();
         }

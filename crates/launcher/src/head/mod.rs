@@ -11,17 +11,19 @@ use libc::{SIGCONT, SIGHUP, SIGINT, SIGKILL, SIGQUIT, SIGSTOP, SIGTERM, SIGTSTP,
 use rustix::io::Errno;
 
 use crate::channel::CHUNK;
-use crate::messages::{Input, Order, Pairs, Plan, Report};
+use crate::messages::{Input, Need, Order, Pairs, Plan, Report};
 use crate::placement::{Node, place};
 use crate::signals::{self, Signals};
 use crate::waiting::{Waiting, has_passed};
-use crate::{Cause, Failure, Sink, Spec};
+use crate::{Cause, Failure, Sink, Spec, Stream};
 use link::Link;
 use printer::{Piece, Printer};
 
 /// How long ranks have to end after another has failed, and after a signal or the timeout.
 const AFTER_FAILURE: Duration = Duration::from_millis(250);
 const AFTER_SIGNAL: Duration = Duration::from_secs(1);
+/// How long they have, before that, to say what they wait for.
+const TO_EXPLAIN: Duration = Duration::from_secs(1);
 /// How long after that the head waits for another host, or for output that nobody reads.
 const LAST_WORDS: Duration = Duration::from_millis(500);
 
@@ -55,6 +57,7 @@ struct Head<'a> {
     failure: Option<Failure>,
     is_stopping: bool,
     time_limit: Option<Instant>,
+    inquiry: Option<Inquiry>,
     /// When to stop waiting for the sink.
     leave_at: Option<Instant>,
 }
@@ -64,6 +67,13 @@ struct Barrier {
     is_entered: bool,
     full_nodes: usize,
     pairs: Pairs,
+}
+
+/// The ranks have been asked what they wait for, and get `signal` when they have said it.
+struct Inquiry {
+    signal: i32,
+    silent_nodes: usize,
+    until: Instant,
 }
 
 pub fn run(spec: &Spec, sink: Sink, alone: Option<Alone>) -> Result<(), Failure> {
@@ -82,6 +92,7 @@ pub fn run(spec: &Spec, sink: Sink, alone: Option<Alone>) -> Result<(), Failure>
         failure: None,
         is_stopping: false,
         time_limit: spec.timeout.and_then(|limit| Instant::now().checked_add(limit)),
+        inquiry: None,
         leave_at: None,
     };
     let led = head.start(&ranks, alone).and_then(|()| Ok(head.lead()?));
@@ -130,6 +141,7 @@ impl Head<'_> {
                     (true, false) => Input::Carried,
                 },
                 prompts: self.spec.prompts,
+                keep_going: self.spec.keep_going,
                 patience: link.channel.patience,
             }));
         }
@@ -147,6 +159,7 @@ impl Head<'_> {
             }
             let mut waiting = Waiting::new();
             waiting.until(self.time_limit);
+            waiting.until(self.inquiry.as_ref().map(|inquiry| inquiry.until));
             waiting.until(self.leave_at.filter(|_| !is_running));
             waiting.read(self.signals.as_ref().map(|signals| &signals.0), Event::Signal);
             waiting.read(self.printer.as_ref().map(|printer| &printer.bell), Event::Printed);
@@ -211,6 +224,22 @@ impl Head<'_> {
     /// Ends the job from outside. The second time, the ranks get no grace.
     fn interrupt(&mut self, cause: Cause, signal: i32) {
         self.failure.get_or_insert(cause.into());
+        self.end_with(signal);
+    }
+
+    /// As [`Head::interrupt`], for a job that may be stuck: the ranks first say what they wait for.
+    fn inquire(&mut self, cause: Cause, signal: i32) {
+        if self.is_stopping || self.inquiry.is_some() {
+            return self.interrupt(cause, signal);
+        }
+        self.failure.get_or_insert(cause.into());
+        let silent_nodes = self.links.iter().flatten().filter(|link| !link.is_connecting()).count();
+        self.inquiry = Some(Inquiry { signal, silent_nodes, until: Instant::now() + TO_EXPLAIN });
+        self.tell_all(&Order::Explain);
+    }
+
+    fn end_with(&mut self, signal: i32) {
+        self.inquiry = None;
         let (signal, grace) =
             if self.is_stopping { (SIGKILL, Duration::ZERO) } else { (signal, AFTER_SIGNAL) };
         self.stop(signal, grace);
@@ -220,7 +249,11 @@ impl Head<'_> {
     fn keep_time(&mut self) {
         if has_passed(self.time_limit) {
             self.time_limit = None;
-            self.interrupt(Cause::TimedOut(self.spec.timeout.unwrap_or_default()), SIGTERM);
+            self.inquire(Cause::TimedOut(self.spec.timeout.unwrap_or_default()), SIGTERM);
+        }
+        let is_over = |inquiry: &mut Inquiry| inquiry.silent_nodes == 0 || has_passed(Some(inquiry.until));
+        if let Some(Inquiry { signal, .. }) = self.inquiry.take_if(is_over) {
+            self.end_with(signal);
         }
         for node in 0..self.links.len() {
             let Some(link) = &mut self.links[node] else { continue };
@@ -251,6 +284,7 @@ impl Head<'_> {
                 SIGTTIN => {}
                 // `timeout` signals both its child and its group, and that is one request.
                 SIGTERM | SIGHUP if self.leave_at.is_some() => {}
+                SIGQUIT => self.inquire(Cause::Interrupted(signal), signal),
                 _ => self.interrupt(Cause::Interrupted(signal), signal),
             }
         }
@@ -290,24 +324,38 @@ impl Head<'_> {
         Ok(())
     }
 
+    fn print(&mut self, piece: Piece) -> io::Result<()> {
+        if let Some(sink) = self.sink.take() {
+            self.printer = Some(Printer::start(sink)?);
+        }
+        if let Some(printer) = &mut self.printer {
+            printer.print(piece);
+        }
+        Ok(())
+    }
+
     fn note(&mut self, node: usize, report: Report) -> io::Result<()> {
         match report {
             Report::Waiting => self.barrier.is_entered = true,
-            Report::Arrived(pairs) => self.arrive(pairs),
-            Report::Output { rank, stream, bytes } => {
-                if let Some(sink) = self.sink.take() {
-                    self.printer = Some(Printer::start(sink)?);
-                }
-                if let Some(printer) = &mut self.printer {
-                    printer.print(Piece { node, rank, stream, bytes });
-                }
+            Report::Arrived(pairs) => {
+                self.barrier.pairs.extend(pairs.into_iter().filter(|_| self.nodes.len() > 1));
+                self.arrive();
             }
+            Report::Output { rank, stream, bytes } => self.print(Piece { node, rank, stream, bytes })?,
             Report::InputTaken => self.wants_input = true,
             Report::Ended(rank) => self.ended = self.ended.or(Some((rank, node))),
-            Report::Failed { rank, cause, finalized: false } => self.fail(self.blame(node, rank, cause)),
-            Report::Failed { rank, cause, finalized: true } => {
+            Report::Failed { rank: Some(rank), cause, need: Need::Missed } => {
+                self.go_on(node, rank, cause)?
+            }
+            Report::Failed { rank, cause, need: Need::None } => {
                 self.ended = self.ended.or(rank.map(|rank| (rank, node)));
                 self.failure = self.failure.take().or(Some(self.blame(node, rank, cause)));
+            }
+            Report::Failed { rank, cause, .. } => self.fail(self.blame(node, rank, cause)),
+            Report::Explained => {
+                self.inquiry
+                    .iter_mut()
+                    .for_each(|asked| asked.silent_nodes = asked.silent_nodes.saturating_sub(1));
             }
             Report::Done => self.done.extend(self.links[node].take()),
             Report::Beat => {}
@@ -318,12 +366,22 @@ impl Head<'_> {
         Ok(())
     }
 
-    fn arrive(&mut self, pairs: Pairs) {
-        self.barrier.is_entered = true;
-        self.barrier.full_nodes += 1;
-        if self.nodes.len() > 1 {
-            self.barrier.pairs.extend(pairs);
+    /// Tells the ranks and the user that a rank has died. Its failure is still the job's.
+    fn go_on(&mut self, node: usize, rank: u32, cause: Cause) -> io::Result<()> {
+        let told = format!("on {} it {}", self.nodes[node].name, Failure::from(cause.clone()));
+        let failure = self.blame(node, Some(rank), cause);
+        let bytes = format!("tramline: {failure}; the job goes on without it\n").into_bytes();
+        self.failure.get_or_insert(failure);
+        if self.is_stopping {
+            return Ok(());
         }
+        self.tell_all(&Order::Lost(rank, told));
+        self.print(Piece { node, rank, stream: Stream::Err, bytes })
+    }
+
+    /// A host whose ranks are all lost arrives once, and no rank passes more than one barrier after that.
+    fn arrive(&mut self) {
+        self.barrier.full_nodes += 1;
         if self.barrier.full_nodes == self.nodes.len() {
             let pairs = std::mem::take(&mut self.barrier).pairs;
             self.tell_all(&Order::Release(pairs));

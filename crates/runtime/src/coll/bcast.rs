@@ -35,6 +35,7 @@ pub(super) fn bcast_now(comm: &Comm, data: &Data<'_>, root: usize) -> Result<()>
     if announced.len > LARGE && comm.bcast_on_board(data, announced.len, root)? {
         return if announced.len > data.len() { Err(truncated(data.len())) } else { Ok(()) };
     }
+    comm.require_whole()?;
     comm.runtime().block_on(announced.deliver(data))
 }
 

@@ -151,7 +151,8 @@ impl Board {
     }
 
     /// One round: shows `len`, runs `meanwhile`, and waits for the other ranks. Gives false unless all
-    /// showed as much, and then the caller must run a collective in which all wait for all.
+    /// showed as much, and then the caller must run a collective in which all wait for all. That fails if the
+    /// round did because a member is lost.
     #[inline(always)]
     pub fn meet(&self, comm: &Comm, len: usize, meanwhile: impl FnOnce()) -> bool {
         let round = self.next_round();
@@ -183,7 +184,12 @@ impl Board {
         let runtime = comm.runtime();
         let looks = if runtime.0.waiting == Waiting::Spin { LOOKS } else { 1 };
         if len != TOO_LONG && !(0..looks).any(|_| all_posted()) {
-            runtime.wait_until(all_posted);
+            let absent = || {
+                let rank = (0..self.size).find(|&rank| (word(rank).load(Relaxed) >> 32) as u32 != round);
+                format!("rank {} to join a collective on {}", rank.unwrap_or(0), comm.title())
+            };
+            runtime.wait_about(&absent, || all_posted() || comm.state.damage.broken.get().is_some());
+            alike &= next == self.size;
         }
         self.memory.node.nudge_each(self.others.iter().copied());
         runtime.stay_active(round);
@@ -194,6 +200,8 @@ impl Board {
 impl Comm {
     #[inline(always)]
     fn board(&self) -> Result<Option<&Board>> {
+        // A rank that has left a round unfinished must not post again.
+        self.require_whole()?;
         match self.state.site.board.get() {
             Some(board) => Ok(board.as_ref()),
             None => self.consider_board(),
@@ -282,9 +290,6 @@ impl Comm {
     /// For more than two ranks, once all know that the root has `len` bytes.
     pub(super) fn bcast_on_board(&self, data: &Data, len: usize, root: usize) -> Result<bool> {
         let Some(board) = self.board()? else { return Ok(false) };
-        Ok(board
-            .stage(self)?
-            .map(|stage| Staged { comm: self, board, stage, len }.bcast(data, root))
-            .is_some())
+        Ok(board.stage(self)?.is_some_and(|stage| Staged { comm: self, board, stage, len }.bcast(data, root)))
     }
 }

@@ -117,17 +117,19 @@ impl<'a> Staged<'a> {
     }
 
     /// For more than two ranks, which all know the root's length.
-    pub fn bcast(&self, data: &Data<'_>, root: usize) {
+    pub fn bcast(&self, data: &Data<'_>, root: usize) -> bool {
         for range in pieces(self.len, PIECE * self.stage.size.min(4)) {
             let piece = self.slots(self.board.next_round()).first(range.len());
             if self.comm.rank() == root {
                 data.read(range.start, piece);
             }
-            self.board.meet(self.comm, 0, || ());
-            if self.comm.rank() != root {
+            if !self.board.meet(self.comm, 0, || ()) {
+                return false;
+            } else if self.comm.rank() != root {
                 data.write(range.start, piece);
             }
         }
+        true
     }
 
     /// `output` may be `input`. An item fits a cell.

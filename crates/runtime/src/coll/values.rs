@@ -6,10 +6,10 @@ use bytemuck::{Pod, Zeroable, cast_slice, cast_slice_mut};
 use tramline_datatype::Buf;
 
 use super::memory::{Data, Table};
-use super::transfers::Transfers;
+use super::transfers::{Transfers, truncated};
 use super::tree::Shape;
 use super::{Blocks, allgather, alltoall, bcast, inter};
-use crate::{Lane, Result};
+use crate::{Class, Error, Lane, Result};
 
 /// Only for sending.
 fn source<T: Pod>(values: &[T]) -> Data<'_> {
@@ -47,12 +47,23 @@ pub(crate) async fn bcast_among<T: Pod>(
 ) -> Result<()> {
     let data = target(values);
     let mut transfers = Transfers::new(lane);
-    if let Some(parent) = Shape::Binomial.parent(own) {
-        transfers.recv(data.clone(), member(parent));
-        transfers.wait().await?;
-    }
-    Shape::Binomial.children(own, count).rev().for_each(|child| transfers.send(data.clone(), member(child)));
-    transfers.finish().await
+    let received = match Shape::Binomial.parent(own) {
+        Some(parent) => transfers.take(data.clone(), member(parent)).await.and_then(|len| match len {
+            Some(0) => {
+                lane.comm().require_whole().and(Err(Error::new(Class::ProcFailed, "a member is lost")))
+            }
+            Some(_) => Ok(()),
+            None => Err(truncated(data.len())),
+        }),
+        None => Ok(()),
+    };
+    // The lane may outlive a lost member, so those below one are told by an empty message.
+    let passed = if received.is_ok() { data.clone() } else { Data::EMPTY };
+    Shape::Binomial
+        .children(own, count)
+        .rev()
+        .for_each(|child| transfers.send(passed.clone(), member(child)));
+    received.and(transfers.finish().await)
 }
 
 pub(crate) async fn swap_with<T: Pod>(lane: Lane<'_>, peer: usize, send: &[T], recv: &mut [T]) -> Result<()> {

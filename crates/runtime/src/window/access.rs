@@ -233,6 +233,26 @@ impl Window {
         Ok(())
     }
 
+    /// The address of `span` bytes of a member's memory, if this rank updates them itself. It does so on its own
+    /// memory in any window, so that an update there is never overtaken by one that it has caused.
+    #[inline(always)]
+    fn at_hand(&self, index: usize, offset: u64, span: impl FnOnce() -> Option<usize>) -> Option<*mut u8> {
+        match self.exposed {
+            None => Some(self.targets[index].direct.wrapping_add(offset as usize)),
+            Some(_) if index != self.comm.rank() => None,
+            Some(id) => self.comm.runtime().engine().own_memory(id, offset, span()?),
+        }
+    }
+
+    /// Runs `update` while no other runs on that memory, which is [at hand](Window::at_hand).
+    #[inline(always)]
+    fn atomically(&self, index: usize, update: impl FnOnce()) {
+        let control = self.targets[index].control();
+        let _engine = control.is_none().then(|| self.comm.runtime().engine());
+        let _turn = control.map(|control| control.take_turn(&self.comm));
+        update();
+    }
+
     #[inline(always)]
     unsafe fn update_run(
         &self,
@@ -243,8 +263,8 @@ impl Window {
         at: usize,
         len: usize,
     ) {
-        let (target, (operand, old)) = (&self.targets[index], buffers);
-        let Some(control) = target.control() else {
+        let (operand, old) = buffers;
+        let Some(elements) = self.at_hand(index, offset, || update.span(len)) else {
             return self.feed(len, |engine, id, done| {
                 // SAFETY: the caller's promise.
                 unsafe {
@@ -267,7 +287,7 @@ impl Window {
             if !packed_operand.is_empty() {
                 operand.read_raw(at, from, len);
             }
-            control.atomically(|| update.apply(target.direct.add(offset as usize), from, to, len));
+            self.atomically(index, || update.apply(elements, from, to, len));
             if let Some(old) = old.filter(|_| !packed_old.is_empty()) {
                 old.write(at, &packed_old);
             }
@@ -297,20 +317,18 @@ impl Window {
         }
         // `old` may be the same memory as either.
         let mut copies = [[0u8; 32]; 2];
-        let target = &self.targets[index];
         // SAFETY: the caller's promise; an element fits a copy, and the place lies in the member's memory.
         unsafe {
             copy(expected, copies[0].as_mut_ptr(), len);
             copy(new, copies[1].as_mut_ptr(), len);
             let [expected, new] = [&copies[0][..len], &copies[1][..len]];
-            let Some(control) = target.control() else {
+            let Some(element) = self.at_hand(index, start as u64, || Some(len)) else {
                 self.feed(1, |engine, id, _| {
                     engine.swap(id, index, start as u64, [expected, new], old).into()
                 });
                 return Ok(());
             };
-            control.atomically(|| {
-                let element = target.direct.add(start as usize);
+            self.atomically(index, || {
                 copy(element, old, len);
                 if std::slice::from_raw_parts(old, len) == expected {
                     copy(new.as_ptr(), element, len);

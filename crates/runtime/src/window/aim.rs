@@ -50,8 +50,8 @@ impl Aim {
             if self.origin.is_null() {
                 return false;
             }
-            let Some(_engine) = (*self.lock).enter_at_home() else { return false };
-            (*self.origin).try_put(offset, from, len)
+            let Some(mut engine) = (*self.lock).enter_at_home() else { return false };
+            engine.try_put(self.origin, offset, from, len)
         }
     }
 }

@@ -1,57 +1,128 @@
 //! The locks of one member of a window that is wholly in shared memory.
+//!
+//! Each names its holders, so that a waiter can take it from one that has died.
 
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
-use std::sync::atomic::{AtomicBool, AtomicU32};
+use std::sync::atomic::{AtomicU32, AtomicU64};
 
-use crate::Runtime;
+use crate::Comm;
 
-const EXCLUSIVE: u32 = 1 << 31;
+/// The most members of such a window.
+pub const MOST_MEMBERS: usize = 4096;
+/// How often a rank looks at a busy word before it yields.
+const LOOKS: u32 = 200;
 
 /// All zeroes is unlocked.
 #[repr(C, align(128))]
 pub struct Control {
-    /// `EXCLUSIVE`, or how many ranks share the lock.
-    holders: AtomicU32,
+    /// One more than the member that has the lock to itself, or is about to.
+    owner: AtomicU32,
     waiters: AtomicU32,
-    /// Held for the length of one atomic operation.
-    updating: AtomicBool,
+    /// One more than the member that is in the middle of an atomic operation.
+    updater: AtomicU32,
+    /// A bit for each member that shares the lock, or is about to.
+    sharers: [AtomicU64; MOST_MEMBERS / 64],
+}
+
+/// While this lives, no other rank or thread runs an atomic operation on the member's memory.
+pub struct Turn<'a>(&'a Control);
+
+impl Drop for Turn<'_> {
+    #[inline(always)]
+    fn drop(&mut self) {
+        self.0.updater.store(0, Release);
+    }
+}
+
+/// Clears a word that names a member who has died.
+fn take_from_dead(word: &AtomicU32, comm: &Comm) {
+    let holder = word.load(Relaxed);
+    if holder != 0 && comm.loss_of(holder as usize - 1).is_some() {
+        let _ = word.compare_exchange(holder, 0, SeqCst, Relaxed);
+    }
 }
 
 impl Control {
-    fn try_lock(&self, exclusive: bool) -> bool {
-        let next = |holders| match exclusive {
-            true => (holders == 0).then_some(EXCLUSIVE),
-            false => (holders < EXCLUSIVE).then(|| holders + 1),
-        };
-        self.holders.fetch_update(SeqCst, SeqCst, next).is_ok()
+    fn is_shared(&self, comm: &Comm) -> bool {
+        self.sharers[..comm.size().div_ceil(64)].iter().any(|word| word.load(SeqCst) != 0)
     }
 
-    pub fn lock(&self, runtime: &Runtime, exclusive: bool) {
-        if !self.try_lock(exclusive) {
-            self.waiters.fetch_add(1, SeqCst);
-            runtime.wait_until(|| self.try_lock(exclusive));
-            self.waiters.fetch_sub(1, Relaxed);
+    fn is_shared_by(&self, rank: usize) -> bool {
+        self.sharers[rank / 64].load(Relaxed) >> (rank % 64) & 1 != 0
+    }
+
+    fn stop_sharing(&self, rank: usize) {
+        self.sharers[rank / 64].fetch_and(!(1 << (rank % 64)), SeqCst);
+    }
+
+    /// Each side shows itself and then looks for the other, so at least one of them backs off.
+    fn try_lock(&self, comm: &Comm, exclusive: bool) -> bool {
+        let rank = comm.rank();
+        let is_barred = || if exclusive { self.is_shared(comm) } else { self.owner.load(SeqCst) != 0 };
+        if is_barred()
+            || exclusive && self.owner.compare_exchange(0, rank as u32 + 1, SeqCst, SeqCst).is_err()
+        {
+            return false;
+        } else if !exclusive {
+            self.sharers[rank / 64].fetch_or(1 << (rank % 64), SeqCst);
         }
+        let is_held = !is_barred();
+        if !is_held {
+            self.unlock(comm, exclusive);
+        }
+        is_held
     }
 
-    pub fn unlock(&self, runtime: &Runtime, exclusive: bool) {
-        self.holders.fetch_sub(if exclusive { EXCLUSIVE } else { 1 }, SeqCst);
+    /// `comm` is the window's, and this is the control of its rank `target`.
+    pub fn lock(&self, comm: &Comm, target: usize, exclusive: bool) {
+        if self.try_lock(comm, exclusive) {
+            return;
+        }
+        let sharers = || (0..comm.size()).filter(|&rank| self.is_shared_by(rank));
+        let about = || {
+            let holder = (self.owner.load(Relaxed) as usize).checked_sub(1).or_else(|| sharers().next());
+            let holder = holder.map(|rank| format!(", which rank {rank} holds")).unwrap_or_default();
+            format!("the lock on rank {target} of {}{holder}", comm.title())
+        };
+        self.waiters.fetch_add(1, SeqCst);
+        comm.runtime().wait_about(&about, || {
+            if comm.require_whole().is_err() {
+                take_from_dead(&self.owner, comm);
+                sharers()
+                    .filter(|&rank| comm.loss_of(rank).is_some())
+                    .for_each(|rank| self.stop_sharing(rank));
+            }
+            self.try_lock(comm, exclusive)
+        });
+        self.waiters.fetch_sub(1, Relaxed);
+    }
+
+    pub fn unlock(&self, comm: &Comm, exclusive: bool) {
+        if exclusive {
+            self.owner.store(0, SeqCst)
+        } else {
+            self.stop_sharing(comm.rank())
+        }
         if self.waiters.load(SeqCst) > 0 {
-            runtime.0.node.iter().for_each(|node| node.nudge_all());
+            comm.runtime().0.node.iter().for_each(|node| node.nudge_all());
             // A rank that polls a flag under this lock would otherwise take it again before a waiter can.
             std::thread::yield_now();
         }
     }
 
-    /// Runs `update` while no other rank or thread runs one on this member's memory.
     #[inline(always)]
-    pub fn atomically(&self, update: impl FnOnce()) {
-        while self.updating.swap(true, Acquire) {
-            if (0..200).all(|_| self.updating.load(Relaxed)) {
-                std::thread::yield_now();
-            }
+    pub fn take_turn(&self, comm: &Comm) -> Turn<'_> {
+        while self.updater.compare_exchange(0, comm.rank() as u32 + 1, Acquire, Relaxed).is_err() {
+            self.await_turn(comm);
         }
-        update();
-        self.updating.store(false, Release);
+        Turn(self)
+    }
+
+    #[cold]
+    fn await_turn(&self, comm: &Comm) {
+        if (0..LOOKS).all(|_| self.updater.load(Relaxed) != 0) {
+            take_from_dead(&self.updater, comm);
+            std::thread::yield_now();
+        }
     }
 }

@@ -8,7 +8,7 @@ use bytemuck::{Pod, Zeroable};
 use tramline_engine::rma::MAX_OFFSET;
 use tramline_shm::{Block, Mapping};
 
-use super::control::Control;
+use super::control::{Control, MOST_MEMBERS};
 use super::{Flavor, Target, Window};
 use crate::{Class, Comm, Context, Error, Result, Runtime, coll};
 
@@ -139,9 +139,10 @@ impl Window {
             }
         }
         let comm = Comm::new(runtime, shapes[0].context, comm.group().clone(), None);
+        comm.set_name("a window");
         let (me, group) = (comm.rank(), comm.group().clone());
         let is_near = |rank| runtime.node_of(group.world_rank(rank)) == runtime.node_of(runtime.rank());
-        let one_node = (0..group.size()).all(is_near);
+        let one_node = group.size() <= MOST_MEMBERS && (0..group.size()).all(is_near);
         if flavor == Flavor::Shared && !one_node {
             let message =
                 "the ranks of a shared window must share memory; split the communicator by node first";

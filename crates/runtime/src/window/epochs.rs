@@ -92,6 +92,10 @@ impl Window {
     #[inline(never)]
     fn settle(&self, target: usize, locally: bool) -> Result<()> {
         let request = self.flush_request(target, locally)?;
+        if request.is_none() && target == self.comm.rank() {
+            // Programs flush themselves while they wait for a peer's update.
+            self.comm.runtime().progress();
+        }
         request.map_or(Ok(()), |request| self.comm.runtime().wait(request).map(drop))
     }
 
@@ -207,13 +211,19 @@ impl Window {
     fn acquire(&self, index: usize, access: Access) -> Result<Option<Request>> {
         let (runtime, target, exclusive) =
             (self.comm.runtime(), &self.targets[index], access == Access::Exclusive);
-        if target.access.compare_exchange(Access::None as u8, access as u8, Relaxed, Relaxed).is_err() {
+        if let Some(fault) = self.comm.loss_of(index) {
+            return Err(fault.into());
+        } else if target.access.compare_exchange(Access::None as u8, access as u8, Relaxed, Relaxed).is_err()
+        {
             return Err(misuse(format!("an epoch to rank {index} is open already")));
         }
         match (target.control(), self.exposed) {
             _ if access == Access::Unchecked => {}
-            (Some(control), _) => control.lock(runtime, exclusive),
-            (None, Some(id)) => return Ok(Some(runtime.engine().lock(id, index, exclusive)?)),
+            (Some(control), _) => control.lock(&self.comm, index, exclusive),
+            (None, Some(id)) => {
+                let asked = runtime.engine().lock(id, index, exclusive);
+                return Ok(Some(asked.inspect_err(|_| target.access.store(Access::None as u8, Relaxed))?));
+            }
             (None, None) => {}
         }
         Ok(None)
@@ -224,8 +234,8 @@ impl Window {
         let (runtime, target) = (self.comm.runtime(), &self.targets[index]);
         let access = target.access.swap(Access::None as u8, SeqCst);
         match (target.control(), self.exposed) {
-            _ if access == Access::Unchecked as u8 => {}
-            (Some(control), _) => control.unlock(runtime, access == Access::Exclusive as u8),
+            _ if access < Access::Shared as u8 => {}
+            (Some(control), _) => control.unlock(&self.comm, access == Access::Exclusive as u8),
             (None, Some(id)) => {
                 runtime.wait_until(|| !runtime.engine().has_transfers(id, index));
                 runtime.engine().unlock(id, index);
@@ -245,7 +255,8 @@ impl Window {
         };
         let request = self.acquire(index, access)?;
         self.open_to_all.store(false, Relaxed);
-        request.map_or(Ok(()), |request| self.comm.runtime().wait(request).map(drop))
+        let held = request.map_or(Ok(()), |request| self.comm.runtime().wait(request).map(drop));
+        held.inspect_err(|_| self.targets[index].access.store(Access::None as u8, Relaxed))
     }
 
     /// The member that `rank` names, which this rank must have locked.

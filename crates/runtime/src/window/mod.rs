@@ -2,7 +2,7 @@
 //!
 //! A put or get is a plain copy where the target's memory is mapped here, and goes through the engine
 //! elsewhere. Locks and atomics all go one way: by shared memory if every member's is mapped, and else
-//! through the target's engine, even for a rank's own memory.
+//! under the lock of the target's engine.
 
 mod access;
 mod aim;

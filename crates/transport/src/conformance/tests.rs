@@ -162,6 +162,10 @@ impl Provider for Mock {
         vec![self.mailboxes[self.rank as usize].bell.as_fd()]
     }
 
+    fn abandon(&mut self, peer: Rank, _: &Error) {
+        self.held.retain(|(to, _)| *to != peer);
+    }
+
     fn is_settled(&self) -> bool {
         self.held.is_empty() || self.fault == Fault::SettlesEarly
     }

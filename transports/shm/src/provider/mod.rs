@@ -171,6 +171,12 @@ impl Provider for Shm {
         self.joint.is_idle()
     }
 
+    fn abandon(&mut self, peer: Rank, _: &Error) {
+        let place = self.place(peer);
+        let member = &mut self.members[place];
+        (member.lost, member.writer, member.can_copy) = (true, None, Some(false));
+    }
+
     fn remote(&mut self) -> Option<&mut dyn RemoteMemory> {
         if self.members[self.node.me].card.name_at == 0 { None } else { Some(self) }
     }

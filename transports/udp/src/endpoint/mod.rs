@@ -255,6 +255,13 @@ impl<N: Network> Provider for Endpoint<N> {
         self.roster.peers().all(|peer| peer.is_settled())
     }
 
+    fn abandon(&mut self, rank: Rank, cause: &Error) {
+        if let Some((peer, _)) = self.roster.find(rank) {
+            self.failures.extend(peer.tokens().map(|token| (token, cause.clone())));
+        }
+        self.roster.lose(rank, cause.clone());
+    }
+
     fn remote(&mut self) -> Option<&mut dyn RemoteMemory> {
         Some(self)
     }

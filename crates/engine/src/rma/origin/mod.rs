@@ -18,6 +18,8 @@ use crate::wire::{self, Batch};
 use crate::{Engine, Fault, Request};
 
 const HEAD: usize = size_of::<Batch>();
+/// An origin pauses when this many frames wait for room or for an answer, or as many transfers are open.
+const MOST_OPEN: usize = 64;
 /// No record starts with this word.
 const NO_RUN: u64 = u64::MAX;
 
@@ -60,23 +62,11 @@ pub struct Origin {
     locking: Option<Request>,
     fault: Option<Box<Fault>>,
     lost: bool,
+    /// Whether it is on the engine's list of those whose batch may hold something.
+    listed: bool,
 }
 
 impl Origin {
-    /// Adds a small put to the open batch, if that has room.
-    ///
-    /// # Safety
-    /// `from` must be readable for `len` bytes.
-    #[inline(always)]
-    pub unsafe fn try_put(&mut self, offset: u64, from: *const u8, len: usize) -> bool {
-        let fits = len <= MAX_BATCH && self.used + WORD + len <= self.batch.len();
-        if fits {
-            // SAFETY: the caller's promise, and `append` made room.
-            unsafe { copy(from, self.append(record::PUT, offset, len, len), len) };
-        }
-        fits
-    }
-
     /// Appends a record with room for `extra` bytes after its word, merging it with the last if it
     /// carries on from that. There must be room.
     #[inline(always)]
@@ -129,6 +119,30 @@ impl Origin {
 }
 
 impl Engine {
+    /// Adds a small put to an origin's open batch, if that is quick.
+    ///
+    /// # Safety
+    /// `origin` must come from [`Engine::origin`] of this engine, for a window that has not been withdrawn.
+    /// `from` must be readable for `len` bytes.
+    #[inline(always)]
+    pub unsafe fn try_put(&mut self, origin: *mut Origin, offset: u64, from: *const u8, len: usize) -> bool {
+        // SAFETY: the caller's promise; the origin is boxed, and nothing else refers to it meanwhile.
+        let (origin, list) = (unsafe { &mut *origin }, &mut self.core.open_batches);
+        if !origin.listed {
+            if list.len() == list.capacity() {
+                return false;
+            }
+            list.push((WindowId(origin.head.window as usize), origin.head.target as usize));
+            origin.listed = true;
+        }
+        let fits = len <= MAX_BATCH && origin.used + WORD + len <= origin.batch.len();
+        if fits {
+            // SAFETY: the caller's promise, and `append` made room.
+            unsafe { copy(from, origin.append(record::PUT, offset, len, len), len) };
+        }
+        fits
+    }
+
     /// The origin for a target. It stays at its address until the window is withdrawn.
     #[inline(always)]
     pub fn origin(&mut self, id: WindowId, target: usize) -> &mut Origin {
@@ -168,9 +182,36 @@ impl Engine {
                     locking: None,
                     fault: peer.lost.clone(),
                     lost: peer.lost.is_some(),
+                    listed: false,
                 })
             },
         )
+    }
+
+    /// Whether a target has so much outstanding that no further batch may leave.
+    fn must_pause(&mut self, id: WindowId, target: usize) -> bool {
+        let origin = self.origin(id, target);
+        let (unanswered, peer) = (origin.asked - origin.answered, origin.route.peer);
+        !origin.lost && self.core.peers.get(peer).outbox.len().max(unanswered as usize) >= MOST_OPEN
+    }
+
+    /// Sends the batches that have not filled. Programs start an update, and then wait for what the target
+    /// does about it without a flush. Returns whether any was sent.
+    #[inline(never)]
+    pub(crate) fn send_open_batches(&mut self) -> bool {
+        let (mut list, mut sent) = (std::mem::take(&mut self.core.open_batches), false);
+        list.retain(|&(id, target)| {
+            let holds_any = self.origin(id, target).used > HEAD;
+            let paused = holds_any && self.must_pause(id, target);
+            if holds_any && !paused {
+                self.seal(id, target, false);
+                sent = true;
+            }
+            self.origin(id, target).listed = paused;
+            paused
+        });
+        self.core.open_batches = list;
+        sent
     }
 
     /// Sends the open batch.

@@ -9,10 +9,7 @@ use crate::rendezvous::{Purpose, Remote};
 use crate::rma::record::{self};
 use crate::rma::{Update, WindowId};
 
-use super::{Direction, Origin};
-
-/// An origin pauses when this many frames wait for room or for an answer, or as many transfers are open.
-const MOST_OPEN: usize = 64;
+use super::{Direction, MOST_OPEN, Origin};
 
 impl Engine {
     /// The origin, with at least `least` of what `room` measures; or `None` if it must pause first.
@@ -24,10 +21,12 @@ impl Engine {
         least: usize,
         room: impl Fn(&Origin) -> usize,
     ) -> Option<&mut Origin> {
-        let origin = self.origin(id, target);
-        if room(origin) < least {
-            let (unanswered, peer) = (origin.asked - origin.answered, origin.route.peer);
-            if !origin.lost && self.core.peers.get(peer).outbox.len().max(unanswered as usize) >= MOST_OPEN {
+        if !std::mem::replace(&mut self.origin(id, target).listed, true) {
+            self.core.open_batches.push((id, target));
+            self.core.stirred = true;
+        }
+        if room(self.origin(id, target)) < least {
+            if self.must_pause(id, target) {
                 return None;
             }
             self.seal(id, target, false);

@@ -1,0 +1,41 @@
+//! Telling the ranks that listen of a death, and asking them what they wait for.
+
+use tramline_bootstrap::News;
+
+use super::Agent;
+use super::rank::{Rank, Stage};
+use crate::messages::Report;
+
+impl Rank {
+    fn takes_news(&self) -> bool {
+        self.listens && self.is_running && !self.is_lost && self.stage == Stage::Joined
+    }
+}
+
+impl Agent {
+    fn spread(&mut self, news: &News) {
+        for rank in self.ranks.iter_mut().filter(|rank| rank.takes_news()) {
+            rank.replies.push(news.line().as_bytes());
+            rank.flush_replies();
+        }
+    }
+
+    pub(super) fn tell_of_loss(&mut self, rank: u32, cause: String) {
+        let news = News::Lost { rank, cause };
+        self.losses += &news.line();
+        self.spread(&news);
+    }
+
+    pub(super) fn ask_to_explain(&mut self) {
+        self.is_explaining = true;
+        self.ranks.iter_mut().for_each(|rank| rank.owes_explanation = rank.takes_news());
+        self.spread(&News::Explain);
+    }
+
+    pub(super) fn report_explained(&mut self) {
+        if self.is_explaining && !self.ranks.iter().any(|rank| rank.owes_explanation && rank.takes_news()) {
+            self.is_explaining = false;
+            self.head.send(&Report::Explained);
+        }
+    }
+}
