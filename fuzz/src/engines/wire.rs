@@ -151,6 +151,9 @@ impl Provider for End {
         Vec::new()
     }
 
+    /// No input loses a peer this way.
+    fn abandon(&mut self, _: Rank, _: &Error) {}
+
     fn is_settled(&self) -> bool {
         true
     }
