@@ -4,10 +4,9 @@
 //! error handling, and its entry point saves few registers.
 
 use crate::datatype::{plain_element, plain_run};
-use crate::op::OpObject;
 use crate::prelude::*;
 use crate::rma::aims;
-use tramline_datatype::Buf;
+use tramline_datatype::Op;
 use tramline_runtime::Request;
 
 type Type = DatatypeHandle;
@@ -83,25 +82,52 @@ pub fn put(
 }
 
 #[inline(always)]
+pub fn get(
+    at: Address,
+    items: Count,
+    ty: Type,
+    rank: i32,
+    disp: Count,
+    their_items: Count,
+    their_ty: Type,
+    win: WinHandle,
+) -> bool {
+    let (Some(len), Some(aim)) = (plain_run(at, items, ty), aims::find(win, rank)) else { return false };
+    // SAFETY: as for `put`.
+    items == their_items && ty == their_ty && len <= TINY && unsafe { aim.get(at, len, disp as isize) }
+}
+
+#[inline(always)]
+pub fn win_flush(rank: i32, win: WinHandle) -> bool {
+    aims::find(win, rank).is_some_and(|aim| aim.flush(false))
+}
+
+#[inline(always)]
+pub fn win_flush_local(rank: i32, win: WinHandle) -> bool {
+    aims::find(win, rank).is_some_and(|aim| aim.flush(true))
+}
+
+/// Of one element.
+#[inline(always)]
 fn update(
     at: Address,
     old: Option<Address>,
-    items: Count,
     ty: Type,
     rank: i32,
     disp: Count,
     op: OpHandle,
     win: WinHandle,
 ) -> bool {
-    let (Some(object), Some(op), Some(len)) = (win.find(), op.find(), plain_run(at, items, ty)) else {
-        return false;
+    let op = match op {
+        _ if op == MPI_SUM => Op::Sum,
+        _ if op == MPI_REPLACE => Op::Replace,
+        _ if op == MPI_NO_OP && old.is_some() => Op::NoOp,
+        _ => return false,
     };
-    let OpObject::Predefined(op) = **op else { return false };
-    let (operand, old) = (Buf::bytes(at, len), old.map(|old| Buf::bytes(old, len)));
-    // SAFETY: the program keeps its buffers until the operation is complete.
-    unsafe {
-        object.window.try_accumulate(&operand, old.as_ref(), (op, plain_element(ty)), rank, disp as isize)
-    }
+    let Some(aim) = aims::find(win, rank) else { return false };
+    // SAFETY: as for `put`.
+    (op == Op::NoOp || plain_run(at, 1, ty).is_some())
+        && unsafe { aim.update((op, plain_element(ty)), at, old, disp as isize) }
 }
 
 #[inline(always)]
@@ -116,7 +142,7 @@ pub fn accumulate(
     op: OpHandle,
     win: WinHandle,
 ) -> bool {
-    items == their_items && ty == their_ty && update(at, None, items, ty, rank, disp, op, win)
+    items == 1 && their_items == 1 && ty == their_ty && update(at, None, ty, rank, disp, op, win)
 }
 
 #[inline(always)]
@@ -129,7 +155,24 @@ pub fn fetch_and_op(
     op: OpHandle,
     win: WinHandle,
 ) -> bool {
-    plain_run(old, 1, ty).is_some() && update(at, Some(old), 1, ty, rank, disp, op, win)
+    plain_run(old, 1, ty).is_some() && update(at, Some(old), ty, rank, disp, op, win)
+}
+
+#[inline(always)]
+pub fn compare_and_swap(
+    new: Address,
+    expected: Address,
+    old: Address,
+    ty: Type,
+    rank: i32,
+    disp: Count,
+    win: WinHandle,
+) -> bool {
+    let (Some(len), Some(aim)) = (plain_run(new.min(expected).min(old), 1, ty), aims::find(win, rank)) else {
+        return false;
+    };
+    // SAFETY: as for `put`.
+    unsafe { aim.swap([new, expected], old, len, disp as isize) }
 }
 
 /// Longer copies call a function.

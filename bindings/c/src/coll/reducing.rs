@@ -59,22 +59,7 @@ pub fn reduce(
     submit(handle, comm, collective, form)
 }
 
-pub fn scan(
-    send: Address,
-    recv: Address,
-    items: Count,
-    ty: DatatypeHandle,
-    op: OpHandle,
-    handle: CommHandle,
-    form: Form,
-) -> Result<()> {
-    let comm = &handle.get()?.comm;
-    comm.require_intra("a scan")?;
-    let operands = operands(comm, send, recv, items, ty, op)?;
-    submit(handle, comm, Collective::Scan { operands, inclusive: true }, form)
-}
-
-pub fn exscan(
+pub fn scan<const INCLUSIVE: bool>(
     send: Address,
     recv: Address,
     items: Count,
@@ -86,12 +71,12 @@ pub fn exscan(
     let comm = &handle.get()?.comm;
     comm.require_intra("a scan")?;
     let operands = match comm.rank() {
-        0 if !in_place(comm, send) => {
+        0 if !INCLUSIVE && !in_place(comm, send) => {
             Operands { send: Some(buffer(send, items, ty)?), recv: Buf::EMPTY, op: op.reduction(ty)? }
         }
         _ => operands(comm, send, recv, items, ty, op)?,
     };
-    submit(handle, comm, Collective::Scan { operands, inclusive: false }, form)
+    submit(handle, comm, Collective::Scan { operands, inclusive: INCLUSIVE }, form)
 }
 
 pub fn reduce_scatter_block(

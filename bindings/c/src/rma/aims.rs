@@ -1,4 +1,4 @@
-//! Remembers where recent puts went.
+//! Remembers where recent one-sided calls went.
 //!
 //! From a handle to a target's memory is a chain of five loads, and a processor that may not speculate
 //! past stores pays for that chain on every put. From here it is one load.
@@ -17,7 +17,7 @@ struct Place(UnsafeCell<(u64, u64, Aim)>);
 // SAFETY: only the thread in `OWNER` touches a place.
 unsafe impl Sync for Place {}
 
-/// The first thread that made a put. The others do without.
+/// The first thread that made one. The others do without.
 static OWNER: AtomicUsize = AtomicUsize::new(0);
 /// Changes whenever an epoch may have ended.
 static ERA: AtomicU64 = AtomicU64::new(1);

@@ -1,7 +1,7 @@
 //! Puts, gets and atomic updates. In each `unsafe` call, the program keeps its buffers until the operation
 //! is complete.
 
-use crate::datatype::plain_run;
+use crate::datatype::{plain_element, plain_run};
 use crate::op::OpObject;
 use crate::prelude::*;
 use tramline_datatype::{Buf, Element, Op};
@@ -31,9 +31,7 @@ pub fn transfer<const PUT: bool>(
         && let Some(len) = plain_run(at, items, ty)
     {
         let (window, disp) = (&object.window, disp as isize);
-        if PUT {
-            super::aims::remember(win, window, rank);
-        }
+        super::aims::remember(win, window, rank);
         // SAFETY: see the module.
         if unsafe {
             if PUT { window.try_put(at, len, rank, disp) } else { window.try_get(at, len, rank, disp) }
@@ -99,6 +97,27 @@ fn arithmetic(ty: Type) -> Result<Option<Element>> {
     }))
 }
 
+/// The usual update, which has the same predefined items everywhere. Returns false for any other.
+#[inline(always)]
+fn try_update(
+    at: Address,
+    old: Option<Address>,
+    (items, ty): (Count, Type),
+    (rank, disp): (i32, Count),
+    op: OpHandle,
+    win: WinHandle,
+) -> bool {
+    let (Some(object), Some(op), Some(len)) = (win.find(), op.find(), plain_run(at, items, ty)) else {
+        return false;
+    };
+    let OpObject::Predefined(op) = **op else { return false };
+    super::aims::remember(win, &object.window, rank);
+    let (operand, fetched) = (Buf::bytes(at, len), old.map(|old| Buf::bytes(old, len)));
+    old.is_none_or(|old| plain_run(old, items, ty).is_some())
+        // SAFETY: see the module.
+        && unsafe { object.window.try_accumulate(&operand, fetched.as_ref(), (op, plain_element(ty)), rank, disp as isize) }
+}
+
 pub fn accumulate(
     at: Address,
     items: Count,
@@ -110,6 +129,9 @@ pub fn accumulate(
     op: OpHandle,
     win: WinHandle,
 ) -> Result<()> {
+    if (items, ty) == (their_items, their_ty) && try_update(at, None, (items, ty), (rank, disp), op, win) {
+        return Ok(());
+    }
     let (window, op, place) =
         (&win.get()?.window, predefined(op)?, place(rank, disp, their_items, their_ty)?);
     // SAFETY: see the module.
@@ -131,8 +153,13 @@ pub fn get_accumulate(
     op: OpHandle,
     win: WinHandle,
 ) -> Result<()> {
+    let is_alike = (items, ty) == (their_items, their_ty) && (items, ty) == (old_items, old_ty);
+    if is_alike && try_update(at, Some(old_at), (items, ty), (rank, disp), op, win) {
+        return Ok(());
+    }
     let (window, op, place) =
         (&win.get()?.window, predefined(op)?, place(rank, disp, their_items, their_ty)?);
+    super::aims::remember(win, window, rank);
     let (operand, old) = (operand(at, items, ty, their_ty, op)?, buffer(old_at, old_items, old_ty)?);
     // SAFETY: see the module.
     Ok(unsafe { window.accumulate(&operand, Some(&old), place, op) }?)
@@ -161,6 +188,7 @@ pub fn compare_and_swap(
 ) -> Result<()> {
     let (window, place) = (&win.get()?.window, place(rank, disp, 1, ty)?);
     [new, expected, old].into_iter().try_for_each(|at| buffer(at, 1, ty).map(drop))?;
+    super::aims::remember(win, window, rank);
     // SAFETY: see the module.
     Ok(unsafe { window.compare_and_swap(new, expected, old, place) }?)
 }

@@ -1,15 +1,20 @@
-//! The shortest way for a put to reach one target.
+//! The shortest way for a one-sided call to reach one target.
 
 use std::ptr::{null, null_mut};
-use std::sync::atomic::Ordering::Acquire;
+use std::sync::atomic::Ordering::{Acquire, SeqCst};
+use std::sync::atomic::fence;
 
+use tramline_datatype::{Element, Op};
 use tramline_engine::rma::Origin;
 use tramline_engine::{Engine, Lock};
 use tramline_shm::copy;
 
-use super::Window;
+use super::control::Control;
+use super::{Target, Window};
 
-/// All that a put needs to know of a target. It holds until the epoch ends.
+/// All that the usual calls need to know of a target. It holds until the epoch ends.
+///
+/// Each method does the whole call and returns true, or does nothing and leaves it to the [`Window`].
 #[derive(Clone, Copy)]
 pub struct Aim {
     size: u64,
@@ -19,11 +24,26 @@ pub struct Aim {
     /// Otherwise the engine's batch for the target, and the lock that guards it.
     origin: *mut Origin,
     lock: *const Lock<Engine>,
+    /// Set if the window is wholly in shared memory.
+    control: *const Control,
+    /// This rank in the window.
+    own: u32,
+    /// Whether a flush is allowed, and has nothing to wait for.
+    flushes_at_once: bool,
 }
 
 impl Aim {
-    /// Takes no put.
-    pub const NOWHERE: Aim = Aim { size: 0, unit: 0, direct: null_mut(), origin: null_mut(), lock: null() };
+    /// Does nothing.
+    pub const NOWHERE: Aim = Aim {
+        size: 0,
+        unit: 0,
+        direct: null_mut(),
+        origin: null_mut(),
+        lock: null(),
+        control: null(),
+        own: 0,
+        flushes_at_once: false,
+    };
 
     /// The offset of `len` bytes at a displacement, if they lie in the target's memory.
     #[inline(always)]
@@ -32,8 +52,7 @@ impl Aim {
         (offset.checked_add(len as u64)? <= self.size).then_some(offset)
     }
 
-    /// Copies `len` bytes to a displacement or into a batch, if that is quick and right. If not, it does
-    /// nothing and returns false, and [`Window::put`] does the rest.
+    /// Copies `len` bytes to a displacement or into a batch.
     ///
     /// # Safety
     /// `from` must be readable for `len` bytes, and the aim's epoch must be open.
@@ -54,6 +73,118 @@ impl Aim {
             engine.try_put(self.origin, offset, from, len)
         }
     }
+
+    /// Copies `len` bytes from a displacement.
+    ///
+    /// # Safety
+    /// `to` must be writable for `len` bytes, and the aim's epoch must be open.
+    #[inline(always)]
+    pub unsafe fn get(&self, to: *mut u8, len: usize, displacement: isize) -> bool {
+        let Some(offset) = self.offset(displacement, len).filter(|_| !self.direct.is_null()) else {
+            return false;
+        };
+        // SAFETY: the caller's promise, and the range lies in the target's memory.
+        unsafe { copy(self.direct.add(offset as usize), to, len) };
+        true
+    }
+
+    /// As [`Window::flush`].
+    #[inline(always)]
+    pub fn flush(&self, locally: bool) -> bool {
+        if self.flushes_at_once && !locally {
+            fence(SeqCst);
+        }
+        self.flushes_at_once
+    }
+
+    /// Replaces the `T` at a displacement by what `change` makes of it, atomically.
+    ///
+    /// # Safety
+    /// `old` must be writable for a `T`, and the aim's epoch must be open.
+    #[inline(always)]
+    unsafe fn change<T: Copy>(
+        &self,
+        displacement: isize,
+        old: Option<*mut u8>,
+        change: impl FnOnce(T) -> Option<T>,
+    ) -> bool {
+        let Some(offset) = self.offset(displacement, size_of::<T>()) else { return false };
+        // SAFETY: the caller's promise. The window keeps the control mapped, and the word lies in its memory.
+        unsafe {
+            let Some(turn) = self.control.as_ref().and_then(|control| control.try_turn(self.own)) else {
+                return false;
+            };
+            let word = self.direct.add(offset as usize).cast::<T>();
+            let before = word.read_unaligned();
+            change(before).into_iter().for_each(|after| word.write_unaligned(after));
+            drop(turn);
+            old.into_iter().for_each(|old| old.cast::<T>().write_unaligned(before));
+        }
+        true
+    }
+
+    /// As [`Window::accumulate`], for one element.
+    ///
+    /// # Safety
+    /// `old` must be writable for the element, and `operand` readable unless the operation is `NoOp`. The aim's
+    /// epoch must be open.
+    #[inline(always)]
+    pub unsafe fn update(
+        &self,
+        (op, element): (Op, Element),
+        operand: *const u8,
+        old: Option<*mut u8>,
+        displacement: isize,
+    ) -> bool {
+        macro_rules! on {
+            ($ty:ty, $add:expr) => {{
+                // SAFETY: the caller's promise.
+                let operand = || unsafe { operand.cast::<$ty>().read_unaligned() };
+                let change = |value| match op {
+                    Op::Sum => Some($add(value, operand())),
+                    Op::Replace => Some(operand()),
+                    _ => None,
+                };
+                // SAFETY: the caller's promise.
+                unsafe { self.change::<$ty>(displacement, old, change) }
+            }};
+        }
+        match element {
+            _ if !matches!(op, Op::Sum | Op::Replace | Op::NoOp) => false,
+            Element::I64 | Element::U64 | Element::Long | Element::ULong => on!(u64, u64::wrapping_add),
+            Element::I32 | Element::U32 => on!(u32, u32::wrapping_add),
+            Element::F64 => on!(f64, std::ops::Add::add),
+            _ => false,
+        }
+    }
+
+    /// As [`Window::compare_and_swap`], for an element of `len` bytes.
+    ///
+    /// # Safety
+    /// As there, and the aim's epoch must be open.
+    #[inline(always)]
+    pub unsafe fn swap(
+        &self,
+        [new, expected]: [*const u8; 2],
+        old: *mut u8,
+        len: usize,
+        displacement: isize,
+    ) -> bool {
+        macro_rules! on {
+            ($ty:ty) => {
+                // SAFETY: the caller's promise.
+                unsafe {
+                    let [new, expected] = [new, expected].map(|at| at.cast::<$ty>().read_unaligned());
+                    self.change(displacement, Some(old), |value: $ty| (value == expected).then_some(new))
+                }
+            };
+        }
+        match len {
+            8 => on!(u64),
+            4 => on!(u32),
+            _ => false,
+        }
+    }
 }
 
 impl Window {
@@ -62,7 +193,9 @@ impl Window {
     pub fn aim(&self, rank: i32) -> Option<Aim> {
         let target = self.targets.get(rank as usize).filter(|target| self.is_open(target))?;
         let (origin, lock) = (target.origin.load(Acquire), &raw const self.comm.runtime().0.engine);
-        Some(Aim { size: target.size, unit: target.unit, direct: target.direct, origin, lock })
+        let &Target { size, unit, direct, control, .. } = target;
+        let (own, flushes_at_once) = (self.comm.rank() as u32, self.exposed.is_none() && target.is_locked());
+        Some(Aim { size, unit, direct, origin, lock, control, own, flushes_at_once })
     }
 
     /// [`Aim::put`] for a member.
@@ -81,10 +214,7 @@ impl Window {
     /// `to` must be writable for `len` bytes.
     #[inline(always)]
     pub unsafe fn try_get(&self, to: *mut u8, len: usize, rank: i32, displacement: isize) -> bool {
-        let Some(aim) = self.aim(rank).filter(|aim| !aim.direct.is_null()) else { return false };
-        let Some(offset) = aim.offset(displacement, len) else { return false };
-        // SAFETY: the caller's promise, and the range lies in the member's memory.
-        unsafe { copy(aim.direct.add(offset as usize), to, len) };
-        true
+        // SAFETY: the caller's promise, and the aim is fresh.
+        matches!(self.aim(rank), Some(aim) if unsafe { aim.get(to, len, displacement) })
     }
 }

@@ -111,11 +111,18 @@ impl Control {
     }
 
     #[inline(always)]
+    pub fn try_turn(&self, rank: u32) -> Option<Turn<'_>> {
+        self.updater.compare_exchange(0, rank + 1, Acquire, Relaxed).ok().map(|_| Turn(self))
+    }
+
+    #[inline(always)]
     pub fn take_turn(&self, comm: &Comm) -> Turn<'_> {
-        while self.updater.compare_exchange(0, comm.rank() as u32 + 1, Acquire, Relaxed).is_err() {
-            self.await_turn(comm);
+        loop {
+            match self.try_turn(comm.rank() as u32) {
+                Some(turn) => return turn,
+                None => self.await_turn(comm),
+            }
         }
-        Turn(self)
     }
 
     #[cold]

@@ -58,7 +58,7 @@ impl Target {
     }
 
     #[inline(always)]
-    fn is_locked(&self) -> bool {
+    pub(super) fn is_locked(&self) -> bool {
         self.access.load(Relaxed) >= Access::Unchecked as u8
     }
 }
