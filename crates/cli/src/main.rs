@@ -21,6 +21,7 @@ Usage: tramline COMMAND [ARGUMENT...]
   cc     compile and link a C program (also called mpicc)
   c++    compile and link a C++ program (also called mpicxx)
   tune   measure this machine, and store the best thresholds for later jobs
+  bench  compare Tramline with other MPIs; see `tramline bench --help`
   info   list the providers, interfaces and settings";
 
 /// Why a command stops, and its exit status.
@@ -52,11 +53,12 @@ fn tramline(arguments: &[OsString]) -> Result<u8, Refusal> {
         "cc" => compile::main(Language::C, rest),
         "c++" => compile::main(Language::Cxx, rest),
         "tune" => tune::main(rest),
+        "bench" => Ok(tramline_bench::main(&prefix::find()?, rest)?),
         "info" if rest.is_empty() => info::main(),
         "info" => Err("`tramline info` takes no arguments".into()),
         "help" | "--help" | "-h" => answer(USAGE),
         "--version" | "-V" => answer(VERSION),
-        other => Err(format!("there is no command `{other}`; use run, cc, c++, tune or info").into()),
+        other => Err(format!("there is no command `{other}`; use run, cc, c++, tune, bench or info").into()),
     }
 }
 

@@ -10,13 +10,14 @@ mod head;
 pub mod hosts;
 mod messages;
 mod placement;
-mod processes;
+pub mod processes;
 mod signals;
 mod spec;
 mod waiting;
 
 pub use failure::{Cause, Failure};
 pub use placement::MOST_RANKS;
+pub use signals::is_ignored;
 pub use spec::{Program, Remote, Spec, Stream};
 
 /// Takes `(rank, stream, bytes)`: whole lines, but for a last one with no end, one of over 1 MiB, and
