@@ -146,7 +146,13 @@ impl Lobby {
 }
 
 fn fetch(leader: u64) -> io::Result<OwnedFd> {
-    let stream = UnixStream::connect_addr(&address(leader, "segment")?)?;
+    // This waits, and so a signal can end it, when more ranks call than the leader's queue holds.
+    let stream = loop {
+        match UnixStream::connect_addr(&address(leader, "segment")?) {
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+            stream => break stream?,
+        }
+    };
     if !is_ours(&stream)? {
         return Err(io::Error::other("another user holds the socket of this node's first rank"));
     }

@@ -9,7 +9,7 @@ use rustix::fs::{FallocateFlags, fallocate};
 use tramline_transport::Rank;
 
 use crate::mapping::Mapping;
-use crate::segment::Segment;
+use crate::segment::{Segment, check_length};
 use crate::sync::Ordering;
 
 /// The ranks that share one segment, as one of them sees them.
@@ -64,14 +64,21 @@ impl Node {
 
     /// Sets aside zeroed memory, and gives its offset for [`Node::map`]; `len` is at least one.
     pub fn reserve(&self, len: usize) -> io::Result<u64> {
+        let offset = self.claim(len)?;
+        self.segment.back(offset, len).inspect_err(|_| self.free(offset, len)).map(|()| offset)
+    }
+
+    /// A range of the file, with no memory yet.
+    fn claim(&self, len: usize) -> io::Result<u64> {
         let memory = rustix::system::sysinfo();
         if len as u64 / u64::from(memory.mem_unit) > memory.totalram + memory.totalswap {
             return Err(io::ErrorKind::OutOfMemory.into());
         }
         // Offsets are never used twice, so a peer's stale mapping cannot reach a later block.
-        let offset =
-            self.segment.heap_at + self.segment.heap_cursor().fetch_add(whole_pages(len), Ordering::Relaxed);
-        self.segment.back(offset, len).inspect_err(|_| self.free(offset, len)).map(|()| offset)
+        let (heap_at, cursor) = (self.segment.heap_at, self.segment.heap_cursor());
+        // A refusal must not use up the offsets that a smaller block could have.
+        check_length(heap_at + cursor.load(Ordering::Relaxed) + len as u64)?;
+        Ok(heap_at + cursor.fetch_add(whole_pages(len), Ordering::Relaxed))
     }
 
     /// Gives reserved memory back to the system. Whoever still maps it reads zeroes.
@@ -87,9 +94,10 @@ impl Node {
 
     /// Reserves and maps memory, which is freed when the block is dropped.
     pub fn allocate(self: &Arc<Self>, len: usize) -> io::Result<Block> {
-        let offset = self.reserve(len)?;
-        let map = self.map(offset, len).inspect_err(|_| self.free(offset, len))?;
-        Ok(Block { map, offset, len, node: self.clone() })
+        // The mapping comes first, because `ulimit -v` refuses that at no cost.
+        let offset = self.claim(len)?;
+        let block = Block { map: self.map(offset, len)?, offset, len, node: self.clone() };
+        self.segment.back(offset, len).map(|()| block)
     }
 }
 

@@ -7,7 +7,8 @@ use std::io;
 use std::os::fd::{AsFd, OwnedFd};
 
 use rustix::fs::{FallocateFlags, MemfdFlags, fallocate, memfd_create};
-use rustix::io::retry_on_intr;
+use rustix::io::Errno;
+use rustix::process::{Resource, getrlimit};
 
 use crate::door::Door;
 use crate::mapping::Mapping;
@@ -38,6 +39,16 @@ pub fn create_file() -> io::Result<OwnedFd> {
     Ok(memfd_create("tramline", MemfdFlags::CLOEXEC)?)
 }
 
+/// Whether this process may make the file `len` bytes long. The kernel answers an attempt with SIGXFSZ.
+pub fn check_length(len: u64) -> io::Result<()> {
+    match getrlimit(Resource::Fsize).current {
+        Some(limit) if len > limit => Err(io::Error::other(format!(
+            "shared memory counts as a file of {len} bytes, and `ulimit -f` allows {limit}; raise that limit"
+        ))),
+        _ => Ok(()),
+    }
+}
+
 impl Segment {
     pub fn map(file: OwnedFd, ranks: usize, fences: Fences) -> io::Result<Segment> {
         let page = rustix::param::page_size();
@@ -50,6 +61,7 @@ impl Segment {
         let channels_at = (APART + ranks * door_bytes).next_multiple_of(page);
         let channel_bytes = (CONTROL + ring_bytes + MARK + MAX_FRAME).next_multiple_of(page);
         let total = channels_at + ranks * ranks * channel_bytes;
+        check_length(total as u64)?;
         let map = Mapping::shared(file.as_fd(), 0, total)?;
         let (ring_lines, heap_at) = (ring_bytes / LINE, total as u64);
         let segment =
@@ -60,7 +72,17 @@ impl Segment {
 
     /// Commits memory to a range of the file, so that a shortage is an error now and not SIGBUS later.
     pub fn back(&self, offset: u64, len: usize) -> io::Result<()> {
-        Ok(retry_on_intr(|| fallocate(&self.file, FallocateFlags::empty(), offset, len as u64))?)
+        let (mut at, end, mut step) = (offset, offset + len as u64, len as u64);
+        check_length(end)?;
+        while at < end {
+            match fallocate(&self.file, FallocateFlags::empty(), at, step.min(end - at)) {
+                Ok(()) => at += step,
+                // Older kernels undo the whole call at any signal, so it must fit between two of them.
+                Err(Errno::INTR) => step = step.div_ceil(2).next_multiple_of(4096),
+                Err(error) => return Err(error.into()),
+            }
+        }
+        Ok(())
     }
 
     /// How many bytes of the heap were ever handed out.
