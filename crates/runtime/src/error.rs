@@ -1,6 +1,8 @@
 //! Errors, with MPI's classes.
 
 use std::fmt;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
 use tramline_engine::{Fault, Status};
 
@@ -88,6 +90,10 @@ impl Error {
     }
 }
 
+/// Whether any call in this process has failed because a peer is lost. An abort reads this without a lock,
+/// since it may come from a signal handler.
+pub(crate) static HAS_LOST_PEER: AtomicBool = AtomicBool::new(false);
+
 impl From<Box<Fault>> for Error {
     #[cold]
     fn from(fault: Box<Fault>) -> Error {
@@ -100,6 +106,7 @@ impl From<Box<Fault>> for Error {
             Fault::Stale(_) => (Class::Request, None, None),
             Fault::Above { class, status, peer, .. } => (Class::ALL[usize::from(class)], status, peer),
         };
+        HAS_LOST_PEER.fetch_or(peer.is_some(), Relaxed);
         Error(Box::new(Details { class, message: fault.to_string(), status, peer, cookie: 0 }))
     }
 }

@@ -186,6 +186,10 @@ impl Runtime {
 
     fn end(&self, code: i32, message: &str, alone: bool) -> ! {
         if let Some(launcher) = &self.0.launcher {
+            // If the peer died, that is the news, and the launcher ends this rank when it hears.
+            if crate::error::HAS_LOST_PEER.load(Relaxed) {
+                std::thread::sleep(std::time::Duration::from_millis(500));
+            }
             launcher.abort(code, message, alone);
         }
         eprintln!("tramline: rank {}: {message}", self.rank());
