@@ -16,7 +16,10 @@ impl Core {
             wire::DATA => self.on_data(peer, value, rest)?,
             wire::TAKEN | wire::WITHDRAWN => self.on_taken(peer, value, kind == wire::WITHDRAWN)?,
             wire::WITHDRAW => self.on_withdraw(peer, value),
-            wire::CREDIT => self.peers.get(peer).credit += value as usize,
+            wire::CREDIT => {
+                let peer = self.peers.get(peer);
+                (peer.credit, peer.starved) = (peer.credit + value as usize, 0);
+            }
             wire::BATCH | wire::BATCH_ASKING => self.on_batch(peer, frame)?,
             wire::ANSWER | wire::LOCKED | wire::REFUSED => self.on_answer(peer, frame)?,
             _ => return Err(Malformed),

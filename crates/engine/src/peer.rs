@@ -40,6 +40,8 @@ pub struct Peer {
     pub single: usize,
     /// Bytes that may still be sent eagerly.
     pub credit: usize,
+    /// Sends that have lacked credit since some last came.
+    pub starved: usize,
     /// Credit that is free again, but not yet returned.
     owed: usize,
     pub allowance: usize,
@@ -188,6 +190,7 @@ fn meet(
         fragment,
         single: fragment.min(limits.eager_limit),
         credit: if closed.is_some() { 0 } else { allowance },
+        starved: 0,
         owed: 0,
         allowance,
         outbox: VecDeque::new(),

@@ -10,6 +10,9 @@ use crate::requests::Stage;
 use crate::wire::{self, Head};
 use crate::{Engine, Envelope, Fault, Request};
 
+/// This many sends in a row without credit are a flood.
+const FLOOD: usize = 256;
+
 impl Engine {
     /// As [`Engine::try_send`], for a message that fits one line of shared memory.
     ///
@@ -89,8 +92,11 @@ impl Engine {
     fn queue_send(&mut self, request: Request, to: Rank, envelope: Envelope, buf: Buf, synchronous: bool) {
         let peer = self.core.peers.get(to);
         if buf.len() <= peer.limits.eager_limit && buf.len() + ENVELOPE_COST > peer.credit {
-            // The credit may be waiting to be read.
-            self.poll();
+            // The credit may be waiting to be read. But a poll ends a burst, so a flood looks only now and then.
+            peer.starved += 1;
+            if peer.starved < FLOOD || peer.starved.is_multiple_of(FLOOD) {
+                self.poll();
+            }
         }
         let Some(slot) = self.core.requests.get(request) else { return };
         slot.fault = self.core.peers.get(to).lost.clone();
