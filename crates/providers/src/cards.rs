@@ -44,18 +44,18 @@ impl Card {
         })
     }
 
-    fn agreed(&self) -> [(&'static str, String); 3] {
+    fn agreed(&self) -> [(&'static str, String); 2] {
         let limit = self.eager_limit.map_or("unset".into(), |limit| limit.to_string());
-        [
-            ("Tramline's version", self.version.clone()),
-            ("TRAMLINE_PROVIDER", self.provider.clone()),
-            ("TRAMLINE_EAGER_LIMIT", limit),
-        ]
+        [("TRAMLINE_PROVIDER", self.provider.clone()), ("TRAMLINE_EAGER_LIMIT", limit)]
     }
 }
 
-/// Every rank's value.
-pub fn gather<T: Serialize + DeserializeOwned>(job: &Job, value: &T) -> Result<Vec<T>> {
+fn exchange_bytes<T: Serialize>(job: &Job, value: &T) -> Result<Vec<Vec<u8>>> {
+    job.exchange(&encode(value).map_err(failure)?).map_err(failure)
+}
+
+/// The value that each rank's bytes start with.
+fn read<T: DeserializeOwned>(all: &[Vec<u8>]) -> Result<Vec<T>> {
     let read = |(rank, bytes): (usize, &Vec<u8>)| {
         decode(bytes).map_err(|_| {
             failure(format!(
@@ -63,12 +63,25 @@ pub fn gather<T: Serialize + DeserializeOwned>(job: &Job, value: &T) -> Result<V
             ))
         })
     };
-    job.exchange(&encode(value).map_err(failure)?).map_err(failure)?.iter().enumerate().map(read).collect()
+    all.iter().enumerate().map(read).collect()
+}
+
+/// Every rank's value.
+pub fn gather<T: Serialize + DeserializeOwned>(job: &Job, value: &T) -> Result<Vec<T>> {
+    read(&exchange_bytes(job, value)?)
 }
 
 /// Every rank's card, if they all fit together.
 pub fn exchange(job: &Job, mine: &Card) -> Result<Vec<Card>> {
-    let cards = gather(job, mine)?;
+    let all = exchange_bytes(job, mine)?;
+    let versions: Vec<String> = read(&all)?;
+    if let Some(rank) = versions.iter().position(|version| *version != versions[0]) {
+        let (first, other) = (&versions[0], &versions[rank]);
+        return Err(failure(format!(
+            "Tramline's version is {first} on rank 0 but {other} on rank {rank}; use one version"
+        )));
+    }
+    let cards: Vec<Card> = read(&all)?;
     let first = cards[0].agreed();
     for (rank, card) in cards.iter().enumerate() {
         if let Some(((what, ours), (_, theirs))) =

@@ -2,11 +2,13 @@
 
 use std::collections::HashSet;
 use std::fs::read_to_string;
+use std::io;
 use std::path::Path;
 
 use rustix::thread::{CpuSet, sched_getaffinity};
 use serde::{Deserialize, Serialize};
 use tramline_runtime::Waiting;
+use tramline_settings::info;
 
 /// Where a rank may run.
 #[derive(Serialize, Deserialize)]
@@ -36,18 +38,24 @@ fn parse_quota(text: &str) -> Option<f64> {
     Some(numbers.next()?? as f64 / numbers.next()?? as f64)
 }
 
-/// The tightest limit of this process's control groups.
+/// The tightest limit of the control groups that `groups` lists, and of those above them, under `root`.
+fn quota_in(root: &Path, groups: &str) -> Option<f64> {
+    let limit = |group: &Path| {
+        let read = |name| read_to_string(group.join(name));
+        let older = || Ok::<_, io::Error>(read("cpu.cfs_quota_us")? + " " + &read("cpu.cfs_period_us")?);
+        parse_quota(&read("cpu.max").or_else(|_| older()).ok()?)
+    };
+    let tightest = |line: &str| {
+        let (controllers, path) = line.split_once(':')?.1.split_once(":/")?;
+        let is_older = controllers.split(',').any(|controller| controller == "cpu");
+        let own = root.join(if is_older { "cpu" } else { controllers.is_empty().then_some("")? }).join(path);
+        own.ancestors().take_while(|group| group.starts_with(root)).filter_map(limit).min_by(f64::total_cmp)
+    };
+    groups.lines().filter_map(tightest).min_by(f64::total_cmp)
+}
+
 fn quota() -> Option<f64> {
-    let root = Path::new("/sys/fs/cgroup");
-    let groups = read_to_string("/proc/self/cgroup").ok()?;
-    let own = root.join(groups.lines().find_map(|line| line.strip_prefix("0::/")).unwrap_or(""));
-    let unified = own
-        .ancestors()
-        .take_while(|group| group.starts_with(root))
-        .map(|group| read_to_string(group.join("cpu.max")));
-    let old = |name| read_to_string(root.join("cpu").join(name));
-    let older = old("cpu.cfs_quota_us").and_then(|quota| Ok(quota + " " + &old("cpu.cfs_period_us")?));
-    unified.chain([older]).filter_map(|text| parse_quota(&text.ok()?)).min_by(f64::total_cmp)
+    quota_in(Path::new("/sys/fs/cgroup"), &read_to_string("/proc/self/cgroup").ok()?)
 }
 
 /// Whether the ranks of this machine outnumber its processors, on which all of them agree, and how this
@@ -60,7 +68,10 @@ pub fn judge<'a>(ranks: impl Iterator<Item = &'a Processors>) -> (bool, Waiting)
     runs.into_iter().for_each(|&(first, last)| processors.extend(first..=last));
     let crowded = ranks.len() > processors.len();
     let waiting = match quota() {
-        Some(quota) if quota < ranks.len().min(processors.len()) as f64 => Waiting::Sleep,
+        Some(quota) if quota < ranks.len().min(processors.len()) as f64 => {
+            info!("waits do not spin, under a quota of {quota} processors");
+            Waiting::Sleep
+        }
         _ if crowded => Waiting::Yield,
         _ => Waiting::Spin,
     };
@@ -76,6 +87,28 @@ mod tests {
         assert_eq!(parse_quota("50000 100000\n"), Some(0.5));
         assert_eq!(parse_quota("max 100000\n"), None);
         assert_eq!(parse_quota("-1\n 100000\n"), None);
+    }
+
+    #[test]
+    fn the_tightest_quota_is_found_in_both_versions_of_cgroups() {
+        let root = std::env::temp_dir().join(format!("tramline-cgroups-{}", std::process::id()));
+        for (file, text) in [
+            ("job/cpu.max", "150000 100000\n"),
+            ("job/step/cpu.max", "max 100000\n"),
+            ("cpu/cpu.cfs_quota_us", "400000\n"),
+            ("cpu/cpu.cfs_period_us", "100000\n"),
+            ("cpu/job/cpu.cfs_quota_us", "50000\n"),
+            ("cpu/job/cpu.cfs_period_us", "100000\n"),
+        ] {
+            std::fs::create_dir_all(root.join(file).parent().unwrap()).unwrap();
+            std::fs::write(root.join(file), text).unwrap();
+        }
+        // In the third, a container has its own group mounted as the root.
+        let lists =
+            ["0::/job/step\n", "3:cpu,cpuacct:/job\n0::/\n", "1:cpu:/docker/a\n", "2:cpuset:/job\n0::/\n"];
+        let found = lists.map(|groups| quota_in(&root, groups));
+        std::fs::remove_dir_all(&root).unwrap();
+        assert_eq!(found, [Some(1.5), Some(0.5), Some(4.0), None]);
     }
 
     #[test]
