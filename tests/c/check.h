@@ -27,6 +27,12 @@ static int rank, ranks, next, previous;
         if (left_ != right_) FAIL("%s is %lld, not %lld", #left, left_, right_); \
     } while (0)
 
+#define CHECK_BELOW(left, right) \
+    do { \
+        long long left_ = (left), right_ = (right); \
+        if (left_ >= right_) FAIL("%s is %lld, not below %lld", #left, left_, right_); \
+    } while (0)
+
 /* The call returns an error of this class, whose string holds `text`. Needs MPI_ERRORS_RETURN. */
 #define CHECK_ERROR(call, class, text) \
     do { \
@@ -87,6 +93,29 @@ static inline void *filled(size_t bytes, int seed) {
     fill(buffer, bytes, seed);
     return buffer;
 }
+
+/* One of the amounts of memory in /proc/self/status. */
+static inline long status_bytes(const char *label) {
+    char line[256];
+    long kib = -1;
+    FILE *status = fopen("/proc/self/status", "r");
+    CHECK(status);
+    while (fgets(line, sizeof line, status))
+        if (!strncmp(line, label, strlen(label))) kib = atol(line + strlen(label));
+    fclose(status);
+    CHECK(kib >= 0);
+    return kib * KIB;
+}
+
+/* Has the providers connect and fill their pools, before memory is measured. */
+static inline void warm_up(void) {
+    char *out = filled(ranks * 8 * KIB, 1), *in = filled(ranks * 8 * KIB, 2);
+    MPI_Alltoall(out, 8 * KIB, MPI_BYTE, in, 8 * KIB, MPI_BYTE, WORLD);
+    free(out), free(in);
+}
+
+static inline long resident_bytes(void) { return status_bytes("VmRSS:"); }
+static inline long peak_bytes(void) { return status_bytes("VmHWM:"); }
 
 static inline int count_of(const MPI_Status *status, MPI_Datatype type) {
     int count;

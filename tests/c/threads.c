@@ -2,6 +2,7 @@
  * ranks: 1 2 */
 #include "check.h"
 #include <pthread.h>
+#include <stdatomic.h>
 #include <unistd.h>
 
 enum { THREADS = 4 };
@@ -48,6 +49,49 @@ static void together(void) {
     CHECK_EQ(counter, THREADS * scaled(60));
 }
 
+enum { OPEN = 1000, LONGEST = 20000 };
+static pthread_barrier_t all_posted;
+static atomic_int matches[THREADS * OPEN];
+
+/* A few are long enough for a rendezvous. */
+static int words_of(int number) { return number % 250 ? 1 + number % 50 : scaled(LONGEST); }
+
+/* Any thread's receive may take any message, which is full of its own number. */
+static void *crowd_in(void *argument) {
+    int id = (int)(intptr_t)argument, open = scaled(OPEN), *in[OPEN], *out[OPEN];
+    MPI_Request receives[OPEN], sends[OPEN];
+    for (int i = 0; i < open; i++) {
+        CHECK((in[i] = malloc(LONGEST * sizeof(int))));
+        MPI_Irecv(in[i], LONGEST, MPI_INT, i % 2 ? previous : MPI_ANY_SOURCE, i % 3 ? 0 : MPI_ANY_TAG, WORLD, &receives[i]);
+    }
+    pthread_barrier_wait(&all_posted);
+    for (int i = 0, number = id * open; i < open; i++, number++) {
+        CHECK((out[i] = malloc(words_of(number) * sizeof(int))));
+        for (int at = 0; at < words_of(number); at++) out[i][at] = number;
+        (i % 5 ? MPI_Isend : MPI_Issend)(out[i], words_of(number), MPI_INT, next, 0, WORLD, &sends[i]);
+    }
+    for (int left = open, i; left > 0; left--) {
+        MPI_Status status;
+        MPI_Waitany(open, receives, &i, &status);
+        int number = in[i][0];
+        CHECK(number >= 0 && number < THREADS * open);
+        CHECK_EQ(count_of(&status, MPI_INT), words_of(number));
+        for (int at = 0; at < words_of(number); at++) CHECK_EQ(in[i][at], number);
+        matches[number]++;
+        free(in[i]);
+    }
+    for (int i = 0; i < open; i++) MPI_Wait(&sends[i], MPI_STATUS_IGNORE), free(out[i]);
+    return NULL;
+}
+
+static void crowd(void) {
+    pthread_t threads[THREADS];
+    pthread_barrier_init(&all_posted, NULL, THREADS);
+    for (intptr_t i = 0; i < THREADS; i++) pthread_create(&threads[i], NULL, crowd_in, (void *)i);
+    for (int i = 0; i < THREADS; i++) pthread_join(threads[i], NULL);
+    for (int number = 0; number < THREADS * scaled(OPEN); number++) CHECK_EQ(matches[number], 1);
+}
+
 static int on_query(void *state, MPI_Status *status) { return (void)state, (void)status, MPI_SUCCESS; }
 static int on_free(void *state) { return ++*(int *)state, MPI_SUCCESS; }
 static int on_cancel(void *state, int complete) { return (void)state, (void)complete, MPI_SUCCESS; }
@@ -88,5 +132,6 @@ int main(void) {
     CHECK(level == MPI_THREAD_MULTIPLE && is_main);
     waking();
     together();
+    crowd();
     return finish();
 }
