@@ -29,3 +29,11 @@ pub unsafe fn write(buf: &Buf, at: usize, bytes: &[u8]) {
         }
     }
 }
+
+/// Says that all of `buf` is about to be written, so that fresh pages can come in bulk.
+#[inline]
+pub fn prepare_to_receive(buf: &Buf) {
+    if let Some(start) = buf.contiguous() {
+        tramline_shm::prepare_to_fill(start as usize, buf.len());
+    }
+}

@@ -101,9 +101,8 @@ impl End {
 }
 
 impl Provider for End {
-    /// Windows have keys only for providers that the engine knows.
     fn name(&self) -> &'static str {
-        "udp"
+        "fuzz"
     }
 
     fn limits(&self) -> Limits {

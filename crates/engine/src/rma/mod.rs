@@ -31,11 +31,24 @@ pub struct WindowId(usize);
 pub struct Address {
     /// The window's first byte in the target's process.
     base: u64,
-    exposed: u32,
-    /// A bit for each of the `keys` that is valid.
-    keyed: u32,
-    /// For shared memory and for each network.
-    keys: [Key; 4],
+    exposed: u64,
+    /// The providers that have registered the memory, by [`label`], since ranks may have opened different ones.
+    providers: [u64; MOST_KEYS],
+    keys: [Key; MOST_KEYS],
+}
+
+/// A rank with more providers than this is reached in batches over the rest.
+const MOST_KEYS: usize = 4;
+
+/// The start of a provider's name, as a word.
+fn label(provider: &str) -> u64 {
+    provider.bytes().take(8).fold(0, |word, byte| word << 8 | u64::from(byte))
+}
+
+impl Address {
+    fn key_for(&self, provider: &str) -> Option<Key> {
+        self.providers.iter().position(|&known| known == label(provider)).map(|index| self.keys[index])
+    }
 }
 
 pub(crate) struct Window {
@@ -54,11 +67,6 @@ pub(crate) struct Window {
     used: Vec<usize>,
 }
 
-/// Which of an [`Address`]'s keys is for the provider with this name. Ranks may have opened different ones.
-fn key_index(provider: &str) -> Option<usize> {
-    ["shm", "udp", "verbs", "ofi"].iter().position(|&name| name == provider)
-}
-
 impl Engine {
     /// Lets `peers` reach `len` bytes at `start`. A window with no memory can have some attached.
     ///
@@ -74,15 +82,17 @@ impl Engine {
         let mut paths: Vec<Path> = peers.map(|peer| self.core.peers.path(peer)).filter(|_| len > 0).collect();
         paths.sort_by_key(|path| path.index());
         paths.dedup();
-        let regions = paths.into_iter().filter_map(|path| {
-            let provider = self.links.provider(path);
-            let index = key_index(provider.name())?;
-            // SAFETY: the caller's promise. Without a registration, all goes in batches.
-            let region = unsafe { provider.remote()?.register(start, len, Access::ReadWrite) }.ok()?;
-            address.keyed |= 1 << index;
-            address.keys[index] = region.key;
-            Some((path, region.id))
-        });
+        let regions =
+            paths.into_iter().filter(|&path| path != Path::Own).take(MOST_KEYS).enumerate().filter_map(
+                |(index, path)| {
+                    let provider = self.links.provider(path);
+                    // SAFETY: the caller's promise. Without a registration, all goes in batches.
+                    let region =
+                        unsafe { provider.remote()?.register(start, len, Access::ReadWrite) }.ok()?;
+                    (address.providers[index], address.keys[index]) = (label(provider.name()), region.key);
+                    Some((path, region.id))
+                },
+            );
         let id = self.core.windows.insert(Window {
             base: start as usize,
             len,
@@ -93,7 +103,7 @@ impl Engine {
             origins: Vec::new(),
             used: Vec::new(),
         });
-        (WindowId(id), Address { exposed: id as u32, ..address })
+        (WindowId(id), Address { exposed: id as u64, ..address })
     }
 
     /// Tells the engine the window's members, in order.

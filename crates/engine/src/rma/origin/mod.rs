@@ -10,8 +10,8 @@ use tramline_datatype::Buf;
 use tramline_shm::copy;
 use tramline_transport::Key;
 
+use super::WindowId;
 use super::record::{self, MAX_BATCH, WORD};
-use super::{WindowId, key_index};
 use crate::links::Route;
 use crate::outbox::Out;
 use crate::wire::{self, Batch};
@@ -153,8 +153,7 @@ impl Engine {
             || {
                 let (rank, address) = window.members[target];
                 let peer = self.core.peers.get(rank);
-                let key = key_index(self.links.provider(peer.route.path).name())
-                    .filter(|index| address.keyed & 1 << index != 0);
+                let key = address.key_for(self.links.provider(peer.route.path).name());
                 window.used.push(target);
                 Box::new(Origin {
                     batch: vec![0; MAX_BATCH.min(peer.limits.max_frame)].into(),
@@ -167,11 +166,11 @@ impl Engine {
                     route: peer.route,
                     head: Batch {
                         kind: wire::BATCH,
-                        exposed: address.exposed,
+                        exposed: address.exposed as u32,
                         window: id.0 as u32,
                         target: target as u32,
                     },
-                    remote: key.map(|index| (address.keys[index], address.base)),
+                    remote: key.map(|key| (key, address.base)),
                     results: VecDeque::new(),
                     awaited: VecDeque::new(),
                     asked: 0,
