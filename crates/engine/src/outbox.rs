@@ -11,6 +11,8 @@ use crate::{Engine, Request};
 
 /// The most frames that go to one peer before the engine looks at its arrivals again.
 const BURST: usize = 32;
+/// The same on a network, where a burst of small frames shares a packet, and large ones run out of room first.
+const NETWORK_BURST: usize = 1024;
 /// The most frame buffers that are kept for reuse.
 const SPARE: usize = 64;
 
@@ -48,7 +50,8 @@ impl Engine {
         let mut moved = false;
         let mut index = 0;
         while let Some(&rank) = self.core.peers.backlog.get(index) {
-            let sent = (0..BURST).take_while(|_| self.send_next(rank)).count();
+            let most = if let Path::Network(_) = self.core.peers.path(rank) { NETWORK_BURST } else { BURST };
+            let sent = (0..most).take_while(|_| self.send_next(rank)).count();
             moved |= sent > 0;
             let peer = self.core.peers.get(rank);
             if peer.outbox.is_empty() && peer.streams.is_empty() {

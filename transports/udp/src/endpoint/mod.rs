@@ -12,7 +12,7 @@ use tramline_transport::{Armed, Error, Limits, Provider, Rank, RemoteMemory, Sin
 use crate::Config;
 use crate::card::{Card, Directory};
 use crate::network::{Micros, NEVER, Network};
-use crate::outbox::FRAME;
+use crate::outbox::{FRAME, MAX_HELD};
 use crate::port::Port;
 use roster::Roster;
 
@@ -198,6 +198,11 @@ impl<N: Network> Provider for Endpoint<N> {
         // Deep in a burst, even the clock is too dear to read for every frame.
         if !is_enough && held > 2 && held % 32 != 0 {
             return;
+        }
+        // In a flood, each acknowledgement frees room for a batch. If its first frame left alone, the batches
+        // would split again and again.
+        if !is_enough && !peer.outbox.has_room(MAX_HELD / 2) {
+            return agenda.make_ready(peer);
         }
         let now = self.port.network.now();
         let patience = if held == 0 { BURST_GAP } else { BURST_TIME };
