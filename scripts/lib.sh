@@ -3,6 +3,8 @@
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 PATH=$PATH:$HOME/.cargo/bin:/usr/sbin
+# Tests and benchmarks see the defaults, whatever the user has tuned.
+export TRAMLINE_PROFILE=none
 
 # Outside programs live here, so that a fresh clone need not fetch them again.
 TOOLS=${XDG_CACHE_HOME:-$HOME/.cache}/tramline
