@@ -130,7 +130,9 @@ impl<'a> Turns<'a> {
         let mut command = command.map_err(|why| Trouble::Failed.because(why))?;
         command.arg(binary).args(cases.iter().map(|case| case.argument()));
         let (greeting, mut has_started) = (format!("RANKS {ranks}"), false);
-        let took = self.jobs.run(command, self.options.timeout, |line| {
+        // Some virtual machines take most of a minute to fault in gigabytes.
+        let limit = self.options.timeout * if cases.iter().any(|case| case.is_huge()) { 4 } else { 1 };
+        let took = self.jobs.run(command, limit, |line| {
             if !has_started {
                 has_started = line == greeting;
                 return has_started;
