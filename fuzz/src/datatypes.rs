@@ -20,10 +20,14 @@ fn small(input: &mut Input) -> bool {
     let (depth, count) = (input.usize(..4), input.usize(..3));
     let (ty, map) = model::random(input, depth);
     assert_eq!((ty.lb(), ty.extent()), (map.lb(), map.extent()));
+    // The model takes eight bytes for each byte of data.
+    if ty.size() * count > 60_000 {
+        return false;
+    }
     let all = map.items(count);
     let (places, (low, high)) = (all.bytes(), all.true_bounds().unwrap_or((0, 0)));
     assert_eq!((ty.size() * count, ty.span(count)), (places.len(), Ok((low, high.abs_diff(low)))));
-    if high - low > 60_000 || places.len() > 60_000 {
+    if high - low > 60_000 {
         return false;
     }
     let mut memory = Guarded::new(high.abs_diff(low), 0, input.bool());

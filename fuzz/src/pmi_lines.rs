@@ -1,4 +1,4 @@
-//! PMI-1. The input is text, which the server reads as requests and the client as replies.
+//! PMI-1. The input is text, which the server reads as requests and the client as replies and news.
 //!
 //! The server answers with one line, and gives back just what was put. Whatever the client is told, it asks
 //! only what the server understands, and the cards that it reports were in the replies.
@@ -57,6 +57,12 @@ fn client(bytes: &[u8], text: &str) -> bool {
     let Ok(job) = Job::over(socket, 0, 2) else { return false };
     let cards = job.exchange(&[0x5a; 40]);
     let _ = job.barrier().and_then(|()| job.finalize());
+    if let Ok(Some(mut listener)) = job.listen() {
+        for news in std::iter::from_fn(|| listener.next()).flatten() {
+            let line = news.line();
+            assert_eq!(line.find('\n'), Some(line.len() - 1), "news is one line, whatever its cause holds");
+        }
+    }
     drop(job);
 
     let (mut requests, mut server) = (String::new(), Server::new("job".into(), &[0, 0]));
