@@ -4,6 +4,7 @@
 //! Every type here may be used from any thread. Operations that involve several ranks are `async`:
 //! [`Runtime::block_on`] makes one blocking, and [`Runtime::spawn`] makes it a request.
 
+mod allocation;
 mod buffered;
 pub mod coll;
 mod comm;
@@ -26,6 +27,7 @@ mod task;
 pub mod topology;
 mod window;
 
+pub use allocation::deallocate;
 pub use buffered::SendBuffer;
 pub use comm::{Comm, Context};
 pub use error::{Class, Error, Result};

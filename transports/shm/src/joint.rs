@@ -1,4 +1,4 @@
-//! Remote reads and writes by cross-process copy, with both ranks copying.
+//! Remote reads and writes with both ranks copying: plainly if the other's memory is shared, and else by system call.
 //!
 //! The rank that starts a transfer cuts it into pieces and invites the peer. The two take pieces from
 //! opposite ends until none is left, so a busy peer delays nothing. The lower rank always works from the
@@ -14,7 +14,8 @@ use tramline_transport::{Access, Error, Key, Rank, Region, RegionId, RemoteMemor
 use crate::reuse::Reuse;
 use crate::segment::Channel;
 use crate::sync::Ordering::{AcqRel, Acquire, Relaxed, Release};
-use crate::{Shm, meet::Card};
+use crate::views::Views;
+use crate::{Share, Shm, meet::Card};
 
 /// Below twice this, a second system call costs more than the help saves.
 const SMALLEST_PIECE: usize = 16 << 10;
@@ -37,6 +38,15 @@ struct Invitation {
     invited_at: u64,
     inviter_at: u64,
     len: u64,
+    inviter_share: Share,
+}
+
+/// What a [`Key`] holds.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct Permit {
+    region: u64,
+    share: Share,
 }
 
 struct Job {
@@ -59,6 +69,7 @@ pub struct Joint {
     helping: Vec<(usize, Invitation)>,
     tickets: u32,
     reuse: Reuse,
+    views: Views,
     pub bytes: u64,
 }
 
@@ -116,6 +127,29 @@ pub fn probe(card: &Card) -> bool {
 }
 
 impl Shm {
+    /// Copies to or from the member at `place`, whose range may lie in `share`.
+    ///
+    /// # Safety
+    /// As for [`cross_copy`].
+    unsafe fn copy_piece(
+        &mut self,
+        place: usize,
+        local: usize,
+        (remote, share): (u64, Share),
+        len: usize,
+        writing: bool,
+    ) -> io::Result<()> {
+        // SAFETY: the caller's promise, and a view holds the remote range.
+        unsafe {
+            match self.joint.views.find(&self.node, share, remote, len) {
+                Some(view) if writing => view.copy_from(local as *const u8, len),
+                Some(view) => view.copy_to(local as *mut u8, len),
+                None => return cross_copy(self.members[place].card.pid, local, remote, len, writing),
+            }
+        }
+        Ok(())
+    }
+
     /// Copies one piece of each transfer. Returns whether anything happened.
     pub(crate) fn advance_joint(&mut self, sink: &mut dyn Sink) -> bool {
         let mut helping = std::mem::take(&mut self.joint.helping);
@@ -147,7 +181,7 @@ impl Shm {
             job.result = Err(io::Error::other("it is lost"));
             return (false, true);
         };
-        let piece = piece_size(len);
+        let (piece, Permit { region, share }) = (piece_size(len), bytemuck::cast(key));
         let pieces = len.div_ceil(piece);
         let ticket = *job.ticket.get_or_insert_with(|| {
             self.joint.tickets = self.joint.tickets.wrapping_add(1);
@@ -158,10 +192,11 @@ impl Shm {
                 let invitation = Invitation {
                     ticket,
                     inbound: job.writing.into(),
-                    region: bytemuck::pod_read_unaligned(&key.0[..8]),
+                    region,
                     invited_at: remote,
                     inviter_at: local as u64,
                     len: len as u64,
+                    inviter_share: self.node.share_of(local, len),
                 };
                 // Without room for the invitation, this rank copies every piece.
                 self.send_private(place, bytemuck::bytes_of(&invitation));
@@ -173,10 +208,9 @@ impl Shm {
             job.taken += 1;
             let at = index * piece;
             if job.result.is_ok() {
-                let (pid, len) = (self.members[place].card.pid, piece.min(len - at));
+                let (remote, len) = ((remote + at as u64, share), piece.min(len - at));
                 // SAFETY: the piece lies in the transfer, whose memory the caller keeps registered.
-                job.result =
-                    unsafe { cross_copy(pid, local as usize + at, remote + at as u64, len, job.writing) };
+                job.result = unsafe { self.copy_piece(place, local as usize + at, remote, len, job.writing) };
             }
         }
         let helped = channel.helped().load(Acquire);
@@ -214,10 +248,10 @@ impl Shm {
         let Some(index) = take(&channel, invitation.ticket, self.node.me < place) else { return false };
         let piece = piece_size(len);
         let at = index * piece;
-        let (pid, remote) = (self.members[place].card.pid, invitation.inviter_at + at as u64);
+        let remote = (invitation.inviter_at.wrapping_add(at as u64), invitation.inviter_share);
         // SAFETY: the range was checked against a registered region, and the piece against the range.
-        let copied =
-            at < len && unsafe { cross_copy(pid, start + at, remote, piece.min(len - at), !inbound) }.is_ok();
+        let copied = at < len
+            && unsafe { self.copy_piece(place, start + at, remote, piece.min(len - at), !inbound) }.is_ok();
         if !copied {
             channel.helped().fetch_or(FAILED, Relaxed);
         }
@@ -236,7 +270,9 @@ impl Shm {
         match bytemuck::try_pod_read_unaligned::<Invitation>(bytes) {
             Ok(Invitation { len: 0, ticket, .. }) => sink.landed(peer, ticket),
             Ok(invitation) => {
-                joint.reuse.note(invitation.invited_at as usize, invitation.len as usize);
+                if invitation.inviter_share.len == 0 {
+                    joint.reuse.note(invitation.invited_at as usize, invitation.len as usize);
+                }
                 joint.helping.push((place, invitation));
             }
             Err(_) => {}
@@ -245,7 +281,9 @@ impl Shm {
 
     fn enqueue(&mut self, transfer: Transfer, writing: bool, notice: Option<u32>) {
         let place = self.place(transfer.peer);
-        self.joint.reuse.note(transfer.local as usize, transfer.len);
+        if bytemuck::cast::<_, Permit>(transfer.key).share.len == 0 {
+            self.joint.reuse.note(transfer.local as usize, transfer.len);
+        }
         let job = Job { transfer, writing, notice, ticket: None, taken: 0, result: Ok(()) };
         match self.joint.queues.iter_mut().find(|(member, _)| *member == place) {
             Some((_, queue)) => queue.push_back(job),
@@ -258,7 +296,8 @@ impl Shm {
 impl RemoteMemory for Shm {
     unsafe fn register(&mut self, start: *mut u8, len: usize, access: Access) -> Result<Region, Error> {
         let id = self.joint.regions.insert((start as usize, len, access)) as u64;
-        Ok(Region { id: RegionId(id), key: Key(bytemuck::cast([id, 0, 0, 0])) })
+        let key: Key = bytemuck::cast(Permit { region: id, share: self.node.share_of(start, len) });
+        Ok(Region { id: RegionId(id), key })
     }
 
     fn release(&mut self, region: RegionId) {

@@ -8,6 +8,7 @@ mod copy;
 mod door;
 mod filler;
 mod joint;
+mod lent;
 mod mapping;
 mod meet;
 mod node;
@@ -18,8 +19,10 @@ mod ring;
 mod segment;
 mod streak;
 mod sync;
+mod views;
 
 pub use copy::copy;
+pub use lent::{Share, take_back};
 pub use mapping::Mapping;
 pub use meet::{Host, Lobby};
 pub use node::{Block, Node};

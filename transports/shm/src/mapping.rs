@@ -4,7 +4,9 @@ use std::io;
 use std::os::fd::BorrowedFd;
 use std::ptr::{NonNull, null_mut};
 
-use rustix::mm::{MapFlags, ProtFlags, mmap, mmap_anonymous, munmap};
+use rustix::mm::{
+    Advice, MapFlags, MremapFlags, ProtFlags, madvise, mmap, mmap_anonymous, mremap_fixed, munmap,
+};
 
 const READ_WRITE: ProtFlags = ProtFlags::READ.union(ProtFlags::WRITE);
 
@@ -34,6 +36,23 @@ impl Mapping {
 
     fn new(start: *mut u8, len: usize) -> io::Result<Mapping> {
         Ok(Mapping { start: NonNull::new(start).ok_or(io::ErrorKind::OutOfMemory)?, len })
+    }
+
+    /// Moves the pages to `start` for good, in place of what is there.
+    ///
+    /// # Safety
+    /// Whoever uses that range must expect these pages.
+    pub(crate) unsafe fn replace(self, start: *mut u8) -> io::Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe { mremap_fixed(self.start().cast(), self.len, self.len, MremapFlags::MAYMOVE, start.cast()) }?;
+        std::mem::forget(self);
+        Ok(())
+    }
+
+    /// Enters the pages into the page table together, which is far cheaper than a write fault for each.
+    pub(crate) fn populate(&self) {
+        // SAFETY: the range is this mapping's, and the advice changes no contents. Linux 5.14 and later know it.
+        let _ = unsafe { madvise(self.start().cast(), self.len, Advice::LinuxPopulateRead) };
     }
 
     /// The first byte, on a page boundary.

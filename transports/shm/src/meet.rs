@@ -123,6 +123,7 @@ impl Lobby {
             members: members.iter().map(|&(member, _)| member).collect(),
             alarms: cards.iter().map(|card| address(card.name, "alarm")).collect::<io::Result<_>>()?,
             alarm: self.alarm,
+            single_copy: self.card.name_at != 0,
         };
         Ok(Shm::new(Arc::new(node), cards, self.name))
     }

@@ -22,12 +22,23 @@ pub struct Node {
     pub(crate) alarms: Vec<SocketAddr>,
     /// Readable when a peer has woken this rank.
     pub(crate) alarm: UnixDatagram,
+    pub(crate) single_copy: bool,
 }
 
 impl Node {
     /// The place of `rank` among the members, if it is one.
     pub fn place(&self, rank: Rank) -> Option<usize> {
         self.members.binary_search(&rank).ok()
+    }
+
+    /// How many members there are.
+    pub fn size(&self) -> usize {
+        self.members.len()
+    }
+
+    /// Whether the user lets ranks copy straight between their memories.
+    pub fn allows_single_copy(&self) -> bool {
+        self.single_copy
     }
 
     #[inline]
@@ -81,6 +92,12 @@ impl Node {
         Ok(heap_at + cursor.fetch_add(whole_pages(len), Ordering::Relaxed))
     }
 
+    /// Whether the range lies in what the members have ever reserved.
+    pub(crate) fn has_reserved(&self, offset: u64, len: u64) -> bool {
+        let end = offset.checked_sub(self.segment.heap_at).and_then(|start| start.checked_add(len));
+        end.is_some_and(|end| end <= self.segment.heap_cursor().load(Ordering::Relaxed))
+    }
+
     /// Gives reserved memory back to the system. Whoever still maps it reads zeroes.
     pub fn free(&self, offset: u64, len: usize) {
         let flags = FallocateFlags::PUNCH_HOLE | FallocateFlags::KEEP_SIZE;
@@ -109,8 +126,8 @@ fn whole_pages(len: usize) -> u64 {
 pub struct Block {
     map: Mapping,
     offset: u64,
-    len: usize,
-    node: Arc<Node>,
+    pub(crate) len: usize,
+    pub(crate) node: Arc<Node>,
 }
 
 impl Block {

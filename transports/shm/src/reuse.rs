@@ -5,7 +5,7 @@
 use crate::pages::{HUGE_PAGE, collapse};
 
 /// By this many uses, moving a buffer would have paid for itself.
-const USES: u32 = 12;
+const USES: u32 = 32;
 
 /// The latest large buffers, and how often each was used.
 #[derive(Default)]

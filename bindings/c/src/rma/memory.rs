@@ -5,7 +5,7 @@ use crate::prelude::*;
 use std::alloc::{self, Layout};
 use std::collections::BTreeMap;
 
-/// What is allocated, by address.
+/// What is allocated on the heap, by address.
 static BLOCKS: Mutex<BTreeMap<usize, Layout>> = Mutex::new(BTreeMap::new());
 
 pub fn alloc_mem(size: Count, info: InfoHandle, out: Ptr<Address>) -> Result<()> {
@@ -14,6 +14,9 @@ pub fn alloc_mem(size: Count, info: InfoHandle, out: Ptr<Address>) -> Result<()>
         hints.get("mpi_minimum_memory_alignment").and_then(|text| str::from_utf8(text).ok()?.parse().ok());
     let align = asked.filter(|align: &usize| align.is_power_of_two()).unwrap_or(1).max(64);
     out.checked()?;
+    if let Some(start) = runtime().ok().filter(|_| align <= 4096).and_then(|runtime| runtime.allocate(size)) {
+        return out.set(start);
+    }
     let block = Layout::from_size_align(size.max(1), align).ok().map(|layout| {
         // SAFETY: the size is not zero.
         (unsafe { alloc::alloc(layout) }, layout)
@@ -29,7 +32,11 @@ pub fn free_mem(start: Address) -> Result<()> {
     match lock(&BLOCKS).remove(&start.addr()) {
         // SAFETY: it was allocated so, and is freed once.
         Some(layout) => unsafe { alloc::dealloc(start, layout) },
-        None => ensure!(start.is_null(), MPI_ERR_BASE, "{start:p} is not from MPI_Alloc_mem, or was freed"),
+        None => ensure!(
+            start.is_null() || tramline_runtime::deallocate(start),
+            MPI_ERR_BASE,
+            "{start:p} is not from MPI_Alloc_mem, or was freed"
+        ),
     }
     Ok(())
 }

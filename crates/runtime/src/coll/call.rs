@@ -89,6 +89,7 @@ impl Comm {
                 Collective::Barrier => self.barrier(),
                 Collective::Bcast { buf, root } => self.bcast(buf, root),
                 Collective::Gather { send, recv, root, uniform: true } => self.gather(send, recv, root),
+                Collective::Scatter { send, recv, root } => self.scatter(send, recv, root),
                 Collective::Allgather { send, recv, uniform: true } => self.allgather(send, recv),
                 Collective::Alltoall { send, recv, uniform: true } => self.alltoall(send, recv),
                 Collective::Allreduce { operands } => self.allreduce(operands),
@@ -121,6 +122,10 @@ impl Comm {
                     bcast::bcast_now(self, &Data::new(buf), root)
                 }
                 Role::Within(root) if root != self.rank() => self.lane().recv_now(&buf, root),
+                Role::Within(root) if buf.len() <= gather::BRIEF => {
+                    let lane = self.lane();
+                    (0..self.size()).filter(|&to| to != root).try_for_each(|to| lane.send_now(&buf, to))
+                }
                 _ => self.collectively(|lane| entry::bcast(lane, buf, root)),
             }
         }
@@ -138,6 +143,20 @@ impl Comm {
                     gather::gather_now(self.lane(), own, &recv, root)
                 }
                 _ => self.by_messages(Collective::Gather { send, recv, root, uniform: true }),
+            }
+        }
+    }
+
+    /// # Safety
+    /// See the [module](super).
+    unsafe fn scatter(&self, send: Blocks, recv: Option<Buf>, root: i32) -> Result<()> {
+        // SAFETY: the caller vouches for the memory.
+        unsafe {
+            match (&recv, Role::of(self, root)?) {
+                (Some(own), Role::Within(root)) if gather::is_brief_scatter(self, &send, own, root) => {
+                    gather::scatter_now(self.lane(), &send, own, root)
+                }
+                _ => self.by_messages(Collective::Scatter { send, recv, root }),
             }
         }
     }

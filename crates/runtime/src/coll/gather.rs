@@ -11,7 +11,7 @@ use super::{Blocks, FEW};
 use crate::{Comm, Lane, Result};
 
 /// Blocks up to this size arrive in one frame, so nothing is gained by waiting for several at once.
-const BRIEF: usize = 1024;
+pub(super) const BRIEF: usize = 1024;
 
 /// `send` is `None` at a root whose block is in place.
 pub(super) async fn gather(
@@ -59,6 +59,31 @@ pub(super) unsafe fn gather_now(lane: Lane<'_>, own: &Buf, recv: &Blocks, root: 
         // A block that does not fit is no reason to leave the others unreceived.
         let others = (0..lane.size()).filter(|&from| from != root);
         others.map(|from| lane.recv_now(&recv.get(from), from)).fold(Ok(()), Result::and)
+    }
+}
+
+/// As [`is_brief`], for [`scatter_now`].
+#[inline]
+pub(super) fn is_brief_scatter(comm: &Comm, send: &Blocks, own: &Buf, root: usize) -> bool {
+    let are_brief =
+        || (0..comm.size()).all(|to| send.get(to).len() <= BRIEF) && send.get(root).len() == own.len();
+    comm.size() <= FEW && (comm.rank() != root || are_brief())
+}
+
+/// As [`gather_now`], the other way.
+///
+/// # Safety
+/// See the [module](super).
+#[inline]
+pub(super) unsafe fn scatter_now(lane: Lane<'_>, send: &Blocks, own: &Buf, root: usize) -> Result<()> {
+    // SAFETY: the caller vouches for the memory.
+    unsafe {
+        if lane.rank() != root {
+            return lane.recv_now(own, root);
+        }
+        (0..lane.size()).filter(|&to| to != root).try_for_each(|to| lane.send_now(&send.get(to), to))?;
+        own.copy_from(&send.get(root));
+        Ok(())
     }
 }
 

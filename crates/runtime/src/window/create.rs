@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use bytemuck::{Pod, Zeroable};
 use tramline_engine::rma::MAX_OFFSET;
-use tramline_shm::{Block, Mapping};
+use tramline_shm::{Block, Mapping, Share};
 
 use super::control::{Control, MOST_MEMBERS};
 use super::{Flavor, Target, Window};
@@ -45,6 +45,9 @@ struct Shape {
     size: u64,
     unit: u64,
     context: Context,
+    /// Where the application's memory is, and the block that holds it if that can be mapped.
+    base: u64,
+    share: Share,
 }
 
 /// Where a member's memory is.
@@ -67,6 +70,9 @@ fn sites(shapes: &[Shape], flavor: Flavor) -> Vec<Site> {
             let memory_at = next;
             next = next.saturating_add(size);
             Site { owner: 0, block_len, control_at: rank * size_of::<Control>(), memory_at }
+        }
+        Flavor::Create => {
+            Site { owner: 0, block_len: controls, control_at: rank * size_of::<Control>(), memory_at: 0 }
         }
         _ => Site { owner: rank, block_len: PAGE + size, control_at: 0, memory_at: PAGE },
     };
@@ -126,7 +132,10 @@ impl Window {
             ));
         }
         let runtime = comm.runtime();
-        let shape = Shape { size: size as u64, unit: unit as u64, context: runtime.new_context() };
+        let share =
+            runtime.0.node.as_ref().map(|node| node.share_of(base.0 as *const u8, size)).unwrap_or_default();
+        let (context, start) = (runtime.new_context(), base.0 as u64);
+        let shape = Shape { size: size as u64, unit: unit as u64, context, base: start, share };
         let shapes = coll::allgather_values(comm.lane(), shape).await?;
         for (rank, &Shape { size, unit, .. }) in shapes.iter().enumerate() {
             if unit == 0 {
@@ -168,11 +177,21 @@ impl Window {
             _peers: Vec::new(),
         };
         let allocating = matches!(flavor, Flavor::Allocate | Flavor::Shared);
-        if allocating {
+        let is_mappable = |shape: &Shape| shape.share.len > 0;
+        let lent = one_node
+            && shapes.iter().any(is_mappable)
+            && shapes.iter().all(|shape| is_mappable(shape) || shape.size == 0);
+        if allocating || lent {
             window.map_memory(&sites(&shapes, flavor), is_near, one_node).await?;
         }
+        if allocating {
+            window.base = window.targets[me].direct;
+        } else if lent {
+            let mapped = window.map_lent(&shapes);
+            self::share(&window.comm, mapped.map(|()| 0u8)).await?;
+        }
         window.targets[me].direct = window.base;
-        if !(allocating && one_node) {
+        if !(lent || allocating && one_node) {
             let (len, members) = (window.size(), || (0..group.size()).map(|rank| group.world_rank(rank)));
             // SAFETY: the memory lives as long as the window, whose drop withdraws it.
             let (id, address) = unsafe { runtime.engine().expose(window.base, len, members()) };
@@ -200,8 +219,19 @@ impl Window {
         });
         let offsets = share(&self.comm, offset).await?;
         let mapped = self.map_blocks(sites, &offsets, is_near, one_node);
-        share(&self.comm, mapped.map(|()| 0u8)).await?;
-        self.base = self.targets[me].direct;
+        share(&self.comm, mapped.map(|()| 0u8)).await.map(drop)
+    }
+
+    /// Maps the memory that the other members' applications got from [`Runtime::allocate`].
+    fn map_lent(&mut self, shapes: &[Shape]) -> io::Result<()> {
+        let node = self.comm.runtime().0.node.as_ref().ok_or(io::ErrorKind::Unsupported)?;
+        for (rank, &Shape { base, size, share, .. }) in shapes.iter().enumerate() {
+            if let Some(at) = share.locate(base, size as usize).filter(|_| rank != self.comm.rank()) {
+                let mapping = node.map(share.offset, share.len as usize)?;
+                self.targets[rank].direct = mapping.start().wrapping_add(at);
+                self._peers.push(mapping);
+            }
+        }
         Ok(())
     }
 

@@ -1,0 +1,27 @@
+//! Memory for the application that is quicker to communicate with than its own.
+
+use std::ops::RangeInclusive;
+
+use crate::Runtime;
+
+/// Smaller blocks are not worth a mapping. Larger ones may be meant to stay mostly untouched, and shared memory is
+/// committed at once.
+const SIZES: RangeInclusive<usize> = 32 << 10..=256 << 20;
+
+impl Runtime {
+    /// `len` bytes on a page boundary that the other ranks can map, or `None` if the heap is the better place.
+    /// It is if the job has a network, since only private memory stays registered.
+    pub fn allocate(&self, len: usize) -> Option<*mut u8> {
+        let node = self
+            .0
+            .node
+            .as_ref()
+            .filter(|node| node.allows_single_copy() && node.size() == self.size() as usize)?;
+        SIZES.contains(&len).then(|| node.lend(len).ok())?
+    }
+}
+
+/// Frees what [`Runtime::allocate`] gave. Returns false if `start` is not from there.
+pub fn deallocate(start: *mut u8) -> bool {
+    tramline_shm::take_back(start)
+}

@@ -1,0 +1,135 @@
+//! Shared memory that the application uses as its own, so that peers can copy to and from it with plain loads
+//! and stores.
+//!
+//! It must behave like private memory in a `fork`. So the parent copies it first, and the child puts the copy
+//! in its place.
+
+use std::cell::Cell;
+use std::collections::{BTreeMap, VecDeque};
+use std::io;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use bytemuck::{Pod, Zeroable};
+
+use crate::{Block, Mapping, Node};
+
+/// Each block is a mapping, and a process has a limited number of those.
+const MOST_BLOCKS: usize = 4096;
+/// Blocks that were given back are kept up to these bounds, since a new one costs a fault for each page.
+const MOST_SPARE: usize = 8;
+const MOST_SPARE_BYTES: usize = 32 << 20;
+
+/// A block as peers know it. All zeroes is none.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Pod, Zeroable)]
+#[repr(C)]
+pub struct Share {
+    /// For [`Node::map`].
+    pub offset: u64,
+    /// Its bytes.
+    pub len: u64,
+    /// Its address in its owner's process.
+    pub start: u64,
+}
+
+impl Share {
+    /// How far into the block the owner's `len` bytes at `address` start, if they lie in it.
+    pub fn locate(&self, address: u64, len: usize) -> Option<usize> {
+        let at = address.checked_sub(self.start).filter(|&at| at < self.len)?;
+        (len as u64 <= self.len - at).then_some(at as usize)
+    }
+}
+
+struct Loans {
+    /// By address.
+    blocks: BTreeMap<usize, Block>,
+    spare: VecDeque<Block>,
+}
+
+static LOANS: Mutex<Loans> = Mutex::new(Loans { blocks: BTreeMap::new(), spare: VecDeque::new() });
+/// Whether there ever was one.
+static ANY: AtomicBool = AtomicBool::new(false);
+
+fn loans() -> MutexGuard<'static, Loans> {
+    LOANS.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl Node {
+    /// At least `len` bytes that start on a page, and last until [`take_back`].
+    pub fn lend(self: &Arc<Self>, len: usize) -> io::Result<*mut u8> {
+        let mut loans = loans();
+        // SAFETY: the handlers live as long as the process.
+        let register = || unsafe { libc::pthread_atfork(Some(before_fork), Some(in_parent), Some(in_child)) };
+        if loans.blocks.len() >= MOST_BLOCKS || !ANY.load(Relaxed) && register() != 0 {
+            return Err(io::ErrorKind::OutOfMemory.into());
+        }
+        ANY.store(true, Relaxed);
+        let fits = |block: &Block| (len..=2 * len).contains(&block.len) && Arc::ptr_eq(&block.node, self);
+        let spare = loans.spare.iter().position(fits).and_then(|index| loans.spare.remove(index));
+        let block = spare.map_or_else(|| self.allocate(len), Ok)?;
+        Ok(loans.blocks.entry(block.start().addr()).or_insert(block).start())
+    }
+
+    /// The lent block that holds `len` bytes at `start`, or else none.
+    pub fn share_of(&self, start: *const u8, len: usize) -> Share {
+        let find = || {
+            let loans = loans();
+            let (&start, block) = loans.blocks.range(..=start.addr()).next_back()?;
+            let share = Share { offset: block.offset(), len: block.len as u64, start: start as u64 };
+            std::ptr::eq(&*block.node, self).then_some(share)
+        };
+        let found = ANY.load(Relaxed).then(find).flatten();
+        found.filter(|share| share.locate(start as u64, len).is_some()).unwrap_or_default()
+    }
+}
+
+/// Ends what [`Node::lend`] began. Returns false if `start` is not from there.
+pub fn take_back(start: *mut u8) -> bool {
+    let mut loans = loans();
+    let Some(block) = loans.blocks.remove(&start.addr()) else { return false };
+    loans.spare.push_back(block);
+    while loans.spare.len() > MOST_SPARE
+        || loans.spare.iter().map(|block| block.len).sum::<usize>() > MOST_SPARE_BYTES
+    {
+        loans.spare.pop_front();
+    }
+    true
+}
+
+/// The loans, locked, and a copy of each block.
+type Snapshot = (MutexGuard<'static, Loans>, Vec<io::Result<Mapping>>);
+
+thread_local! {
+    static FORKING: Cell<Option<Snapshot>> = const { Cell::new(None) };
+}
+
+extern "C" fn before_fork() {
+    let loans = loans();
+    let copy = |block: &Block| {
+        // SAFETY: both mappings have that length.
+        Mapping::private(block.len)
+            .inspect(|copy| unsafe { copy.start().copy_from(block.start(), block.len) })
+    };
+    let copies = loans.blocks.values().map(copy).collect();
+    let _ = FORKING.try_with(|forking| forking.set(Some((loans, copies))));
+}
+
+extern "C" fn in_parent() {
+    let _ = FORKING.try_with(Cell::take);
+}
+
+extern "C" fn in_child() {
+    let Ok(Some((mut loans, copies))) = FORKING.try_with(Cell::take) else { return };
+    for (block, copy) in std::mem::take(&mut loans.blocks).into_values().zip(copies) {
+        // SAFETY: the copy has the block's length and contents. Without one, the child loses the memory, and so
+        // cannot write to its parent's.
+        if copy.and_then(|copy| unsafe { copy.replace(block.start()) }).is_err() {
+            // SAFETY: as above.
+            let _ = unsafe { rustix::mm::munmap(block.start().cast(), block.len) };
+        }
+        // Dropping a block would free the parent's memory.
+        std::mem::forget(block);
+    }
+    std::mem::forget(std::mem::take(&mut loans.spare));
+}
