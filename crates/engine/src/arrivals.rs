@@ -12,6 +12,7 @@ impl Core {
         match kind {
             wire::MORE => self.on_more(peer, rest)?,
             wire::ANNOUNCE => self.on_announce(peer, split(frame)?.0)?,
+            wire::ENCLOSED => split(frame).and_then(|(head, bytes)| self.on_enclosed(peer, head, bytes))?,
             wire::GRANT => self.on_grant(peer, split(frame)?.0)?,
             wire::DATA => self.on_data(peer, value, rest)?,
             wire::TAKEN | wire::WITHDRAWN => self.on_taken(peer, value, kind == wire::WITHDRAWN)?,
@@ -83,7 +84,7 @@ mod tests {
             1 => any::<u64>(),
         ];
         let value = prop_oneof![3 => Just(0u32), 2 => 0..4u32, 1 => 0..200u32];
-        (1..=14u32, value, prop::collection::vec(word, 0..16)).prop_map(|(kind, value, words)| {
+        (1..=15u32, value, prop::collection::vec(word, 0..16)).prop_map(|(kind, value, words)| {
             [bytemuck::bytes_of(&Note { kind, value }), bytemuck::cast_slice(&words)].concat()
         })
     }

@@ -113,7 +113,11 @@ fn send_message(
 ) -> Step {
     let (len, started) = (slot.buf.len(), slot.stage == Stage::Sending);
     if !started && (synchronous || len > peer.limits.eager_limit || len + ENVELOPE_COST > peer.credit) {
-        return announce(links, peer, request, slot);
+        return if len <= wire::MOST_ENCLOSED {
+            enclose(links, peer, request, slot)
+        } else {
+            announce(links, peer, request, slot)
+        };
     }
     let first = Head { kind: wire::EAGER, detail: len as u32, envelope: slot.envelope };
     let head = if started { bytes_of(&Note { kind: wire::MORE, value: 0 }) } else { bytes_of(&first) };
@@ -130,6 +134,17 @@ fn send_message(
     }
     slot.moved += part;
     if slot.moved == len { Step::Finished(request) } else { Step::Partly }
+}
+
+fn enclose(links: &mut Links, peer: &mut Peer, request: Request, slot: &mut Slot) -> Step {
+    let head = Head { kind: wire::ENCLOSED, detail: request.to_bits(), envelope: slot.envelope };
+    // SAFETY: the buffer of an active send is readable.
+    if !unsafe { links.send_part(peer.route, bytes_of(&head), &slot.buf, 0, slot.buf.len()) } {
+        return Step::Full;
+    }
+    slot.stage = Stage::Announced;
+    peer.traffic.announced.add(slot.buf.len());
+    Step::Gone
 }
 
 fn announce(links: &mut Links, peer: &mut Peer, request: Request, slot: &mut Slot) -> Step {

@@ -12,7 +12,7 @@ use crate::wire::{self, Head, Malformed, Offer, split};
 use crate::{Engine, Envelope, Fault, Request, Status};
 
 /// Payloads up to this size wait in the queue itself.
-const INLINE: usize = 48;
+const INLINE: usize = wire::MOST_ENCLOSED;
 
 /// A message that came before its receive.
 pub struct Message {
@@ -26,14 +26,24 @@ pub enum Body {
     Stored(Vec<u8>, usize),
     /// The sender's request, and what it holds.
     Announced(u32, Offer),
+    /// The sender's request, and all that it holds.
+    Enclosed(u32, u8, [u8; INLINE]),
 }
 
 impl Body {
     pub fn len(&self) -> usize {
         match *self {
-            Body::Inline(len, _) => len.into(),
+            Body::Inline(len, _) | Body::Enclosed(_, len, _) => len.into(),
             Body::Stored(_, len) => len,
             Body::Announced(_, offer) => offer.len as usize,
+        }
+    }
+
+    /// The sender's request, if that waits for the match.
+    pub fn waiting_send(&self) -> Option<u32> {
+        match *self {
+            Body::Announced(send, _) | Body::Enclosed(send, ..) => Some(send),
+            _ => None,
         }
     }
 }
@@ -206,13 +216,15 @@ impl Engine {
         let len = body.len();
         slot.accept(peer, envelope, len);
         let bytes = match &body {
-            Body::Inline(_, bytes) => Some(&bytes[..len]),
+            Body::Inline(_, bytes) | Body::Enclosed(_, _, bytes) => Some(&bytes[..len]),
             Body::Stored(bytes, _) => Some(&bytes[..]),
             Body::Announced(..) => None,
         };
         bytes.into_iter().for_each(|bytes| slot.store(0, bytes));
         let sender = core.peers.get(peer);
-        if bytes.is_some_and(|bytes| bytes.len() == len) {
+        if let Body::Enclosed(send, ..) = body {
+            core.taken(peer, request, send);
+        } else if bytes.is_some_and(|bytes| bytes.len() == len) {
             core.requests.finish(request);
             core.peers.repay(peer, len);
         } else if sender.lost.is_some() {
@@ -282,6 +294,21 @@ impl Core {
             None => Landing::Unexpected(self.keep(peer, head.envelope, bytes, len)),
         };
         self.peers.get(peer).partial = Some(Partial { landing, at: bytes.len(), len });
+        Ok(())
+    }
+
+    pub(crate) fn on_enclosed(&mut self, peer: Rank, head: Head, bytes: &[u8]) -> Result<(), Malformed> {
+        let mut inline = [0; INLINE];
+        inline.get_mut(..bytes.len()).ok_or(Malformed)?.copy_from_slice(bytes);
+        let Some(request) = self.posted.take(head.envelope) else {
+            let body = Body::Enclosed(head.detail, bytes.len() as u8, inline);
+            self.unexpected.push(head.envelope, Message { peer, body });
+            return Ok(());
+        };
+        let slot = self.requests.active(request).ok_or(Malformed)?;
+        slot.accept(peer, head.envelope, bytes.len());
+        slot.store(0, bytes);
+        self.taken(peer, request, head.detail);
         Ok(())
     }
 

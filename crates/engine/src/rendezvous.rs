@@ -111,7 +111,7 @@ impl Core {
         }
     }
 
-    fn taken(&mut self, peer: Rank, request: Request, send: u32) {
+    pub(crate) fn taken(&mut self, peer: Rank, request: Request, send: u32) {
         self.peers.queue_note(peer, wire::TAKEN, send);
         self.requests.finish(request);
     }
@@ -139,7 +139,7 @@ impl Core {
     }
 
     pub(crate) fn on_withdraw(&mut self, peer: Rank, send: u32) {
-        let is_it = |message: &Message| matches!(message.body, Body::Announced(name, _) if name == send);
+        let is_it = |message: &Message| message.body.waiting_send() == Some(send);
         let found = self.unexpected.iter().find(|(_, _, message)| message.peer == peer && is_it(message));
         if let Some(key) = found.map(|(key, ..)| key) {
             self.unexpected.remove(key);

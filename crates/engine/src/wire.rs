@@ -33,6 +33,12 @@ pub const ANSWER: u32 = 12;
 pub const LOCKED: u32 = 13;
 /// [`Batch`]: a record pointed outside the window, and was skipped.
 pub const REFUSED: u32 = 14;
+/// [`Head`] that names a send in `detail`, and all of a message so short that it takes no more room than its
+/// announcement would. The send waits for [`TAKEN`].
+pub const ENCLOSED: u32 = 15;
+
+/// The longest such message.
+pub const MOST_ENCLOSED: usize = 48;
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
