@@ -69,14 +69,15 @@ static struct {
     long (*measure)(void);
     /* A table that reaches a new largest size is no leak. */
     long slack;
-    bool holds_scratch;
+    /* What a short warm-up may not have seen: remains of freed objects, and the collectives' scratch. */
+    long short_slack;
     long early, late;
 } gauges[] = {
-    {"heap blocks", blocks, 128, false, 0, -1},
-    {"KiB of heap", heap, 4096, true, 0, -1},
-    {"KiB resident", resident, 16384, true, 0, -1},
-    {"mappings", mappings, 32, false, 0, -1},
-    {"descriptors", descriptors, 0, false, 0, -1},
+    {"heap blocks", blocks, 128, 1024, 0, -1},
+    {"KiB of heap", heap, 4096, 32768, 0, -1},
+    {"KiB resident", resident, 16384, 32768, 0, -1},
+    {"mappings", mappings, 32, 0, 0, -1},
+    {"descriptors", descriptors, 0, 0, 0, -1},
 };
 enum { GAUGES = sizeof gauges / sizeof *gauges };
 
@@ -90,11 +91,9 @@ void sample(double progress) {
 
 const char *judge_growth(long steps) {
     static char text[256];
-    /* Collectives keep up to 32 MiB of scratch, and a short warm-up may not have met a large one. */
-    long scratch = steps < 20000 ? 32 << 10 : 0;
     for (int i = 0, at = 0; i < GAUGES; i++) {
         long early = gauges[i].early, late = gauges[i].late;
-        if (late > early + gauges[i].slack + gauges[i].holds_scratch * scratch)
+        if (late > early + gauges[i].slack + (steps < 20000 ? gauges[i].short_slack : 0))
             fail("growth from %ld to %ld %s", early, late, gauges[i].name);
         at += snprintf(text + at, sizeof text - at, "%s%ld to %ld %s", i ? ", " : "", early, late, gauges[i].name);
     }

@@ -114,7 +114,7 @@ static void take_step(void) {
 
     static void *volatile leaked;
     if (is_faulty("hang")) MPI_Recv(NULL, 0, MPI_BYTE, 0, 99, world.comm, MPI_STATUS_IGNORE);
-    for (int i = 0; i < 3 && is_faulty("heap"); i++) leaked = malloc(8), CHECK(leaked);
+    for (int i = 0; i < 10 && is_faulty("heap"); i++) leaked = malloc(8), CHECK(leaked);
     if (is_faulty("descriptor") && step % ROUND == 0) open("/dev/null", O_RDONLY);
 }
 
