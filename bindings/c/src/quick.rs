@@ -3,7 +3,7 @@
 //! Each function does the whole call and returns true, or does nothing and returns false. So it needs no
 //! error handling, and its entry point saves few registers.
 
-use crate::datatype::{plain_element, plain_run};
+use crate::datatype::{FIRST_PAGE, plain_bytes, plain_element, plain_run};
 use crate::prelude::*;
 use crate::rma::aims;
 use tramline_datatype::Op;
@@ -75,10 +75,26 @@ pub fn put(
     their_ty: Type,
     win: WinHandle,
 ) -> bool {
-    let Some(len) = plain_run(at, items, ty) else { return false };
-    let Some(aim) = aims::find(win, rank) else { return false };
+    let Some(len) = tiny_run(at, (items, ty), (their_items, their_ty)) else { return false };
     // SAFETY: the program's buffer holds its items, and an aim is forgotten when its epoch ends.
-    items == their_items && ty == their_ty && len <= TINY && unsafe { aim.put(at, len, disp as isize) }
+    aims::find(win, rank).is_some_and(|aim| unsafe { aim.put_direct(at, len, disp as isize) })
+}
+
+/// A put into a batch, or a longer one. Apart from [`put`], these save the registers that they need.
+#[inline(always)]
+pub fn put_again(
+    at: Address,
+    items: Count,
+    ty: Type,
+    rank: i32,
+    disp: Count,
+    their_items: Count,
+    their_ty: Type,
+    win: WinHandle,
+) -> bool {
+    let (Some(len), Some(aim)) = (plain_run(at, items, ty), aims::find(win, rank)) else { return false };
+    // SAFETY: as for `put`.
+    items == their_items && ty == their_ty && unsafe { aim.put(at, len, disp as isize) }
 }
 
 #[inline(always)]
@@ -92,9 +108,9 @@ pub fn get(
     their_ty: Type,
     win: WinHandle,
 ) -> bool {
-    let (Some(len), Some(aim)) = (plain_run(at, items, ty), aims::find(win, rank)) else { return false };
+    let Some(len) = tiny_run(at, (items, ty), (their_items, their_ty)) else { return false };
     // SAFETY: as for `put`.
-    items == their_items && ty == their_ty && len <= TINY && unsafe { aim.get(at, len, disp as isize) }
+    aims::find(win, rank).is_some_and(|aim| unsafe { aim.get(at, len, disp as isize) })
 }
 
 #[inline(always)]
@@ -175,5 +191,11 @@ pub fn compare_and_swap(
     unsafe { aim.swap([new, expected], old, len, disp as isize) }
 }
 
-/// Longer copies call a function.
-const TINY: usize = 64;
+/// The length of a few predefined items that are the same at both ends. Longer copies call a function.
+#[inline(always)]
+fn tiny_run(at: Address, ours: (Count, Type), theirs: (Count, Type)) -> Option<usize> {
+    if ours.0 != theirs.0 || ours.1 != theirs.1 || (at as isize) < FIRST_PAGE as isize {
+        return None;
+    }
+    plain_bytes(ours.0, ours.1).filter(|&len| len <= 64)
+}

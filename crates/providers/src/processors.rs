@@ -24,7 +24,7 @@ impl Processors {
         let set = sched_getaffinity(None).unwrap_or_default();
         let allowed: Vec<usize> = (0..CpuSet::MAX_CPU).filter(|&cpu| set.is_set(cpu)).collect();
         let runs = allowed.chunk_by(|a, b| a + 1 == *b).map(|run| (run[0], run[run.len() - 1])).collect();
-        Processors { boot: read_to_string("/proc/sys/kernel/random/boot_id").unwrap_or_default(), runs }
+        Processors { boot: tramline_transport::boot_id().unwrap_or_default(), runs }
     }
 
     pub fn is_beside(&self, other: &Processors) -> bool {

@@ -6,11 +6,13 @@
 #[cfg(any(test, feature = "conformance"))]
 pub mod conformance;
 mod remote;
+mod stores;
 
 use std::os::fd::BorrowedFd;
 use std::time::Duration;
 
 pub use remote::{Access, Key, Region, RegionId, RemoteMemory, Transfer};
+pub use stores::Stores;
 
 /// A process's index in the whole job.
 pub type Rank = u32;
@@ -125,4 +127,9 @@ pub trait Provider: Send {
     fn counters(&self) -> Vec<(&'static str, u64)> {
         Vec::new()
     }
+}
+
+/// What ranks have in common if they run on one kernel, and no others do.
+pub fn boot_id() -> std::io::Result<String> {
+    std::fs::read_to_string("/proc/sys/kernel/random/boot_id")
 }

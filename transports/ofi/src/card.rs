@@ -21,7 +21,7 @@ pub struct Card {
 impl Card {
     pub fn new(facts: &Facts, message_size: usize, name: Vec<u8>) -> Card {
         let name_len = if facts.has_text_addresses() { 0 } else { name.len() };
-        let boot = || std::fs::read_to_string("/proc/sys/kernel/random/boot_id").unwrap_or_default();
+        let boot = || tramline_transport::boot_id().unwrap_or_default();
         Card {
             provider: facts.provider.clone(),
             shape: format!(

@@ -6,7 +6,6 @@
 
 mod copy;
 mod door;
-mod filler;
 mod joint;
 mod lent;
 mod mapping;

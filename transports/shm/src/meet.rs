@@ -79,7 +79,7 @@ impl Lobby {
         let mut name = Box::new(0u64);
         rustix::rand::getrandom(bytemuck::bytes_of_mut(&mut *name), rustix::rand::GetRandomFlags::empty())?;
         let mut boot = [0; 36];
-        io::Read::read_exact(&mut std::fs::File::open("/proc/sys/kernel/random/boot_id")?, &mut boot)?;
+        io::Read::read_exact(&mut tramline_transport::boot_id()?.as_bytes(), &mut boot)?;
         let network = std::fs::metadata("/proc/thread-self/ns/net")?.ino();
         let alarm = UnixDatagram::bind_addr(&address(*name, "alarm")?)?;
         alarm.set_nonblocking(true)?;

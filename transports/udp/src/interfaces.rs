@@ -83,7 +83,7 @@ fn host_name() -> String {
 
 /// The kernel's boot and the network namespace.
 fn identity() -> io::Result<u64> {
-    let mut bytes = std::fs::read("/proc/sys/kernel/random/boot_id")?;
+    let mut bytes = tramline_transport::boot_id()?.into_bytes();
     bytes.extend(std::fs::read_link("/proc/thread-self/ns/net")?.as_os_str().as_encoded_bytes());
     Ok(rapidhash::v3::rapidhash_v3(&bytes))
 }

@@ -42,7 +42,7 @@ pub fn plain_element(datatype: DatatypeHandle) -> Element {
 }
 
 /// The lowest address at which a program can have memory.
-const FIRST_PAGE: usize = 4096;
+pub const FIRST_PAGE: usize = 4096;
 
 /// The size of `count` items, if the type is predefined with no gaps and the count is an ordinary one.
 #[inline(always)]

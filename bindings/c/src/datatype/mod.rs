@@ -10,7 +10,7 @@ pub mod packing;
 mod predefined;
 
 pub use definition::Definition;
-pub use lookup::{buffer, plain_bytes, plain_element, plain_run};
+pub use lookup::{FIRST_PAGE, buffer, plain_bytes, plain_element, plain_run};
 pub use predefined::predefine;
 
 use crate::attributes;

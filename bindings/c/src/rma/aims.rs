@@ -5,24 +5,26 @@
 
 use crate::prelude::*;
 use std::cell::UnsafeCell;
+use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicU64, AtomicUsize};
 use tramline_runtime::{Aim, Window, this_thread};
 
 const PLACES: usize = 16;
+/// The name of no target, since no window has that many ranks.
+const NOBODY: u64 = i32::MAX as u64;
 
 #[repr(align(64))]
-struct Place(UnsafeCell<(u64, u64, Aim)>);
+struct Place(UnsafeCell<(u64, Aim)>);
 
 // SAFETY: only the thread in `OWNER` touches a place.
 unsafe impl Sync for Place {}
 
 /// The first thread that made one. The others do without.
 static OWNER: AtomicUsize = AtomicUsize::new(0);
-/// Changes whenever an epoch may have ended.
-static ERA: AtomicU64 = AtomicU64::new(1);
-/// By rank: an era, a window and a rank, and their aim.
-static AIMS: [Place; PLACES] = [const { Place(UnsafeCell::new((0, 0, Aim::NOWHERE))) }; _];
+/// The same, or zero if an epoch may have ended since the places were filled.
+static VALID_FOR: AtomicUsize = AtomicUsize::new(0);
+/// By rank: a window and a rank, and their aim.
+static AIMS: [Place; PLACES] = [const { Place(UnsafeCell::new((NOBODY, Aim::NOWHERE))) }; _];
 
 #[inline(always)]
 fn name(win: WinHandle, rank: i32) -> u64 {
@@ -37,12 +39,12 @@ fn missed() -> Option<&'static Aim> {
 
 #[inline(always)]
 pub fn find(win: WinHandle, rank: i32) -> Option<&'static Aim> {
-    if OWNER.load(Relaxed) != this_thread() {
+    if VALID_FOR.load(Relaxed) != this_thread() {
         return None;
     }
     // SAFETY: this thread is the owner, and is done with the aim before it remembers another.
-    let (era, key, aim) = unsafe { &*AIMS[rank as usize % PLACES].0.get() };
-    if *era != ERA.load(Relaxed) || *key != name(win, rank) {
+    let (key, aim) = unsafe { &*AIMS[rank as usize % PLACES].0.get() };
+    if *key != name(win, rank) {
         // A branch, where a conditional move would make the aim's address wait for the comparison.
         return missed();
     }
@@ -51,17 +53,27 @@ pub fn find(win: WinHandle, rank: i32) -> Option<&'static Aim> {
 
 #[inline(always)]
 pub fn remember(win: WinHandle, window: &Window, rank: i32) {
-    let (me, era) = (this_thread(), ERA.load(Relaxed));
-    let owner = OWNER.load(Relaxed);
-    if (owner == me || owner == 0 && OWNER.compare_exchange(0, me, Relaxed, Relaxed).is_ok())
+    if (VALID_FOR.load(Relaxed) == this_thread() || start_afresh())
         && let Some(aim) = window.aim(rank)
     {
         // SAFETY: this thread is the owner.
-        unsafe { *AIMS[rank as usize % PLACES].0.get() = (era, name(win, rank), aim) };
+        unsafe { *AIMS[rank as usize % PLACES].0.get() = (name(win, rank), aim) };
     }
+}
+
+/// Empties the places, if this thread is the owner or can become it.
+fn start_afresh() -> bool {
+    let (me, owner) = (this_thread(), OWNER.load(Relaxed));
+    let is_owner = owner == me || owner == 0 && OWNER.compare_exchange(0, me, Relaxed, Relaxed).is_ok();
+    if is_owner {
+        VALID_FOR.store(me, Relaxed);
+        // SAFETY: this thread is the owner.
+        AIMS.iter().for_each(|place| unsafe { (*place.0.get()).0 = NOBODY });
+    }
+    is_owner
 }
 
 /// Call before anything that may end an epoch or a window.
 pub fn forget() {
-    ERA.fetch_add(1, Relaxed);
+    VALID_FOR.store(0, Relaxed);
 }

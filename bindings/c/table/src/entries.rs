@@ -102,12 +102,15 @@ fn entry(function: &Function) -> String {
     let (list, returns) = (list.join(", "), scalar(function.returns.unwrap_or("int")));
     let signature = |prefix| format!("unsafe extern \"C\" fn {prefix}_{name}({list}) -> {returns}");
     // The rest has the same signature, so that the entry point can jump to it.
-    let (rest, body) = function.quick.as_ref().map_or((String::new(), body.clone()), |quick| {
-        let names: Vec<_> = function.parameters.iter().map(|p| format!("r#{}", p.name())).collect();
-        let quick = call(function, &format!("crate::quick::{quick}"));
-        let rest = format!("#[inline(never)] {} {{ unsafe {{ {body} }} }}\n", signature("REST"));
-        (rest, format!("if {quick} {{ 0 }} else {{ REST_{name}({}) }}", names.join(", ")))
-    });
+    let names: Vec<_> = function.parameters.iter().map(|p| format!("r#{}", p.name())).collect();
+    let (rest, body) = function.quick.iter().zip(["REST", "LAST"]).rev().fold(
+        (String::new(), body),
+        |(rest, body), (quick, tier)| {
+            let quick = call(function, &format!("crate::quick::{quick}"));
+            let rest = format!("{rest}#[inline(never)] {} {{ unsafe {{ {body} }} }}\n", signature(tier));
+            (rest, format!("if {quick} {{ 0 }} else {{ {tier}_{name}({}) }}", names.join(", ")))
+        },
+    );
     let export = |prefix| format!("#[unsafe(no_mangle)] {} {{ unsafe {{ {body} }} }}\n", signature(prefix));
     rest + &export("MPI") + &export("PMPI")
 }

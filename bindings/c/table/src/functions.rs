@@ -35,8 +35,8 @@ pub struct Function {
     pub returns: Option<&'static str>,
     pub form: Option<Form>,
     pub extra: bool,
-    /// The function in `quick` that is tried first.
-    pub quick: Option<String>,
+    /// The functions in `quick` that are tried first, in order.
+    pub quick: Vec<String>,
     /// The path of the Rust function, or why there is none.
     pub implementation: Result<String, &'static str>,
 }
@@ -69,14 +69,15 @@ impl Function {
         let (name, (list, tail)) = parts.unwrap_or_else(|| panic!("cannot read `{line}`"));
         let list = list.split(',').map(str::trim).filter(|text| !["", "..."].contains(text));
         let (mut returns, mut form, mut extra, mut rust_name) = (None, None, false, None);
-        let mut quick = None;
+        let mut quick = Vec::new();
         let mut words = tail.split_whitespace();
         while let Some(word) = words.next() {
             match word {
                 "->" => returns = words.next(),
                 "=" => rust_name = words.next().map(String::from),
                 "forms" => form = Some(Form::Blocking),
-                "quick" => quick = Some(name.to_lowercase()),
+                "quick" => quick.push(name.to_lowercase()),
+                "again" => quick.push(name.to_lowercase() + "_again"),
                 "extra" => extra = true,
                 _ => panic!("cannot read `{word}` in `{line}`"),
             }

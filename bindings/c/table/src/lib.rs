@@ -17,7 +17,8 @@
 //!
 //! The flag `forms` adds the non-blocking and persistent forms, and passes a last argument of type `Form`.
 //! In `= rust_name::<LARGE>`, the constant says whether the large-count form was called.
-//! The flag `quick` first tries the function of the same name in the module `quick`.
+//! The flag `quick` first tries the function of the same name in the module `quick`, and `again` then
+//! the one whose name ends with `_again`.
 //! The flag `extra` marks a name that is outside the standard ABI.
 
 mod constants;

@@ -48,8 +48,22 @@ impl Aim {
     /// The offset of `len` bytes at a displacement, if they lie in the target's memory.
     #[inline(always)]
     pub(super) fn offset(&self, displacement: isize, len: usize) -> Option<u64> {
-        let offset = (displacement as u64).checked_mul(self.unit)?;
+        let offset = (displacement as i64).checked_mul(self.unit as i64)? as u64;
         (offset.checked_add(len as u64)? <= self.size).then_some(offset)
+    }
+
+    /// Copies `len` bytes to a displacement, if the memory is mapped.
+    ///
+    /// # Safety
+    /// As for [`Aim::put`].
+    #[inline(always)]
+    pub unsafe fn put_direct(&self, from: *const u8, len: usize, displacement: isize) -> bool {
+        let Some(offset) = self.offset(displacement, len).filter(|_| !self.direct.is_null()) else {
+            return false;
+        };
+        // SAFETY: the caller's promise, and the range lies in the target's memory.
+        unsafe { copy(from, self.direct.add(offset as usize), len) };
+        true
     }
 
     /// Copies `len` bytes to a displacement or into a batch.
@@ -63,10 +77,8 @@ impl Aim {
         // in place while its window lives, and this holds the engine's lock.
         unsafe {
             if !self.direct.is_null() {
-                copy(from, self.direct.add(offset as usize), len);
-                return true;
-            }
-            if self.origin.is_null() {
+                return self.put_direct(from, len, displacement);
+            } else if self.origin.is_null() {
                 return false;
             }
             let Some(mut engine) = (*self.lock).enter_at_home() else { return false };

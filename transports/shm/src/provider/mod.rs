@@ -17,6 +17,8 @@ use crate::ring::Reader;
 use crate::segment::{Channel, MAX_FRAME};
 use crate::streak::Streak;
 
+/// From this length on, a payload may be streamed into a ring. A shorter one would not repay the fence.
+const LARGE: usize = 3 << 10;
 /// The sleep when a wake-up cannot be relied on.
 const NAP: Duration = Duration::from_micros(200);
 

@@ -2,12 +2,12 @@
 
 use tramline_transport::Sink;
 
-use crate::ring::{Frame, Reader};
+use crate::ring::{Frame, LINE, MARK, Reader};
 use crate::segment::{Channel, MAX_FRAME};
 use crate::streak::Streak;
 use crate::sync::Ordering;
 
-use super::{Member, Shm};
+use super::{LARGE, Member, Shm};
 
 /// The most frames that one poll takes from one ring.
 const BATCH: usize = 64;
@@ -24,6 +24,21 @@ unsafe fn bytes_of<'a>(channel: &Channel, frame: Frame, streak: &mut Streak) -> 
     streak.reads(channel, frame.line, len);
     // SAFETY: `MAX_FRAME` bytes follow every line, and the writer leaves them alone until the release.
     unsafe { std::slice::from_raw_parts(start, len) }
+}
+
+/// Moves past a frame that has been read. Returns true when that gave a batch of lines back.
+///
+/// It first stores to each line of a small frame. The writer gets a line that its reader has changed in a single
+/// transfer, which takes less than half as long as getting one that its reader has only read.
+#[inline(always)]
+fn release(ring: &mut Reader<Channel>, frame: Frame) -> bool {
+    let (start, mut at) = (ring.lines.payload(frame.line), 0);
+    while frame.len < LARGE && at < MARK + frame.len {
+        // SAFETY: the byte is in a line of the frame, which is the reader's until the release, and is no mark.
+        unsafe { start.add(at).write_volatile(0) };
+        at += LINE;
+    }
+    ring.release(frame.len)
 }
 
 impl Shm {
@@ -47,7 +62,7 @@ impl Shm {
         };
         // SAFETY: the frame is ready, and is released only afterwards.
         let taken = take(unsafe { bytes_of(&ring.lines, frame, streak) })?;
-        if ring.release(frame.len) {
+        if release(ring, frame) {
             self.node.nudge(place);
         }
         Some(taken)
@@ -76,7 +91,7 @@ impl Shm {
                 } else {
                     sink.frame(peer, bytes);
                 }
-                if ring.release(frame.len) {
+                if release(ring, frame) {
                     self.node.nudge(place);
                 }
                 (moved, member.lively) = (true, true);

@@ -1,24 +1,23 @@
 //! Writing frames.
 
 use bytemuck::Pod;
-use tramline_transport::Error;
+use tramline_transport::{Error, Stores};
 
-use crate::copy::copy;
+use crate::copy::{copy, stream};
 use crate::door::Door;
-use crate::filler::{Filler, LARGE};
 use crate::node::Node;
 use crate::ring::{LINE, MARK, Writer};
 use crate::segment::{Channel, MAX_FRAME};
 use crate::streak::Streak;
 use crate::sync::AtomicU8;
 
-use super::{Member, Shm};
+use super::{LARGE, Member, Shm};
 
 pub(crate) struct Outgoing {
     pub ring: Writer<Channel>,
     door: Door<'static>,
     flag: &'static AtomicU8,
-    filler: Filler,
+    stores: Stores<25>,
 }
 
 impl Outgoing {
@@ -55,7 +54,7 @@ impl Shm {
         // SAFETY: the channel is backed, and `self.node` keeps the segment.
         let (channel, (door, flag)) =
             unsafe { (node.segment.channel(node.me, place), node.segment.entrance(node.me, place)) };
-        member.writer = Some(Outgoing { ring: Writer::new(channel), door, flag, filler: Filler::default() });
+        member.writer = Some(Outgoing { ring: Writer::new(channel), door, flag, stores: Stores::default() });
     }
 
     /// Where to write a frame of `len` bytes, if there is room.
@@ -119,7 +118,12 @@ impl Shm {
         unsafe {
             let to = start.add(head.len());
             match &mut self.members[place].writer {
-                Some(out) if len >= LARGE => out.filler.fill(body, to, len),
+                Some(out) if len >= LARGE => {
+                    out.stores.write(
+                        len,
+                        |streaming| if streaming { stream(body, to, len) } else { copy(body, to, len) },
+                    )
+                }
                 _ => copy(body, to, len),
             }
             copy(head.as_ptr(), start, head.len());
@@ -131,7 +135,7 @@ impl Shm {
     /// Whether a payload that has to be gathered should be written straight into the ring. If not, gather
     /// it elsewhere and use [`Shm::send`]: scattered stores into a distant reader's lines are very slow.
     pub fn wants_direct_fill(&mut self, place: usize) -> bool {
-        self.writer(place).is_some_and(|out| out.filler.steps_aside())
+        self.writer(place).is_some_and(|out| out.stores.steps_aside())
     }
 
     pub(crate) fn send_private(&mut self, place: usize, frame: &[u8]) -> bool {

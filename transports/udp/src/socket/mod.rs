@@ -1,5 +1,6 @@
 //! The real [`Network`]: a fixed number of sockets for IPv4 and IPv6, and the monotonic clock.
 
+mod copy;
 mod outlet;
 mod shelf;
 

@@ -14,7 +14,9 @@ use std::sync::atomic::{Ordering, fence};
 use rustix::mm::{Advice, MapFlags, ProtFlags};
 use rustix::pipe::{IoSliceRaw, PipeFlags, SpliceFlags};
 use tramline_settings::info;
+use tramline_transport::Stores;
 
+use super::copy::{overwrite, stream};
 use super::outlet::Outlet;
 use crate::network::{Gather, Loan};
 
@@ -57,27 +59,6 @@ impl Drop for Pages {
     }
 }
 
-/// Copies to memory that a device or another core read last. On x86-64 the string instruction takes
-/// whole cache lines without fetching them first, which `memcpy` does not at a datagram's length.
-///
-/// # Safety
-/// As for [`std::ptr::copy_nonoverlapping`].
-#[inline]
-unsafe fn overwrite(to: *mut u8, from: *const u8, len: usize) {
-    // SAFETY: both ways touch only the two ranges.
-    unsafe {
-        #[cfg(target_arch = "x86_64")]
-        if len >= 512 {
-            return std::arch::asm!(
-                "rep movsb",
-                inout("rdi") to => _, inout("rsi") from => _, inout("rcx") len => _,
-                options(nostack, preserves_flags),
-            );
-        }
-        to.copy_from_nonoverlapping(from, len);
-    }
-}
-
 #[derive(Default)]
 pub struct Shelf {
     pages: Option<Pages>,
@@ -85,6 +66,7 @@ pub struct Shelf {
     lent: u32,
     pipe: Option<(OwnedFd, OwnedFd)>,
     failures: u32,
+    stores: Stores<100>,
 }
 
 impl Shelf {
@@ -105,14 +87,20 @@ impl Shelf {
         self.pages = self.pages.take().or_else(Pages::map);
         self.pipe = self.pipe.take().or_else(|| rustix::pipe::pipe_with(PipeFlags::CLOEXEC).ok());
         let (slot, (from_pipe, to_pipe)) = (self.pages.as_ref()?.slot(index), self.pipe.as_ref()?);
-        let copy = |part: &libc::iovec, offset: usize| {
+        let place = |part: &libc::iovec, offset: usize| {
             assert!(offset + part.iov_len <= len, "a train's datagrams have one length");
-            // SAFETY: the part is readable, and fits the slot, which is not lent.
-            unsafe { overwrite(slot.add(offset), part.iov_base.cast(), part.iov_len) };
+            (slot.wrapping_add(offset), part.iov_base.cast::<u8>().cast_const(), part.iov_len)
         };
-        train.iter().enumerate().for_each(|(i, [header, payload])| copy(payload, i * step + header.iov_len));
-        fence(Ordering::Release);
-        train.iter().enumerate().for_each(|(i, [header, _])| copy(header, i * step));
+        self.stores.write(len, |streaming| {
+            let payloads = || {
+                train.iter().zip(0..).map(|([header, payload], i)| place(payload, i * step + header.iov_len))
+            };
+            // SAFETY: each part is readable, and fits the slot, which is not lent.
+            unsafe { if streaming { stream(payloads) } else { payloads().for_each(|part| overwrite(part)) } };
+            fence(Ordering::Release);
+            // SAFETY: as above.
+            train.iter().zip(0..).for_each(|([header, _], i)| unsafe { overwrite(place(header, i * step)) });
+        });
         // SAFETY: the slot holds `len` bytes, and the kernel only reads them, since this end writes.
         let piped = unsafe {
             let bytes = IoSliceRaw::from_slice(std::slice::from_raw_parts(slot, len));
