@@ -1,12 +1,9 @@
 //! Memory for the application that is quicker to communicate with than its own.
 
-use std::ops::RangeInclusive;
-
 use crate::Runtime;
 
-/// Smaller blocks are not worth a mapping. Larger ones may be meant to stay mostly untouched, and shared memory is
-/// committed at once.
-const SIZES: RangeInclusive<usize> = 32 << 10..=256 << 20;
+/// A larger block may be meant to stay mostly untouched, and shared memory is committed at once.
+const LARGEST: usize = 256 << 20;
 
 impl Runtime {
     /// `len` bytes on a page boundary that the other ranks can map, or `None` if the heap is the better place.
@@ -17,7 +14,7 @@ impl Runtime {
             .node
             .as_ref()
             .filter(|node| node.allows_single_copy() && node.size() == self.size() as usize)?;
-        SIZES.contains(&len).then(|| node.lend(len).ok())?
+        (1..=LARGEST).contains(&len).then(|| node.lend(len).ok())?
     }
 }
 

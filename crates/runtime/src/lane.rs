@@ -63,24 +63,32 @@ pub struct Lane<'c> {
     comm: &'c Comm,
     number: u32,
     channel: u8,
+    /// Whether the caller does nothing else until the collective is over.
+    is_blocking: bool,
 }
 
 impl<'c> Lane<'c> {
     /// The lane of the collective with this ticket, within the local group.
     #[inline]
     pub fn new(comm: &'c Comm, ticket: Ticket) -> Self {
-        Lane { comm, number: ticket.0, channel: LANE }
+        Lane { comm, number: ticket.0, channel: LANE, is_blocking: false }
     }
 
     /// A lane outside the order of collectives, for members that agree on `tag`.
     pub fn tagged(comm: &'c Comm, tag: u32) -> Self {
-        Lane { comm, number: tag, channel: LANE | TAGGED }
+        Lane { comm, number: tag, channel: LANE | TAGGED, is_blocking: false }
     }
 
     /// The same lane, to and from the other group of an intercommunicator.
     #[inline]
     pub fn remote(self) -> Self {
         Lane { channel: self.channel | REMOTE, ..self }
+    }
+
+    /// The same lane, for a caller that does nothing else until the collective is over.
+    #[inline]
+    pub(crate) fn blocking(self) -> Self {
+        Lane { is_blocking: true, ..self }
     }
 
     /// The communicator.
@@ -129,7 +137,11 @@ impl<'c> Lane<'c> {
         unsafe {
             if let Err(error) = self.require_members() {
                 return Pending::new(runtime, Err(error));
-            } else if engine.try_send(peer, envelope, &buf) {
+            } else if buf
+                .contiguous()
+                .is_some_and(|start| engine.try_send_tiny(peer, envelope, start, buf.len()))
+                || engine.try_send(peer, envelope, &buf)
+            {
                 return Pending::ready(runtime, Status::EMPTY);
             }
             Pending::new(runtime, engine.send(peer, envelope, buf, false, 0).map_err(Into::into))
@@ -163,17 +175,24 @@ impl<'c> Lane<'c> {
     /// `buf` must be writable, and otherwise unused.
     #[inline]
     pub(crate) unsafe fn recv_now(self, buf: &Buf, from: usize) -> Result<()> {
-        let (runtime, peer) = (self.comm.runtime(), self.peers().world_rank(from));
         // SAFETY: the caller's promise.
         unsafe {
-            match buf
-                .contiguous()
-                .and_then(|start| runtime.try_receive(peer, self.envelope(from), start, buf.len()))
-            {
+            match self.blocking().try_recv(buf, from) {
                 Some(_) => Ok(()),
-                None => runtime.block_on(self.recv(buf.clone(), from)).map(drop),
+                None => self.comm.runtime().block_on(self.recv(buf.clone(), from)).map(drop),
             }
         }
+    }
+
+    /// On a blocking lane, receives a message that is in the sender's ring or soon will be.
+    ///
+    /// # Safety
+    /// As for [`Lane::recv_now`].
+    #[inline]
+    pub(crate) unsafe fn try_recv(self, buf: &Buf, from: usize) -> Option<Status> {
+        let (start, peer) = (buf.contiguous().filter(|_| self.is_blocking)?, self.peers().world_rank(from));
+        // SAFETY: the caller's promise.
+        unsafe { self.comm.runtime().try_receive(peer, self.envelope(from), start, buf.len()) }
     }
 
     /// Starts a receive.

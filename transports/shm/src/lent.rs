@@ -17,6 +17,9 @@ use crate::{Block, Mapping, Node};
 
 /// Each block is a mapping, and a process has a limited number of those.
 const MOST_BLOCKS: usize = 4096;
+/// A small block takes a page and helps only a window, so it is lent only while there are few.
+const SMALL: usize = 32 << 10;
+const FEW_BLOCKS: usize = 64;
 /// Blocks that were given back are kept up to these bounds, since a new one costs a fault for each page.
 const MOST_SPARE: usize = 8;
 const MOST_SPARE_BYTES: usize = 32 << 20;
@@ -58,10 +61,11 @@ fn loans() -> MutexGuard<'static, Loans> {
 impl Node {
     /// At least `len` bytes that start on a page, and last until [`take_back`].
     pub fn lend(self: &Arc<Self>, len: usize) -> io::Result<*mut u8> {
-        let mut loans = loans();
+        let (mut loans, most) = (loans(), if len < SMALL { FEW_BLOCKS } else { MOST_BLOCKS });
+        let len = len.next_multiple_of(rustix::param::page_size());
         // SAFETY: the handlers live as long as the process.
         let register = || unsafe { libc::pthread_atfork(Some(before_fork), Some(in_parent), Some(in_child)) };
-        if loans.blocks.len() >= MOST_BLOCKS || !ANY.load(Relaxed) && register() != 0 {
+        if loans.blocks.len() >= most || !ANY.load(Relaxed) && register() != 0 {
             return Err(io::ErrorKind::OutOfMemory.into());
         }
         ANY.store(true, Relaxed);

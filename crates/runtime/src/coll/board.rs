@@ -23,6 +23,8 @@ const CAPACITY: usize = 2048;
 const MOST_READ: usize = 16 << 10;
 /// Between two ranks, the stage is quicker above this many bytes.
 const MOST_FOR_TWO: usize = 512;
+/// Between two ranks, a block that is only moved goes quicker by a single copy above this many bytes.
+const MOST_STAGED_FOR_TWO: usize = 256 << 10;
 const MOST_RANKS: usize = 128;
 /// A communicator gets a board at this many collectives, so that short-lived ones cost nothing.
 const WORTH_IT: u32 = 8;
@@ -150,6 +152,13 @@ impl Board {
         Ok(None)
     }
 
+    /// As [`Board::staged`], for blocks that are only moved.
+    fn staged_blocks<'a>(&'a self, comm: &'a Comm, len: usize) -> Result<Option<Staged<'a>>> {
+        let is_copied_once =
+            self.size == 2 && len > MOST_STAGED_FOR_TWO && self.memory.node.allows_single_copy();
+        self.staged(comm, if is_copied_once { TOO_LONG } else { len })
+    }
+
     /// One round: shows `len`, runs `meanwhile`, and waits for the other ranks. Gives false unless all
     /// showed as much, and then the caller must run a collective in which all wait for all. That fails if the
     /// round did because a member is lost.
@@ -267,7 +276,7 @@ impl Comm {
                 let (input, recv) = (Data::new(input.clone()), Table::new(recv));
                 recv.prepare(self.runtime(), self.size());
                 return Ok(board
-                    .staged(self, len)?
+                    .staged_blocks(self, len)?
                     .is_some_and(|staged| staged.allgather(&input, recv, send.is_none())));
             }
             let Some(posts) = board.post(self, input) else { return Ok(false) };
@@ -283,7 +292,7 @@ impl Comm {
         // SAFETY: the caller vouches for the memory.
         let (source, target) = unsafe { (Table::new(send.unwrap_or(recv)), Table::new(recv)) };
         let len = Some(source.get(0).len()).filter(|&len| len > 0 && len == target.get(0).len());
-        let staged = board.staged(self, len.unwrap_or(TOO_LONG))?;
+        let staged = board.staged_blocks(self, len.unwrap_or(TOO_LONG))?;
         Ok(staged.is_some_and(|staged| staged.alltoall(|to| source.get(to), target, send.is_none())))
     }
 

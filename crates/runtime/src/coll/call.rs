@@ -61,7 +61,7 @@ impl Collective {
 impl Comm {
     /// Runs `body` to its end as this communicator's next collective.
     pub fn collectively<'a, F: Future>(&'a self, body: impl FnOnce(Lane<'a>) -> F) -> F::Output {
-        self.runtime().block_on(body(Lane::new(self, self.ticket())))
+        self.runtime().block_on(body(self.lane().blocking()))
     }
 
     /// Starts a collective. A persistent one takes its ticket once, and starts with that each time.

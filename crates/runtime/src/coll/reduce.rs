@@ -3,7 +3,7 @@
 
 use super::halving::by_halving;
 use super::memory::{ALIGN, Data, Scratch, Span};
-use super::reduction::Reduction;
+use super::reduction::{Reduction, pieces};
 use super::transfers::{Transfers, disagreement, out_of_step};
 use super::tree::{Shape, distances};
 use crate::{Lane, Result};
@@ -73,13 +73,43 @@ pub(super) async fn reduce(
         partial.transfers.send(partial.mine.first(HEADER).data(), child);
     }
     partial.finish().await?;
-    if large {
+    if large && size == 2 && !lane.comm().nodes().networked() {
+        return Box::pin(by_streaming(lane, input, output, op, root)).await;
+    } else if large {
         return Box::pin(by_halving(lane, input, output, op, Some(root))).await;
     }
     if rank == root {
         output.write(0, partial.value());
     }
     Ok(())
+}
+
+/// Between two ranks of a node, one sends while the other reduces: halving would move half as much again.
+async fn by_streaming(
+    lane: Lane<'_>,
+    input: &Data<'_>,
+    output: &Data<'_>,
+    op: &Reduction,
+    root: usize,
+) -> Result<()> {
+    let piece = op.round(SMALL);
+    let scratch = Scratch::new(2 * piece.next_multiple_of(ALIGN))?;
+    let [own, incoming] = [0, 1].map(|half| scratch.span().cell(half, piece.next_multiple_of(ALIGN)));
+    let mut transfers = Transfers::new(lane);
+    for range in pieces(input.len(), piece) {
+        let (mine, theirs) = (input.view(range.clone(), own), incoming.first(range.len()));
+        if lane.rank() != root {
+            transfers.send(mine.data(), root);
+            transfers.wait().await?;
+            continue;
+        }
+        transfers.take(theirs.data(), root ^ 1).await?.ok_or_else(out_of_step)?;
+        let (out, (left, right)) =
+            (output.place(range.clone(), theirs), if root == 0 { (mine, theirs) } else { (theirs, mine) });
+        op.apply(out, left, right)?;
+        output.commit(range.start, out);
+    }
+    transfers.finish().await
 }
 
 /// The value of a subtree, as a message: a header with a claim that all ranks must share, and then the

@@ -39,8 +39,13 @@ impl<'a> Transfers<'a> {
 
     /// Receives, and waits for that alone. Gives the length, or `None` if the message did not fit.
     pub async fn take(&mut self, data: Data<'a>, from: usize) -> Result<Option<usize>> {
+        let buf = data.into_buf();
         // SAFETY: the data is valid for `'a`, which outlives this future.
-        match unsafe { self.lane.recv(data.into_buf(), from) }.await {
+        if let Some(status) = unsafe { self.lane.try_recv(&buf, from) } {
+            return Ok(Some(status.len));
+        }
+        // SAFETY: as above.
+        match unsafe { self.lane.recv(buf, from) }.await {
             Ok(status) => Ok(Some(status.len)),
             Err(error) if error.class() == Class::Truncate => Ok(None),
             Err(error) => Err(error),
