@@ -1,6 +1,5 @@
 //! A rank's connection to its launcher.
 
-use std::env;
 use std::io::{BufRead, BufReader, Write};
 use std::os::fd::{BorrowedFd, FromRawFd, RawFd};
 use std::os::unix::net::UnixStream;
@@ -12,6 +11,7 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use rustix::io::{FdFlags, fcntl_getfd, fcntl_setfd, retry_on_intr};
 use rustix::net::{SendFlags, send, sockopt::socket_type};
 
+use crate::origin::number;
 use crate::{Error, Line, Listener};
 
 /// Set by a launcher that takes pipelined requests, and a message with an abort.
@@ -60,10 +60,6 @@ pub struct Job {
 
 /// Outlives the [`Job`], so that a rank whose start fails can still say why.
 static LINK: OnceLock<Arc<Link>> = OnceLock::new();
-
-pub(crate) fn number<T: FromStr>(name: &str) -> Option<T> {
-    env::var(name).ok()?.parse().ok()
-}
 
 fn field<T: FromStr>(line: &Line, key: &str) -> Result<T, Error> {
     let value = line.get(key).and_then(|value| value.parse().ok());

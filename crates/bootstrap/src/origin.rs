@@ -3,7 +3,10 @@
 use std::{env, fs};
 
 use crate::Error;
-use crate::job::number;
+
+pub(crate) fn number<T: std::str::FromStr>(name: &str) -> Option<T> {
+    std::env::var(name).ok()?.parse().ok()
+}
 
 /// Variables by which other launchers give themselves away, the least value that implies several
 /// processes, and what to do instead.

@@ -77,6 +77,17 @@ fn synchronize(window: &Window, how: Sync, rank: i32) -> Result<()> {
     }
 }
 
+/// What a rank that is stuck in it says that it waits in.
+fn name_of(call: &Call) -> &'static &'static str {
+    match call {
+        Call::Split { .. } | Call::Collective(_) | Call::Allocate { .. } => &"a collective",
+        Call::Probe { .. } => &"probe",
+        Call::ReceiveAny { .. } => &"a receive",
+        Call::Synchronize { .. } => &"a window's epoch",
+        _ => &"a wait for a transfer",
+    }
+}
+
 /// Carries out `call` on the communicator `handle`.
 ///
 /// # Safety
@@ -91,6 +102,7 @@ pub unsafe fn execute(handle: Handle, call: &Call) -> Result<Reply> {
         }
         let comm = &*handle.cast::<Comm>();
         let runtime = comm.runtime();
+        tramline_runtime::note_call(name_of(call));
         Ok(match *call {
             Call::Abort { code, message: Span { start, len, .. } } => {
                 runtime.abort(code, &String::from_utf8_lossy(std::slice::from_raw_parts(start, len)))

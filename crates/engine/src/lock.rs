@@ -123,6 +123,10 @@ impl<T: Guarded> Lock<T> {
 
     /// Enters as the helper thread, unless the home thread is inside.
     pub fn borrow(&self) -> Option<Guard<'_, T>> {
+        // Only a hint, which spares a thread in a long call to its provider the cost of a revocation.
+        if self.inside.load(Relaxed) {
+            return None;
+        }
         let home = self.revoke();
         self.helper.store(this_thread(), Relaxed);
         (!self.inside.load(Acquire)).then(|| Guard { lock: self, held: Some(home) })

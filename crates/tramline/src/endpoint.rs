@@ -152,6 +152,7 @@ impl Endpoint {
     pub fn wait(&self, Ticket(request): Ticket) -> Result<Reply> {
         match self.native() {
             Some(comm) => {
+                tramline_runtime::note_call(&"a wait for a transfer");
                 comm.runtime().wait(Request::from_bits(request)).map(Reply::from).map_err(Error::of)
             }
             // SAFETY: the call has no memory.

@@ -121,6 +121,7 @@ impl Comm {
             match endpoint.native() {
                 _ if endpoint.try_send(data, to, tag) => Ok(()),
                 Some(comm) => {
+                    tramline_runtime::note_call(&"send");
                     data.buf().and_then(|buf| comm.send(&buf, to, tag, Mode::Standard)).map_err(Error::of)
                 }
                 None => endpoint.wait(endpoint.start_send(data, to, tag)?).map(drop),
@@ -158,6 +159,7 @@ impl Comm {
         Ok(Status::of(unsafe {
             match endpoint.native() {
                 Some(comm) => {
+                    tramline_runtime::note_call(&"recv");
                     data.buf().and_then(|buf| comm.recv(&buf, from, tag)).map_err(Error::of)?.into()
                 }
                 None => endpoint.wait(endpoint.start_receive(data, from, tag)?)?,

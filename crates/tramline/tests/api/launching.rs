@@ -89,3 +89,42 @@ fn handles_cross_threads() {
         Ok(())
     });
 }
+
+/// Where a rank leaves word that it got to its end, since `launch` tells only of the first failure.
+fn witness(launcher: u32, rank: usize) -> std::path::PathBuf {
+    format!("{}/survivor-{launcher}-{rank}", env!("CARGO_TARGET_TMPDIR")).into()
+}
+
+fn outliving(world: Comm, fail: fn() -> RankResult) -> RankResult {
+    if world.rank() == 1 {
+        return fail();
+    }
+    let (other, large) = (2 - world.rank(), crate::pattern(crate::LARGE, 3));
+    let errors = [world.recv(&mut [0u8], 1, 0).map(drop), world.send(&large, 1, 0), world.barrier()];
+    for error in errors.map(Result::unwrap_err) {
+        assert_eq!((error.kind(), error.peer()), (ErrorKind::RankFailed, Some(1)), "{error}");
+    }
+    match world.rank() {
+        0 => world.send(&large, other, 0)?,
+        _ => assert!(world.recv_vec::<u8>(None, 0)?.0 == large),
+    }
+    Ok(std::fs::write(witness(std::os::unix::process::parent_id(), world.rank()), "")?)
+}
+
+#[test]
+fn with_keep_going_the_others_outlive_a_failure() {
+    let bodies: [fn(Comm) -> RankResult; 3] = [
+        |world| outliving(world, || Err("no mesh".into())),
+        |world| outliving(world, || panic!("no mesh")),
+        |world| outliving(world, || std::process::exit(0)),
+    ];
+    for (body, provider) in bodies.into_iter().flat_map(|body| [(body, Provider::Shm), (body, Provider::Udp)])
+    {
+        let error =
+            job().providers(&[provider]).interface("lo").keep_going(true).launch(3, body).unwrap_err();
+        assert_eq!((error.kind(), error.peer()), (ErrorKind::RankFailed, Some(1)), "{error}");
+        for rank in [0, 2] {
+            std::fs::remove_file(witness(std::process::id(), rank)).expect("a survivor did not finish");
+        }
+    }
+}
