@@ -2,13 +2,6 @@
  * ranks: 2
  * setups: plain */
 #include "check.h"
-#include <sys/resource.h>
-
-static long peak_bytes(void) {
-    struct rusage usage;
-    getrusage(RUSAGE_SELF, &usage);
-    return usage.ru_maxrss * KIB;
-}
 
 int main(void) {
     start();

@@ -1,6 +1,5 @@
 //! Receives that wait for a message.
 
-use std::collections::VecDeque;
 use std::collections::hash_map::Entry;
 
 use rustc_hash::FxHashMap;
@@ -16,8 +15,9 @@ struct Node<T> {
 }
 
 pub struct Posted<T> {
-    /// The youngest receives, oldest first.
-    fresh: VecDeque<(Envelope, T)>,
+    /// The youngest receives, oldest first, after `taken` that are gone. A `VecDeque` would cost a call a push.
+    fresh: Vec<(Envelope, T)>,
+    taken: usize,
     /// The older ones: the first and the last node for each pattern.
     chains: FxHashMap<Envelope, (u32, u32)>,
     nodes: Slab<Node<T>>,
@@ -26,10 +26,10 @@ pub struct Posted<T> {
     indexed: u64,
 }
 
-impl<T: PartialEq> Posted<T> {
+impl<T: Copy + PartialEq> Posted<T> {
     pub fn new() -> Self {
         let (fresh, chains, nodes) = Default::default();
-        Posted { fresh, chains, nodes, shapes: [0; SHAPES], indexed: 0 }
+        Posted { fresh, taken: 0, chains, nodes, shapes: [0; SHAPES], indexed: 0 }
     }
 
     #[inline(always)]
@@ -45,7 +45,27 @@ impl<T: PartialEq> Posted<T> {
 
     #[inline(always)]
     pub fn push(&mut self, pattern: Envelope, value: T) {
-        self.fresh.push_back((pattern, value));
+        if !self.has_room() {
+            self.make_room();
+        }
+        self.fresh.push((pattern, value));
+    }
+
+    #[cold]
+    fn make_room(&mut self) {
+        self.fresh.drain(..std::mem::take(&mut self.taken));
+        self.fresh.reserve(self.fresh.len().max(64));
+    }
+
+    #[inline(always)]
+    fn pop_fresh(&mut self) -> Option<(Envelope, T)> {
+        let oldest = *self.fresh.get(self.taken)?;
+        self.taken += 1;
+        if self.taken == self.fresh.len() {
+            self.taken = 0;
+            self.fresh.clear();
+        }
+        Some(oldest)
     }
 
     /// Removes the oldest receive that takes `message`.
@@ -57,7 +77,7 @@ impl<T: PartialEq> Posted<T> {
             return Some(value);
         }
         loop {
-            let (pattern, value) = self.fresh.pop_front()?;
+            let (pattern, value) = self.pop_fresh()?;
             if pattern.accepts(message) {
                 return Some(value);
             }
@@ -105,7 +125,7 @@ impl<T: PartialEq> Posted<T> {
 
     /// Withdraws a receive, if it is there.
     pub fn remove(&mut self, pattern: Envelope, value: &T) {
-        while let Some((pattern, value)) = self.fresh.pop_front() {
+        while let Some((pattern, value)) = self.pop_fresh() {
             self.index(pattern, value);
         }
         let (mut before, mut node) = (END, self.chains.get(&pattern).map_or(END, |chain| chain.0));
