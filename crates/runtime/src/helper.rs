@@ -162,7 +162,7 @@ impl Runtime {
             let Some(engine) = lock.borrow() else { return };
             if !self.advance_with(engine, false) {
                 let Some(bed) = lock.borrow().map(|mut engine| engine.lie_down(alarm)) else { return };
-                if let Some(bed) = bed.filter(|_| helper.is_wanted()) {
+                if let Some(bed) = bed.filter(|_| helper.is_wanted() && !self.0.tasks.is_ready(false)) {
                     // SAFETY: `finalize` stops this thread before it closes the providers.
                     unsafe { bed.sleep() };
                 }

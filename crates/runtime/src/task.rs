@@ -63,13 +63,10 @@ impl Wake for Task {
             return;
         }
         let (runtime, background) = (self.runtime.clone(), self.background);
-        if background {
-            runtime.0.tasks.background.push(self);
-        } else {
-            runtime.0.tasks.foreground.push(self);
-            // The waking thread may be the helper, which must leave the task to a sleeping one.
-            runtime.wake_waiters();
-        }
+        let tasks = &runtime.0.tasks;
+        if background { &tasks.background } else { &tasks.foreground }.push(self);
+        // The waking thread may not stay to run it, and one that sleeps may have just found the queue empty.
+        runtime.wake_waiters();
     }
 }
 
@@ -119,5 +116,50 @@ impl Runtime {
         let queues = [background].into_iter().chain(application.then_some(foreground));
         let ready = queues.flat_map(|queue| (0..queue.len.load(SeqCst)).map_while(|_| queue.pop()));
         ready.map(Task::run).count() > 0
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::mpsc::channel;
+    use std::time::{Duration, Instant};
+
+    use super::*;
+    use crate::{Config, Fabric, Path, Setup, Waiting};
+
+    #[test]
+    fn a_task_that_another_thread_wakes_ends_the_sleep_of_its_waiter() {
+        for background in [true, false] {
+            let (fabric, config) =
+                (Fabric { paths: vec![Path::Own], ..Fabric::default() }, Config::default());
+            let (nodes, waiting) = (vec![0], Waiting::Sleep);
+            let runtime = Runtime::new(Setup {
+                rank: 0,
+                fabric,
+                nodes,
+                config,
+                waiting,
+                helper: false,
+                launcher: None,
+            })
+            .unwrap();
+            let ((wakers, waker), mut polls) = (channel(), 0);
+            let second_poll = std::future::poll_fn(move |context| {
+                polls += 1;
+                wakers.send(context.waker().clone()).unwrap();
+                if polls == 1 { Poll::Pending } else { Poll::Ready(Ok(Status::EMPTY)) }
+            });
+            let request = runtime.spawn(second_poll, background, 0).unwrap();
+            let (limit, began) = (Duration::from_secs(30), Instant::now());
+            std::thread::scope(|scope| {
+                let waiter = scope.spawn(|| runtime.wait_for(request, limit));
+                while runtime.0.helper.sleepers() == 0 {
+                    std::thread::yield_now();
+                }
+                waker.recv().unwrap().wake();
+                assert!(matches!(waiter.join().unwrap(), Some(Ok(_))));
+            });
+            assert!(began.elapsed() < limit, "only the deadline woke the waiter");
+        }
     }
 }
