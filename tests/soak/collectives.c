@@ -1,5 +1,6 @@
 /* Collectives, in all three forms. Each rank gives noise that all know, so each can work out its result. */
 #include "soak.h"
+#include <unistd.h>
 
 enum { BARRIER, BCAST, REDUCE, ALLREDUCE, SCAN, EXSCAN, REDUCE_SCATTER, GATHER, SCATTER, ALLGATHER, ALLTOALL, KINDS };
 
@@ -86,6 +87,8 @@ void start_collective(Collective *c, Team team, bool is_blocking) {
 
 void end_collective(Collective *c) {
     if (c->request != MPI_REQUEST_NULL) doing("the end of a non-blocking collective");
+    /* The helper thread takes the collective over, and has to hand it back. */
+    if (c->request != MPI_REQUEST_NULL && !own(8)) usleep(own(2500));
     MPI_Wait(&c->request, MPI_STATUS_IGNORE);
     if (c->request != MPI_REQUEST_NULL) MPI_Request_free(&c->request);
     end_buffer(&c->in, c->given, c->in.len);
