@@ -155,7 +155,7 @@ impl Builder {
     }
 
     /// Lets the other ranks go on when one fails or dies. Their calls that need it then fail with
-    /// [`RankFailed`](crate::ErrorKind::RankFailed), and so does `launch` once all have ended.
+    /// [`PeerLost`](crate::ErrorKind::PeerLost), and `launch` gives the first failure once all have ended.
     /// Under `mpiexec`, its `--keep-going` decides instead.
     ///
     /// ```

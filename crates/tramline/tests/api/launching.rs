@@ -102,7 +102,7 @@ fn outliving(world: Comm, fail: fn() -> RankResult) -> RankResult {
     let (other, large) = (2 - world.rank(), crate::pattern(crate::LARGE, 3));
     let errors = [world.recv(&mut [0u8], 1, 0).map(drop), world.send(&large, 1, 0), world.barrier()];
     for error in errors.map(Result::unwrap_err) {
-        assert_eq!((error.kind(), error.peer()), (ErrorKind::RankFailed, Some(1)), "{error}");
+        assert_eq!((error.kind(), error.peer()), (ErrorKind::PeerLost, Some(1)), "{error}");
     }
     match world.rank() {
         0 => world.send(&large, other, 0)?,
