@@ -52,7 +52,7 @@ pub(crate) struct Shared {
     pub competition: Competition,
     pub tasks: Tasks,
     pub helper: Helper,
-    /// Alarms that no sleeping thread is using.
+    /// Alarms that no sleeping thread is using. The first is made at the start, while descriptors are free.
     pub alarms: Mutex<Vec<Alarm>>,
     pub node: Option<Arc<Node>>,
     pub register: Register,
@@ -81,7 +81,7 @@ impl Runtime {
             competition: Competition::default(),
             tasks: Tasks::default(),
             helper: Helper::default(),
-            alarms: Mutex::default(),
+            alarms: Mutex::new(Alarm::new().into_iter().collect()),
             register: Register::default(),
             inquiry: Inquiry::default(),
             rank,

@@ -66,7 +66,7 @@ impl Socket {
         inlet.bind(&any.into())?;
         Ok(Socket {
             outlets: Outlets::open(any.is_ipv6())?,
-            shelf: Shelf::default(),
+            shelf: Shelf::new(),
             port: inlet.local_addr()?.as_socket().map_or(0, |address| address.port()),
             receive_buffer: inlet.recv_buffer_size()? as u32,
             has_ipv6: any.is_ipv6(),

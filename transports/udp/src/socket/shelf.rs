@@ -59,7 +59,10 @@ impl Drop for Pages {
     }
 }
 
-#[derive(Default)]
+fn new_pipe() -> Option<(OwnedFd, OwnedFd)> {
+    rustix::pipe::pipe_with(PipeFlags::CLOEXEC).ok()
+}
+
 pub struct Shelf {
     pages: Option<Pages>,
     /// A bit for each slot that is lent.
@@ -70,6 +73,10 @@ pub struct Shelf {
 }
 
 impl Shelf {
+    pub fn new() -> Shelf {
+        Shelf { pages: None, lent: 0, pipe: new_pipe(), failures: 0, stores: Stores::default() }
+    }
+
     /// Sends the train, or returns `None` if it should go another way. A failure counts as a loss.
     ///
     /// # Safety
@@ -85,7 +92,6 @@ impl Shelf {
         outlet.prepare(train).ok()?;
         let socket = outlet.connection()?;
         self.pages = self.pages.take().or_else(Pages::map);
-        self.pipe = self.pipe.take().or_else(|| rustix::pipe::pipe_with(PipeFlags::CLOEXEC).ok());
         let (slot, (from_pipe, to_pipe)) = (self.pages.as_ref()?.slot(index), self.pipe.as_ref()?);
         let place = |part: &libc::iovec, offset: usize| {
             assert!(offset + part.iov_len <= len, "a train's datagrams have one length");
@@ -115,7 +121,9 @@ impl Shelf {
         if sent == Ok(len) {
             self.failures = 0;
         } else {
+            // The old pipe may hold a part of the train. It goes first, to free its descriptors.
             self.pipe = None;
+            self.pipe = new_pipe();
             self.failures += u32::from(sent != Err(rustix::io::Errno::AGAIN));
             if self.failures == TRIES {
                 info!("udp: sending without splice, which gave {sent:?} for {len} bytes");
