@@ -52,17 +52,22 @@ impl Aim {
         (offset.checked_add(len as u64)? <= self.size).then_some(offset)
     }
 
+    /// The address of `len` bytes at a displacement, if they lie in the target's memory and that is mapped.
+    #[inline(always)]
+    fn mapped(&self, displacement: isize, len: usize) -> Option<*mut u8> {
+        let offset = self.offset(displacement, len).filter(|_| !self.direct.is_null())?;
+        Some(self.direct.wrapping_add(offset as usize))
+    }
+
     /// Copies `len` bytes to a displacement, if the memory is mapped.
     ///
     /// # Safety
     /// As for [`Aim::put`].
     #[inline(always)]
     pub unsafe fn put_direct(&self, from: *const u8, len: usize, displacement: isize) -> bool {
-        let Some(offset) = self.offset(displacement, len).filter(|_| !self.direct.is_null()) else {
-            return false;
-        };
+        let Some(to) = self.mapped(displacement, len) else { return false };
         // SAFETY: the caller's promise, and the range lies in the target's memory.
-        unsafe { copy(from, self.direct.add(offset as usize), len) };
+        unsafe { copy(from, to, len) };
         true
     }
 
@@ -72,15 +77,13 @@ impl Aim {
     /// `from` must be readable for `len` bytes, and the aim's epoch must be open.
     #[inline(always)]
     pub unsafe fn put(&self, from: *const u8, len: usize, displacement: isize) -> bool {
-        let Some(offset) = self.offset(displacement, len) else { return false };
         // SAFETY: the caller's promise, and the range lies in the target's memory. The engine keeps an origin
         // in place while its window lives, and this holds the engine's lock.
         unsafe {
-            if !self.direct.is_null() {
+            if !self.direct.is_null() || self.origin.is_null() {
                 return self.put_direct(from, len, displacement);
-            } else if self.origin.is_null() {
-                return false;
             }
+            let Some(offset) = self.offset(displacement, len) else { return false };
             let Some(mut engine) = (*self.lock).enter_at_home() else { return false };
             engine.try_put(self.origin, offset, from, len)
         }
@@ -92,11 +95,9 @@ impl Aim {
     /// `to` must be writable for `len` bytes, and the aim's epoch must be open.
     #[inline(always)]
     pub unsafe fn get(&self, to: *mut u8, len: usize, displacement: isize) -> bool {
-        let Some(offset) = self.offset(displacement, len).filter(|_| !self.direct.is_null()) else {
-            return false;
-        };
+        let Some(from) = self.mapped(displacement, len) else { return false };
         // SAFETY: the caller's promise, and the range lies in the target's memory.
-        unsafe { copy(self.direct.add(offset as usize), to, len) };
+        unsafe { copy(from, to, len) };
         true
     }
 
