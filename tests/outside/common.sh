@@ -3,7 +3,7 @@
 #
 #   TEST_PREFIX      the installed Tramline (default target/prefix)
 #   TEST_PROVIDERS   the providers to run on (default "shm udp")
-#   TEST_TIMEOUT     seconds for one job (default 300)
+#   TEST_TIMEOUT     seconds for one job (default 300; 1800 for the whole of mpi4py)
 # shellcheck source=scripts/lib.sh
 source "$(dirname "${BASH_SOURCE[0]}")/../../scripts/lib.sh"
 

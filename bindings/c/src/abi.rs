@@ -35,11 +35,14 @@ mod face {
 
 #[cfg(mpich)]
 mod face {
+    use crate::handle::DatatypeHandle;
     use std::ffi::{c_int, c_void};
 
     pub const FACE: &str = "MPICH ABI";
     pub type Word = u32;
     pub const MARK: u32 = 0xc000_0000;
+    pub const MPIX_C_FLOAT16: DatatypeHandle = DatatypeHandle::from_bits(0x4c00_0246);
+    pub const MPIX_BFLOAT16: DatatypeHandle = DatatypeHandle::from_bits(0x4c00_024c);
 
     #[repr(C)]
     #[derive(Clone, Copy, Default)]

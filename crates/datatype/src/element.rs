@@ -53,6 +53,8 @@ elements! {
     ULong: 8, 8, 4;
     WChar: 4, 4, 2;
     F16: 2, 2, 2;
+    /// The upper half of an `F32`.
+    BF16: 2, 2, 2;
     F32: 4, 4, 4;
     F64: 8, 8, 8;
     F128: 16, 16, 16;

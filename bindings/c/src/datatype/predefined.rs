@@ -8,7 +8,9 @@ use tramline_datatype::Element::{self, *};
 const CHAR: Element = if std::ffi::c_char::MIN == 0 { U8 } else { I8 };
 
 macro_rules! elements {
-    ($($handle:ident $element:ident,)*) => { &[$(($handle, stringify!($handle), $element)),*] };
+    ($($(#[$face:meta])? $handle:ident $element:ident,)*) => {
+        &[$($(#[$face])? ($handle, stringify!($handle), $element)),*]
+    };
 }
 
 pub const ELEMENTS: &[(DatatypeHandle, &str, Element)] = elements! {
@@ -28,6 +30,8 @@ pub const ELEMENTS: &[(DatatypeHandle, &str, Element)] = elements! {
     MPI_LOGICAL8 Bool64, MPI_LOGICAL16 Bool128, MPI_INTEGER1 I8, MPI_INTEGER2 I16, MPI_INTEGER4 I32,
     MPI_INTEGER8 I64, MPI_INTEGER16 I128, MPI_REAL2 F16, MPI_REAL4 F32, MPI_REAL8 F64, MPI_REAL16 F128,
     MPI_COMPLEX4 ComplexF16, MPI_COMPLEX8 ComplexF32, MPI_COMPLEX16 ComplexF64, MPI_COMPLEX32 ComplexF128,
+    #[cfg(mpich)] MPIX_C_FLOAT16 F16,
+    #[cfg(mpich)] MPIX_BFLOAT16 BF16,
 };
 
 pub fn predefine() {

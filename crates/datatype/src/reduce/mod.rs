@@ -12,7 +12,7 @@ mod tests;
 mod x87;
 
 use loops::{Isa, Loop, keep_left, keep_right, scalar, vector};
-use number::{Complex, F16, F128, LongDouble, Pair};
+use number::{BF16, Complex, F16, F128, LongDouble, Pair};
 use operation::{Band, Bor, Bxor, Land, Lor, Lxor, Max, MaxLoc, Min, MinLoc, Prod, Sum};
 
 use crate::Element;
@@ -116,6 +116,7 @@ fn choose(op: Op, element: Element, isa: Isa) -> Option<Loop> {
         E::U128 => integer!(plain, u128, u128),
         E::WChar => None,
         E::F16 => plain!(F16: Sum Prod Min Max),
+        E::BF16 => plain!(BF16: Sum Prod Min Max),
         E::F32 => wide!(f32: Sum Prod Min Max),
         E::F64 => wide!(f64: Sum Prod Min Max),
         E::F128 => plain!(F128: Sum Prod Min Max),

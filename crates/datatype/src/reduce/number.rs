@@ -1,7 +1,7 @@
 //! The arithmetic of each kind of element.
 
 use rustc_apfloat::Float;
-use rustc_apfloat::ieee::{Half, Quad};
+use rustc_apfloat::ieee::{BFloat, Half, Quad};
 
 #[cfg(target_arch = "x86_64")]
 pub(super) use super::x87::Extended as LongDouble;
@@ -63,26 +63,27 @@ macro_rules! software {
     };
 }
 
-#[derive(Clone, Copy)]
-#[repr(transparent)]
-pub(super) struct F16(u16);
+/// Declares the kinds that the processor cannot compute in.
+macro_rules! soft_floats {
+    ($($name:ident($bits:ty) as $soft:ty;)*) => {$(
+        #[derive(Clone, Copy)]
+        #[repr(transparent)]
+        pub(super) struct $name($bits);
 
-#[derive(Clone, Copy)]
-#[repr(transparent)]
-pub(super) struct F128(u128);
-
-impl F16 {
-    fn soft(self) -> Half {
-        Half::from_bits(self.0.into())
-    }
+        impl $name {
+            fn soft(self) -> $soft {
+                <$soft>::from_bits(self.0.into())
+            }
+        }
+    )*};
 }
 
-impl F128 {
-    fn soft(self) -> Quad {
-        Quad::from_bits(self.0)
-    }
+soft_floats! {
+    F16(u16) as Half;
+    BF16(u16) as BFloat;
+    F128(u128) as Quad;
 }
 
 number!(i8, u8, i16, u16, i32, u32, i64, u64, i128, u128: wrapping, |a, b| a < b, |_| false);
 number!(f32, f64: hardware, |a, b| a < b, Self::is_nan);
-number!(F16, F128: software, |a, b| a.soft() < b.soft(), |a: Self| a.soft().is_nan());
+number!(F16, BF16, F128: software, |a, b| a.soft() < b.soft(), |a: Self| a.soft().is_nan());

@@ -175,3 +175,15 @@ fn codes_name_their_values() {
     assert!(Element::ALL.iter().all(|&element| Element::from_code(element as u8) == Some(element)));
     assert_eq!((Op::from_code(Op::NoOp as u8 + 1), Element::from_code(u8::MAX)), (None, None));
 }
+
+#[test]
+fn brain_floats_compute_and_round_to_even() {
+    let brain =
+        |values: [f32; 2]| values.map(|value| ((value.to_bits() >> 16) as u16).to_le_bytes()).concat();
+    let (left, right) = (brain([1.5, 256.0]), brain([-4.0, 3.0]));
+    for (op, expected) in
+        [(Op::Sum, [-2.5, 260.0]), (Op::Prod, [-6.0, 768.0]), (Op::Min, [-4.0, 3.0]), (Op::Max, [1.5, 256.0])]
+    {
+        assert_eq!(reduce(op, Element::BF16, &left, &right), brain(expected), "{op:?}");
+    }
+}
