@@ -9,6 +9,11 @@ mod constants {
     use crate::handle::*;
     use std::ffi::c_int;
     include!(concat!(env!("OUT_DIR"), "/constants.rs"));
+
+    #[cfg(mpich)]
+    pub const MPIX_C_FLOAT16: DatatypeHandle = Handle::from_bits(0x4c00_0246);
+    #[cfg(mpich)]
+    pub const MPIX_BFLOAT16: DatatypeHandle = Handle::from_bits(0x4c00_024c);
 }
 
 #[cfg(not(mpich))]
@@ -35,14 +40,11 @@ mod face {
 
 #[cfg(mpich)]
 mod face {
-    use crate::handle::DatatypeHandle;
     use std::ffi::{c_int, c_void};
 
     pub const FACE: &str = "MPICH ABI";
     pub type Word = u32;
     pub const MARK: u32 = 0xc000_0000;
-    pub const MPIX_C_FLOAT16: DatatypeHandle = DatatypeHandle::from_bits(0x4c00_0246);
-    pub const MPIX_BFLOAT16: DatatypeHandle = DatatypeHandle::from_bits(0x4c00_024c);
 
     #[repr(C)]
     #[derive(Clone, Copy, Default)]

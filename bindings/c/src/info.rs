@@ -48,7 +48,7 @@ fn environment() -> Info {
         ("command", words.next()),
         ("argv", Some(words.collect::<Vec<_>>().join(&b' '))),
         ("maxprocs", runtime().ok().map(|runtime| runtime.size().to_string().into())),
-        ("host", Some(crate::environment::inquiry::host_name())),
+        ("host", Some(host_name())),
         ("wdir", std::env::current_dir().ok().map(|path| path.into_os_string().into_vec())),
     ];
     for (key, value) in pairs {
@@ -57,6 +57,10 @@ fn environment() -> Info {
         }
     }
     info
+}
+
+pub fn host_name() -> Vec<u8> {
+    rustix::system::uname().nodename().to_bytes().into()
 }
 
 pub fn predefine() {

@@ -4,15 +4,36 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use tramline_bootstrap::{Job, decode, encode};
 use tramline_runtime::Result;
-use tramline_settings::Settings;
+use tramline_settings::{Profile, ProviderName, Settings};
 use tramline_shm::Lobby;
 
 use crate::failure;
 use crate::processors::Processors;
-use crate::tuning::Proposal;
 
 /// The version comes first in every release's card, so that any two can name their difference.
 const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+/// The part of a rank's profile that others depend on.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Proposal {
+    pub eager_limits: [Option<usize>; ProviderName::ALL.len()],
+    pub networks: Vec<u8>,
+    /// Why the rank's profile is of no use.
+    pub ignored: Option<String>,
+}
+
+impl Proposal {
+    pub fn of(loaded: &std::result::Result<Option<Profile>, String>) -> Proposal {
+        match loaded {
+            Ok(Some(profile)) => Proposal {
+                eager_limits: profile.eager_limits,
+                networks: profile.networks.iter().map(|&name| name as u8).collect(),
+                ignored: None,
+            },
+            _ => Proposal { ignored: loaded.clone().err(), ..Proposal::default() },
+        }
+    }
+}
 
 #[derive(Serialize, Deserialize)]
 pub struct Card {

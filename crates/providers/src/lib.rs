@@ -18,10 +18,9 @@ use tramline_settings::{Choice, ProviderName, Settings, info, warn};
 use tramline_shm::{Host, Lobby};
 
 use attendant::Attendant;
-use cards::Card;
+use cards::{Card, Proposal};
 pub use tramline_bootstrap::tell_launcher;
 pub use trial::Trial;
-use tuning::Proposal;
 
 fn failure(cause: impl Display) -> Error {
     Error::new(Class::Other, cause.to_string())

@@ -5,33 +5,10 @@
 
 use std::collections::HashSet;
 
-use serde::{Deserialize, Serialize};
 use tramline_runtime::Config;
 use tramline_settings::{Profile, ProviderName, Settings, info, warn};
 
 use crate::cards::Card;
-
-/// The part of a rank's profile that others depend on.
-#[derive(Default, Serialize, Deserialize)]
-pub struct Proposal {
-    eager_limits: [Option<usize>; ProviderName::ALL.len()],
-    networks: Vec<u8>,
-    /// Why the rank's profile is of no use.
-    ignored: Option<String>,
-}
-
-impl Proposal {
-    pub fn of(loaded: &Result<Option<Profile>, String>) -> Proposal {
-        match loaded {
-            Ok(Some(profile)) => Proposal {
-                eager_limits: profile.eager_limits,
-                networks: profile.networks.iter().map(|&name| name as u8).collect(),
-                ignored: None,
-            },
-            _ => Proposal { ignored: loaded.clone().err(), ..Proposal::default() },
-        }
-    }
-}
 
 /// Names each useless profile once, however many ranks have read it.
 pub fn warn_of_ignored(cards: &[Card]) {

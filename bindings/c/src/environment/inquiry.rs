@@ -1,6 +1,6 @@
 //! Clocks, versions, and facts about the machine and the ABI.
 
-use crate::info::Info;
+use crate::info::{Info, host_name};
 use crate::prelude::*;
 
 fn clock(read: unsafe extern "C" fn(libc::clockid_t, *mut libc::timespec) -> c_int) -> f64 {
@@ -25,10 +25,6 @@ pub fn get_version(version: Ptr<c_int>, subversion: Ptr<c_int>) -> Result<()> {
 pub fn get_library_version(version: Ptr<u8>, len: Ptr<c_int>) -> Result<()> {
     let text = format!("Tramline {} (MPI {MPI_VERSION}.{MPI_SUBVERSION}, {FACE})", env!("CARGO_PKG_VERSION"));
     len.set(version.set_text(text.as_bytes(), MPI_MAX_LIBRARY_VERSION_STRING)?)
-}
-
-pub fn host_name() -> Vec<u8> {
-    rustix::system::uname().nodename().to_bytes().into()
 }
 
 pub fn get_processor_name(name: Ptr<u8>, len: Ptr<c_int>) -> Result<()> {
