@@ -20,7 +20,7 @@ mod streak;
 mod sync;
 mod views;
 
-pub use copy::copy;
+pub use copy::{copy, stream};
 pub use lent::{Share, take_back};
 pub use mapping::Mapping;
 pub use meet::{Host, Lobby};

@@ -190,6 +190,16 @@ impl<'a> Span<'a> {
         }
     }
 
+    /// As [`Span::copy_from`], past the cache.
+    pub fn stream_from(self, source: Span) {
+        assert!(source.len <= self.len);
+        if self.start.addr().abs_diff(source.start.addr()) < source.len {
+            return self.copy_from(source);
+        }
+        // SAFETY: both are valid, the length was checked, and they are apart.
+        unsafe { tramline_shm::stream(source.start, self.start, source.len) }
+    }
+
     /// The value at the start of the span.
     #[inline]
     pub fn load<T: bytemuck::Pod>(self) -> T {

@@ -10,6 +10,8 @@ use crate::{Class, Error, Lane, Pending, Result};
 const WINDOW: usize = 64;
 /// A local copy stops this often to let the transfers move on.
 const PIECE: usize = 64 << 10;
+/// Blocks of this total size and their copies outgrow a core's share of the cache. Storing past it is then twice as fast.
+const BEYOND_CACHE: usize = 8 << 20;
 
 /// Transfers that run together.
 ///
@@ -70,12 +72,13 @@ impl<'a> Transfers<'a> {
         // Within a node, two fruitful polls take a sender's offer and invite it to copy. Any more would
         // do its share of the work, and leave it idle while this rank does the rest.
         let mut polls = if comm.nodes().networked() { usize::MAX } else { 2 };
+        let copy = if from.len() * comm.size() >= BEYOND_CACHE { Span::stream_from } else { Span::copy_from };
         for range in pieces(from.len(), PIECE) {
             if polls == 0 {
-                return to.after(range.start).copy_from(from.after(range.start));
+                return copy(to.after(range.start), from.after(range.start));
             }
             polls -= usize::from(comm.runtime().engine().poll());
-            to.after(range.start).copy_from(from.slice(range));
+            copy(to.after(range.start), from.slice(range));
         }
     }
 
