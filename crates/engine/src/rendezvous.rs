@@ -246,6 +246,12 @@ pub enum Remote {
 }
 
 impl Engine {
+    /// Whether several ranks of this node are copying for this one, or have just been asked to.
+    #[inline]
+    pub fn has_helpers(&self) -> bool {
+        self.links.shm.as_ref().is_some_and(|shm| shm.has_helpers())
+    }
+
     /// # Safety
     /// The memory must stay valid until the region is released.
     unsafe fn register(

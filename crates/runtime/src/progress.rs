@@ -111,6 +111,10 @@ impl Runtime {
         loop {
             if self.advance() {
                 patience = Patience::default();
+                // Those that share this processor can do their part of a long copy only if this rank lets them.
+                if self.0.waiting != Waiting::Spin && self.engine().has_helpers() {
+                    std::thread::yield_now();
+                }
             } else if patience.is_over(self.0.waiting, &self.0.competition)
                 && self.sleep_unless(about, done, deadline)
             {

@@ -20,7 +20,7 @@ use crate::{Share, Shm, meet::Card};
 /// Below twice this, a second system call costs more than the help saves.
 const SMALLEST_PIECE: usize = 16 << 10;
 /// Bounds how long one poll copies, and how long the faster rank waits for the slower.
-const LARGEST_PIECE: usize = 1 << 20;
+const LARGEST_PIECE: usize = 512 << 10;
 /// Piece numbers take this many bits, twice, in the shared word; a ticket takes the rest.
 const PIECE_BITS: u32 = 16;
 /// Set in the helper's account when one of its copies failed.
@@ -57,6 +57,8 @@ struct Job {
     ticket: Option<u32>,
     /// Pieces that this rank has taken.
     taken: usize,
+    /// The peer's account of its pieces, when this rank last looked.
+    helped: u64,
     result: io::Result<()>,
 }
 
@@ -64,7 +66,9 @@ struct Job {
 pub struct Joint {
     regions: Slab<(usize, usize, Access)>,
     /// The jobs with each member that has any; only the first is under way.
-    queues: Vec<(usize, VecDeque<Job>)>,
+    queues: VecDeque<(usize, VecDeque<Job>)>,
+    /// Whether the last poll invited a peer, or saw that one had copied.
+    is_helped: bool,
     /// Invitations that this rank is working on, by member.
     helping: Vec<(usize, Invitation)>,
     tickets: u32,
@@ -150,16 +154,34 @@ impl Shm {
         Ok(())
     }
 
-    /// Copies one piece of each transfer. Returns whether anything happened.
+    /// Whether several peers are copying for this rank, or have just been asked to.
+    #[inline]
+    pub fn has_helpers(&self) -> bool {
+        self.joint.queues.len() > 1 && self.joint.is_helped
+    }
+
+    /// Copies a piece for each peer that asks, and one of this rank's own. Returns whether anything happened.
     pub(crate) fn advance_joint(&mut self, sink: &mut dyn Sink) -> bool {
         let mut helping = std::mem::take(&mut self.joint.helping);
         let mut moved = !helping.is_empty();
         helping.retain(|(place, invitation)| self.help(*place, invitation));
         self.joint.helping = helping;
         let mut queues = std::mem::take(&mut self.joint.queues);
+        self.joint.is_helped = false;
+        // Every peer is invited before this rank starts to copy.
+        for (place, queue) in &mut queues {
+            queue
+                .iter_mut()
+                .take(1)
+                .filter(|job| job.ticket.is_none())
+                .for_each(|job| self.start(*place, job));
+        }
+        let mut may_copy = true;
+        queues.rotate_left(usize::from(queues.len() > 1));
         queues.retain_mut(|(place, queue)| {
             let Some(job) = queue.front_mut() else { return false };
-            let (stepped, finished) = self.step(*place, job);
+            let (stepped, finished) = self.step(*place, job, may_copy);
+            may_copy &= !stepped;
             moved |= stepped || finished;
             if let Some(job) = finished.then(|| queue.pop_front()).flatten() {
                 let peer = job.transfer.peer;
@@ -174,36 +196,40 @@ impl Shm {
         moved
     }
 
-    /// Returns whether a piece was copied, and whether the job has ended.
-    fn step(&mut self, place: usize, job: &mut Job) -> (bool, bool) {
+    /// Offers the job's pieces to the peer.
+    fn start(&mut self, place: usize, job: &mut Job) {
         let Transfer { local, remote, len, key, .. } = job.transfer;
-        let Some(channel) = self.writer(place).map(|out| out.ring.lines) else {
+        let Some(channel) = self.writer(place).map(|out| out.ring.lines) else { return };
+        self.joint.tickets = self.joint.tickets.wrapping_add(1);
+        let (ticket, pieces) = (self.joint.tickets, len.div_ceil(piece_size(len)));
+        job.ticket = Some(ticket);
+        channel.helped().store(0, Relaxed);
+        channel.untaken().store(u64::from(ticket) << 32 | pieces as u64, Release);
+        if pieces > 1 {
+            let invitation = Invitation {
+                ticket,
+                inbound: job.writing.into(),
+                region: bytemuck::cast::<_, Permit>(key).region,
+                invited_at: remote,
+                inviter_at: local as u64,
+                len: len as u64,
+                inviter_share: self.node.share_of(local, len),
+            };
+            // Without room for the invitation, this rank copies every piece.
+            self.joint.is_helped |= self.send_private(place, bytemuck::bytes_of(&invitation));
+        }
+    }
+
+    /// Returns whether a piece was copied, and whether the job has ended.
+    fn step(&mut self, place: usize, job: &mut Job, may_copy: bool) -> (bool, bool) {
+        let Transfer { local, remote, len, key, .. } = job.transfer;
+        let Some((channel, ticket)) = self.writer(place).map(|out| out.ring.lines).zip(job.ticket) else {
             job.result = Err(io::Error::other("it is lost"));
             return (false, true);
         };
-        let (piece, Permit { region, share }) = (piece_size(len), bytemuck::cast(key));
+        let (piece, Permit { share, .. }) = (piece_size(len), bytemuck::cast(key));
         let pieces = len.div_ceil(piece);
-        let ticket = *job.ticket.get_or_insert_with(|| {
-            self.joint.tickets = self.joint.tickets.wrapping_add(1);
-            let ticket = self.joint.tickets;
-            channel.helped().store(0, Relaxed);
-            channel.untaken().store(u64::from(ticket) << 32 | pieces as u64, Release);
-            if pieces > 1 {
-                let invitation = Invitation {
-                    ticket,
-                    inbound: job.writing.into(),
-                    region,
-                    invited_at: remote,
-                    inviter_at: local as u64,
-                    len: len as u64,
-                    inviter_share: self.node.share_of(local, len),
-                };
-                // Without room for the invitation, this rank copies every piece.
-                self.send_private(place, bytemuck::bytes_of(&invitation));
-            }
-            ticket
-        });
-        let taken = take(&channel, ticket, self.node.me < place);
+        let taken = may_copy.then(|| take(&channel, ticket, self.node.me < place)).flatten();
         if let Some(index) = taken {
             job.taken += 1;
             let at = index * piece;
@@ -214,6 +240,7 @@ impl Shm {
             }
         }
         let helped = channel.helped().load(Acquire);
+        self.joint.is_helped |= std::mem::replace(&mut job.helped, helped) != helped;
         if job.taken + ((helped & !FAILED) as usize) < pieces {
             return (taken.is_some(), false);
         }
@@ -284,10 +311,10 @@ impl Shm {
         if bytemuck::cast::<_, Permit>(transfer.key).share.len == 0 {
             self.joint.reuse.note(transfer.local as usize, transfer.len);
         }
-        let job = Job { transfer, writing, notice, ticket: None, taken: 0, result: Ok(()) };
+        let job = Job { transfer, writing, notice, ticket: None, taken: 0, helped: 0, result: Ok(()) };
         match self.joint.queues.iter_mut().find(|(member, _)| *member == place) {
             Some((_, queue)) => queue.push_back(job),
-            None => self.joint.queues.push((place, VecDeque::from([job]))),
+            None => self.joint.queues.push_back((place, VecDeque::from([job]))),
         }
     }
 }
