@@ -4,6 +4,7 @@
 //! arrives in the order of its receives is never hashed.
 
 mod posted;
+mod table;
 #[cfg(test)]
 mod tests;
 mod unexpected;
@@ -24,7 +25,7 @@ const END: u32 = u32::MAX;
 const SHAPES: usize = 4;
 
 /// What a message is matched by. In a receive, the source and the tag may be wildcards.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Pod, Zeroable)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Pod, Zeroable)]
 #[repr(C)]
 pub struct Envelope {
     /// Keeps communicators apart.

@@ -2,9 +2,9 @@
 
 use std::collections::hash_map::Entry;
 
-use rustc_hash::FxHashMap;
 use slab::Slab;
 
+use super::table::Table;
 use super::{END, Envelope, SHAPES};
 
 struct Node<T> {
@@ -19,7 +19,7 @@ pub struct Posted<T> {
     fresh: Vec<(Envelope, T)>,
     taken: usize,
     /// The older ones: the first and the last node for each pattern.
-    chains: FxHashMap<Envelope, (u32, u32)>,
+    chains: Table<(u32, u32)>,
     nodes: Slab<Node<T>>,
     /// How many nodes there are of each shape.
     shapes: [usize; SHAPES],

@@ -2,9 +2,9 @@
 
 use std::collections::hash_map::Entry;
 
-use rustc_hash::FxHashMap;
 use slab::Slab;
 
+use super::table::Table;
 use super::{END, Envelope, SHAPES};
 
 /// A node is on up to five lists: one for each shape of receive, and this one, in order of arrival.
@@ -31,7 +31,7 @@ struct Node<T> {
 pub struct Unexpected<T> {
     nodes: Slab<Node<T>>,
     arrivals: Ends,
-    chains: FxHashMap<Envelope, Ends>,
+    chains: Table<Ends>,
     /// For each shape, the oldest message that is not indexed for it.
     frontiers: [u32; SHAPES],
 }
@@ -60,12 +60,7 @@ fn unlink<T>(nodes: &mut Slab<Node<T>>, list: usize, ends: &mut Ends, key: u32) 
 
 impl<T> Unexpected<T> {
     pub fn new() -> Self {
-        Unexpected {
-            nodes: Slab::new(),
-            arrivals: EMPTY,
-            chains: FxHashMap::default(),
-            frontiers: [END; SHAPES],
-        }
+        Unexpected { nodes: Slab::new(), arrivals: EMPTY, chains: Table::default(), frontiers: [END; SHAPES] }
     }
 
     #[inline(always)]
