@@ -17,8 +17,8 @@ impl Traffic {
     /// The seconds that a message of `size` bytes takes: the geometric mean of an echo and a stream.
     pub fn time(&mut self, world: &Comm, size: usize) -> Result<f64> {
         let (pair, window) = (Pair(world), ((1 << 20) / size).clamp(2, 16));
-        // A large buffer is moved into huge pages after a dozen copies, which must not be timed.
-        let warm = if size > 1 << 20 && !self.0.contains_key(&size) { 12 } else { 1 };
+        // A large buffer is moved into huge pages after 32 copies, which must not be timed.
+        let warm = if size > 1 << 20 && !self.0.contains_key(&size) { 32 } else { 1 };
         let memory = self.0.entry(size).or_insert_with(|| vec![1; window * size]);
         let echo = pair.time(warm, || pair.echo(&mut memory[..size]))? / 2.0;
         let stream = pair.time(warm, || pair.stream(memory, size))? / window as f64;
