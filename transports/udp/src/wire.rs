@@ -3,6 +3,7 @@
 use bytemuck::{Pod, Zeroable};
 use rapidhash::v3::{RapidSecrets, rapidhash_v3_inline, rapidhash_v3_nano_inline};
 use tramline_transport::Rank;
+use twox_hash::XxHash3_64;
 
 /// Changes whenever datagrams or cards do.
 pub const VERSION: u8 = 1;
@@ -87,18 +88,30 @@ impl Header {
     }
 }
 
+/// From this length on, XXH3 hashes a payload in half the time that rapidhash takes.
+const LONG: usize = 512;
+
 /// Makes and checks seals: a hash, keyed by the job, of a datagram and the rank that it is for.
-pub struct Sealer(RapidSecrets);
+pub struct Sealer {
+    secrets: RapidSecrets,
+    long_secret: [u64; 24],
+}
 
 impl Sealer {
     pub fn new(job_key: u64) -> Sealer {
-        Sealer(RapidSecrets::seed(job_key))
+        let secrets = RapidSecrets::seed(job_key);
+        let word = |index: usize| rapidhash_v3_inline::<true, false, false>(&index.to_le_bytes(), &secrets);
+        Sealer { secrets, long_secret: std::array::from_fn(word) }
     }
 
     /// What a seal covers of a payload other than bulk: all of it.
     #[inline]
     pub fn digest(&self, payload: &[u8]) -> u64 {
-        rapidhash_v3_inline::<true, false, false>(payload, &self.0)
+        if payload.len() < LONG {
+            return rapidhash_v3_inline::<true, false, false>(payload, &self.secrets);
+        }
+        XxHash3_64::oneshot_with_secret(bytemuck::cast_slice(&self.long_secret), payload)
+            .expect("the secret is long enough")
     }
 
     /// What a seal covers of a bulk payload: the last eight bytes, which show that it is whole.
@@ -122,7 +135,7 @@ impl Sealer {
     #[inline]
     pub fn seal(&self, header: &Header, to: Rank, digest: u64) -> u64 {
         let header = Header { seal: digest, ..*header };
-        let hash = rapidhash_v3_nano_inline::<true, false>(bytemuck::bytes_of(&header), &self.0);
+        let hash = rapidhash_v3_nano_inline::<true, false>(bytemuck::bytes_of(&header), &self.secrets);
         hash ^ u64::from(to).wrapping_mul(0x9e37_79b9_7f4a_7c15)
     }
 
@@ -172,9 +185,8 @@ mod tests {
 
     #[test]
     fn every_covered_bit_matters() {
-        let payload: Vec<u8> = (0..200).collect();
-        for kind in [kind::STREAM, kind::BULK] {
-            let datagram = sealed(kind, &payload);
+        for (kind, len) in [(kind::STREAM, 200), (kind::STREAM, LONG + 100), (kind::BULK, 200)] {
+            let datagram = sealed(kind, &(0..=255).cycle().take(len).collect::<Vec<u8>>());
             let is_covered = |at: usize| kind != kind::BULK || at < HEADER || at >= datagram.len() - 8;
             for bit in (0..datagram.len() * 8).filter(|bit| is_covered(bit / 8)) {
                 let mut changed = datagram.clone();
