@@ -65,8 +65,9 @@ struct Job {
 #[derive(Default)]
 pub struct Joint {
     regions: Slab<(usize, usize, Access)>,
-    /// The jobs with each member that has any; only the first is under way.
-    queues: VecDeque<(usize, VecDeque<Job>)>,
+    /// The jobs with each member that has any; only the first is under way. The member that has waited longest for
+    /// a piece comes first.
+    queues: Vec<(usize, VecDeque<Job>)>,
     /// Whether the last poll invited a peer, or saw that one had copied.
     is_helped: bool,
     /// Invitations that this rank is working on, by member.
@@ -170,18 +171,15 @@ impl Shm {
         self.joint.is_helped = false;
         // Every peer is invited before this rank starts to copy.
         for (place, queue) in &mut queues {
-            queue
-                .iter_mut()
-                .take(1)
-                .filter(|job| job.ticket.is_none())
-                .for_each(|job| self.start(*place, job));
+            if let Some(job) = queue.front_mut().filter(|job| job.ticket.is_none()) {
+                self.start(*place, job);
+            }
         }
-        let mut may_copy = true;
-        queues.rotate_left(usize::from(queues.len() > 1));
+        let mut served = None;
         queues.retain_mut(|(place, queue)| {
             let Some(job) = queue.front_mut() else { return false };
-            let (stepped, finished) = self.step(*place, job, may_copy);
-            may_copy &= !stepped;
+            let (stepped, finished) = self.step(*place, job, served.is_none());
+            served = served.or(stepped.then_some(*place));
             moved |= stepped || finished;
             if let Some(job) = finished.then(|| queue.pop_front()).flatten() {
                 let peer = job.transfer.peer;
@@ -192,6 +190,9 @@ impl Shm {
             }
             !queue.is_empty()
         });
+        if let Some(at) = queues.iter().position(|(place, _)| Some(*place) == served) {
+            queues[at..].rotate_left(1);
+        }
         self.joint.queues = queues;
         moved
     }
@@ -314,7 +315,7 @@ impl Shm {
         let job = Job { transfer, writing, notice, ticket: None, taken: 0, helped: 0, result: Ok(()) };
         match self.joint.queues.iter_mut().find(|(member, _)| *member == place) {
             Some((_, queue)) => queue.push_back(job),
-            None => self.joint.queues.push_back((place, VecDeque::from([job]))),
+            None => self.joint.queues.push((place, VecDeque::from([job]))),
         }
     }
 }

@@ -1,8 +1,8 @@
 //! The provider conformance suite, with each rank of a node on a thread of its own during start-up.
 
 use tramline_shm::{Lobby, Shm};
-use tramline_transport::Error;
 use tramline_transport::conformance::Suite;
+use tramline_transport::{Access, Error, Provider, Rank, RemoteMemory, Sink, Transfer};
 
 fn open(size: u32, single_copy: bool, crowded: bool) -> Result<Vec<Shm>, Error> {
     let lobbies = (0..size).map(|_| Lobby::open(single_copy)).collect::<Result<Vec<_>, _>>()?;
@@ -24,4 +24,54 @@ fn conforms() {
 #[test]
 fn conforms_when_crowded_and_without_cross_process_copies() {
     Suite::new(|size, _| open(size, false, true)).has_remote(false).ranks(12).shrink(4).run();
+}
+
+/// The tokens of the transfers that have ended.
+struct Ended(Vec<u64>);
+
+impl Sink for Ended {
+    fn frame(&mut self, _: Rank, _: &[u8]) {}
+    fn landed(&mut self, _: Rank, _: u32) {}
+    fn failed(&mut self, _: Rank, cause: Error) {
+        panic!("{cause}");
+    }
+    fn done(&mut self, token: u64, result: Result<(), Error>) {
+        self.0.push(result.map(|()| token).unwrap());
+    }
+}
+
+#[test]
+fn short_transfers_do_not_starve_a_long_one_whose_peer_is_busy() {
+    for peers in 2..=4 {
+        (1..=peers).for_each(|busy| read_beside_short_transfers(peers, busy));
+    }
+}
+
+fn read_beside_short_transfers(peers: u64, busy: u64) {
+    const LONG: usize = 4 << 20;
+    let mut ranks = open(peers as u32 + 1, true, false).unwrap();
+    let (mut from, mut to) = (vec![7u8; LONG], vec![0u8; LONG]);
+    let (source, local) = (from.as_mut_ptr(), to.as_mut_ptr());
+    // SAFETY: both buffers outlive the last poll, and each transfer lies within them.
+    unsafe {
+        let keys: Vec<_> =
+            ranks.iter_mut().map(|rank| rank.register(source, LONG, Access::Read).unwrap().key).collect();
+        let reader = &mut ranks[0];
+        let region = reader.register(local, LONG, Access::ReadWrite).unwrap().id;
+        let mut ended = Ended((1..=peers).collect());
+        for poll in 0.. {
+            assert!(poll < 100, "the long transfer has not ended");
+            // Whatever has ended starts again. No other rank ever polls.
+            for token in ended.0.drain(..) {
+                let (peer, len) = (token as Rank, if token == busy { LONG } else { 64 });
+                let key = keys[peer as usize];
+                reader.read(Transfer { peer, region, local, key, remote: source as u64, len, token });
+            }
+            reader.poll(&mut ended);
+            if ended.0.contains(&busy) {
+                break;
+            }
+        }
+    }
+    assert!(to == from);
 }

@@ -10,7 +10,8 @@ use crate::{Class, Error, Lane, Pending, Result};
 const WINDOW: usize = 64;
 /// A local copy stops this often to let the transfers move on.
 const PIECE: usize = 64 << 10;
-/// Blocks of this total size and their copies outgrow a core's share of the cache. Storing past it is then twice as fast.
+/// Blocks of this total size and their copies outgrow a core's share of the cache. Storing past it is then
+/// twice as fast.
 const BEYOND_CACHE: usize = 8 << 20;
 
 /// Transfers that run together.
