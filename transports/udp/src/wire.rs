@@ -6,7 +6,7 @@ use tramline_transport::Rank;
 use twox_hash::XxHash3_64;
 
 /// Changes whenever datagrams or cards do.
-pub const VERSION: u8 = 1;
+pub const VERSION: u8 = 2;
 pub const HEADER: usize = size_of::<Header>();
 /// The most that one IPv4 datagram holds, and so one train.
 pub const MAX_TRAIN_BYTES: usize = 65_507;
