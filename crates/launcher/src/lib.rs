@@ -41,5 +41,9 @@ pub unsafe fn run_alone(spec: &Spec, sink: Sink) -> Result<(), Failure> {
 
 /// Acts as a host's agent on standard input and output. [`Spec::agent`] is a command that calls this.
 pub fn serve() -> std::io::Result<()> {
-    agent::serve(channel::Channel::of_agent()?, true)
+    match channel::Channel::of_agent() {
+        // The job has ended before this host could greet, and the head has said why.
+        Err(error) if error.kind() == std::io::ErrorKind::BrokenPipe => Ok(()),
+        head => agent::serve(head?, true),
+    }
 }
