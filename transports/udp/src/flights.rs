@@ -45,6 +45,8 @@ pub struct Flights {
     /// In the order of their serials.
     flying: VecDeque<Flight>,
     in_flight: usize,
+    /// The part of that which a later train overtook, but which lies beyond the gaps that fit an acknowledgement.
+    unjudged: usize,
     lost: Ranges,
     /// Every byte below this has arrived.
     acked: u64,
@@ -72,6 +74,11 @@ impl Flights {
 
     pub fn in_flight(&self) -> usize {
         self.in_flight
+    }
+
+    /// What may still be in the network. Repairs wait for this alone: only they can bring the rest into view.
+    pub fn under_way(&self) -> usize {
+        self.in_flight - self.unjudged
     }
 
     pub fn window(&self) -> usize {
@@ -114,6 +121,7 @@ impl Flights {
         }
         let in_flight = self.in_flight;
         let mut arrived = 0;
+        self.unjudged = 0;
         if ack.all == self.sent {
             if let Some(last) = self.flying.back().filter(|last| last.serial == ack.echo) {
                 self.round_trip.sample(now - last.left_at);
@@ -169,6 +177,7 @@ impl Flights {
             if judged < end {
                 flight.span.start = judged;
                 self.in_flight += flight.cost();
+                self.unjudged += if flight.serial < ack.echo { flight.cost() } else { 0 };
                 self.flying.swap(kept, index);
                 kept += 1;
             }
@@ -202,4 +211,18 @@ impl Flights {
         let ask = if self.flying.is_empty() { NEVER } else { self.ask_at };
         if self.resend_at > now { ask.min(self.resend_at) } else { ask }
     }
+}
+
+#[test]
+fn overtaken_trains_that_no_acknowledgement_describes_leave_room_for_repairs() {
+    let mut flights = Flights::default();
+    (0..10).for_each(|train| flights.left(train * 1000..(train + 1) * 1000, train + 1, false, 0));
+    let also = std::slice::from_ref(&(1000..2000));
+    for _ in 0..2 {
+        flights.acknowledge(&Ack { all: 0, also, is_partial: true, echo: 11 }, 1);
+        assert_eq!(flights.lost(1), Some(0..1000));
+        assert_eq!((flights.in_flight(), flights.under_way()), (8 * (1000 + TRAIN_COST), 0));
+    }
+    flights.left(0..1000, 12, true, 2);
+    assert_eq!(flights.under_way(), 1000 + TRAIN_COST);
 }

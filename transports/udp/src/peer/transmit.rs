@@ -37,17 +37,18 @@ impl Peer {
     #[inline]
     fn choose(&mut self, route: Route, now: Micros) -> Option<(Span, usize)> {
         let unsent = self.flights.sent()..self.outbox.end();
-        let placed = self.flights.lost(now).or((!unsent.is_empty()).then_some(unsent));
+        let lost = self.flights.lost(now);
+        let taken = if lost.is_some() { self.flights.under_way() } else { self.flights.in_flight() };
+        let placed = lost.or((!unsent.is_empty()).then_some(unsent));
         let wanted = placed.as_ref().map_or_else(|| self.outbox.waiting(), |s| (s.end - s.start) as usize);
         if wanted == 0 {
             return None;
         }
-        let in_flight = self.flights.in_flight();
-        if in_flight == 0 && now > self.credit_at + CREDIT_LIFE {
+        if self.flights.in_flight() == 0 && now > self.credit_at + CREDIT_LIFE {
             self.credit = self.unasked_credit;
         }
         let window = self.credit.min(self.flights.window());
-        let room = window.saturating_sub(in_flight);
+        let room = window.saturating_sub(taken);
         let step = route.size - HEADER;
         let len = if wanted <= step.min(room) {
             wanted
