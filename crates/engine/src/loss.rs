@@ -18,6 +18,11 @@ impl Engine {
         self.poll();
     }
 
+    /// Says that a peer's process is stopped, so that its silence is no loss, or that it runs again.
+    pub fn set_stopped(&mut self, peer: Rank, is_stopped: bool) {
+        self.links.provider(self.core.peers.path(peer)).set_stopped(peer, is_stopped);
+    }
+
     /// The fault of a peer that is lost.
     pub fn loss(&mut self, peer: Rank) -> Option<Box<Fault>> {
         self.core.peers.loss(peer).map(|fault| Box::new(fault.clone()))

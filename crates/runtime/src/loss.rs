@@ -90,6 +90,11 @@ impl Runtime {
         comms.map(|comm| (comm.context().0 >> CHANNEL_BITS, comm)).collect()
     }
 
+    /// Takes the news that a rank of the job is stopped, as in a debugger, or that it runs again.
+    pub fn set_stopped(&self, rank: u32, is_stopped: bool) {
+        self.engine().set_stopped(rank, is_stopped);
+    }
+
     /// Takes the news that a rank of the job has died. Whatever needs it fails, now and later.
     pub fn lose(&self, rank: u32, cause: String) {
         // First, so that a lock passes on only when its dead holder can touch nothing more.

@@ -118,6 +118,10 @@ pub trait Provider: Send {
     /// nothing that was sent to it keeps the provider from being settled.
     fn abandon(&mut self, peer: Rank, cause: &Error);
 
+    /// Says that a peer's process is stopped, as in a debugger, or runs again. While it is stopped, its silence
+    /// does not count towards any timeout. A provider that has no timeouts need do nothing.
+    fn set_stopped(&mut self, _peer: Rank, _is_stopped: bool) {}
+
     /// Remote read and write, if the provider has them.
     fn remote(&mut self) -> Option<&mut dyn RemoteMemory> {
         None
