@@ -241,6 +241,13 @@ impl Job {
         self.link.as_ref().map_or(Ok(()), |link| link.ask_one("finalize").map(drop))
     }
 
+    /// After [`Job::finalize`], tells Tramline's launcher whether this rank's end would be a failure again.
+    /// Other launchers have hung up by then. Nobody reads the reply.
+    pub fn set_needed(&self, is_needed: bool) {
+        let request = if is_needed { "cmd=init pmi_version=1 pmi_subversion=1\n" } else { "cmd=finalize\n" };
+        let _ = self.link.as_ref().filter(|link| link.ours).map(|link| link.send(request));
+    }
+
     /// Ends the job with this status. Tramline's launcher prints the message; otherwise this rank does.
     /// With `alone`, a job that goes on without its dead only loses this rank.
     pub fn abort(&self, code: i32, message: &str, alone: bool) -> ! {

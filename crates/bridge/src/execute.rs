@@ -96,6 +96,9 @@ fn name_of(call: &Call) -> &'static &'static str {
 pub unsafe fn execute(handle: Handle, call: &Call) -> Result<Reply> {
     // SAFETY: the caller's promise, throughout.
     unsafe {
+        if tramline_runtime::is_fork_child() && !matches!(call, Call::Abort { .. }) {
+            return Err(tramline_runtime::fork_refusal());
+        }
         if let Call::Release = call {
             drop(Box::from_raw(handle.cast::<Comm>()));
             return Ok(Reply::default());

@@ -1,6 +1,7 @@
 //! User memory of any layout, seen as packed bytes.
 
 use std::mem::MaybeUninit;
+use std::ops::Range;
 use std::ptr;
 
 use crate::{Datatype, copy};
@@ -56,6 +57,25 @@ impl Buf {
     #[inline]
     pub fn contiguous(&self) -> Option<*mut u8> {
         self.layout.is_none().then_some(self.start)
+    }
+
+    /// The addresses from the lowest byte to the highest, gaps included.
+    #[inline]
+    pub fn span(&self) -> Range<usize> {
+        match &self.layout {
+            None => self.start.addr()..self.start.addr().saturating_add(self.len),
+            Some(ty) => ty.span(self.len / ty.size()).map_or(0..usize::MAX, |(low, len)| {
+                let start = self.start.addr().wrapping_add_signed(low);
+                start..start.saturating_add(len)
+            }),
+        }
+    }
+
+    /// Whether the two may share a byte. Buffers that only fill each other's gaps count as overlapping.
+    #[inline]
+    pub fn overlaps(&self, other: &Buf) -> bool {
+        let (ours, theirs) = (self.span(), other.span());
+        ours.start.max(theirs.start) < ours.end.min(theirs.end)
     }
 
     /// Packs `out.len()` bytes, from packed byte `offset` on.

@@ -205,6 +205,11 @@ impl Engine {
         Some(self.core.requests.get(request)?.cookie)
     }
 
+    /// Calls `visit` with the cookie of each open request, and gives the size of the table.
+    pub fn each_cookie(&self, visit: impl FnMut(u32)) -> usize {
+        self.core.requests.each_cookie(visit)
+    }
+
     /// Changes the request's cookie.
     pub fn set_cookie(&mut self, request: Request, cookie: u32) {
         if let Some(slot) = self.core.requests.get(request) {

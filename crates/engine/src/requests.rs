@@ -246,6 +246,12 @@ impl Requests {
         self.slots.iter().filter(|slot| slot.is_active()).map(|slot| (slot.name, slot))
     }
 
+    /// Calls `visit` with the cookie of each open request, and gives the size of the table.
+    pub fn each_cookie(&self, visit: impl FnMut(u32)) -> usize {
+        self.slots.iter().filter(|slot| slot.stage != Stage::Free).map(|slot| slot.cookie).for_each(visit);
+        self.slots.len()
+    }
+
     /// Marks an active request as finished.
     #[inline(always)]
     pub fn finish(&mut self, request: Request) {

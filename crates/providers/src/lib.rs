@@ -142,6 +142,10 @@ impl Launcher for Member {
         left
     }
 
+    fn set_needed(&self, is_needed: bool) {
+        self.job.set_needed(is_needed);
+    }
+
     fn abort(&self, code: i32, message: &str, alone: bool) -> ! {
         self.job.abort(code, message, alone)
     }

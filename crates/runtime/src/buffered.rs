@@ -42,8 +42,6 @@ impl SendBuffer {
         comm.check_send(dest, tag)?;
         let (runtime, len) = (comm.runtime(), buf.len());
         while self.held().room < len && runtime.progress() {}
-        // SAFETY: the caller's promise.
-        let copy = unsafe { Snapshot::of(buf) }?;
         let mut held = self.held();
         let (number, room) = (held.sent, held.room);
         let full = format_args!("the message has {len} bytes, but the attached buffer has room for {room}");
@@ -52,6 +50,8 @@ impl SendBuffer {
         held.messages.insert(number);
         drop(held);
 
+        // SAFETY: the caller's promise.
+        let copy = unsafe { Snapshot::of(buf) }.inspect_err(|_| self.retire(runtime, number, len, None))?;
         let (buffer, comm) = (self.clone(), comm.clone());
         let deliver = async move {
             // SAFETY: the copy outlives the send.

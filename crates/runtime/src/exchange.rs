@@ -2,13 +2,13 @@
 
 use tramline_datatype::Buf;
 
-use crate::{Class, Comm, Error, Mode, Request, Result, Status};
+use crate::{Class, Comm, Error, Mode, PROC_NULL, Request, Result, Status};
 
 /// A peer and a tag.
 pub type Route = (i32, i32);
 
 /// A packed copy of a buffer.
-pub(crate) struct Snapshot(Vec<u8>);
+pub struct Snapshot(Vec<u8>);
 
 impl Snapshot {
     /// # Safety
@@ -25,13 +25,14 @@ impl Snapshot {
         Ok(Snapshot(bytes))
     }
 
+    /// The copy, which is only to be read.
     pub fn buf(&self) -> Buf {
         Buf::bytes(self.0.as_ptr().cast_mut(), self.0.len())
     }
 }
 
 impl Comm {
-    /// Sends `out` and receives `into` at once. With no `out`, it sends what `into` held.
+    /// Sends `out` and receives `into` at once. With no `out`, it sends what `into` held. They may overlap.
     ///
     /// # Safety
     /// As for [`Comm::send`] and [`Comm::recv`].
@@ -80,9 +81,13 @@ impl Comm {
         into: &Buf,
     ) -> Result<(Request, Option<Snapshot>)> {
         let (out, copy) = match out {
-            Some(out) => (out, None),
-            // SAFETY: a buffer to receive into is readable too.
-            None => unsafe { Snapshot::of(into) }.map(|copy| (copy.buf(), Some(copy)))?,
+            _ if to.0 == PROC_NULL => (Buf::EMPTY, None),
+            Some(out) if !out.overlaps(into) => (out, None),
+            out => {
+                // SAFETY: a buffer to receive into is readable too.
+                let copy = unsafe { Snapshot::of(out.as_ref().unwrap_or(into)) }?;
+                (copy.buf(), Some(copy))
+            }
         };
         // SAFETY: the caller keeps its buffer, and the copy, until the send has finished.
         Ok((unsafe { self.isend(out, to.0, to.1, Mode::Standard, 0) }?, copy))

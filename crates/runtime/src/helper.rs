@@ -127,6 +127,11 @@ impl Runtime {
         Ok(())
     }
 
+    pub(crate) fn restart_helper(&self) -> Result<()> {
+        self.0.helper.stop.store(false, SeqCst);
+        self.start_helper()
+    }
+
     pub(crate) fn stop_helper(&self) {
         self.0.helper.stop.store(true, SeqCst);
         let thread = self.0.helper.thread().take();

@@ -82,6 +82,12 @@ impl Runtime {
         self.engine().cookie(request)
     }
 
+    /// Calls `visit` with the cookie of each open request, and gives the size of the table that it walked.
+    /// `visit` must not use the runtime.
+    pub fn each_cookie(&self, visit: impl FnMut(u32)) -> usize {
+        self.engine().each_cookie(visit)
+    }
+
     /// Tries to withdraw a send or a receive. It must still be waited for; its status tells.
     pub fn cancel(&self, request: Request) {
         self.engine().cancel(request);

@@ -22,6 +22,8 @@ pub trait Launcher: Send + Sync {
     fn barrier(&self) -> Result<()>;
     /// Says that this rank ends in good order. `counters` are what it did.
     fn finalize(&self, counters: &[Counter]) -> Result<()>;
+    /// After [`Launcher::finalize`], says whether other ranks depend on this one again.
+    fn set_needed(&self, _is_needed: bool) {}
     /// Ends this rank, and the whole job with it, unless this is `alone` and the job goes on without its dead.
     fn abort(&self, code: i32, message: &str, alone: bool) -> !;
     /// Which of the job's programs this rank runs.
@@ -73,6 +75,7 @@ impl Runtime {
     /// Starts the runtime. It lives until [`Runtime::finalize`].
     pub fn new(setup: Setup) -> Result<Runtime> {
         let Setup { rank, fabric, nodes, config, waiting, helper, launcher } = setup;
+        crate::fork::watch();
         let (size, networks) = (nodes.len() as u32, fabric.networks.len());
         let runtime = Runtime(Arc::new(Shared {
             node: fabric.shm.as_ref().map(|shm| shm.node().clone()),
@@ -158,6 +161,16 @@ impl Runtime {
     /// Delivers what was sent, waits for the other ranks, and closes the providers. Afterwards every
     /// operation with a peer fails. No other thread may be waiting in the runtime.
     pub fn finalize(&self) -> Result<()> {
+        if crate::is_fork_child() {
+            return Ok(());
+        }
+        let ended = self.suspend();
+        self.close();
+        ended
+    }
+
+    /// As [`Runtime::finalize`], but the providers stay open, and idle, for [`Runtime::resume`].
+    pub fn suspend(&self) -> Result<()> {
         self.wait_until(|| self.engine().is_settled());
         let counters = self.counters();
         let ended = self.0.launcher.as_ref().map_or(Ok(()), |launcher| {
@@ -169,9 +182,30 @@ impl Runtime {
             launcher.finalize(&counters)
         });
         self.stop_helper();
+        ended
+    }
+
+    /// Lets a suspended rank communicate again, with any others that resume. [`Runtime::settle`] ends that.
+    pub fn resume(&self) -> Result<()> {
+        self.0.inquiry.is_leaving.store(false, Relaxed);
+        self.0.launcher.iter().for_each(|launcher| launcher.set_needed(true));
+        if self.size() > 1 { self.restart_helper() } else { Ok(()) }
+    }
+
+    /// Delivers what a resumed rank has sent, after which it may exit. It waits for no other rank, since
+    /// not all need have resumed; the helper thread stays to answer slower ones.
+    pub fn settle(&self) {
+        let is_send = |open| matches!(open, tramline_engine::Unfinished::Send { .. });
+        self.wait_until(|| !self.engine().unfinished().any(is_send));
+        self.wait_until(|| self.engine().is_settled());
+        self.0.launcher.iter().for_each(|launcher| launcher.set_needed(false));
+    }
+
+    /// Closes the providers of a rank that is suspended or has settled.
+    pub fn close(&self) {
+        self.stop_helper();
         self.engine().close();
         self.progress();
-        ended
     }
 
     /// Ends the whole job with this status and message.
@@ -185,6 +219,14 @@ impl Runtime {
     }
 
     fn end(&self, code: i32, message: &str, alone: bool) -> ! {
+        if crate::is_fork_child() {
+            let line = format!("tramline: a child of rank {}: {message}\n", self.rank());
+            // SAFETY: the line is readable. The exit handlers and the buffered output are the parent's.
+            unsafe {
+                libc::write(libc::STDERR_FILENO, line.as_ptr().cast(), line.len());
+                libc::_exit(code)
+            }
+        }
         if let Some(launcher) = &self.0.launcher {
             // If the peer died, that is the news, and the launcher ends this rank when it hears.
             if crate::error::HAS_LOST_PEER.load(Relaxed) {

@@ -80,12 +80,32 @@ impl Task {
             Err(TryLockError::WouldBlock) => return waker.wake(),
             Err(TryLockError::Poisoned(_)) => return,
         };
-        let polled = body.as_mut().map(|body| body.as_mut().poll(&mut Context::from_waker(&waker)));
-        if let Some(Poll::Ready(result)) = polled {
-            *body = None;
-            self.runtime.0.helper.urgency.fetch_sub(usize::from(self.background), Relaxed);
-            self.runtime.complete(self.request, result);
+        let Some(mut future) = body.take() else { return };
+        let unwinding = Unwinding(&self);
+        let polled = future.as_mut().poll(&mut Context::from_waker(&waker));
+        std::mem::forget(unwinding);
+        match polled {
+            Poll::Pending => *body = Some(future),
+            Poll::Ready(result) => {
+                drop(future);
+                self.finish(result);
+            }
         }
+    }
+
+    fn finish(&self, result: Result<Status>) {
+        self.runtime.0.helper.urgency.fetch_sub(usize::from(self.background), Relaxed);
+        self.runtime.complete(self.request, result);
+    }
+}
+
+/// Fails a task's request if the application's function throws an exception through it.
+struct Unwinding<'a>(&'a Task);
+
+impl Drop for Unwinding<'_> {
+    fn drop(&mut self) {
+        self.0
+            .finish(Err(crate::Error::new(crate::Class::Op, "the operation's function threw an exception")));
     }
 }
 

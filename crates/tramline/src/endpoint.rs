@@ -4,7 +4,7 @@ use std::ffi::c_void;
 use std::ptr::null_mut;
 
 use tramline_bridge::{Call, Callback, Entry, Handle, Reply, SYMBOL, Span, execute};
-use tramline_runtime::{Class, Mode, Request};
+use tramline_runtime::{Class, Mode, Request, is_fork_child};
 
 use crate::{Error, ErrorKind, Result};
 
@@ -72,11 +72,12 @@ impl Endpoint {
         Ok((!reply.handle.is_null()).then(|| (Endpoint { handle: reply.handle, host: self.host }, reply)))
     }
 
-    /// The communicator itself, for the calls that are worth inlining.
+    /// The communicator itself, for the calls that are worth inlining. A child of `fork` gets none, and
+    /// [`Endpoint::call`] refuses it.
     #[inline(always)]
     pub fn native(&self) -> Option<&tramline_runtime::Comm> {
         // SAFETY: without a host, the handle is a box that `drop` frees.
-        self.host.is_none().then(|| unsafe { &*self.handle.cast() })
+        (self.host.is_none() && !is_fork_child()).then(|| unsafe { &*self.handle.cast() })
     }
 
     /// # Safety

@@ -81,6 +81,7 @@ impl<'w, T: Pod> Epoch<'w, T> {
     pub fn put(&self, items: &[T], rank: usize, index: usize) -> Result<()> {
         let (data, at) = (items.span(), index as isize);
         if let (Some(window), Ok(rank)) = (self.native, i32::try_from(rank))
+            && !tramline_runtime::is_fork_child()
             // SAFETY: the slice is readable, and this copies it before it returns.
             && unsafe { window.try_put(data.start, data.len, rank, at) }
         {
