@@ -1,8 +1,8 @@
 //! The UDP provider's datagrams: two real endpoints, with the input as the network between them.
 //!
 //! Whatever comes, even under a good seal, an endpoint touches only memory that is registered for that
-//! use, and ends each transfer once. If datagrams are only lost, repeated, reordered or damaged under
-//! their old seal, every frame arrives once and in order, and every transfer brings the right bytes.
+//! use, and ends each transfer once. If datagrams are only lost, repeated, reordered, cut, joined or
+//! damaged under their old seal, every frame arrives once and in order, and every transfer brings the right bytes.
 
 use std::collections::VecDeque;
 use std::net::{Ipv4Addr, SocketAddr};
@@ -10,16 +10,23 @@ use std::os::fd::BorrowedFd;
 use std::time::Duration;
 
 use tramline_transport::{Access, Error, Provider, Rank, Region, RemoteMemory, Sink, Transfer};
-use tramline_udp::wire::{HEADER, Header, Sealer, kind};
+use tramline_udp::wire::{HEADER, Header, Sealer};
 use tramline_udp::{Address, Card, Config, Endpoint, Gather, Host, Loan, Micros, Network, SendError};
 
-use crate::guarded::{Guarded, pattern};
+use crate::guarded::{self, Guarded};
 use crate::input::Input;
 
 const KEY: u64 = 7;
-const MOST_TRANSFERS: usize = 12;
+const MAX_TRANSFERS: usize = 12;
+const MAX_LEN: usize = 12_000;
 /// Like a socket, the network drops what comes while this many datagrams wait.
 const ROOM: usize = 128;
+
+/// The bytes of a frame or a transfer. Every other one has equal bytes, among which a shift does not show.
+fn pattern(number: usize, len: usize) -> &'static [u8] {
+    static EQUAL: [u8; MAX_LEN] = [0x5a; MAX_LEN];
+    if number.is_multiple_of(2) { &EQUAL[..len] } else { guarded::pattern(number, len) }
+}
 
 #[derive(Default)]
 struct Queue {
@@ -171,7 +178,7 @@ impl Pair {
     }
 
     fn transfer(&mut self, rank: usize, input: &mut Input) {
-        let (len, far, token) = (input.usize(1..12_000), input.usize(..2), self.ledger.moves.len());
+        let (len, far, token) = (input.usize(1..MAX_LEN), input.usize(..2), self.ledger.moves.len());
         let mut ends = [(0, Access::Read), (1, Access::ReadWrite)].map(|(side, access)| {
             let (memory, owner) =
                 (Guarded::new(len, 0, input.bool()), if side == far { 1 - rank } else { rank });
@@ -220,12 +227,7 @@ impl Pair {
         let Some((header, payload)) = bytes.split_at_checked(HEADER) else { return };
         let mut header = Header { len: payload.len() as u16, ..bytemuck::pod_read_unaligned(header) };
         let sealer = Sealer::new(KEY);
-        let digest = match header.kind {
-            // SAFETY: a slice is readable.
-            kind::BULK => unsafe { Sealer::tail(payload.as_ptr(), payload.len()) },
-            _ => sealer.digest(payload),
-        };
-        header.seal = sealer.seal(&header, rank as Rank, digest);
+        header.seal = sealer.seal(&header, rank as Rank, sealer.digest(payload));
         self.ledger.is_forged = true;
         self.deliver(rank, Some([bytemuck::bytes_of(&header), payload].concat()));
     }
@@ -264,8 +266,8 @@ pub fn run(bytes: &[u8]) -> bool {
             }
             2 => pair.send(rank, input.usize(1..64)),
             3 => pair.send(rank, input.usize(1..9000)),
-            4 if pair.ledger.moves.len() < MOST_TRANSFERS => pair.transfer(rank, input),
-            4 | 5 => pair.release(input.usize(..MOST_TRANSFERS)),
+            4 if pair.ledger.moves.len() < MAX_TRANSFERS => pair.transfer(rank, input),
+            4 | 5 => pair.release(input.usize(..MAX_TRANSFERS)),
             6 => pair.ends[rank].network().is_full ^= true,
             7 => pair.forge(rank, &invented(1 - rank, input)),
             8 => drop(waiting.remove(place)),
@@ -274,10 +276,18 @@ pub fn run(bytes: &[u8]) -> bool {
                 let datagram = if choice == 10 { waiting.get(place).cloned() } else { waiting.remove(place) };
                 pair.deliver(rank, datagram);
             }
+            15 => {
+                // Some datagrams arrive end to end, without a piece from their middle.
+                let end = waiting.len().min(place + input.usize(1..5));
+                let mut joined: Vec<u8> = waiting.drain(place..end).flatten().collect();
+                let from = input.usize(..=joined.len());
+                joined.drain(from..from + input.usize(..=joined.len() - from));
+                pair.deliver(rank, Some(joined));
+            }
             _ => {
                 let Some(mut datagram) = waiting.get(place).cloned() else { continue };
-                // A seal leaves most of a bulk payload to the UDP checksum, so only forgers change payloads.
-                input.damage(&mut datagram, if choice == 13 { HEADER } else { 2 * HEADER });
+                let within = if choice == 13 { datagram.len() } else { 2 * HEADER };
+                input.damage(&mut datagram, within);
                 if choice == 13 { pair.deliver(rank, Some(datagram)) } else { pair.forge(rank, &datagram) }
             }
         }
@@ -289,6 +299,6 @@ pub fn run(bytes: &[u8]) -> bool {
         }
     }
     assert!(pair.ledger.is_forged || pair.is_finished(), "traffic is stuck");
-    (0..MOST_TRANSFERS).for_each(|index| pair.release(index));
+    (0..MAX_TRANSFERS).for_each(|index| pair.release(index));
     pair.ledger.is_forged && pair.ledger.moves.iter().any(|transfer| transfer.is_done)
 }

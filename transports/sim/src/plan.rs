@@ -14,8 +14,11 @@ pub struct Faults {
     pub duplication: f64,
     /// It takes up to ten times as long.
     pub reordering: f64,
-    /// A bit flips, or its end is cut off. The UDP checksum catches only flips in a train's payloads.
+    /// A bit flips, or its end is cut off. The UDP checksum catches none of it.
     pub corruption: f64,
+    /// Its train is cut into pieces that ignore the datagrams' ends. One piece is lost, and the others arrive
+    /// joined in runs, as from a kernel that splices page by page to one that has GRO.
+    pub cutting: f64,
     /// The rank stays stopped for up to 30 ms.
     pub pause: f64,
 }
@@ -105,6 +108,7 @@ impl Plan {
             reordering: pick([0.0, 0.01, 0.1, 0.5]),
             corruption: pick([0.0, 0.01, 0.02, 0.1]),
             pause: pick([0.0, 0.001, 0.01, 0.05]),
+            cutting: pick([0.0, 0.01, 0.05, 0.2]),
         };
         Plan {
             faults,

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::net::{Ipv4Addr, SocketAddr};
 use std::os::fd::BorrowedFd;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU8, Ordering::Relaxed};
 use std::time::Duration;
 
 use tramline_transport::{Armed, Error, Limits, Provider, Rank, RemoteMemory, Sink};
@@ -67,6 +67,8 @@ struct Wire {
     rank: Rank,
     loans: HashMap<u32, Arc<AtomicBool>>,
     lent: u32,
+    /// A byte that changes just before each train is read.
+    counter: Option<Arc<AtomicU8>>,
 }
 
 impl Network for Wire {
@@ -80,6 +82,7 @@ impl Network for Wire {
     }
 
     unsafe fn send_train(&mut self, to: SocketAddr, train: &[Gather]) -> Result<Option<Loan>, SendError> {
+        self.counter.as_ref().map(|counter| counter.fetch_add(1, Relaxed));
         let is_reclaimed = Arc::<AtomicBool>::default();
         let cut = Some((train[0][0].iov_len + train[0][1].iov_len, train[0][0].iov_len));
         let packets = train.chunks(if self.world.plan.offloads { train.len() } else { 1 }).map(|datagrams| {
@@ -128,7 +131,7 @@ impl Sim {
             let port = (FIRST_PORT + rank % plan.per_host) as u16;
             let card = Card { port, receive_buffer: plan.receive_buffer, host };
             let (size, job_key, peer_timeout) = (plan.ranks, plan.seed, plan.peer_timeout);
-            let wire = Wire { world: world.clone(), rank, loans: HashMap::new(), lent: 0 };
+            let wire = Wire { world: world.clone(), rank, loans: HashMap::new(), lent: 0, counter: None };
             Sim(Endpoint::new(&Config { rank, size, job_key, interface: None, peer_timeout }, card, wire))
         };
         let mut all: Vec<_> = (0..plan.ranks).map(open).collect();
@@ -139,6 +142,16 @@ impl Sim {
             }
         }
         all
+    }
+
+    /// Adds to `counter` whenever a train has been sealed and is about to be read, as a busy thread would.
+    pub fn keep_changing(&mut self, counter: Arc<AtomicU8>) {
+        self.0.network().counter = Some(counter);
+    }
+
+    /// How many of the network's buffers the provider has not given back.
+    pub fn loans(&mut self) -> usize {
+        self.0.network().loans.len()
     }
 
     /// One of the provider's counts.
@@ -199,6 +212,10 @@ impl Provider for Sim {
 
     fn abandon(&mut self, peer: Rank, cause: &Error) {
         self.0.abandon(peer, cause);
+    }
+
+    fn set_stopped(&mut self, peer: Rank, is_stopped: bool) {
+        self.0.set_stopped(peer, is_stopped);
     }
 
     fn remote(&mut self) -> Option<&mut dyn RemoteMemory> {

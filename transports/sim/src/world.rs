@@ -108,6 +108,23 @@ impl State {
         self.tally.faulted += u64::from(happens);
         happens
     }
+
+    /// What arrives of a train that meets [`Faults::cutting`](crate::Faults::cutting).
+    fn cut_and_join(&mut self, train: &[Packet]) -> Vec<Packet> {
+        let bytes = train.iter().map(|packet| &packet.bytes[..]).collect::<Vec<_>>().concat();
+        let pieces = bytes.chunks(
+            [4096, 8 * self.random.usize(8..200), self.random.usize(64..9000)][self.random.usize(..3)],
+        );
+        let lost = self.random.usize(..pieces.len());
+        let mut packets: Vec<Packet> = Vec::new();
+        for (_, piece) in pieces.enumerate().filter(|&(index, _)| index != lost) {
+            match packets.last_mut().filter(|_| self.random.u8(..8) > 0) {
+                Some(run) => run.bytes.extend_from_slice(piece),
+                None => packets.push(Packet { bytes: piece.to_vec(), ..train[0].clone() }),
+            }
+        }
+        packets
+    }
 }
 
 impl World {
@@ -235,7 +252,7 @@ impl World {
     }
 
     /// Sends the packets of one call.
-    pub fn send(&self, rank: Rank, to: SocketAddr, packets: Vec<Packet>) -> Result<(), SendError> {
+    pub fn send(&self, rank: Rank, to: SocketAddr, mut packets: Vec<Packet>) -> Result<(), SendError> {
         let Plan { per_host, rate, faults, .. } = self.plan;
         let (mut state, from) = (self.state(), rank / per_host);
         let now = state.now;
@@ -244,6 +261,9 @@ impl World {
         }
         let host = if to.ip().is_loopback() { from } else { self.owners[&to.ip()] };
         let target = host * per_host + (u32::from(to.port()) - FIRST_PORT);
+        if packets[0].cut.is_some() && state.happens(faults.cutting) {
+            packets = state.cut_and_join(&packets);
+        }
         for packet in packets {
             let len = packet.bytes.len();
             let mut hasher = DefaultHasher::new();
@@ -286,8 +306,6 @@ impl World {
             let at = state.random.usize(..len);
             if state.random.bool() {
                 packet.bytes.truncate(at);
-            } else if packet.cut.is_some_and(|(step, header)| at % step >= header) {
-                return;
             } else {
                 packet.bytes[at] ^= 1 << state.random.u8(..8);
             }

@@ -1,50 +1,14 @@
-//! How much may be in flight: the path's share, and the receiver's.
+//! The round-trip time, and the receiver's limit on what may be in flight. The path's limit is in `cubic`.
 
+use crate::cubic::MAX_WINDOW;
 use crate::network::Micros;
 
-/// The least that a sender may have in flight, whatever the losses or the crowd.
+/// The least that a sender may have in flight, whatever the crowd.
 const MIN_CREDIT: usize = 3 << 10;
-const MIN_WINDOW: usize = 16 << 10;
-const FIRST_WINDOW: usize = 256 << 10;
-const MAX_WINDOW: usize = 2 << 20;
 /// A receiver counts its senders over this time.
 const EPOCH: Micros = 4_000;
 /// Credit that was not renewed for this long has gone to other senders.
 pub const CREDIT_LIFE: Micros = 2 * EPOCH;
-
-/// The congestion window.
-///
-/// It shrinks by exactly the bytes that were lost, and grows by 1/32 of those that arrive, plus one
-/// datagram a round trip. So random loss below 3% leaves it wide open, while a full queue, which
-/// drops all the excess, holds it at what the path carries.
-pub struct Window {
-    size: usize,
-    has_lost: bool,
-}
-
-impl Default for Window {
-    fn default() -> Self {
-        Window { size: FIRST_WINDOW, has_lost: false }
-    }
-}
-
-impl Window {
-    pub fn size(&self) -> usize {
-        self.size
-    }
-
-    pub fn arrived(&mut self, bytes: usize, in_flight: usize) {
-        if in_flight >= self.size / 8 {
-            let growth = if self.has_lost { bytes / 32 + 1400 * bytes / self.size } else { bytes };
-            self.size = (self.size + growth).min(MAX_WINDOW);
-        }
-    }
-
-    pub fn lost(&mut self, bytes: usize) {
-        self.has_lost = true;
-        self.size = self.size.saturating_sub(bytes).max(MIN_WINDOW);
-    }
-}
 
 /// The round-trip time, with the peer's delay in polling.
 pub struct RoundTrip {
@@ -76,6 +40,14 @@ impl RoundTrip {
     }
 }
 
+/// What [`Credit`] knows of one sender.
+#[derive(Default)]
+pub struct Claim {
+    /// The last epoch in which it sent.
+    epoch: u64,
+    is_writing: bool,
+}
+
 /// Shares a socket's receive buffer among those who are sending to it.
 pub struct Credit {
     budget: usize,
@@ -84,13 +56,16 @@ pub struct Credit {
     epoch_ends: Micros,
     senders: usize,
     senders_before: usize,
+    /// How many senders are in the middle of a write. They count even while they do not run, or else each would
+    /// come back with the credit of a lone sender.
+    writers: usize,
 }
 
 impl Credit {
     pub fn new(receive_buffer: u32) -> Credit {
         let budget = Credit::budget(receive_buffer);
         let share = Credit::share_of(budget, 1);
-        Credit { budget, share, epoch: 0, epoch_ends: 0, senders: 0, senders_before: 0 }
+        Credit { budget, share, epoch: 0, epoch_ends: 0, senders: 0, senders_before: 0, writers: 0 }
     }
 
     /// The kernel charges up to twice a datagram's length, and gives back late.
@@ -112,17 +87,30 @@ impl Credit {
         self.share
     }
 
-    /// Notes data from a sender, who keeps `counted_in` for us.
+    /// Notes data from a sender.
     #[inline]
-    pub fn count(&mut self, now: Micros, counted_in: &mut u64) {
+    pub fn count(&mut self, now: Micros, claim: &mut Claim) {
         if now >= self.epoch_ends {
             (self.epoch, self.epoch_ends) = (self.epoch + 1, now + EPOCH);
             self.senders_before = std::mem::take(&mut self.senders);
         }
-        if *counted_in != self.epoch {
-            *counted_in = self.epoch;
+        if claim.epoch != self.epoch {
+            claim.epoch = self.epoch;
             self.senders += 1;
-            self.share = Credit::share_of(self.budget, self.senders.max(self.senders_before));
+            self.divide();
         }
+    }
+
+    /// Notes whether a sender is in the middle of a write.
+    #[inline]
+    pub fn set_writing(&mut self, claim: &mut Claim, is_writing: bool) {
+        if std::mem::replace(&mut claim.is_writing, is_writing) != is_writing {
+            self.writers = if is_writing { self.writers + 1 } else { self.writers - 1 };
+            self.divide();
+        }
+    }
+
+    fn divide(&mut self) {
+        self.share = Credit::share_of(self.budget, self.senders.max(self.senders_before).max(self.writers));
     }
 }

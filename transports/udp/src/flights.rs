@@ -6,13 +6,16 @@
 
 use std::collections::VecDeque;
 
-use crate::congestion::{RoundTrip, Window};
+use crate::congestion::RoundTrip;
+use crate::cubic::Cubic;
 use crate::network::{Micros, NEVER};
 use crate::ranges::{Ranges, Span, first_gap};
 
 /// How long a receiver waits for data of its own to carry an acknowledgement.
 pub const ACK_DELAY: Micros = 250;
 const MAX_PATIENCE: Micros = 200_000;
+/// Overtaken bytes get up to this long to turn up, or two round trips if that is more.
+const MAX_GRACE: Micros = 500;
 /// What a train takes of a receive buffer besides its bytes.
 const TRAIN_COST: usize = 512;
 
@@ -40,7 +43,25 @@ pub struct Ack<'a> {
     pub echo: u64,
 }
 
+/// The last congestion event. Losses among the trains that left before it belong to it (RFC 9002, section 7.3.2).
 #[derive(Default)]
+struct Recovery {
+    /// The serial of its first repair.
+    first_serial: u64,
+    bytes_resent: usize,
+}
+
+/// Finds congestion events in which nothing was lost, by the bytes that the peer got twice (RFC 3708).
+#[derive(Default)]
+struct Audit {
+    /// All the bytes ever sent again, and all that came twice.
+    resent: u64,
+    duplicated: u64,
+    /// When the events in question began, and how many bytes of their repairs may have been needed.
+    began_at: Micros,
+    unexplained: u64,
+}
+
 pub struct Flights {
     /// In the order of their serials.
     flying: VecDeque<Flight>,
@@ -52,11 +73,16 @@ pub struct Flights {
     acked: u64,
     /// No byte from this on was ever sent.
     sent: u64,
-    window: Window,
+    /// The highest serial of a train that lost something.
+    lost_serial: u64,
+    recovery: Recovery,
+    audit: Audit,
+    cubic: Cubic,
     round_trip: RoundTrip,
     /// How long overtaken bytes get to turn up. It is zero until the path is seen to reorder.
     grace: Micros,
-    resend_at: Micros,
+    /// Oldest first: until this time, the lost bytes from this place on may be merely late.
+    graces: VecDeque<(Micros, u64)>,
     ask_at: Micros,
     asked: u32,
     /// What was sent since an acknowledgement was last demanded.
@@ -64,6 +90,27 @@ pub struct Flights {
 }
 
 impl Flights {
+    pub fn new(first_window: usize) -> Flights {
+        Flights {
+            flying: VecDeque::new(),
+            in_flight: 0,
+            unjudged: 0,
+            lost: Ranges::default(),
+            acked: 0,
+            sent: 0,
+            lost_serial: 0,
+            recovery: Recovery::default(),
+            audit: Audit::default(),
+            cubic: Cubic::new(first_window),
+            round_trip: RoundTrip::default(),
+            grace: 0,
+            graces: VecDeque::new(),
+            ask_at: 0,
+            asked: 0,
+            unheeded: 0,
+        }
+    }
+
     pub fn acked(&self) -> u64 {
         self.acked
     }
@@ -82,7 +129,11 @@ impl Flights {
     }
 
     pub fn window(&self) -> usize {
-        self.window.size()
+        self.cubic.window()
+    }
+
+    pub fn max_burst(&self) -> usize {
+        self.cubic.max_burst()
     }
 
     /// Whether sending `len` more bytes calls for an acknowledgement, to keep `window` open.
@@ -91,18 +142,43 @@ impl Flights {
     }
 
     /// The first bytes to send again now.
-    pub fn lost(&self, now: Micros) -> Option<Span> {
-        self.lost.spans().first().filter(|_| now >= self.resend_at).cloned()
+    #[inline]
+    pub fn lost(&mut self, now: Micros) -> Option<Span> {
+        let first = self.lost.spans().first()?;
+        while self.graces.front().is_some_and(|&(end, _)| end <= now) {
+            self.graces.pop_front();
+        }
+        Some(first.start..first.end.min(self.surely_lost_below())).filter(|span| !span.is_empty())
+    }
+
+    fn surely_lost_below(&self) -> u64 {
+        self.graces.front().map_or(u64::MAX, |&(_, start)| start)
+    }
+
+    /// Lost bytes are leaving again, in datagrams of `size` bytes. Only now is it clear that they were not just late.
+    #[cold]
+    pub fn repair(&mut self, span: Span, serial: u64, size: usize, now: Micros) {
+        if self.lost_serial >= self.recovery.first_serial {
+            self.recovery = Recovery { first_serial: serial, ..Recovery::default() };
+            // Events that follow before late bytes could turn up are judged, and undone, together.
+            if self.audit.unexplained == 0 || now > self.audit.began_at + MAX_GRACE {
+                (self.audit.began_at, self.audit.unexplained) = (now, 0);
+                self.cubic.save();
+            }
+            self.cubic.on_congestion(size);
+        }
+        let surely_lost = self.lost.spans().iter().take_while(|span| span.start < self.surely_lost_below());
+        let missing: u64 = surely_lost.map(|span| span.end - span.start).sum();
+        self.cubic.on_loss(self.recovery.bytes_resent + missing as usize);
+        self.recovery.bytes_resent += (span.end - span.start) as usize;
+        self.audit.resent += span.end - span.start;
+        self.audit.unexplained += span.end - span.start;
+        self.lost.remove(span);
     }
 
     #[inline]
     pub fn left(&mut self, span: Span, serial: u64, is_urgent: bool, now: Micros) {
-        if span.start < self.sent {
-            self.window.lost((span.end - span.start) as usize);
-            self.lost.remove(span.clone());
-        } else {
-            self.sent = span.end;
-        }
+        self.sent = self.sent.max(span.end);
         let flight = Flight { span, serial, left_at: now };
         self.in_flight += flight.cost();
         self.unheeded = if is_urgent { 0 } else { self.unheeded + flight.cost() };
@@ -138,7 +214,9 @@ impl Flights {
         self.acked = ack.all;
         self.unheeded = self.unheeded.min(self.in_flight);
         if arrived > 0 {
-            self.window.arrived(arrived, in_flight);
+            if ack.echo >= self.recovery.first_serial {
+                self.cubic.on_ack(arrived, in_flight, self.round_trip.mean(), now);
+            }
             self.asked = 0;
             self.ask_at = now + self.patience() + if self.unheeded == 0 { 0 } else { ACK_DELAY };
         }
@@ -165,9 +243,13 @@ impl Flights {
             while let Some(gap) = first_gap(ack.also, at..judged) {
                 (at, got) = (gap.end, got - (gap.end - gap.start));
                 if self.lost.is_empty() {
-                    self.resend_at = now + self.grace;
+                    self.graces.clear();
+                }
+                if self.grace > 0 && self.graces.back().is_none_or(|&(end, _)| end < now + self.grace) {
+                    self.graces.push_back((now + self.grace, gap.start));
                 }
                 self.lost.insert(gap);
+                self.lost_serial = self.lost_serial.max(flight.serial);
             }
             if got > 0 && flight.serial == ack.echo {
                 self.round_trip.sample(now - flight.left_at);
@@ -185,15 +267,32 @@ impl Flights {
         self.flying.drain(kept..seen);
     }
 
-    /// The peer got bytes twice, so they were late and not lost.
-    pub fn resent_needlessly(&mut self) {
+    /// The peer has got `total` bytes twice by now. If we sent them twice, they were late and not lost.
+    pub fn count_duplicates(&mut self, total: u64) {
+        let audit = &mut self.audit;
+        let new = total.saturating_sub(audit.duplicated);
+        audit.duplicated += new;
+        // More than we sent again means that the network makes copies, and then they prove nothing.
+        if new == 0 || total > audit.resent {
+            return;
+        }
         let mean = self.round_trip.mean();
-        self.grace = (self.grace + mean / 4).min(2 * mean);
+        self.grace = (2 * self.grace + mean / 4).min(MAX_GRACE.max(2 * mean));
+        if (1..=new).contains(&audit.unexplained) {
+            self.cubic.undo();
+        }
+        audit.unexplained = audit.unexplained.saturating_sub(new);
     }
 
     /// Called now and then, so that a path that stopped reordering gets quick repairs again.
     pub fn relax(&mut self) {
         self.grace /= 2;
+    }
+
+    /// Returns the memory of a peer that is no longer busy.
+    pub fn trim(&mut self) {
+        self.flying.shrink_to_fit();
+        self.graces.shrink_to_fit();
     }
 
     /// Whether to ask for an acknowledgement now.
@@ -209,13 +308,16 @@ impl Flights {
     #[inline]
     pub fn deadline(&self, now: Micros) -> Micros {
         let ask = if self.flying.is_empty() { NEVER } else { self.ask_at };
-        if self.resend_at > now { ask.min(self.resend_at) } else { ask }
+        if self.lost.is_empty() {
+            return ask;
+        }
+        self.graces.iter().find(|&&(end, _)| end > now).map_or(ask, |&(end, _)| ask.min(end))
     }
 }
 
 #[test]
 fn overtaken_trains_that_no_acknowledgement_describes_leave_room_for_repairs() {
-    let mut flights = Flights::default();
+    let mut flights = Flights::new(1 << 20);
     (0..10).for_each(|train| flights.left(train * 1000..(train + 1) * 1000, train + 1, false, 0));
     let also = std::slice::from_ref(&(1000..2000));
     for _ in 0..2 {
@@ -223,6 +325,7 @@ fn overtaken_trains_that_no_acknowledgement_describes_leave_room_for_repairs() {
         assert_eq!(flights.lost(1), Some(0..1000));
         assert_eq!((flights.in_flight(), flights.under_way()), (8 * (1000 + TRAIN_COST), 0));
     }
+    flights.repair(0..1000, 12, 1000, 2);
     flights.left(0..1000, 12, true, 2);
     assert_eq!(flights.under_way(), 1000 + TRAIN_COST);
 }

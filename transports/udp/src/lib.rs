@@ -5,11 +5,13 @@
 
 mod card;
 mod congestion;
+mod cubic;
 mod endpoint;
 mod flights;
 mod inbox;
 mod interfaces;
 mod network;
+mod nh;
 mod outbox;
 mod path;
 mod peer;

@@ -46,7 +46,7 @@ pub trait Network: Send {
     /// Every part must be readable.
     unsafe fn send_train(&mut self, to: SocketAddr, train: &[Gather]) -> Result<Option<Loan>, SendError>;
 
-    /// Lets the network use a buffer again. A datagram that is still in it may then change.
+    /// Lets the network use a buffer again. A datagram that is still in it may then be damaged.
     fn reclaim(&mut self, loan: Loan);
 
     /// Takes the next datagram, or several from one sender end to end. Returns the length.

@@ -96,7 +96,7 @@ impl<N: Network> Port<N> {
     /// Sends `len` bytes from where they lie, as one train. Only its last datagram gets `last_flags`.
     ///
     /// # Safety
-    /// The bytes must be readable. Those of the stream must not change during the call.
+    /// The bytes must be readable. If they change during the call, the receiver drops their datagram.
     pub unsafe fn send_train(
         &mut self,
         peer: Rank,
@@ -112,27 +112,43 @@ impl<N: Network> Port<N> {
         let mut train: [Gather; MAX_TRAIN] = [[part(start, 0); 2]; MAX_TRAIN];
         headers[count - 1].flags |= last_flags;
         let payload_of = |index: usize| (start.wrapping_add(index * step), step.min(len - index * step));
-        // In a loop of their own, the cache misses of a bulk train overlap.
-        for (index, header) in headers[..count].iter_mut().enumerate() {
-            let (payload, len) = payload_of(index);
-            // SAFETY: the payload is part of the caller's bytes.
-            header.seal = unsafe {
-                match first.kind {
-                    kind::BULK => Sealer::tail(payload, len),
-                    _ => self.sealer.digest(std::slice::from_raw_parts(payload, len)),
-                }
-            };
-        }
+        // Hashing brings the train into the cache, from where the network copies it.
         for (index, (header, gather)) in headers[..count].iter_mut().zip(&mut train).enumerate() {
             let ((payload, len), offset) = (payload_of(index), (index * step) as u64);
             header.len = len as u16;
             header.seq += offset;
             header.second += if first.kind == kind::BULK { offset } else { 0 };
-            header.seal = self.sealer.seal(header, peer, header.seal);
+            // SAFETY: the payload is part of the caller's bytes.
+            header.seal = self.sealer.seal(header, peer, unsafe { self.sealer.digest_raw(payload, len) });
             *gather = [part(std::ptr::from_ref(header).cast(), HEADER), part(payload, len)];
         }
         self.counters.datagrams_sent += count as u64;
         // SAFETY: the headers are alive, and the payloads are the caller's bytes.
         unsafe { self.network.send_train(route.to, &train[..count]) }
+    }
+
+    /// Like [`send_train`](Port::send_train), but from a copy. So the seals hold even if the program keeps changing
+    /// memory that a peer reads, which would otherwise never get through.
+    ///
+    /// # Safety
+    /// The bytes must be readable.
+    #[cold]
+    pub unsafe fn send_snapshot(
+        &mut self,
+        peer: Rank,
+        route: Route,
+        first: Header,
+        last_flags: u8,
+        (start, len): (*const u8, usize),
+    ) -> Result<Option<Loan>, SendError> {
+        let mut copy = std::mem::take(&mut self.scratch);
+        copy.resize(len, 0);
+        // SAFETY: the caller's bytes are readable, and the copy is as long and outlives the call.
+        let result = unsafe {
+            start.copy_to_nonoverlapping(copy.as_mut_ptr(), len);
+            self.send_train(peer, route, first, last_flags, (copy.as_ptr(), len))
+        };
+        self.scratch = copy;
+        result
     }
 }

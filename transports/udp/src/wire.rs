@@ -3,10 +3,11 @@
 use bytemuck::{Pod, Zeroable};
 use rapidhash::v3::{RapidSecrets, rapidhash_v3_inline, rapidhash_v3_nano_inline};
 use tramline_transport::Rank;
-use twox_hash::XxHash3_64;
+
+use crate::nh;
 
 /// Changes whenever datagrams or cards do.
-pub const VERSION: u8 = 2;
+pub const VERSION: u8 = 3;
 pub const HEADER: usize = size_of::<Header>();
 /// The most that one IPv4 datagram holds, and so one train.
 pub const MAX_TRAIN_BYTES: usize = 65_507;
@@ -22,6 +23,7 @@ pub mod kind {
     /// Stands in for `second` bytes of a write that cannot be finished.
     pub const VOID: u8 = 3;
     /// An acknowledgement. The payload lists what else arrived, as pairs of offsets from it.
+    /// `seq` counts the bytes that have come twice.
     pub const ACK: u8 = 4;
     /// The bulk bytes at `seq` were for memory that is not registered.
     pub const REFUSAL: u8 = 5;
@@ -36,8 +38,6 @@ pub mod flag {
     pub const URGENT: u8 = 1;
     /// More has arrived than this acknowledgement lists.
     pub const PARTIAL: u8 = 2;
-    /// Bytes were sent again that had arrived already.
-    pub const NEEDLESS: u8 = 4;
     /// This datagram ends a write.
     pub const LAST: u8 = 8;
     /// The write's label is a notice.
@@ -88,48 +88,53 @@ impl Header {
     }
 }
 
-/// From this length on, XXH3 hashes a payload in half the time that rapidhash takes.
+/// From this length on, NH hashes a payload faster than rapidhash does.
 const LONG: usize = 512;
+const _: () = assert!(LONG >= nh::STRIPE);
 
-/// Makes and checks seals: a hash, keyed by the job, of a datagram and the rank that it is for.
+/// Makes and checks seals: a checksum, keyed by the job, of every byte of a datagram and the rank that it is for.
+///
+/// The header says where the payload belongs, so a good seal vouches for the bytes and for their place.
 pub struct Sealer {
     secrets: RapidSecrets,
-    long_secret: [u64; 24],
+    long_key: Box<nh::Key>,
+    long_hash: nh::Hash,
 }
 
 impl Sealer {
     pub fn new(job_key: u64) -> Sealer {
         let secrets = RapidSecrets::seed(job_key);
-        let word = |index: usize| rapidhash_v3_inline::<true, false, false>(&index.to_le_bytes(), &secrets);
-        Sealer { secrets, long_secret: std::array::from_fn(word) }
+        let word = |index: [usize; 2]| {
+            rapidhash_v3_inline::<true, false, false>(bytemuck::bytes_of(&index), &secrets)
+        };
+        let long_key = Box::new(nh::Key(std::array::from_fn(|i| std::array::from_fn(|j| word([i, j])))));
+        Sealer { secrets, long_key, long_hash: nh::implementations().next().expect("one is portable") }
     }
 
-    /// What a seal covers of a payload other than bulk: all of it.
+    /// The hash of a payload, which goes into its seal.
     #[inline]
     pub fn digest(&self, payload: &[u8]) -> u64 {
         if payload.len() < LONG {
             return rapidhash_v3_inline::<true, false, false>(payload, &self.secrets);
         }
-        XxHash3_64::oneshot_with_secret(bytemuck::cast_slice(&self.long_secret), payload)
-            .expect("the secret is long enough")
+        // SAFETY: a slice is readable, this one is long enough, and the function suits the processor.
+        unsafe { (self.long_hash)(&self.long_key, payload.as_ptr(), payload.len()) }
     }
 
-    /// What a seal covers of a bulk payload: the last eight bytes, which show that it is whole.
-    /// A hash of all of it slows the sender by a seventh, so the rest is left to the UDP checksum.
+    /// The same for registered memory, which the program may be changing, so that no slice can stand for it.
     ///
     /// # Safety
     /// The payload must be readable.
     #[inline]
-    pub unsafe fn tail(payload: *const u8, len: usize) -> u64 {
-        let mut tail = [0; 8];
-        // SAFETY: both copies stay within the payload.
-        unsafe {
-            match len.checked_sub(8) {
-                Some(start) => tail = payload.add(start).cast::<[u8; 8]>().read(),
-                None => payload.copy_to_nonoverlapping(tail.as_mut_ptr(), len),
-            }
+    pub unsafe fn digest_raw(&self, payload: *const u8, len: usize) -> u64 {
+        if len >= LONG {
+            // SAFETY: the payload is readable and long enough, and the function suits the processor.
+            return unsafe { (self.long_hash)(&self.long_key, payload, len) };
         }
-        u64::from_le_bytes(tail)
+        let mut copy = [0; LONG];
+        // SAFETY: the payload is readable, and shorter than the copy.
+        unsafe { payload.copy_to_nonoverlapping(copy.as_mut_ptr(), len) };
+        self.digest(&copy[..len])
     }
 
     #[inline]
@@ -145,13 +150,8 @@ impl Sealer {
         let (header, rest) = bytes.split_at_checked(HEADER)?;
         let header: Header = bytemuck::pod_read_unaligned(header);
         let (payload, rest) = rest.split_at_checked(header.len.into())?;
-        let digest = match header.kind {
-            // SAFETY: a slice is readable.
-            kind::BULK => unsafe { Sealer::tail(payload.as_ptr(), payload.len()) },
-            _ => self.digest(payload),
-        };
         *bytes = rest;
-        (self.seal(&header, me, digest) == header.seal).then_some((header, payload))
+        (self.seal(&header, me, self.digest(payload)) == header.seal).then_some((header, payload))
     }
 }
 
@@ -162,12 +162,8 @@ mod tests {
     fn sealed(kind: u8, payload: &[u8]) -> Vec<u8> {
         let sealer = Sealer::new(7);
         let mut header = Header { kind, from: 2, len: payload.len() as u16, seq: 99, ..Header::default() };
-        let digest = match kind {
-            // SAFETY: a slice is readable.
-            kind::BULK => unsafe { Sealer::tail(payload.as_ptr(), payload.len()) },
-            _ => sealer.digest(payload),
-        };
-        header.seal = sealer.seal(&header, 1, digest);
+        // SAFETY: a slice is readable.
+        header.seal = sealer.seal(&header, 1, unsafe { sealer.digest_raw(payload.as_ptr(), payload.len()) });
         [bytemuck::bytes_of(&header), payload].concat()
     }
 
@@ -184,11 +180,13 @@ mod tests {
     }
 
     #[test]
-    fn every_covered_bit_matters() {
-        for (kind, len) in [(kind::STREAM, 200), (kind::STREAM, LONG + 100), (kind::BULK, 200)] {
+    fn every_bit_matters() {
+        for (kind, len) in
+            [(kind::STREAM, 200), (kind::STREAM, LONG + 100), (kind::BULK, 200), (kind::BULK, 2500)]
+        {
             let datagram = sealed(kind, &(0..=255).cycle().take(len).collect::<Vec<u8>>());
-            let is_covered = |at: usize| kind != kind::BULK || at < HEADER || at >= datagram.len() - 8;
-            for bit in (0..datagram.len() * 8).filter(|bit| is_covered(bit / 8)) {
+            assert!(opens(&datagram, 7, 1));
+            for bit in 0..datagram.len() * 8 {
                 let mut changed = datagram.clone();
                 changed[bit / 8] ^= 1 << (bit % 8);
                 assert!(!opens(&changed, 7, 1), "kind {kind}, bit {bit}");
@@ -198,9 +196,9 @@ mod tests {
 
     #[test]
     fn a_cut_datagram_is_refused_even_with_another_behind_it() {
-        let payload: Vec<u8> = (0..200).collect();
-        for kind in [kind::STREAM, kind::BULK] {
-            let datagram = sealed(kind, &payload);
+        let (distinct, equal) = ((0..200).collect::<Vec<u8>>(), vec![1; 1424]);
+        for (kind, payload) in [(kind::STREAM, &distinct), (kind::BULK, &distinct), (kind::BULK, &equal)] {
+            let datagram = sealed(kind, payload);
             for len in 1..datagram.len() {
                 assert!(!opens(&datagram[..len], 7, 1));
                 assert!(!opens(&[&datagram[..len], &datagram].concat(), 7, 1));

@@ -126,3 +126,13 @@ fn a_wrong_interface_is_refused_with_the_right_ones() {
     }
     assert!(survey(None).unwrap().iter().any(|line| line.starts_with("lo 127.0.0.1/8, MTU ")));
 }
+
+/// The provider goes by a trial. This checks that the trial does not fail where splicing is known to work.
+#[test]
+fn splice_is_on_from_linux_6_5() {
+    let release = rustix::system::uname().release().to_string_lossy().into_owned();
+    let version: Vec<u32> = release.split(['.', '-']).take(2).map_while(|part| part.parse().ok()).collect();
+    let lines = survey(None).unwrap();
+    let expected = if version[..] >= [6, 5][..] { "splice on" } else { "splice o" };
+    assert!(lines.iter().any(|line| line.contains(expected)), "Linux {release}: {lines:?}");
+}

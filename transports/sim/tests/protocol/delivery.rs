@@ -1,7 +1,10 @@
 //! Every byte arrives once, in order and where it belongs, whatever the network does.
 
+use std::sync::Arc;
+use std::sync::atomic::AtomicU8;
+
 use tramline_sim::{Faults, Plan, Process, Sim, run, seeds};
-use tramline_transport::Provider;
+use tramline_transport::{Access, Provider};
 
 use crate::node::{Node, pattern};
 
@@ -93,6 +96,55 @@ fn damaged_and_replayed_datagrams_are_counted_and_change_nothing() {
         (node.sim.count("rejected"), node.sim.count("duplicates"))
     });
     assert!(counts.results.iter().all(|&(rejected, duplicates)| rejected > 50 && duplicates > 50));
+}
+
+/// Among equal values, a header that has slipped into a payload is all that shows.
+#[test]
+fn cut_and_joined_datagrams_deliver_no_wrong_byte_among_equal_values() {
+    let ones = 1f64.to_le_bytes().repeat(AREA / 8);
+    for seed in seeds(12) {
+        let faults = Faults { cutting: 0.3, ..Faults::default() };
+        let addresses: fn(_) -> _ = match seed % 2 {
+            0 => |host| vec![tramline_sim::address(0, host, 9000)],
+            _ => |host| vec![tramline_sim::address(0, host, 1500)],
+        };
+        let ones = ones.clone();
+        let outcome = run(Plan { faults, addresses, ..Plan::calm(seed, 2) }, move |process, sim| {
+            let mut node = Node::new(process, sim, 3 * AREA);
+            node.memory[..AREA].copy_from_slice(&ones);
+            let far = node.greet(1 - process.rank);
+            node.write(far, (0, AREA, AREA), 1);
+            node.read(far, (2 * AREA, 0, AREA), 2);
+            node.send(far.peer, &ones[..60_000]);
+            assert!(node.receive(far.peer) == ones[..60_000]);
+            (1..=2).for_each(|token| node.outcome(token).unwrap());
+            node.finish();
+            assert!(node.memory == ones.repeat(3));
+            node.sim.count("rejected")
+        });
+        assert!(outcome.results.iter().all(|&rejected| rejected > 0), "seed {seed}");
+    }
+}
+
+#[test]
+fn a_read_of_memory_that_keeps_changing_ends() {
+    run(Plan::calm(0, 2), |process, sim| {
+        let counter = Arc::new(AtomicU8::new(0));
+        let mut node = Node::new(process, sim, 0);
+        let mut far = node.greet(1 - process.rank);
+        if process.rank == 1 {
+            // SAFETY: the provider keeps the counter alive.
+            let region = unsafe { node.sim.remote().unwrap().register(counter.as_ptr(), 1, Access::Read) };
+            node.send(0, &[&region.unwrap().key.0[..], &(counter.as_ptr() as u64).to_le_bytes()].concat());
+            node.sim.keep_changing(counter);
+        } else {
+            far = node.await_key(far.peer);
+            node.read(far, (0, 0, 1), 1);
+            node.outcome(1).unwrap();
+            assert_eq!(node.sim.count("rejected"), 1);
+        }
+        node.finish();
+    });
 }
 
 #[test]

@@ -1,8 +1,9 @@
 //! How many datagrams and how much virtual time things take.
 
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
-use tramline_sim::{Faults, Plan, Tally, run, seeds};
+use tramline_sim::{Faults, Passage, Plan, Tally, run, seeds};
 use tramline_transport::Provider;
 
 use crate::node::{Node, pattern};
@@ -100,11 +101,12 @@ fn incast(plan: Plan, megabytes: usize) -> (f64, f64, Tally) {
     (times.len() as f64 * alone / slowest, alone / quickest, outcome.tally)
 }
 
+/// CUBIC keeps about `1.2 / sqrt(loss)` datagrams in flight, and no fewer than four. This link holds 35.
 #[test]
-fn random_loss_costs_little_speed() {
+fn random_loss_costs_no_more_speed_than_it_costs_tcp() {
     for seed in seeds(2) {
         for offloads in [false, true] {
-            for (loss, least) in [(0.0, 0.93), (0.01, 0.8), (0.05, 0.25), (0.2, 0.02)] {
+            for (loss, least) in [(0.0, 0.93), (0.01, 0.22), (0.05, 0.09), (0.2, 0.02)] {
                 let faults = Faults { loss, ..Faults::default() };
                 let (used, ..) = incast(Plan { faults, offloads, ..Plan::calm(seed, 2) }, 16);
                 println!("loss {loss}, offloads {offloads}: {used:.2} of the link");
@@ -128,11 +130,54 @@ fn a_long_path_is_filled() {
 }
 
 #[test]
+fn a_fresh_or_idle_connection_sends_at_full_speed() {
+    const LEN: usize = 1 << 20;
+    for per_host in [1, 2] {
+        let plan = Plan { per_host, ..Plan::calm(0, 2) };
+        let ideal = LEN as u64 / plan.rate + 2 * plan.delay;
+        run(plan, move |process, sim| {
+            let mut node = Node::new(process, sim, LEN);
+            let far = node.greet(1 - process.rank);
+            for pause in [1_000, 20_000, 2_000_000].into_iter().filter(|_| process.rank == 0) {
+                node.idle_until(process.now() + pause);
+                let began = process.now();
+                node.write(far, (0, 0, LEN), 1);
+                node.outcome(1).unwrap();
+                assert!(process.now() - began < ideal * 21 / 20, "{} us", process.now() - began);
+            }
+            node.finish();
+        });
+    }
+}
+
+#[test]
+fn two_senders_fill_a_slow_link_and_lose_little_at_its_queue() {
+    for queue in [30_000, 100_000, 600_000] {
+        let (used, _, tally) = incast(Plan { rate: 12, queue, ..Plan::calm(0, 3) }, 48);
+        println!("queue {queue}: {used:.2} of the link, {tally:?}");
+        assert!(used > 0.9 && tally.congested > 0 && tally.congested < tally.sent / 100);
+    }
+}
+
+/// Every other datagram of a wide window is lost. That leaves far more gaps than an acknowledgement lists, and a
+/// window far smaller than what is in flight beyond them.
+#[test]
+fn more_gaps_than_an_acknowledgement_lists_are_all_repaired() {
+    static PASSED: AtomicU64 = AtomicU64::new(0);
+    let carries = |passage: Passage| {
+        let number = if passage.len > 1000 { PASSED.fetch_add(1, Relaxed) } else { 0 };
+        !(4000..6000).contains(&number) || number % 2 == 0
+    };
+    incast(Plan { carries, delay: 1000, limit: Duration::from_secs(20), ..Plan::calm(0, 2) }, 9);
+    assert!(PASSED.load(Relaxed) > 6000);
+}
+
+#[test]
 fn seven_senders_share_a_shallow_switch() {
     let (used, most, tally) = incast(Plan { queue: 300_000, ..Plan::calm(0, 8) }, 16);
     println!("{used:.2} of the link, {most:.2} for the quickest, {tally:?}");
     assert!(used > 0.8 && most < 0.4);
-    assert!(tally.congested > 0 && tally.congested < tally.sent / 8);
+    assert!(tally.congested > 0 && tally.congested < tally.sent / 100);
 }
 
 #[test]

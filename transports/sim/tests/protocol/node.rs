@@ -90,6 +90,10 @@ impl<'a> Node<'a> {
     /// Swaps keys with a peer.
     pub fn greet(&mut self, peer: Rank) -> Far {
         self.send(peer, &[&self.region.key.0[..], &(self.memory.as_ptr() as u64).to_le_bytes()].concat());
+        self.await_key(peer)
+    }
+
+    pub fn await_key(&mut self, peer: Rank) -> Far {
         let card = self.receive(peer);
         Far {
             peer,

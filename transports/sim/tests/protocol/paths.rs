@@ -4,7 +4,7 @@ use std::net::IpAddr;
 use std::time::Duration;
 
 use tramline_sim::{Faults, Passage, Plan, Process, Sim, address, run, seeds};
-use tramline_transport::Provider;
+use tramline_transport::{Error, Provider};
 use tramline_udp::Address;
 
 use crate::node::{Node, pattern};
@@ -182,4 +182,75 @@ fn a_rank_stopped_before_first_contact_is_waited_for_if_its_host_answers() {
         }
         node.finish();
     });
+}
+
+#[test]
+fn a_peer_that_is_known_to_be_stopped_is_waited_for_however_long() {
+    for has_met in [false, true] {
+        run(Plan { peer_timeout: Duration::from_secs(10), ..Plan::calm(0, 2) }, move |process, sim| {
+            let mut node = Node::new(process, sim, 0);
+            let peer = 1 - process.rank;
+            if has_met {
+                node.greet(peer);
+            }
+            if process.rank == 1 {
+                process.stop_for(Duration::from_secs(105));
+            } else {
+                node.sim.set_stopped(peer, true);
+                node.send(peer, b"are you there?");
+                node.idle_until(100 * SECOND);
+                node.sim.set_stopped(peer, false);
+            }
+            if process.rank == 1 {
+                assert_eq!(node.receive(peer), b"are you there?");
+            }
+            node.greet(peer);
+            node.finish();
+        });
+    }
+}
+
+#[test]
+fn the_timeout_runs_again_once_a_peer_is_no_longer_stopped() {
+    let plan =
+        Plan { carries: |p| p.now < SECOND, peer_timeout: Duration::from_secs(10), ..Plan::calm(0, 2) };
+    run(plan, |process, sim| {
+        let mut node = Node::new(process, sim, 0);
+        let peer = node.greet(1 - process.rank).peer;
+        node.sim.set_stopped(peer, true);
+        node.idle_until(50 * SECOND);
+        node.sim.set_stopped(peer, false);
+        await_failure(&mut node);
+        assert!((59 * SECOND..61 * SECOND).contains(&process.now()), "{}", process.now());
+    });
+}
+
+/// Rank 1 stops in the middle of transfers both ways, is given up, and then carries on with them.
+#[test]
+fn a_lost_peer_that_comes_back_changes_nothing_and_holds_no_buffer() {
+    for is_abandoned in [false, true] {
+        run(Plan { peer_timeout: Duration::from_secs(2), ..Plan::calm(0, 2) }, move |process, sim| {
+            let mut node = Node::new(process, sim, 3 * LEN);
+            let far = node.greet(1 - process.rank);
+            node.write(far, (0, LEN, LEN), 1);
+            node.read(far, (2 * LEN, 0, LEN), 2);
+            node.wait(|node| node.sim.count("datagrams received") > 100);
+            if process.rank == 1 {
+                process.stop_for(Duration::from_secs(3));
+                await_failure(&mut node);
+                assert!(!node.memory[LEN..].windows(64).any(|bytes| bytes == [0xee; 64]));
+                return;
+            }
+            if is_abandoned {
+                node.sim.abandon(1, &Error("it died".into()));
+            } else {
+                await_failure(&mut node);
+            }
+            (1..=2).for_each(|token| assert!(node.outcome(token).is_err()));
+            assert_eq!(node.sim.loans(), 0);
+            node.memory.fill(0xee);
+            node.idle_until(10 * SECOND);
+            assert!(node.memory.iter().all(|&byte| byte == 0xee) && node.log.landed.is_empty());
+        });
+    }
 }

@@ -35,6 +35,8 @@ pub struct Endpoint<N> {
     buffer: Box<[u8]>,
     /// Transfers that failed as they were started.
     failures: Vec<(u64, Error)>,
+    /// The ranks that the launcher has seen stopped, whether or not they are in use yet.
+    stopped: FxHashSet<Rank>,
     polls: u64,
     timers_put_off: u32,
     peer_timeout: Micros,
@@ -50,6 +52,7 @@ impl<N: Network> Endpoint<N> {
             roster: Roster::new(Directory::new(card, config.size)),
             buffer: vec![0; 1 << 16].into(),
             failures: Vec::new(),
+            stopped: FxHashSet::default(),
             polls: 0,
             timers_put_off: 0,
             peer_timeout: config.peer_timeout.as_micros().min(1 << 60) as Micros,
@@ -133,7 +136,7 @@ impl<N: Network> Endpoint<N> {
     #[cold]
     fn run_timers(&mut self, now: Micros, sink: &mut dyn Sink) -> bool {
         let mut happened = now >= self.last_tick + self.tick_period() && self.tick(now, sink);
-        for rank in self.roster.take_timed() {
+        for rank in self.roster.take_due(now) {
             if let Some((peer, _)) = self.roster.find(rank) {
                 peer.run_timers(&mut self.port, now);
                 happened |= self.serve(rank, now);
@@ -150,18 +153,28 @@ impl<N: Network> Endpoint<N> {
         let mut has_lost = false;
         for rank in self.roster.in_use().to_vec() {
             let Some((peer, agenda)) = self.roster.find(rank) else { continue };
+            if self.stopped.contains(&rank) {
+                peer.excuse();
+            }
             let is_host_up = hosts_up.contains(&peer.host().0);
             match peer.tick(&mut self.port, now, elapsed, self.peer_timeout, is_host_up) {
                 Ok(()) => agenda.set_timer(peer, now),
                 Err(cause) => {
+                    let tokens = self.lose(rank, &cause);
                     sink.failed(rank, cause.clone());
-                    peer.tokens().for_each(|token| sink.done(token, Err(cause.clone())));
-                    self.roster.lose(rank, cause);
+                    tokens.into_iter().for_each(|token| sink.done(token, Err(cause.clone())));
                     has_lost = true;
                 }
             }
         }
         has_lost
+    }
+
+    /// Forgets a peer for good, and returns the tokens of the transfers that this ends.
+    fn lose(&mut self, rank: Rank, cause: &Error) -> Vec<u64> {
+        let Some(mut peer) = self.roster.lose(rank, cause.clone()) else { return Vec::new() };
+        peer.close(&mut self.port);
+        peer.tokens().collect()
     }
 }
 
@@ -257,14 +270,20 @@ impl<N: Network> Provider for Endpoint<N> {
     }
 
     fn is_settled(&self) -> bool {
-        self.roster.peers().all(|peer| peer.is_settled())
+        self.roster.is_settled()
     }
 
     fn abandon(&mut self, rank: Rank, cause: &Error) {
-        if let Some((peer, _)) = self.roster.find(rank) {
-            self.failures.extend(peer.tokens().map(|token| (token, cause.clone())));
+        let tokens = self.lose(rank, cause);
+        self.failures.extend(tokens.into_iter().map(|token| (token, cause.clone())));
+    }
+
+    fn set_stopped(&mut self, rank: Rank, is_stopped: bool) {
+        if is_stopped {
+            self.stopped.insert(rank);
+        } else {
+            self.stopped.remove(&rank);
         }
-        self.roster.lose(rank, cause.clone());
     }
 
     fn remote(&mut self) -> Option<&mut dyn RemoteMemory> {

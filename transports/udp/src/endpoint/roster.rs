@@ -1,6 +1,8 @@
 //! The peers in use, and which of them need attention.
 
-use std::collections::VecDeque;
+use std::cell::Cell;
+use std::cmp::Reverse;
+use std::collections::{BinaryHeap, VecDeque};
 
 use rustc_hash::FxHashMap;
 use tramline_transport::{Error, Rank};
@@ -13,7 +15,8 @@ use crate::peer::Peer;
 pub struct Agenda {
     /// Peers with something to send at the next poll.
     pub ready: VecDeque<Rank>,
-    timed: Vec<Rank>,
+    /// An entry whose time is no longer its peer's `timer_at` is void.
+    timers: BinaryHeap<Reverse<(Micros, Rank)>>,
     /// No peer's timer is due before this.
     pub deadline: Micros,
 }
@@ -29,9 +32,9 @@ impl Agenda {
     #[inline]
     pub fn set_timer(&mut self, peer: &mut Peer, now: Micros) {
         let deadline = peer.deadline(now);
-        self.deadline = self.deadline.min(deadline);
-        if deadline != NEVER && !std::mem::replace(&mut peer.pace.is_timed, true) {
-            self.timed.push(peer.rank);
+        if deadline < peer.pace.timer_at {
+            (peer.pace.timer_at, self.deadline) = (deadline, self.deadline.min(deadline));
+            self.timers.push(Reverse((deadline, peer.rank)));
         }
     }
 }
@@ -41,6 +44,8 @@ pub struct Roster {
     pub agenda: Agenda,
     peers: Vec<Option<Box<Peer>>>,
     in_use: Vec<Rank>,
+    /// Where among those the last search for an unsettled peer ended.
+    unsettled: Cell<usize>,
     lost: FxHashMap<Rank, Error>,
 }
 
@@ -49,8 +54,9 @@ impl Roster {
         Roster {
             peers: (0..directory.ranks()).map(|_| None).collect(),
             directory,
-            agenda: Agenda { ready: VecDeque::new(), timed: Vec::new(), deadline: NEVER },
+            agenda: Agenda { ready: VecDeque::new(), timers: BinaryHeap::new(), deadline: NEVER },
             in_use: Vec::new(),
+            unsettled: Cell::new(0),
             lost: FxHashMap::default(),
         }
     }
@@ -61,6 +67,19 @@ impl Roster {
 
     pub fn peers(&self) -> impl Iterator<Item = &Peer> {
         self.in_use.iter().filter_map(|&rank| self.peers[rank as usize].as_deref())
+    }
+
+    /// Whether every peer is settled. Asking again and again does not go over the settled ones each time.
+    pub fn is_settled(&self) -> bool {
+        let start = self.unsettled.get().min(self.in_use.len());
+        let is_busy = |&index: &usize| {
+            self.peers[self.in_use[index] as usize].as_ref().is_some_and(|peer| !peer.is_settled())
+        };
+        (start..self.in_use.len())
+            .chain(0..start)
+            .find(is_busy)
+            .map(|index| self.unsettled.set(index))
+            .is_none()
     }
 
     /// A peer that is in use.
@@ -81,15 +100,22 @@ impl Roster {
     #[cold]
     fn add(&mut self, rank: Rank) {
         if let Some(contact) = self.directory.contact(rank).filter(|_| !self.lost.contains_key(&rank)) {
-            self.peers[rank as usize] = Some(Box::new(Peer::new(rank, contact, &self.directory)));
+            let peer = self.peers[rank as usize].insert(Box::new(Peer::new(rank, contact, &self.directory)));
+            peer.pace.index = self.in_use.len();
             self.in_use.push(rank);
         }
     }
 
-    pub fn lose(&mut self, rank: Rank, cause: Error) {
-        self.peers[rank as usize] = None;
-        self.in_use.retain(|&other| other != rank);
+    /// From now on [`meet`](Roster::meet) does not find the rank, so none of its datagrams has any effect.
+    pub fn lose(&mut self, rank: Rank, cause: Error) -> Option<Box<Peer>> {
         self.lost.insert(rank, cause);
+        let peer = self.peers[rank as usize].take()?;
+        self.in_use.swap_remove(peer.pace.index);
+        if let Some((moved, _)) = self.in_use.get(peer.pace.index).copied().and_then(|moved| self.find(moved))
+        {
+            moved.pace.index = peer.pace.index;
+        }
+        Some(peer)
     }
 
     /// Why [`meet`](Roster::meet) finds no such peer.
@@ -104,15 +130,17 @@ impl Roster {
         Some(rank)
     }
 
-    /// The peers that have a timer. Each must set it again.
-    pub fn take_timed(&mut self) -> Vec<Rank> {
-        let timed = std::mem::take(&mut self.agenda.timed);
-        self.agenda.deadline = NEVER;
-        for &rank in &timed {
-            if let Some((peer, _)) = self.find(rank) {
-                peer.pace.is_timed = false;
+    /// The peers whose timer may be due. Each must set it again.
+    pub fn take_due(&mut self, now: Micros) -> Vec<Rank> {
+        let mut due = Vec::new();
+        while let Some(&Reverse((time, rank))) = self.agenda.timers.peek().filter(|next| next.0.0 <= now) {
+            self.agenda.timers.pop();
+            if let Some((peer, _)) = self.find(rank).filter(|(peer, _)| peer.pace.timer_at == time) {
+                peer.pace.timer_at = NEVER;
+                due.push(rank);
             }
         }
-        timed
+        self.agenda.deadline = self.agenda.timers.peek().map_or(NEVER, |next| next.0.0);
+        due
     }
 }

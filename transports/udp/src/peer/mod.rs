@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 use tramline_transport::{Error, Rank};
 
 use crate::card::{Contact, Directory, Host};
-use crate::congestion::Credit;
+use crate::congestion::{Claim, Credit};
 use crate::flights::Flights;
 use crate::inbox::Inbox;
 use crate::network::{Loan, Micros, NEVER, Network};
@@ -27,7 +27,11 @@ const SEARCH_TIME: Micros = 8_000_000;
 const STALL: Micros = 1_000_000;
 /// The longest silence before we ask for a sign of life.
 const KEEPALIVE: Micros = 5_000_000;
+/// The first congestion window: two whole trains, or four where no switch can overflow.
+const FIRST_WINDOW: usize = 128 << 10;
+const FIRST_LOOPBACK_WINDOW: usize = 256 << 10;
 
+/// The protocol's state for one other rank.
 pub struct Peer {
     pub rank: Rank,
     pub outbox: Outbox,
@@ -46,14 +50,16 @@ pub struct Peer {
     seen_ack: u64,
     /// When the acknowledgement that we owe must leave.
     ack_at: Micros,
-    ack_flags: u8,
+    /// How many bytes have come twice, and how many of those the peer was told of.
+    duplicated: u64,
+    duplicated_told: u64,
     /// The socket was full: send no data before this.
     resume_at: Micros,
 
     credit: usize,
     credit_at: Micros,
     unasked_credit: usize,
-    counted_in: u64,
+    claim: Claim,
 
     /// Times that pass only while this rank runs, so that it blames nobody after being stopped.
     silent_for: Micros,
@@ -69,9 +75,12 @@ pub struct Peer {
 /// The endpoint's notes on a peer.
 #[derive(Default)]
 pub struct Pace {
-    /// Whether it is listed among those with something to send, and among those with a timer.
+    /// Its index among the peers in use.
+    pub index: usize,
+    /// Whether it is listed among those with something to send.
     pub is_ready: bool,
-    pub is_timed: bool,
+    /// The time of its earliest entry among the timers.
+    pub timer_at: Micros,
     /// How many frames wait for company.
     pub held: u32,
     /// When the last train had left, and how many polls there had been.
@@ -82,35 +91,33 @@ pub struct Pace {
 impl Peer {
     pub fn new(rank: Rank, contact: &Contact, directory: &Directory) -> Peer {
         let credit = Credit::unasked(contact.receive_buffer, directory.ranks());
+        let is_local = directory.is_local(&contact.host);
         Peer {
             rank,
             outbox: Outbox::default(),
-            flights: Flights::default(),
+            flights: Flights::new(if is_local { FIRST_LOOPBACK_WINDOW } else { FIRST_WINDOW }),
             loans: VecDeque::new(),
             inbox: Inbox::default(),
-            path: Path::new(
-                directory.candidates(&contact.host),
-                contact.port,
-                directory.is_local(&contact.host),
-            ),
+            path: Path::new(directory.candidates(&contact.host), contact.port, is_local),
             reads: FxHashMap::default(),
             last_read: 0,
             serial: 0,
             seen: 0,
             seen_ack: 0,
             ack_at: NEVER,
-            ack_flags: 0,
+            duplicated: 0,
+            duplicated_told: 0,
             resume_at: 0,
             credit,
             credit_at: 0,
             unasked_credit: credit,
-            counted_in: 0,
+            claim: Claim::default(),
             silent_for: 0,
             stalled_for: 0,
             age: 0,
             progress: (0, 0),
             host: contact.host.clone(),
-            pace: Pace { sent_after: u64::MAX, ..Pace::default() },
+            pace: Pace { timer_at: NEVER, sent_after: u64::MAX, ..Pace::default() },
         }
     }
 
@@ -133,6 +140,17 @@ impl Peer {
     /// The tokens of all transfers that have not ended.
     pub fn tokens(&self) -> impl Iterator<Item = u64> {
         self.outbox.tokens().chain(self.reads.values().copied())
+    }
+
+    /// Gives back what a lost peer holds of the things that all peers share.
+    pub fn close<N: Network>(&mut self, port: &mut Port<N>) {
+        self.loans.drain(..).for_each(|(_, loan)| port.network.reclaim(loan));
+        port.credit.set_writing(&mut self.claim, false);
+    }
+
+    /// Starts the timeouts anew, for a peer that is known to be stopped.
+    pub fn excuse(&mut self) {
+        (self.silent_for, self.stalled_for, self.age) = (0, 0, 0);
     }
 
     /// Remembers a read, and returns the label for its reply.
@@ -215,6 +233,9 @@ impl Peer {
         if std::mem::replace(&mut self.progress, progress) == progress {
             self.outbox.trim();
             self.inbox.trim();
+            self.flights.trim();
+            self.reads.shrink_to_fit();
+            port.credit.set_writing(&mut self.claim, false);
         }
         self.flights.relax();
         self.silent_for += elapsed;

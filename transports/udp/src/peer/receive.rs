@@ -108,8 +108,8 @@ impl Peer {
             return;
         }
         self.seen_ack = header.serial();
-        if header.has(flag::NEEDLESS) {
-            self.flights.resent_needlessly();
+        if header.kind == kind::ACK {
+            self.flights.count_duplicates(header.seq);
         }
         let ack = Ack { all: header.first, also, is_partial: header.has(flag::PARTIAL), echo: header.second };
         self.flights.acknowledge(&ack, now);
@@ -153,9 +153,8 @@ impl Peer {
         match verdict {
             Verdict::Duplicate => {
                 port.counters.duplicates += 1;
-                if is_fresh {
-                    (self.ack_at, self.ack_flags) = (now, flag::NEEDLESS);
-                }
+                self.duplicated += payload.len() as u64;
+                self.ack_at = self.ack_at.min(if is_fresh { now } else { now + ACK_DELAY });
             }
             Verdict::Refused => {
                 if let Some(route) = self.path.route().filter(|_| is_fresh) {
@@ -164,7 +163,12 @@ impl Peer {
                 }
             }
             Verdict::Next | Verdict::Astray => {
-                port.credit.count(now, &mut self.counted_in);
+                port.credit.count(now, &mut self.claim);
+                if header.kind != kind::STREAM && verdict == Verdict::Next {
+                    port.credit.set_writing(&mut self.claim, !header.has(flag::LAST));
+                } else if header.has(flag::LAST) {
+                    port.credit.set_writing(&mut self.claim, false);
+                }
                 let is_urgent = verdict == Verdict::Astray || header.has(flag::URGENT);
                 self.ack_at = self.ack_at.min(if is_urgent { now } else { now + ACK_DELAY });
             }

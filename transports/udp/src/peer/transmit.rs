@@ -54,7 +54,9 @@ impl Peer {
             wanted
         } else {
             // Trains of even length let the receiver work on one while the next is sent.
-            let longest = (MAX_TRAIN.min(MAX_TRAIN_BYTES / route.size) * step).min(window / 2);
+            let longest = (MAX_TRAIN.min(MAX_TRAIN_BYTES / route.size) * step)
+                .min(window / 2)
+                .min(self.flights.max_burst());
             let whole = |len: usize| if len > step { len - len % step } else { len };
             let even = wanted.div_ceil(wanted.div_ceil(whole(longest))).next_multiple_of(step);
             let len = even.min(whole(longest)).min(wanted);
@@ -101,7 +103,7 @@ impl Peer {
                     // SAFETY: the bytes are borrowed for the call.
                     unsafe { port.send_train(self.rank, route, header, flags, (bytes.as_ptr(), len)) }
                 };
-                if result.is_ok() && !is_partial && self.ack_flags == 0 {
+                if result.is_ok() && !is_partial && self.duplicated == self.duplicated_told {
                     self.ack_at = NEVER;
                 }
                 result
@@ -118,7 +120,13 @@ impl Peer {
                     Some(start) => {
                         (header.kind, header.second) = (kind::BULK, write.to.wrapping_add(offset));
                         // SAFETY: the bytes are registered, and nothing releases them during the call.
-                        unsafe { port.send_train(self.rank, route, header, flags, (start, len)) }
+                        unsafe {
+                            if is_again {
+                                port.send_snapshot(self.rank, route, header, flags, (start, len))
+                            } else {
+                                port.send_train(self.rank, route, header, flags, (start, len))
+                            }
+                        }
                     }
                     None => {
                         self.outbox.void(span.start);
@@ -138,6 +146,7 @@ impl Peer {
         port.counters.trains_sent += 1;
         port.counters.bytes_sent += len as u64;
         if is_again {
+            self.flights.repair(span.start..end, self.serial, route.size, now);
             port.counters.retransmissions += 1;
             port.counters.bytes_resent += len as u64;
         }
@@ -164,8 +173,15 @@ impl Peer {
             };
             (*slot, count) = ([start, end], count + 1);
         }
-        flags |= std::mem::take(&mut self.ack_flags) | if count < also.len() { flag::PARTIAL } else { 0 };
-        let header = Header { flags, first: all, second: self.seen, ..self.next_header(port, kind::ACK) };
+        flags |= if count < also.len() { flag::PARTIAL } else { 0 };
+        self.duplicated_told = self.duplicated;
+        let header = Header {
+            flags,
+            seq: self.duplicated,
+            first: all,
+            second: self.seen,
+            ..self.next_header(port, kind::ACK)
+        };
         // If it does not leave, the peer asks again.
         let _ = port.send(self.rank, route.to, header, bytemuck::cast_slice(&spans[..count]));
         self.ack_at = NEVER;

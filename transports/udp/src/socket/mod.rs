@@ -3,6 +3,7 @@
 mod copy;
 mod outlet;
 mod shelf;
+mod splice;
 
 use std::io;
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
@@ -66,7 +67,7 @@ impl Socket {
         inlet.bind(&any.into())?;
         Ok(Socket {
             outlets: Outlets::open(any.is_ipv6())?,
-            shelf: Shelf::new(),
+            shelf: Shelf::new(any.is_ipv6()),
             port: inlet.local_addr()?.as_socket().map_or(0, |address| address.port()),
             receive_buffer: inlet.recv_buffer_size()? as u32,
             has_ipv6: any.is_ipv6(),
@@ -101,7 +102,11 @@ impl Socket {
             false => String::new(),
         };
         let (gso, gro) = (state(self.has_gso), state(self.has_gro));
-        format!("GSO {gso}, GRO {gro}, receive buffer {} KiB{cure}", self.receive_buffer >> 10)
+        let splice = if self.shelf.is_usable() { "on" } else { "off" };
+        format!(
+            "GSO {gso}, GRO {gro}, splice {splice}, receive buffer {} KiB{cure}",
+            self.receive_buffer >> 10
+        )
     }
 }
 
@@ -127,7 +132,7 @@ impl Network for Socket {
         // SAFETY: the caller promises that every part is readable.
         unsafe {
             if self.has_gso || train.len() == 1 {
-                if let Some(loan) = self.shelf.send(outlet, train) {
+                if let Some(loan) = self.shelf.send(outlet, to, train) {
                     return Ok(Some(loan));
                 }
                 match outlet.send_whole(to, train) {

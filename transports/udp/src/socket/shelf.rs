@@ -4,20 +4,19 @@
 //! the one copy goes into a slot of our own, and `splice` lends its pages to the kernel.
 //!
 //! Nothing says when the kernel lets go of them, so a slot is kept until the peer has all its bytes.
-//! If a late copy of the train shows the slot's next contents, each of its headers is either old, and
-//! so a duplicate, or new, and was then written after the payload behind it.
+//! A late copy of the train may show some of the slot's next contents, and then fails its checksums.
+//! The kernel never holds a page of the program's.
 
-use std::os::fd::{AsFd, OwnedFd};
+use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::ptr::NonNull;
-use std::sync::atomic::{Ordering, fence};
 
 use rustix::mm::{Advice, MapFlags, ProtFlags};
-use rustix::pipe::{IoSliceRaw, PipeFlags, SpliceFlags};
 use tramline_settings::info;
 use tramline_transport::Stores;
 
 use super::copy::{overwrite, stream};
 use super::outlet::Outlet;
+use super::splice::Pipe;
 use crate::network::{Gather, Loan};
 
 const SLOT: usize = 64 << 10;
@@ -59,40 +58,48 @@ impl Drop for Pages {
     }
 }
 
-fn new_pipe() -> Option<(OwnedFd, OwnedFd)> {
-    rustix::pipe::pipe_with(PipeFlags::CLOEXEC).ok()
-}
-
+/// The buffers that trains are spliced from.
 pub struct Shelf {
     pages: Option<Pages>,
     /// A bit for each slot that is lent.
     lent: u32,
-    pipe: Option<(OwnedFd, OwnedFd)>,
+    pipe: Option<Pipe>,
+    /// Whether a splice keeps a train whole on its way to an IPv4 address, and to an IPv6 address.
+    works: [bool; 2],
     failures: u32,
     stores: Stores<100>,
 }
 
 impl Shelf {
-    pub fn new() -> Shelf {
-        Shelf { pages: None, lent: 0, pipe: new_pipe(), failures: 0, stores: Stores::default() }
+    /// Finds out whether splicing works on sockets for both IP versions, or else on those for IPv4.
+    pub fn new(has_ipv6: bool) -> Shelf {
+        let trial = |ip| super::splice::works(has_ipv6, ip);
+        let works = [trial(Ipv4Addr::LOCALHOST.into()), has_ipv6 && trial(Ipv6Addr::LOCALHOST.into())];
+        let pipe = works.contains(&true).then(Pipe::open).flatten();
+        Shelf { pages: None, lent: 0, pipe, works, failures: 0, stores: Stores::default() }
+    }
+
+    pub fn is_usable(&self) -> bool {
+        self.pipe.is_some()
     }
 
     /// Sends the train, or returns `None` if it should go another way. A failure counts as a loss.
     ///
     /// # Safety
     /// Every part must be readable.
-    pub unsafe fn send(&mut self, outlet: &mut Outlet, train: &[Gather]) -> Option<Loan> {
+    pub unsafe fn send(&mut self, outlet: &mut Outlet, to: SocketAddr, train: &[Gather]) -> Option<Loan> {
+        let pipe = self.pipe.as_ref().filter(|_| self.works[usize::from(to.is_ipv6())])?;
         let step = train[0][0].iov_len + train[0][1].iov_len;
         let [header, payload] = train.last()?;
         let len = (train.len() - 1) * step + header.iov_len + payload.iov_len;
         let index = self.lent.trailing_ones() as usize;
-        if !(SHORTEST..=SLOT).contains(&len) || index == SLOTS || self.failures >= TRIES {
+        if !(SHORTEST..=SLOT).contains(&len) || index == SLOTS {
             return None;
         }
         outlet.prepare(train).ok()?;
         let socket = outlet.connection()?;
         self.pages = self.pages.take().or_else(Pages::map);
-        let (slot, (from_pipe, to_pipe)) = (self.pages.as_ref()?.slot(index), self.pipe.as_ref()?);
+        let slot = self.pages.as_ref()?.slot(index);
         let place = |part: &libc::iovec, offset: usize| {
             assert!(offset + part.iov_len <= len, "a train's datagrams have one length");
             (slot.wrapping_add(offset), part.iov_base.cast::<u8>().cast_const(), part.iov_len)
@@ -103,30 +110,21 @@ impl Shelf {
             };
             // SAFETY: each part is readable, and fits the slot, which is not lent.
             unsafe { if streaming { stream(payloads) } else { payloads().for_each(|part| overwrite(part)) } };
-            fence(Ordering::Release);
-            // SAFETY: as above.
+            // SAFETY: the headers too are readable, and fit the slot.
             train.iter().zip(0..).for_each(|([header, _], i)| unsafe { overwrite(place(header, i * step)) });
         });
-        // SAFETY: the slot holds `len` bytes, and the kernel only reads them, since this end writes.
-        let piped = unsafe {
-            let bytes = IoSliceRaw::from_slice(std::slice::from_raw_parts(slot, len));
-            rustix::pipe::vmsplice(to_pipe, &[bytes], SpliceFlags::NONBLOCK)
-        };
-        let sent = match piped {
-            Ok(all) if all == len => {
-                rustix::pipe::splice(from_pipe.as_fd(), None, socket, None, len, SpliceFlags::NONBLOCK)
-            }
-            other => other,
-        };
+        // SAFETY: the slot holds `len` bytes.
+        let sent = pipe.send(unsafe { std::slice::from_raw_parts(slot, len) }, socket);
         if sent == Ok(len) {
             self.failures = 0;
         } else {
             // The old pipe may hold a part of the train. It goes first, to free its descriptors.
             self.pipe = None;
-            self.pipe = new_pipe();
             self.failures += u32::from(sent != Err(rustix::io::Errno::AGAIN));
             if self.failures == TRIES {
                 info!("udp: sending without splice, which gave {sent:?} for {len} bytes");
+            } else {
+                self.pipe = Pipe::open();
             }
         }
         self.lent |= 1 << index;
