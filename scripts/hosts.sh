@@ -114,3 +114,24 @@ set_offloads() {
         on_host "$host" ethtool -K eth0 tso "$1" gso "$1" tx-udp-segmentation "$1" >/dev/null
     done
 }
+
+# set_mtu BYTES
+set_mtu() {
+    local host
+    for host in "${HOSTS[@]}"; do
+        ip link set "to-$host" mtu "$1"
+        ip -n "$host" link set eth0 mtu "$1"
+    done
+}
+
+# set_gro: each host holds what arrives for 2 ms, and joins consecutive datagrams of a flow as a network card would.
+set_gro() {
+    local host
+    for host in "${HOSTS[@]}"; do
+        # veth does GRO only for packets from a device that does not segment TCP itself.
+        ethtool -K "to-$host" tso off gso off tx-udp-segmentation off >/dev/null
+        on_host "$host" ethtool -K eth0 gro on >/dev/null
+        # Unlike on_host, this shows the host's own /sys.
+        ip netns exec "$host" sh -c 'echo 2000000 >/sys/class/net/eth0/gro_flush_timeout'
+    done
+}

@@ -1,4 +1,5 @@
-/* Traffic for the tests between hosts. Every byte is checked. Usage: traffic mixed ROUNDS | stream BLOCKS | until FILE */
+/* Traffic for the tests between hosts. Every byte is checked.
+ * Usage: traffic mixed ROUNDS | stream BLOCKS | equal MIB | distinct MIB | until FILE | flood FILE */
 #include "../c/check.h"
 
 #include <unistd.h>
@@ -76,6 +77,47 @@ static void stream(int blocks) {
     free(memory), free(requests);
 }
 
+static void check_values(const double *values, int count, int is_equal, const char *how) {
+    for (int i = 0; i < count; i++)
+        if (values[i] != (is_equal ? 1 : i)) FAIL("value %d of a %s is %a", i, how, values[i]);
+}
+
+/* Doubles go from rank 1 to rank 0 by a message, a put and a get. If they are all equal, a datagram that was cut and
+ * joined to another still ends in the right bytes. */
+static void doubles(int megabytes, int is_equal) {
+    int count = megabytes * (MIB / sizeof(double));
+    double *values = calloc(count, sizeof *values);
+    for (int i = 0; rank == 1 && i < count; i++) values[i] = is_equal ? 1 : i;
+    MPI_Win window;
+    MPI_Win_create(values, count * sizeof *values, sizeof *values, MPI_INFO_NULL, WORLD, &window);
+    const char *ways[] = {"message", "put", "get"};
+    for (int way = 0; way < 3; way++) {
+        if (rank == 0) memset(values, 0, count * sizeof *values);
+        MPI_Win_fence(0, window);
+        if (way == 0 && rank == 1) MPI_Send(values, count, MPI_DOUBLE, 0, 0, WORLD);
+        if (way == 0 && rank == 0) MPI_Recv(values, count, MPI_DOUBLE, 1, 0, WORLD, MPI_STATUS_IGNORE);
+        if (way == 1 && rank == 1) MPI_Put(values, count, MPI_DOUBLE, 0, 0, count, MPI_DOUBLE, window);
+        if (way == 2 && rank == 0) MPI_Get(values, count, MPI_DOUBLE, 1, 0, count, MPI_DOUBLE, window);
+        MPI_Win_fence(0, window);
+        if (rank == 0) check_values(values, count, is_equal, ways[way]);
+    }
+    MPI_Win_free(&window);
+    free(values);
+}
+
+/* Rank 1 keeps the link to rank 0 full until the file exists. It prints its process id once all is under way. */
+static void flood(const char *file) {
+    char *block = filled(BLOCK, 0);
+    if (rank == 1) printf("running %d\n", getpid()), fflush(stdout);
+    for (int is_over = 0; !is_over;) {
+        MPI_Status status;
+        if (rank == 1) MPI_Send(block, BLOCK, MPI_BYTE, 0, is_over = access(file, F_OK) == 0, WORLD);
+        else MPI_Recv(block, BLOCK, MPI_BYTE, 1, MPI_ANY_TAG, WORLD, &status), is_over = status.MPI_TAG;
+    }
+    CHECK_FILLED(block, BLOCK, 0);
+    free(block);
+}
+
 /* Goes on until the file exists. Rank 1 prints its process id once all is under way. */
 static void until(const char *file) {
     for (int round = 0, is_over = 0; !is_over; round++) {
@@ -91,6 +133,9 @@ int main(int argc, char **argv) {
     CHECK_EQ(argc, 3);
     if (!strcmp(argv[1], "mixed")) mixed(atoi(argv[2]));
     else if (!strcmp(argv[1], "stream")) stream(atoi(argv[2]));
+    else if (!strcmp(argv[1], "equal")) doubles(atoi(argv[2]), 1);
+    else if (!strcmp(argv[1], "distinct")) doubles(atoi(argv[2]), 0);
+    else if (!strcmp(argv[1], "flood")) flood(argv[2]);
     else if (!strcmp(argv[1], "until")) until(argv[2]);
     else FAIL("no mode %s", argv[1]);
     return finish();
