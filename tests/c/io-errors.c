@@ -74,6 +74,65 @@ static void arguments(void) {
     MPI_File_close(&file);
 }
 
+static void views(void) {
+    MPI_File file = scratch(NONE), reader;
+    MPI_Datatype twice, swapped, etype, filetype;
+    MPI_Offset at;
+    char name[MPI_MAX_DATAREP_STRING];
+    MPI_Type_vector(2, 1, 0, MPI_INT, &twice), MPI_Type_indexed(2, (int[]){1, 1}, (int[]){1, 0}, MPI_INT, &swapped);
+    MPI_Type_commit(&twice), MPI_Type_commit(&swapped);
+    CHECK_ERROR(MPI_File_set_view(file, 0, MPI_INT, twice, "native", NONE), MPI_ERR_TYPE, "overlaps");
+    CHECK_ERROR(MPI_File_set_view(file, 0, swapped, MPI_DOUBLE, "native", NONE), MPI_ERR_TYPE, "etype's");
+    CHECK_ERROR(MPI_File_get_byte_offset(file, -1, &at), MPI_ERR_ARG, "negative");
+    MPI_File_open(WORLD, path, MPI_MODE_RDONLY, NONE, &reader);
+    CHECK_EQ(MPI_File_set_view(reader, 0, MPI_INT, twice, "native", NONE), MPI_SUCCESS);
+    const char *names[][2] = {{"NATIVE", "native"}, {"Internal", "internal"}, {"EXTERNAL32", "external32"}};
+    for (int i = 0; i < 3; i++) {
+        CHECK_EQ(MPI_File_set_view(file, 100 + i, MPI_INT, MPI_INT, names[i][0], NONE), MPI_SUCCESS);
+        MPI_File_get_view(file, &at, &etype, &filetype, name);
+        CHECK(at == 100 + i && !strcmp(name, names[i][1]));
+    }
+    MPI_File_close(&reader), MPI_File_close(&file);
+}
+
+/* Opening `name` gives the file `real`, and deleting `name` removes that. */
+static void is_called(const char *name, const char *real) {
+    MPI_File file;
+    CHECK_EQ(MPI_File_open(WORLD, name, MPI_MODE_WRONLY | MPI_MODE_CREATE, NONE, &file), MPI_SUCCESS);
+    CHECK(!access(real, F_OK));
+    MPI_File_close(&file);
+    if (rank == 0) CHECK(!MPI_File_delete(name, NONE) && access(real, F_OK));
+    MPI_Barrier(WORLD);
+}
+
+static void prefixes(void) {
+    CHECK(!chdir(folder));
+    is_called("ufs:a", "a"), is_called("NFS:a:b", "a:b"), is_called("lustre:./a", "a");
+    is_called("12:30", "12:30"), is_called("./ufs:a", "ufs:a");
+    if (rank == 0) close(creat("ufs:old", 0600));
+    MPI_Barrier(WORLD);
+    is_called("ufs:old", "ufs:old");
+}
+
+/* The file is closed, and the datatypes freed, before the write has begun. */
+static void closed_early(void) {
+    MPI_File owner = scratch(NONE), file;
+    MPI_Datatype turn, spread;
+    MPI_Request request;
+    int data[3] = {rank, -1, ranks + rank}, got[16];
+    MPI_Type_create_resized(MPI_INT, 0, 4 * ranks, &turn), MPI_Type_vector(2, 1, 2, MPI_INT, &spread);
+    MPI_Type_commit(&turn), MPI_Type_commit(&spread);
+    MPI_File_open(WORLD, path, MPI_MODE_WRONLY, NONE, &file);
+    MPI_File_set_view(file, 4 * rank, MPI_INT, turn, "native", NONE);
+    MPI_File_iwrite_all(file, data, 1, spread, &request);
+    MPI_Type_free(&turn), MPI_Type_free(&spread);
+    CHECK_EQ(MPI_File_close(&file), MPI_SUCCESS);
+    CHECK_EQ(peek(got, sizeof got), 8 * ranks);
+    for (int i = 0; i < 2 * ranks; i++) CHECK_EQ(got[i], i);
+    CHECK_EQ(MPI_Wait(&request, IGNORE), MPI_SUCCESS);
+    MPI_File_close(&owner);
+}
+
 /* In the collective, rank 0 writes for all. */
 static void full_disk(void) {
     MPI_File file;
@@ -119,6 +178,9 @@ int main(void) {
     opening();
     modes();
     arguments();
+    views();
+    prefixes();
+    closed_early();
     full_disk();
     hints();
     /* Old programs leave files open. */

@@ -75,7 +75,9 @@ impl File {
     ) -> impl Future<Output = Result<usize>> + Send + use<> {
         let (file, ticket, state) = (self.clone(), self.0.comm.ticket(), lock(&self.0.state).clone());
         let placed = access.and_then(|access| self.place(&state.view, position, access));
+        let pending = self.0.pending.clone();
         async move {
+            let _pending = pending;
             let lane = Lane::new(&file.0.comm, ticket);
             let may_gather = state.hints.collective_buffering != 0 && !state.atomic && lane.size() > 1;
             let summary = match &placed {
@@ -171,8 +173,9 @@ impl File {
                 independent::read(disk, part, &mut data)
             }
         };
-        match (state.atomic || self.0.always_lock) && part.len != 0 {
-            true => disk.locked(part.outline().range, write, work)?,
+        // Finding the range takes a pass over the blocks.
+        match state.atomic || disk.always_locks() {
+            true => disk.access(part.outline().range, write, state.atomic, work)?,
             false => work()?,
         }
         Ok(data.done)
@@ -185,11 +188,7 @@ impl File {
         let write = |&[start, end]: &[u32; 2]| {
             self.0.disk.write(place(start, end).start, &buffer[start as usize..end as usize])
         };
-        match (ranges.first(), ranges.last()) {
-            (Some(first), Some(last)) if self.0.always_lock => {
-                self.0.disk.locked(place(first[0], last[1]), true, || ranges.iter().try_for_each(write))
-            }
-            _ => ranges.iter().try_for_each(write),
-        }
+        let Some((first, last)) = ranges.first().zip(ranges.last()) else { return Ok(()) };
+        self.0.disk.access(place(first[0], last[1]), true, false, || ranges.iter().try_for_each(write))
     }
 }

@@ -9,7 +9,11 @@ use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
+use rustix::fs::{Advice, AtFlags, FallocateFlags, OFlags, StatxFlags};
+use rustix::io::{Errno, retry_on_intr};
 use tramline_runtime::{Class, Error, Result};
+
+use crate::filesystem::{Coherence, without_prefix};
 
 /// How a file is opened: MPI's `amode`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -58,7 +62,8 @@ fn failure(verb: &str, path: &Path, cause: io::Error) -> Error {
 }
 
 /// Removes a file's name.
-pub fn delete(path: &Path) -> Result<()> {
+pub fn delete(name: &Path) -> Result<()> {
+    let path = without_prefix(name);
     fs::remove_file(path).map_err(|cause| failure("delete", path, cause))
 }
 
@@ -66,6 +71,8 @@ pub(crate) struct Disk {
     file: fs::File,
     /// Absolute, so that it outlasts a change of directory.
     pub path: PathBuf,
+    pub coherence: Coherence,
+    is_writable: bool,
     unsynced: AtomicBool,
     /// Threads share the descriptor, and so its locks: they take turns to hold one.
     turn: Mutex<()>,
@@ -87,18 +94,19 @@ impl Disk {
             if file.metadata()?.is_dir() {
                 return Err(io::Error::from_raw_os_error(libc::EISDIR));
             }
-            rustix::fs::fcntl_setfl(&file, rustix::fs::OFlags::empty())?;
-            Ok(Disk { file, path: std::path::absolute(path)?, unsynced: false.into(), turn: Mutex::new(()) })
+            rustix::fs::fcntl_setfl(&file, OFlags::empty())?;
+            let (path, coherence) = (std::path::absolute(path)?, Coherence::of(&file));
+            let (is_writable, unsynced, turn) = (mode.write, false.into(), Mutex::new(()));
+            let disk = Disk { file, path, coherence, is_writable, unsynced, turn };
+            // A mount with `nocto` does not ask the server at an open.
+            disk.size_on_server();
+            Ok(disk)
         };
         open().map_err(|cause| failure("open", path, cause))
     }
 
     fn checked<T>(&self, verb: &str, result: io::Result<T>) -> Result<T> {
         result.map_err(|cause| failure(verb, &self.path, cause))
-    }
-
-    pub fn is_nfs(&self) -> bool {
-        rustix::fs::fstatfs(&self.file).is_ok_and(|system| system.f_type == rustix::fs::NFS_SUPER_MAGIC)
     }
 
     /// Fills `out`, unless the file ends first. Returns the bytes read.
@@ -125,20 +133,45 @@ impl Disk {
     }
 
     pub fn size(&self) -> Result<u64> {
-        Ok(self.checked("measure", self.file.metadata())?.len())
+        let cached = || Ok(self.checked("measure", self.file.metadata())?.len());
+        self.size_on_server().map_or_else(cached, Ok)
+    }
+
+    /// Asks the server, if this host's idea of the file may be stale. The host then learns of other changes too.
+    fn size_on_server(&self) -> Option<u64> {
+        let flags = AtFlags::EMPTY_PATH | AtFlags::STATX_FORCE_SYNC;
+        let ask = || rustix::fs::statx(&self.file, "", flags, StatxFlags::BASIC_STATS).ok();
+        (self.coherence != Coherence::Automatic).then(ask)?.map(|status| status.stx_size)
+    }
+
+    /// Drops what this host has cached of the file, so that later reads see what others have written.
+    pub fn refresh(&self) {
+        if self.coherence != Coherence::Automatic {
+            self.size_on_server();
+            let _ = rustix::fs::fadvise(&self.file, 0, None, Advice::DontNeed);
+        }
     }
 
     pub fn resize(&self, size: u64) -> Result<()> {
         self.changed("resize", self.file.set_len(size))
     }
 
-    pub fn preallocate(&self, size: i64) -> Result<()> {
+    pub fn preallocate(&self, size: u64) -> Result<()> {
         if size == 0 {
             return Ok(());
         }
-        // SAFETY: the call takes no pointer.
-        let code = unsafe { libc::posix_fallocate(self.file.as_raw_fd(), 0, size) };
-        self.changed("preallocate", if code == 0 { Ok(()) } else { Err(io::Error::from_raw_os_error(code)) })
+        match retry_on_intr(|| rustix::fs::fallocate(&self.file, FallocateFlags::empty(), 0, size)) {
+            // `posix_fallocate` would read the file here, which a descriptor for writing cannot.
+            Err(Errno::OPNOTSUPP | Errno::NOSYS) => self.extend_with_zeros(size),
+            result => self.changed("preallocate", result.map_err(Into::into)),
+        }
+    }
+
+    fn extend_with_zeros(&self, size: u64) -> Result<()> {
+        const STEP: usize = 1 << 20;
+        let (range, zeros) = (self.size()?..size, vec![0; STEP]);
+        let write = |at: u64| self.write(at, &zeros[..(size - at).min(STEP as u64) as usize]);
+        self.access(range.clone(), true, false, || range.step_by(STEP).try_for_each(write))
     }
 
     /// Puts this rank's changes on the storage device.
@@ -152,29 +185,58 @@ impl Disk {
         }
     }
 
-    /// Runs `work` with `range` locked against other ranks. `work` must not wait for another rank.
-    pub fn locked<T>(&self, range: Range<u64>, write: bool, work: impl FnOnce() -> Result<T>) -> Result<T> {
-        let set = |kind: libc::c_int| loop {
-            let lock = libc::flock {
-                l_type: kind as _,
-                l_whence: libc::SEEK_SET as _,
-                l_start: range.start as _,
-                l_len: (range.end - range.start) as _,
-                l_pid: 0,
-            };
-            // SAFETY: this command reads one `flock`.
-            if unsafe { libc::fcntl(self.file.as_raw_fd(), libc::F_OFD_SETLKW, &lock) } == 0 {
-                return Ok(());
-            }
-            let (cause, path) = (io::Error::last_os_error(), &self.path);
-            if cause.kind() != ErrorKind::Interrupted {
-                let cure = "atomic mode and NFS need a file system that is mounted with POSIX locks";
-                return Err(Error::new(Class::Io, format!("cannot lock {path:?}: {cause}; {cure}")));
-            }
+    /// Whether even an access that is not atomic takes a lock. One that can only read relies on
+    /// [`Disk::refresh`], and keeps the use of its host's cache.
+    pub fn always_locks(&self) -> bool {
+        self.coherence == Coherence::UnderLocks && self.is_writable
+    }
+
+    /// Runs `work`, which reads or writes `range`, under a lock if it needs one. It must not wait for another rank.
+    pub fn access(
+        &self,
+        range: Range<u64>,
+        write: bool,
+        atomic: bool,
+        work: impl FnOnce() -> Result<()>,
+    ) -> Result<()> {
+        if range.is_empty() || !(atomic || self.always_locks()) {
+            return work();
+        }
+        let refusal = |cause| {
+            let cure = "mount the file system with POSIX locks";
+            Error::new(Class::Io, format!("cannot lock {:?}: {cause}; {cure}", self.path))
         };
         let _turn = crate::lock(&self.turn);
-        set(if write { libc::F_WRLCK } else { libc::F_RDLCK })?;
-        let (result, unlocked) = (work(), set(libc::F_UNLCK));
-        result.and_then(|value| unlocked.map(|()| value))
+        match self.set_lock(&range, if write { libc::F_WRLCK } else { libc::F_RDLCK }) {
+            Ok(()) => {
+                let result = work();
+                // NFS sends what was written now, so a full disk shows here.
+                result.and(self.checked("write back", self.set_lock(&range, libc::F_UNLCK)))
+            }
+            // A server with no lock service: going round the cache is as safe, if slower.
+            Err(cause) if !atomic && cause.raw_os_error() == Some(libc::ENOLCK) => {
+                rustix::fs::fcntl_setfl(&self.file, OFlags::DIRECT).map_err(|_| refusal(cause))?;
+                work()
+            }
+            Err(cause) => Err(refusal(cause)),
+        }
+    }
+
+    fn set_lock(&self, range: &Range<u64>, kind: libc::c_int) -> io::Result<()> {
+        let lock = libc::flock {
+            l_type: kind as _,
+            l_whence: libc::SEEK_SET as _,
+            l_start: range.start as _,
+            l_len: (range.end - range.start) as _,
+            l_pid: 0,
+        };
+        // SAFETY: this command reads one `flock`.
+        while unsafe { libc::fcntl(self.file.as_raw_fd(), libc::F_OFD_SETLKW, &lock) } != 0 {
+            let cause = io::Error::last_os_error();
+            if cause.kind() != ErrorKind::Interrupted {
+                return Err(cause);
+            }
+        }
+        Ok(())
     }
 }

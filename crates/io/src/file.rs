@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex};
 use tramline_runtime::{Class, Comm, Error, Result};
 
 use crate::disk::{Disk, Mode, delete};
+use crate::filesystem::{Coherence, without_prefix};
 use crate::hints::{Hints, Pairs};
 use crate::lock;
 use crate::pointer::SharedPointer;
@@ -32,8 +33,8 @@ pub(crate) struct Open {
     pub comm: Comm,
     pub disk: Disk,
     pub mode: Mode,
-    /// NFS clients cache whole pages, and keep them coherent only under locks.
-    pub always_lock: bool,
+    /// Each collective read or write that is under way holds a clone.
+    pub pending: Arc<()>,
     pub shared: SharedPointer,
     pub state: Mutex<State>,
 }
@@ -57,12 +58,14 @@ impl File {
         let (path, mode, pairs) = team.same("the access mode", checked)?;
         let hints = team.by_first(|| Ok(Hints::new(comm.size()).with(&pairs, comm.size())))?;
 
-        let mut first = None;
-        let nfs = team
-            .by_first(|| Ok(u8::from(first.insert(Disk::open(path, mode, hints.permissions)?).is_nfs())))?;
+        let (path, mut first) = (without_prefix(path), None);
+        let is_cached = team.by_first(|| {
+            let disk = first.insert(Disk::open(path, mode, hints.permissions)?);
+            Ok(u8::from(disk.coherence == Coherence::UnderLocks))
+        })?;
         // An NFS client may remember that the file did not exist, unless it is asked to create it.
         // Elsewhere that would hide a directory that the hosts do not share.
-        let later = Mode { create: mode.create && nfs != 0, exclusive: false, ..mode };
+        let later = Mode { create: mode.create && is_cached != 0, exclusive: false, ..mode };
         let opened = first.map_or_else(|| Disk::open(path, later, hints.permissions), Ok).map_err(|error| {
             Error::new(
                 error.class(),
@@ -70,26 +73,29 @@ impl File {
             )
         });
         let disk = team.agree(opened)?;
-        let hosts = team.share(Ok([runtime.node_of(runtime.rank()), disk.is_nfs().into()]))?;
-        let always_lock =
-            hosts.iter().any(|host| host[0] != hosts[0][0]) && hosts.iter().any(|host| host[1] != 0);
 
         let position = if mode.append { team.by_first(|| disk.size())? as i64 } else { 0 };
         let comm =
             Comm::new(runtime, team.by_first(|| Ok(runtime.new_context()))?, comm.group().clone(), None);
         let shared = SharedPointer::new(&comm, position)?;
         let state = Mutex::new(State { view: View::default(), position, atomic: false, hints });
-        Ok(File(Arc::new(Open { comm, disk, mode, always_lock, shared, state })))
+        Ok(File(Arc::new(Open { comm, disk, mode, pending: Arc::default(), shared, state })))
     }
 
     /// Collective. The file is closed even if this fails.
     pub fn close(&self) -> Result<()> {
         let Open { disk, mode, shared, .. } = &*self.0;
+        self.finish_pending();
         let ended = match mode.delete_on_close {
             true => self.team().agree(Ok(())).and_then(|()| self.team().by_first(|| delete(&disk.path))),
-            false => self.sync(),
+            false => self.flush(),
         };
         ended.and(shared.free())
+    }
+
+    /// The standard leaves it to the program to wait for its requests first. One that does not loses nothing.
+    fn finish_pending(&self) {
+        self.0.comm.runtime().wait_until(|| Arc::strong_count(&self.0.pending) == 1);
     }
 
     pub(crate) fn team(&self) -> Team<'_> {
@@ -100,14 +106,18 @@ impl File {
         &self.0.comm
     }
 
-    /// Collective: every rank's writes are on the storage device when this returns.
+    /// Collective: every rank's writes are on the storage device when this returns, and later reads see them.
     pub fn sync(&self) -> Result<()> {
+        self.flush().inspect(|()| self.0.disk.refresh())
+    }
+
+    fn flush(&self) -> Result<()> {
+        self.finish_pending();
         self.team().agree(self.0.disk.sync())
     }
 
     pub fn size(&self) -> Result<i64> {
-        let Open { disk, mode, always_lock, .. } = &*self.0;
-        Ok(if *always_lock { disk.locked(0..1, !mode.read, || disk.size()) } else { disk.size() }? as i64)
+        Ok(self.0.disk.size()? as i64)
     }
 
     /// Collective.
@@ -119,10 +129,11 @@ impl File {
     /// Collective: reserves storage for the first `size` bytes. The file never shrinks.
     pub fn preallocate(&self, size: i64) -> Result<()> {
         self.agree_on_size(size)?;
-        self.team().by_first(|| self.0.disk.preallocate(size))
+        self.team().by_first(|| self.0.disk.preallocate(size as u64))
     }
 
     fn agree_on_size(&self, size: i64) -> Result<()> {
+        self.finish_pending();
         let checked =
             self.writable().and_then(|()| self.random_access()).and_then(|()| natural(size, "size"));
         self.team().same("the size", checked.map(|size| ((), size)))
@@ -171,7 +182,13 @@ impl File {
 
     /// Collective. Both pointers go back to 0.
     pub fn set_view(&self, arguments: Result<(View, Pairs)>) -> Result<()> {
-        let checked = arguments.map(|(view, pairs)| ((view.clone(), pairs), view.representation));
+        let checked = arguments.and_then(|(view, pairs)| {
+            if self.0.mode.write && view.overlaps() {
+                let fault = "the filetype overlaps itself, which only a file opened for reading allows";
+                return Err(Error::new(Class::Type, fault));
+            }
+            Ok(((view.clone(), pairs), view.representation))
+        });
         let (view, pairs) = self.team().same("the data representation", checked)?;
         let hints = lock(&self.0.state).hints.with(&pairs, self.0.comm.size());
         let hints = self.team().by_first(|| self.0.shared.set(0).map(|()| hints))?;

@@ -1,13 +1,14 @@
 //! MPI-IO on POSIX files.
 //!
 //! Every rank opens the file itself, and reads and writes it with `pread` and `pwrite`. Nothing is
-//! cached here, and a write touches only its own bytes, so ranks need no locks to stay out of each
-//! other's way. A collective write first gathers finely interleaved pieces into large ones.
+//! cached here, and a write touches only its own bytes, so ranks need locks only in atomic mode and on
+//! file systems such as NFS. A collective write first gathers finely interleaved pieces into large ones.
 
 mod access;
 mod data;
 mod disk;
 mod file;
+mod filesystem;
 mod gather;
 mod hints;
 mod independent;

@@ -46,6 +46,8 @@ impl View {
             (Class::Arg, format!("the displacement {displacement} is negative"))
         } else if unit == 0 {
             (Class::Type, "the etype is empty".into())
+        } else if etype.true_lb() < 0 || !etype.is_ascending() {
+            (Class::Type, "the etype's displacements must not be negative, and must not decrease".into())
         } else if size % unit != 0 {
             (Class::Type, format!("the filetype's {size} bytes are not a whole number of etypes of {unit}"))
         } else if filetype.true_lb() < 0 || !filetype.is_ascending() {
@@ -62,6 +64,15 @@ impl View {
 
     pub(crate) fn is_empty(&self) -> bool {
         self.tile.size() == 0
+    }
+
+    /// Whether the filetype covers a byte twice. A type can describe far more blocks than a program ever
+    /// uses, so only the first are looked at.
+    pub(crate) fn overlaps(&self) -> bool {
+        const MAX_BLOCKS: usize = 1 << 16;
+        let mut end = isize::MIN;
+        let mut blocks = self.tile.blocks_at(0, self.tile.size()).take(MAX_BLOCKS);
+        !self.is_empty() && blocks.any(|(offset, len)| offset < std::mem::replace(&mut end, offset + len as isize))
     }
 
     /// `len` bytes of the view, from `offset` etypes.
@@ -86,7 +97,7 @@ impl View {
 
     /// Where in the file the etype at `offset` begins.
     pub fn byte_offset(&self, offset: i64) -> Result<i64> {
-        Ok(self.part(offset, 1)?.blocks(0..1).next().map_or(self.displacement, |(at, _)| at as i64))
+        Ok(self.part(crate::file::natural(offset, "offset")?, 1)?.blocks(0..1).next().map_or(self.displacement, |(at, _)| at as i64))
     }
 
     /// The offset of the first etype that begins at or after `size`.

@@ -27,12 +27,11 @@ pub struct Registered {
 /// MPI has no way to take one back.
 static REGISTERED: Mutex<Vec<&'static Registered>> = Mutex::new(Vec::new());
 
+const STANDARD: [Datarep; 3] = [Datarep::Native, Datarep::Internal, Datarep::External32];
+
 fn find(name: &[u8], registered: &[&'static Registered]) -> Option<Datarep> {
-    let standard = [Datarep::Native, Datarep::Internal, Datarep::External32];
-    standard
-        .into_iter()
-        .chain(registered.iter().copied().map(Datarep::Registered))
-        .find(|known| known.name() == name)
+    let registered = registered.iter().copied().map(Datarep::Registered);
+    STANDARD.into_iter().chain(registered).find(|known| known.name() == name)
 }
 
 fn bytes(len: usize) -> Result<Datatype> {
@@ -41,7 +40,9 @@ fn bytes(len: usize) -> Result<Datatype> {
 
 impl Datarep {
     pub fn named(name: &[u8]) -> Result<Datarep> {
-        find(name, &lock(&REGISTERED)).ok_or_else(|| {
+        // Other MPIs take "NATIVE" too, and programs use it.
+        let in_any_case = || STANDARD.into_iter().find(|known| known.name().eq_ignore_ascii_case(name));
+        find(name, &lock(&REGISTERED)).or_else(in_any_case).ok_or_else(|| {
             let name = String::from_utf8_lossy(name);
             error!(
                 MPI_ERR_UNSUPPORTED_DATAREP,
