@@ -98,8 +98,8 @@ impl Disk {
             let (path, coherence) = (std::path::absolute(path)?, Coherence::of(&file));
             let (is_writable, unsynced, turn) = (mode.write, false.into(), Mutex::new(()));
             let disk = Disk { file, path, coherence, is_writable, unsynced, turn };
-            // A mount with `nocto` does not ask the server at an open.
-            disk.size_on_server();
+            // NFS's own check at an open misses a change that was made while this host wrote too.
+            disk.refresh();
             Ok(disk)
         };
         open().map_err(|cause| failure("open", path, cause))

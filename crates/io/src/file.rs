@@ -88,7 +88,7 @@ impl File {
         self.finish_pending();
         let ended = match mode.delete_on_close {
             true => self.team().agree(Ok(())).and_then(|()| self.team().by_first(|| delete(&disk.path))),
-            false => self.flush(),
+            false => self.sync(),
         };
         ended.and(shared.free())
     }
@@ -108,12 +108,8 @@ impl File {
 
     /// Collective: every rank's writes are on the storage device when this returns, and later reads see them.
     pub fn sync(&self) -> Result<()> {
-        self.flush().inspect(|()| self.0.disk.refresh())
-    }
-
-    fn flush(&self) -> Result<()> {
         self.finish_pending();
-        self.team().agree(self.0.disk.sync())
+        self.team().agree(self.0.disk.sync()).inspect(|()| self.0.disk.refresh())
     }
 
     pub fn size(&self) -> Result<i64> {

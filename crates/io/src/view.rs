@@ -72,7 +72,8 @@ impl View {
         const MAX_BLOCKS: usize = 1 << 16;
         let mut end = isize::MIN;
         let mut blocks = self.tile.blocks_at(0, self.tile.size()).take(MAX_BLOCKS);
-        !self.is_empty() && blocks.any(|(offset, len)| offset < std::mem::replace(&mut end, offset + len as isize))
+        !self.is_empty()
+            && blocks.any(|(offset, len)| offset < std::mem::replace(&mut end, offset + len as isize))
     }
 
     /// `len` bytes of the view, from `offset` etypes.
@@ -97,7 +98,11 @@ impl View {
 
     /// Where in the file the etype at `offset` begins.
     pub fn byte_offset(&self, offset: i64) -> Result<i64> {
-        Ok(self.part(crate::file::natural(offset, "offset")?, 1)?.blocks(0..1).next().map_or(self.displacement, |(at, _)| at as i64))
+        Ok(self
+            .part(crate::file::natural(offset, "offset")?, 1)?
+            .blocks(0..1)
+            .next()
+            .map_or(self.displacement, |(at, _)| at as i64))
     }
 
     /// The offset of the first etype that begins at or after `size`.
