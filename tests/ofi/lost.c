@@ -1,7 +1,7 @@
 /* Usage: lost receive|send|put
  *
- * Rank 1 stops, which the launcher does not notice as it would an exit. Rank 0 must get an error that
- * names it. It prints the error and aborts with status 7.
+ * Rank 1 stops, and so does the launcher's agent, which would tell of that. Rank 0 must get an error that
+ * names rank 1. It prints the error and aborts with status 7.
  */
 #include "../c/check.h"
 
@@ -23,7 +23,7 @@ int main(int argc, char **argv) {
         FAIL("a message came that was never sent");
     }
     CHECK_EQ(MPI_Recv(&pid, 1, MPI_INT, 1, 0, WORLD, MPI_STATUS_IGNORE), MPI_SUCCESS);
-    CHECK_EQ(kill(pid, SIGSTOP), 0);
+    CHECK(!kill(getppid(), SIGSTOP) && !kill(pid, SIGSTOP));
     /* The signal takes a moment to reach all of its threads, so what it still answers is repeated. */
     do {
         if (!strcmp(argv[1], "receive")) code = MPI_Recv(data, 1, MPI_BYTE, 1, 0, WORLD, MPI_STATUS_IGNORE);
@@ -35,6 +35,6 @@ int main(int argc, char **argv) {
     MPI_Error_string(code, text, &length);
     printf("error: %s\n", text);
     fflush(stdout);
-    kill(pid, SIGCONT);
+    kill(pid, SIGCONT), kill(getppid(), SIGCONT);
     return MPI_Abort(WORLD, 7);
 }

@@ -3,6 +3,7 @@
 use tramline_transport::{Rank, Sink};
 
 use crate::fabric::Code;
+use crate::loss::Evidence;
 use crate::peer::{Draft, WINDOW};
 use crate::pool::Buffer;
 use crate::provider::Ofi;
@@ -154,7 +155,7 @@ impl Ofi {
         });
         self.owes = true;
         if !sound {
-            self.condemn(rank, "it sent a damaged or repeated message".into());
+            self.condemn(rank, Evidence::Silent, "it sent a damaged or repeated message".into());
         } else if peer.owed() >= WINDOW / 2 {
             peer.must_tell = true;
             self.list(rank);
@@ -170,6 +171,7 @@ impl Ofi {
             match self.pool.post(&mut self.endpoint, buffer, self.pool.buffer_size(), None) {
                 Ok(()) => self.unposted.pop(),
                 Err(Code::AGAIN) => break,
+                Err(_) if self.endpoint.is_closed() => self.unposted.pop(),
                 Err(code) => return Err(code),
             };
         }

@@ -6,6 +6,7 @@ mod card;
 mod choice;
 mod fabric;
 mod frames;
+mod loss;
 mod peer;
 mod pool;
 mod provider;

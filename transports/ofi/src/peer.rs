@@ -52,6 +52,8 @@ pub struct Peer {
 
     /// Whether it has answered anything since the last tick.
     pub answered: bool,
+    /// Whether its process is known to be stopped, so that its silence says nothing.
+    pub is_stopped: bool,
     silent_ticks: u32,
 }
 
@@ -118,9 +120,9 @@ impl Peer {
     /// Silence is counted in ticks, so time in which this rank did not run is not held against the peer.
     pub fn tick(&mut self) -> Health {
         let (answered, settled) = (std::mem::take(&mut self.answered), self.is_settled());
-        self.silent_ticks = if answered || settled { 0 } else { self.silent_ticks + 1 };
+        self.silent_ticks = if answered || settled || self.is_stopped { 0 } else { self.silent_ticks + 1 };
         match self.silent_ticks {
-            0 if !answered => Health::Unknown,
+            0 if !answered && !self.is_stopped => Health::Unknown,
             0..=TICKS => Health::Fine,
             _ => Health::Lost,
         }

@@ -10,6 +10,7 @@ use crate::Config;
 use crate::card::Card;
 use crate::choice::candidates;
 use crate::fabric::{Code, Completion, Endpoint, Registration};
+use crate::loss::{Evidence, Loss};
 use crate::peer::{Health, Peer, TICKS};
 use crate::pool::{Buffer, Operation, Pool};
 use crate::transfers::{PIECES, Transfers};
@@ -57,8 +58,9 @@ pub struct Ofi {
     in_use: Vec<Rank>,
     /// The peers that have something to send.
     listed: Vec<Rank>,
-    /// The peers that `poll` has yet to report as lost, and why.
-    condemned: Vec<(Rank, String)>,
+    pub(crate) losses: Vec<Loss>,
+    /// Whether any peer has been lost.
+    pub(crate) has_lost: bool,
     pub(crate) unposted: Vec<Buffer>,
     completions: Vec<Completion<Operation>>,
 
@@ -104,7 +106,8 @@ pub fn open(config: Config) -> Result<Ofi, Error> {
         peers: std::iter::repeat_with(Peer::default).take(size).collect(),
         in_use: Vec::new(),
         listed: Vec::new(),
-        condemned: Vec::new(),
+        losses: Vec::new(),
+        has_lost: false,
         unposted: Vec::new(),
         completions: Vec::new(),
         polls: 0,
@@ -162,33 +165,7 @@ impl Ofi {
     /// Judges a call that libfabric did not take. If it was only busy, the peer stays listed for another try.
     pub(crate) fn refused_by_libfabric(&mut self, rank: Rank, what: &str, code: Code) {
         if code != Code::AGAIN {
-            self.condemn(rank, format!("{what} failed: {code}"));
-        }
-    }
-
-    /// Stops all traffic with a peer. `poll` clears up and reports.
-    #[cold]
-    pub(crate) fn condemn(&mut self, rank: Rank, cause: String) {
-        if let Some(address) = self.peers[rank as usize].address.take() {
-            self.endpoint.remove(address);
-            self.condemned.push((rank, cause));
-        }
-    }
-
-    #[cold]
-    fn report_losses(&mut self, sink: &mut dyn Sink) {
-        for (rank, cause) in std::mem::take(&mut self.condemned) {
-            let provider = &self.endpoint.facts().provider;
-            let cause = Error(format!("lost rank {rank} over libfabric's {provider}: {cause}"));
-            let peer = &mut self.peers[rank as usize];
-            (peer.words, peer.waiting, peer.must_tell, peer.told) =
-                ([].into(), [].into(), false, peer.expected);
-            for draft in std::mem::take(&mut peer.drafts) {
-                self.free(rank, draft.buffer);
-            }
-            self.abandon_transfers(rank, &cause);
-            self.transfers.ended.drain(..).for_each(|(token, result)| sink.done(token, result));
-            sink.failed(rank, cause);
+            self.condemn(rank, Evidence::Disconnected, format!("{what} failed: {code}"));
         }
     }
 
@@ -200,7 +177,7 @@ impl Ofi {
                     (Some(rank), result) => {
                         self.free(rank, buffer);
                         if let Err(code) = result {
-                            self.condemn(rank, format!("a send failed: {code}"));
+                            self.condemn(rank, Evidence::Disconnected, format!("a send failed: {code}"));
                         }
                     }
                     (None, result) => {
@@ -253,8 +230,12 @@ impl Ofi {
                 self.list(rank);
             }
             Health::Lost => {
-                let cure = "if it is only slow or stopped, raise TRAMLINE_PEER_TIMEOUT";
-                self.condemn(rank, format!("it has not answered for {:?}; {cure}", self.peer_timeout));
+                let cure = "if it is only slow, raise TRAMLINE_PEER_TIMEOUT";
+                self.condemn(
+                    rank,
+                    Evidence::Silent,
+                    format!("it has not answered for {:?}; {cure}", self.peer_timeout),
+                );
             }
             _ => {}
         }
@@ -330,17 +311,18 @@ impl Provider for Ofi {
         completions.drain(..).for_each(|completion| self.complete(completion, sink));
         self.completions = completions;
         if let Err(code) = health {
-            (0..self.peers.len() as Rank)
-                .for_each(|rank| self.condemn(rank, format!("the endpoint failed: {code}")));
+            (0..self.peers.len() as Rank).for_each(|rank| {
+                self.condemn(rank, Evidence::Silent, format!("the endpoint failed: {code}"))
+            });
         }
         if busy {
             self.flush_listed();
         }
 
-        busy |= !self.transfers.ended.is_empty() || !self.condemned.is_empty();
+        busy |= !self.transfers.ended.is_empty();
         self.transfers.ended.drain(..).for_each(|(token, result)| sink.done(token, result));
-        if !self.condemned.is_empty() {
-            self.report_losses(sink);
+        if !self.losses.is_empty() {
+            busy |= self.report_losses(sink);
         }
         busy |= std::mem::take(&mut self.has_news) || started != self.counts.messages + self.counts.pieces;
         if busy {
@@ -351,7 +333,7 @@ impl Provider for Ofi {
 
     fn arm(&mut self) -> Armed {
         self.clock_poll = 0;
-        if self.has_news || self.has_burst || !self.transfers.ended.is_empty() || !self.condemned.is_empty() {
+        if self.has_news || self.has_burst || !self.transfers.ended.is_empty() {
             return Armed::Ready;
         }
         // After an error they stay unposted, and `poll` reports it.
@@ -361,14 +343,15 @@ impl Provider for Ofi {
             armed => matches!(armed, Some(Ok(_))),
         };
         // No event says that libfabric would now take a call that it refused.
-        let longest = if !wakes || !self.listed.is_empty() || !self.unposted.is_empty() {
-            self.nap = (self.nap * 5 / 4).min(NAPS.1);
-            self.nap
-        } else if self.is_settled() {
-            LONGEST_SLEEP
-        } else {
-            NAPS.1
-        };
+        let longest =
+            if !wakes || !self.listed.is_empty() || !self.unposted.is_empty() || !self.losses.is_empty() {
+                self.nap = (self.nap * 5 / 4).min(NAPS.1);
+                self.nap
+            } else if self.is_settled() {
+                LONGEST_SLEEP
+            } else {
+                NAPS.1
+            };
         let now = Instant::now();
         let ack_time = if self.owes { *self.ack_time.get_or_insert(now + ACK_DELAY) } else { self.tick_time };
         Armed::Sleep(Some(ack_time.min(self.tick_time).saturating_duration_since(now).min(longest)))
@@ -383,7 +366,11 @@ impl Provider for Ofi {
     }
 
     fn abandon(&mut self, peer: Rank, cause: &Error) {
-        self.condemn(peer, cause.0.clone());
+        self.condemn(peer, Evidence::Dead, cause.0.clone());
+    }
+
+    fn set_stopped(&mut self, peer: Rank, is_stopped: bool) {
+        self.peers[peer as usize].is_stopped = is_stopped;
     }
 
     fn remote(&mut self) -> Option<&mut dyn RemoteMemory> {

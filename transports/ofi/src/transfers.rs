@@ -5,6 +5,7 @@ use tramline_regcache::explain_refusal;
 use tramline_transport::{Access, Error, Key, Rank, Region, RegionId, RemoteMemory, Transfer};
 
 use crate::fabric::{Code, Context, Direction, Piece};
+use crate::loss::Evidence;
 use crate::pool::Operation;
 use crate::provider::Ofi;
 use crate::wire::NOTICE;
@@ -42,6 +43,8 @@ pub struct Transfers {
     contexts: Vec<Box<Context<Operation>>>,
     /// The flights that belong to a task.
     under_way: usize,
+    /// How many regions the engine holds. Peers may have their keys.
+    pub regions: usize,
     /// What `poll` has yet to report.
     pub ended: Vec<(u64, Result<(), Error>)>,
 }
@@ -109,12 +112,13 @@ impl Ofi {
         let task = &mut self.transfers.tasks[id];
         let (rank, what) =
             (task.transfer.peer, if task.direction == Direction::Read { "read" } else { "write" });
-        if let Err(code) = result {
-            return self.condemn(rank, format!("a remote {what} of {len} bytes failed: {code}"));
-        }
         let peer = &mut self.peers[rank as usize];
-        peer.answered = true;
         peer.moving -= len;
+        if let Err(code) = result {
+            let cause = format!("a remote {what} of {len} bytes failed: {code}");
+            return self.condemn(rank, Evidence::Disconnected, cause);
+        }
+        peer.answered = true;
         task.ended += len;
         if task.ended == task.transfer.len {
             let task = self.transfers.tasks.remove(id);
@@ -126,7 +130,7 @@ impl Ofi {
         }
     }
 
-    /// Ends every transfer with a lost peer.
+    /// Ends every transfer with a lost peer that can touch no memory any more.
     pub(crate) fn abandon_transfers(&mut self, rank: Rank, cause: &Error) {
         let Transfers { tasks, flights, under_way, ended, .. } = &mut self.transfers;
         for (_, flight) in flights.iter_mut() {
@@ -151,12 +155,17 @@ impl RemoteMemory for Ofi {
                 format!("{what}: {code}")
             })
         })?;
+        self.transfers.regions += 1;
         let registration = self.cache.get(id);
         Ok(Region { id, key: Key(bytemuck::cast([registration.key(), registration.origin, 0, 0])) })
     }
 
     fn release(&mut self, region: RegionId) {
+        self.transfers.regions -= 1;
         self.cache.release(region);
+        if self.has_lost {
+            self.cache.evict_unused();
+        }
     }
 
     unsafe fn write(&mut self, transfer: Transfer, notice: Option<u32>) {

@@ -36,7 +36,14 @@ fn conforms(provider: &str) {
         // Within one process libfabric's shm uses the peer's own mapping, which goes when it is dropped.
         if provider != "shm" {
             let impatient = Config { peer_timeout: Duration::from_secs(2), ..config };
-            suite(impatient).check("lost-peer").unwrap();
+            match (provider, suite(impatient).check("lost-peer")) {
+                // With no connection to break, an ended peer looks like a silent one, which silence.rs shows
+                // could still write here. Keeping it out costs the other peers.
+                ("udp;ofi_rxd", verdict) => {
+                    assert!(verdict.unwrap_err().contains("closed to keep out rank 2"))
+                }
+                (_, verdict) => verdict.unwrap(),
+            }
         }
     }
 }

@@ -198,8 +198,7 @@ impl Verbs {
         for link in &mut self.links[self.peers[peer as usize].links.clone()] {
             let rail = &mut self.rails[link.rail];
             link.stage = Stage::Dead;
-            // This stops the device in both directions. Destroying the queue pair would too, but could
-            // swallow buffers of the shared receive queue.
+            // The device starts nothing new after this, and gives back the receive buffers that it holds.
             if link.qp.as_ref().is_some_and(|qp| qp.enter(IBV_QPS_ERR, 0, &Default::default()).is_err()) {
                 link.qp = None;
             }
@@ -212,6 +211,7 @@ impl Verbs {
             link.pieces.clear();
             link.notices.clear();
         }
+        self.closing.extend(self.peers[peer as usize].links.clone());
         self.fail_transfers(peer, &error);
         self.reports.push(Report::Failed(peer, error.clone()));
         self.peers[peer as usize].lost = Some(error);

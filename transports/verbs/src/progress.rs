@@ -52,6 +52,7 @@ impl Verbs {
         self.post_listed();
         if !self.reports.is_empty() {
             self.news = true;
+            self.close_lost(sink);
             for report in self.reports.drain(..) {
                 match report {
                     Report::Done(token, result) => sink.done(token, result),
@@ -110,6 +111,23 @@ impl Verbs {
                 WorkId::OwnSlot { link, slot } => self.receive_own(link, slot, &wc, sink),
                 WorkId::DoorSlot(slot) => self.answer_door(rail, slot, &wc),
             }
+        }
+    }
+
+    /// Destroys lost peers' queue pairs. Only then is the device sure to be done with the memory of their
+    /// transfers, so this comes before any report of the loss.
+    fn close_lost(&mut self, sink: &mut dyn Sink) {
+        const MAX_BATCHES: usize = 1024;
+        while let Some(index) = self.closing.pop() {
+            // Destroying a queue pair drops its completions, and with them buffers of the shared receive queue.
+            let rail = self.links[index].rail;
+            for _ in 0..MAX_BATCHES {
+                if !matches!(self.rails[rail].look(), Ok(1..)) {
+                    break;
+                }
+                self.complete(rail, sink);
+            }
+            self.links[index].qp = None;
         }
     }
 

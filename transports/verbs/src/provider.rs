@@ -39,6 +39,8 @@ pub(crate) struct Peer {
     /// Transfers that wait for links to come up.
     pub waiting: VecDeque<usize>,
     pub lost: Option<Error>,
+    /// Whether its process is known to be stopped, so that it cannot answer a call.
+    pub is_stopped: bool,
 }
 
 /// What the next poll tells the engine.
@@ -75,6 +77,8 @@ pub struct Verbs {
     pub(crate) transfers: Slab<Moving>,
     /// The links that may have something to post.
     pub(crate) listed: Vec<usize>,
+    /// The links to lost peers whose queue pairs the device may still be working on.
+    pub(crate) closing: Vec<usize>,
     pub(crate) reports: Vec<Report>,
     pub(crate) clock: Clock,
     pub(crate) polls: u32,
@@ -120,6 +124,7 @@ impl Verbs {
             manager,
             transfers: Slab::new(),
             listed: Vec::new(),
+            closing: Vec::new(),
             reports: Vec::new(),
             clock: Clock::new(config.peer_timeout),
             polls: 0,
@@ -220,6 +225,10 @@ impl Provider for Verbs {
             Some(link) => self.lose(link, &cause.0),
             None => self.peers[peer as usize].lost = Some(cause.clone()),
         }
+    }
+
+    fn set_stopped(&mut self, peer: Rank, is_stopped: bool) {
+        self.peers[peer as usize].is_stopped = is_stopped;
     }
 
     fn remote(&mut self) -> Option<&mut dyn RemoteMemory> {

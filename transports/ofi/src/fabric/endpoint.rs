@@ -134,7 +134,8 @@ pub struct Piece<'a> {
 
 /// An endpoint whose operations are named by a `T`.
 pub struct Endpoint<T> {
-    endpoint: Arc<Object<fid_ep>>,
+    /// `None` once it is closed.
+    endpoint: Option<Arc<Object<fid_ep>>>,
     queue: Arc<Object<fid_cq>>,
     addresses: Arc<Object<fid_av>>,
     domain: Arc<Object<fid_domain>>,
@@ -206,7 +207,7 @@ impl<T: Copy> Endpoint<T> {
             endpoint.enable().map_err(failed("enable its endpoint"))?;
             let names = std::marker::PhantomData;
             Ok(Endpoint {
-                endpoint,
+                endpoint: Some(endpoint),
                 queue,
                 addresses,
                 domain,
@@ -224,14 +225,35 @@ impl<T: Copy> Endpoint<T> {
         &self.offer.facts
     }
 
+    #[inline]
+    fn object(&self) -> Result<&Arc<Object<fid_ep>>, Code> {
+        self.endpoint.as_ref().ok_or(Code(libc::ENOTCONN))
+    }
+
+    pub fn is_closed(&self) -> bool {
+        self.endpoint.is_none()
+    }
+
+    /// Ends every operation, ours and the peers'. Later ones fail.
+    ///
+    /// # Panics
+    /// If registrations are bound to the endpoint. Ending the process is then the only way to protect its memory.
+    pub fn close(&mut self) {
+        let is_last = self.endpoint.take().is_none_or(|object| Arc::into_inner(object).is_some());
+        assert!(
+            is_last,
+            "libfabric's {} cannot keep a lost rank from this one's memory",
+            self.facts().provider
+        );
+    }
+
     /// The endpoint's address.
     pub fn name(&self) -> Result<Vec<u8>, Code> {
         let mut name = vec![0_u8; 1024];
-        let mut len = name.len();
+        let (mut len, endpoint) = (name.len(), self.object()?);
         // SAFETY: it writes at most `len` bytes.
-        let code = unsafe {
-            ((*(*self.endpoint.raw).cm).getname)(self.endpoint.fid(), name.as_mut_ptr().cast(), &mut len)
-        };
+        let code =
+            unsafe { ((*(*endpoint.raw).cm).getname)(endpoint.fid(), name.as_mut_ptr().cast(), &mut len) };
         name.truncate(len);
         Code::check(code as isize).map(|_| name)
     }
@@ -247,7 +269,7 @@ impl<T: Copy> Endpoint<T> {
         if Code::check(count as isize)? == 1 { Ok(address) } else { Err(Code(libc::EADDRNOTAVAIL)) }
     }
 
-    /// Forgets a peer, which closes the connection to it if there is one.
+    /// Forgets a peer. A connection to it may stay open.
     pub fn remove(&mut self, mut address: u64) {
         let table = self.addresses.raw;
         // SAFETY: it reads one number.
@@ -275,7 +297,7 @@ impl<T: Copy> Endpoint<T> {
         // Ignored under `FI_MR_PROV_KEY`. The top bit stays clear, since all ones means "no key".
         let key = self.next_key & u64::MAX >> (65 - 8 * self.offer.key_bytes.clamp(1, 8));
         let binds = mode & FI_MR_ENDPOINT != 0;
-        let parent: Parent = if binds { self.endpoint.clone() } else { self.domain.clone() };
+        let parent: Parent = if binds { self.object()?.clone() } else { self.domain.clone() };
         // SAFETY: the domain is open; the caller answers for the memory.
         let object = unsafe {
             let register = (*(*self.domain.raw).mr).reg;
@@ -284,7 +306,7 @@ impl<T: Copy> Endpoint<T> {
             Object::open(vec![parent], open)?
         };
         if binds {
-            object.bind(&self.endpoint, 0)?;
+            object.bind(self.object()?, 0)?;
             object.enable()?;
         }
         Ok(Registration { object, origin: if mode & FI_MR_VIRT_ADDR != 0 { 0 } else { start as u64 } })
@@ -293,7 +315,7 @@ impl<T: Copy> Endpoint<T> {
     /// Sends at most `inject_size` bytes, with no completion.
     #[inline]
     pub fn inject(&mut self, to: u64, bytes: &[u8]) -> Result<usize, Code> {
-        let endpoint = self.endpoint.raw;
+        let endpoint = self.object()?.raw;
         // SAFETY: the bytes are read during the call only.
         Code::check(unsafe { ((*(*endpoint).msg).inject)(endpoint, bytes.as_ptr().cast(), bytes.len(), to) })
     }
@@ -311,7 +333,7 @@ impl<T: Copy> Endpoint<T> {
         registration: Option<&Registration>,
         context: &Context<T>,
     ) -> Result<usize, Code> {
-        let (endpoint, peer) = (self.endpoint.raw, to.unwrap_or(FI_ADDR_UNSPEC));
+        let (endpoint, peer) = (self.object()?.raw, to.unwrap_or(FI_ADDR_UNSPEC));
         // SAFETY: the caller's promise.
         Code::check(unsafe {
             let calls = &*(*endpoint).msg;
@@ -338,7 +360,7 @@ impl<T: Copy> Endpoint<T> {
             context: context.raw(),
             data: piece.data.unwrap_or(0),
         };
-        let endpoint = self.endpoint.raw;
+        let endpoint = self.object()?.raw;
         let with_data = if piece.data.is_some() { FI_REMOTE_CQ_DATA } else { 0 };
         // SAFETY: the caller's promise. The lists are read during the call, as we do not offer `FI_ASYNC_IOV`.
         Code::check(unsafe {

@@ -112,6 +112,9 @@ impl Verbs {
         let link = &mut self.links[index];
         if link.given_up {
             return;
+        } else if self.peers[link.peer as usize].is_stopped {
+            (link.waited, link.ask_again) = (Duration::ZERO, Duration::ZERO);
+            return;
         }
         self.clock.hurry = true;
         if !link.first && !first_is_up {

@@ -1,6 +1,6 @@
 //! What goes wrong is said, with the peer and the cause.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tramline_transport::{Access, Provider, RemoteMemory};
@@ -54,6 +54,22 @@ fn a_peer_that_ended_before_first_use_is_noticed() {
         pair.ranks.pop();
         assert!(pair.ranks[0].reserve(1, 1).is_none());
         assert_loses_rank_1(&mut pair, "its process has ended");
+    }
+}
+
+#[test]
+fn a_peer_that_is_stopped_before_first_use_is_waited_for() {
+    for force_rdma_cm in [false, true] {
+        let peer_timeout = Duration::from_secs(1);
+        let mut pair = Pair::new(|rank| Config { force_rdma_cm, peer_timeout, ..config(rank, Some("rxe0")) });
+        let (stopped, began) = (pair.ranks.pop(), Instant::now());
+        pair.ranks[0].set_stopped(1, true);
+        assert!(pair.ranks[0].reserve(1, 1).is_none());
+        pair.until(|_| began.elapsed() > 2 * peer_timeout);
+        assert_eq!(pair.seen.failed, None);
+        pair.ranks.extend(stopped);
+        pair.ranks[0].set_stopped(1, false);
+        pair.send(1);
     }
 }
 
