@@ -167,6 +167,11 @@ impl Job {
         self.link.is_some()
     }
 
+    /// Whether the launcher is Tramline's, which ends the job when a rank dies.
+    pub fn has_own_launcher(&self) -> bool {
+        self.link.as_ref().is_some_and(|link| link.ours)
+    }
+
     /// This process's rank.
     pub fn rank(&self) -> u32 {
         self.rank

@@ -13,6 +13,8 @@ use crate::Line;
 pub enum News {
     /// A rank has died, and the job goes on.
     Lost { rank: u32, cause: String },
+    /// These ranks are stopped, as at a breakpoint, or run again.
+    Stopped { ranks: Vec<u32>, is_stopped: bool },
     /// The job is about to be ended. Print what this rank waits for, and call
     /// [`Job::explained`](crate::Job::explained).
     Explain,
@@ -25,6 +27,10 @@ impl News {
             News::Lost { rank, cause } => {
                 format!("cmd=tramline_lost rank={rank} cause={}\n", hex::encode(cause))
             }
+            News::Stopped { ranks, is_stopped } => {
+                let ranks: Vec<_> = ranks.iter().map(u32::to_string).collect();
+                format!("cmd=tramline_stopped ranks={} stopped={is_stopped}\n", ranks.join(","))
+            }
             News::Explain => "cmd=tramline_explain\n".into(),
         }
     }
@@ -34,6 +40,10 @@ impl News {
             "tramline_lost" => {
                 Some(News::Lost { rank: line.get("rank")?.parse().ok()?, cause: line.text("cause") })
             }
+            "tramline_stopped" => Some(News::Stopped {
+                ranks: line.get("ranks")?.split(',').filter_map(|rank| rank.parse().ok()).collect(),
+                is_stopped: line.get("stopped")?.parse().ok()?,
+            }),
             "tramline_explain" => Some(News::Explain),
             _ => None,
         }

@@ -12,6 +12,7 @@ use rustix::net::SendFlags;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use crate::beats::{Beats, Unstuffer, stuff};
 use crate::waiting::{Waiting, has_passed};
 
 /// The most that one read asks for.
@@ -95,13 +96,31 @@ pub struct Channel {
     pub patience: Option<Duration>,
     pub heard: Instant,
     spoke: Instant,
+    /// When this end last judged the other's silence.
+    judged: Instant,
+    /// How many of the inlet's bytes are messages that have been received.
+    taken: usize,
+    /// The stream to another host's agent carries [beats](crate::beats). The head stuffs it, and the agent unstuffs it.
+    pub stuffs: bool,
+    unstuffer: Option<Unstuffer>,
 }
 
 impl Channel {
     pub fn new(from: impl Into<OwnedFd>, to: impl Into<OwnedFd>) -> io::Result<Channel> {
         let (inlet, outlet, now) = (Inlet::new(from)?, to.into(), Instant::now());
         ioctl_fionbio(&outlet, true)?;
-        Ok(Channel { inlet, outlet, backlog: Backlog::default(), patience: None, heard: now, spoke: now })
+        Ok(Channel {
+            inlet,
+            outlet,
+            backlog: Backlog::default(),
+            patience: None,
+            heard: now,
+            spoke: now,
+            judged: now,
+            taken: 0,
+            stuffs: false,
+            unstuffer: None,
+        })
     }
 
     pub fn over(socket: UnixStream) -> io::Result<Channel> {
@@ -112,15 +131,28 @@ impl Channel {
     pub fn of_agent() -> io::Result<Channel> {
         let (from, mut to) = (io::stdin(), io::stdout());
         writeln!(to, "\n{GREETING}{VERSION}")?;
-        Channel::new(from.as_fd().try_clone_to_owned()?, to.as_fd().try_clone_to_owned()?)
+        let channel = Channel::new(from.as_fd().try_clone_to_owned()?, to.as_fd().try_clone_to_owned()?)?;
+        Ok(Channel { unstuffer: Some(Unstuffer::default()), ..channel })
+    }
+
+    /// Closes all but the way to send beats, if the other end takes them.
+    pub fn into_beats(self) -> Option<Beats> {
+        self.stuffs.then_some(Beats(self.outlet))
+    }
+
+    /// Ends the stream to the other end, though another process may hold its socket too.
+    pub fn shut_down(self) {
+        let _ = rustix::net::shutdown(&self.outlet, rustix::net::Shutdown::Write);
     }
 
     /// Queues a message for the next [`flush`](Self::flush).
     pub fn send(&mut self, message: &impl Serialize) {
         let bytes = tramline_bootstrap::encode(message).expect("messages hold only plain data");
-        [&(bytes.len() as u32).to_le_bytes()[..], &bytes, b"\n"]
-            .iter()
-            .for_each(|part| self.backlog.push(part));
+        let parts = [&(bytes.len() as u32).to_le_bytes()[..], &bytes, b"\n"];
+        match self.stuffs {
+            true => self.backlog.push(&stuff(&parts.concat())),
+            false => parts.iter().for_each(|part| self.backlog.push(part)),
+        }
         self.spoke = Instant::now();
     }
 
@@ -128,31 +160,41 @@ impl Channel {
         self.backlog.flush(&self.outlet);
     }
 
-    /// Waits until all is sent, or the other end has taken nothing for too long.
+    /// Waits until all is sent, or the other end is lost. What it says meanwhile is dropped.
     pub fn drain(&mut self) -> io::Result<()> {
         loop {
             self.flush();
-            let mut waiting = Waiting::new();
-            waiting.write(Some(&self.outlet), ());
-            waiting.until(self.patience.map(|patience| Instant::now() + patience));
-            if self.backlog.is_empty() || (waiting.wait()?.is_empty() && self.patience.is_some()) {
+            if self.backlog.is_empty() || self.is_silent() {
                 return Ok(());
             }
+            self.spoke = Instant::now();
+            let mut waiting = Waiting::new();
+            self.watch(&mut waiting, ());
+            waiting.wait()?;
+            self.taken = self.inlet.bytes.len();
+            self.fill();
         }
     }
 
     pub fn fill(&mut self) {
+        self.inlet.bytes.drain(..std::mem::take(&mut self.taken));
+        let old = self.inlet.bytes.len();
         if self.inlet.fill() > 0 {
             self.heard = Instant::now();
+        }
+        if let Some(unstuffer) = &mut self.unstuffer {
+            let mut fresh = self.inlet.bytes.split_off(old);
+            unstuffer.unstuff(&mut fresh);
+            self.inlet.bytes.append(&mut fresh);
         }
     }
 
     pub fn receive<T: DeserializeOwned>(&mut self) -> io::Result<Option<T>> {
-        let Some((len, rest)) = self.inlet.bytes.split_first_chunk() else { return Ok(None) };
+        let Some((len, rest)) = self.inlet.bytes[self.taken..].split_first_chunk() else { return Ok(None) };
         let len = u32::from_le_bytes(*len) as usize;
         let Some(frame) = rest.get(..=len) else { return Ok(None) };
         let message = frame.strip_suffix(b"\n").and_then(|bytes| tramline_bootstrap::decode(bytes).ok());
-        self.inlet.bytes.drain(..4 + len + 1);
+        self.taken += 4 + len + 1;
         message.map(Some).ok_or_else(|| io::Error::other("a message between its hosts is damaged"))
     }
 
@@ -164,7 +206,13 @@ impl Channel {
         self.patience.map(|patience| self.heard + patience)
     }
 
-    pub fn is_silent(&self) -> bool {
+    /// Whether the other end is lost. Call this after every wait.
+    pub fn is_silent(&mut self) -> bool {
+        // A wait ends at the next beat, so after a longer gap this process was stopped, and perhaps the other too.
+        let gap = std::mem::replace(&mut self.judged, Instant::now()).elapsed();
+        if self.patience.is_some_and(|patience| gap > patience / 2) {
+            self.heard = self.judged;
+        }
         has_passed(self.silent_at())
     }
 

@@ -4,6 +4,7 @@
 //! pair of descriptors, whether the agent is a thread, a fork, or at the far end of `ssh`.
 
 mod agent;
+mod beats;
 mod channel;
 mod failure;
 mod head;

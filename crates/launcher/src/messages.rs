@@ -40,7 +40,10 @@ pub struct Plan {
     pub bind: bool,
     pub input: Input,
     pub prompts: bool,
+    pub terminal: Option<[u16; 2]>,
     pub keep_going: bool,
+    /// The silence after which ranks give each other up.
+    pub peer_timeout: Duration,
     /// The silence after which the other end is lost. There is none within a host.
     pub patience: Option<Duration>,
 }
@@ -49,8 +52,10 @@ pub struct Plan {
 pub enum Order {
     /// Comes first, and once.
     Start(Plan),
-    /// Every rank of the job is in the barrier, and had put these.
-    Release(Pairs),
+    /// Some of what the ranks put before the barrier.
+    Learn(Pairs),
+    /// Every rank of the job is in the barrier.
+    Release,
     /// More for rank 0, or if empty, the end. The next waits for [`Report::InputTaken`].
     Input(Vec<u8>),
     /// The sink took so many bytes.
@@ -58,6 +63,11 @@ pub enum Order {
     Signal(i32),
     /// A rank has died, for this reason, and the job goes on.
     Lost(u32, String),
+    /// A [`Report::Stopped`] from some host.
+    Stopped {
+        ranks: Vec<u32>,
+        is_stopped: bool,
+    },
     /// Have the ranks say what they wait for.
     Explain,
     /// Send the ranks this signal, and kill what is left after the grace.
@@ -86,6 +96,11 @@ pub enum Report {
         rank: Option<u32>,
         cause: Cause,
         need: Need,
+    },
+    /// These ranks have been stopped, or run again.
+    Stopped {
+        ranks: Vec<u32>,
+        is_stopped: bool,
     },
     /// The ranks have said what they wait for.
     Explained,

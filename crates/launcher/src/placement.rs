@@ -6,8 +6,8 @@ use std::iter::repeat_n;
 use crate::hosts::Host;
 use crate::{Failure, Remote, Spec};
 
-/// The most ranks in a job.
-pub const MOST_RANKS: u32 = 1 << 20;
+/// The most ranks in a job. Each rank reads every other's address at start-up, which sets the limit.
+pub const MOST_RANKS: u32 = 1 << 16;
 const MOST_ON_A_HOST: usize = 4096;
 
 /// A host that has ranks.

@@ -55,10 +55,12 @@ pub struct Spec {
     pub stdin: bool,
     /// Whether an unfinished line is passed on after a short pause, for a person who waits for it.
     pub prompts: bool,
+    /// The rows and columns of the terminal that shows the output. Each rank's standard output is then one too.
+    pub terminal: Option<[u16; 2]>,
     pub timeout: Option<Duration>,
     /// Whether the other ranks go on when one has died.
     pub keep_going: bool,
-    /// The silence after which another host is lost.
+    /// The silence after which another host or a rank is lost.
     pub peer_timeout: Duration,
 }
 
@@ -73,6 +75,7 @@ impl Spec {
             bind: true,
             stdin: false,
             prompts: false,
+            terminal: None,
             timeout: None,
             keep_going: false,
             peer_timeout: Duration::from_secs(60),

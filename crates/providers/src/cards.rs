@@ -9,6 +9,7 @@ use tramline_shm::Lobby;
 
 use crate::failure;
 use crate::processors::Processors;
+use crate::ring;
 
 /// The version comes first in every release's card, so that any two can name their difference.
 const VERSION: &str = env!("CARGO_PKG_VERSION");
@@ -47,6 +48,8 @@ pub struct Card {
     pub processors: Processors,
     /// Empty if the rank does without shared memory.
     pub shm: Vec<u8>,
+    /// Only under another launcher than Tramline's.
+    pub ring: Option<ring::Address>,
 }
 
 impl Card {
@@ -62,6 +65,7 @@ impl Card {
             random: u64::from_ne_bytes(random),
             processors: Processors::of_this_thread(),
             shm: lobby.map(Lobby::card).unwrap_or_default(),
+            ring: None,
         })
     }
 

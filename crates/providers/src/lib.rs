@@ -5,6 +5,8 @@ mod cards;
 mod networks;
 mod processors;
 mod quit;
+mod ring;
+mod stdout;
 mod trial;
 mod tuning;
 
@@ -14,11 +16,12 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use tramline_bootstrap::Job;
 use tramline_runtime::{Class, Counter, Error, Fabric, Launcher, Path, Result, Runtime, Setup};
-use tramline_settings::{Choice, ProviderName, Settings, info, warn};
+use tramline_settings::{Choice, ProviderName, Settings, debug, info, warn};
 use tramline_shm::{Host, Lobby};
 
 use attendant::Attendant;
 use cards::{Card, Proposal};
+use ring::{Neighbour, Port};
 pub use tramline_bootstrap::tell_launcher;
 pub use trial::Trial;
 
@@ -37,24 +40,57 @@ pub fn start_in(job: Arc<Job>, settings: &Settings) -> Result<Runtime> {
     if job.rank() == 0 {
         tramline_settings::warnings().iter().for_each(|warning| warn!("{warning}"));
     }
-    let setup = prepare(&job, settings)?;
+    log_circumstances(&job, settings);
+    let port = (job.size() > 1 && !job.has_own_launcher()).then(Port::open).transpose();
+    let port = port.inspect_err(|error| warn!("cannot open a TCP port: {error}; {}", ring::CURE));
+    let (setup, neighbours) = prepare_with_ring(&job, settings, port.ok().flatten())?;
     let attendant = Arc::<Mutex<_>>::default();
     let member = Member { job: job.clone(), stats: settings.stats, attendant: attendant.clone() };
     let runtime = Runtime::new(Setup { launcher: Some(Box::new(member)), ..setup })?;
     if job.has_launcher() {
-        let started = Attendant::start(job, runtime.clone());
+        let started = Attendant::start(job, runtime.clone(), neighbours);
         let started = started.map_err(|error| failure(format!("cannot listen to the launcher: {error}")))?;
         *attendant.lock().unwrap_or_else(PoisonError::into_inner) = Some(started);
     }
+    debug!("started");
     Ok(runtime)
+}
+
+/// What a report of a fault needs to say about this rank.
+fn log_circumstances(job: &Job, settings: &Settings) {
+    let system = rustix::system::uname();
+    let [host, kernel, machine] =
+        [system.nodename(), system.release(), system.machine()].map(|text| text.to_string_lossy());
+    let (version, pid) = (env!("CARGO_PKG_VERSION"), std::process::id());
+    debug!("Tramline {version} in process {pid} on {host}, Linux {kernel} {machine}");
+    let launcher = match (job.has_launcher(), job.has_own_launcher()) {
+        (false, _) => "no launcher",
+        (true, false) => "another launcher",
+        (true, true) => "Tramline's launcher",
+    };
+    debug!("job {} has {} ranks, under {launcher}", job.name(), job.size());
+    let variables = || settings.variables().into_iter().map(|(name, value)| format!("{name}={value}"));
+    debug!("settings: {}", variables().collect::<Vec<_>>().join(" "));
 }
 
 /// Meets the other ranks. All that the result lacks is a launcher.
 fn prepare(job: &Job, settings: &Settings) -> Result<Setup> {
+    prepare_with_ring(job, settings, None).map(|(setup, _)| setup)
+}
+
+/// As [`prepare`]. If every rank has a port, they also form a ring to watch each other.
+fn prepare_with_ring(job: &Job, settings: &Settings, port: Option<Port>) -> Result<(Setup, Vec<Neighbour>)> {
     let (rank, size) = (job.rank(), job.size());
     let lobby = open_lobby(settings, size)?;
     let loaded = settings.profile.load();
-    let cards = cards::exchange(job, &Card::new(settings, Proposal::of(&loaded), lobby.as_ref())?)?;
+    let mut card = Card::new(settings, Proposal::of(&loaded), lobby.as_ref())?;
+    card.ring = port.as_ref().map(|port| port.address.clone());
+    let cards = cards::exchange(job, &card)?;
+    debug!("has every rank's address");
+    let ring = match port.filter(|_| cards.iter().all(|card| card.ring.is_some())) {
+        Some(port) => port.join(job, &cards, settings.peer_timeout)?,
+        None => Vec::new(),
+    };
     if rank == 0 {
         tuning::warn_of_ignored(&cards);
     }
@@ -87,7 +123,12 @@ fn prepare(job: &Job, settings: &Settings) -> Result<Setup> {
         networks::connect(job, settings, &profile.networks, &cards, is_near, &mut fabric)?;
     }
     let config = tuning::config(settings, &profile);
-    Ok(Setup { rank, fabric, nodes, config, waiting, helper: size > 1, launcher: None })
+    debug!(
+        "this node has {} ranks, {} processors",
+        members.len(),
+        if crowded { "more than its" } else { "and enough" }
+    );
+    Ok((Setup { rank, fabric, nodes, config, waiting, helper: size > 1, launcher: None }, ring))
 }
 
 fn allows_shm(choice: &Choice) -> bool {
@@ -137,6 +178,7 @@ impl Launcher for Member {
             };
             eprint!("{}", counters.iter().map(line).collect::<String>());
         }
+        debug!("finalizing");
         let left = self.job.finalize().map_err(failure);
         *self.attendant.lock().unwrap_or_else(PoisonError::into_inner) = None;
         left

@@ -11,7 +11,7 @@ mod values;
 use std::ffi::OsString;
 use std::time::Duration;
 
-pub use log::{Level, enabled, set_log, write_line};
+pub use log::{Level, enabled, set_log, set_log_level, write_line};
 pub use profile::Profile;
 pub use source::{Source, machine};
 use table::{Access, PREFIX, TABLE};

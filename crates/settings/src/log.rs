@@ -42,8 +42,13 @@ static RANK: AtomicU32 = AtomicU32::new(NO_RANK);
 
 /// Sets how much this process logs, and the rank that its lines name.
 pub fn set_log(level: Level, rank: u32) {
-    LEVEL.store(level as u8, Relaxed);
+    set_log_level(level);
     RANK.store(rank, Relaxed);
+}
+
+/// Sets how much a process that is no rank logs.
+pub fn set_log_level(level: Level) {
+    LEVEL.store(level as u8, Relaxed);
 }
 
 #[inline]

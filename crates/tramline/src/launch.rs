@@ -76,6 +76,7 @@ pub(crate) fn run(
     if !(1..=MOST_RANKS as usize).contains(&ranks) {
         return Err(Error::invalid(format!("a job has from 1 to {MOST_RANKS} ranks, not {ranks}")));
     }
+    let peer_timeout = settings.peer_timeout;
     let settings = settings.variables().into_iter().map(|(name, value)| (name.into(), value.into()));
     let program = Program {
         command: std::env::current_exe()
@@ -86,8 +87,11 @@ pub(crate) fn run(
         variables: settings.chain([crate::entry::variable(body)?]).collect(),
         ..Program::default()
     };
-    tramline_launcher::run(&Spec { timeout, keep_going, ..Spec::new(vec![program]) }, Box::new(show))
-        .map_err(explain)
+    tramline_launcher::run(
+        &Spec { timeout, keep_going, peer_timeout, ..Spec::new(vec![program]) },
+        Box::new(show),
+    )
+    .map_err(explain)
 }
 
 /// Only the macros reach a test harness's capture, and they take only text.

@@ -80,13 +80,16 @@ fn specify(options: Options) -> Result<Spec, Refusal> {
         // A wrong value is refused once, here, and not by every rank.
         let given =
             |name: &str| program.variables.iter().rfind(|pair| pair.0 == name).map(|pair| pair.1.clone());
-        spec.peer_timeout = Settings::from_lookup(given)?.peer_timeout;
+        let settings = Settings::from_lookup(given)?;
+        spec.peer_timeout = settings.peer_timeout;
+        tramline_settings::set_log_level(settings.log);
     }
 
     spec.agent = vec![env::current_exe()?.into(), "agent".into()];
     spec.bind = !options.unbound;
     spec.stdin = true;
     spec.prompts = io::stdout().is_terminal() || matches!(&spec.programs[..], [only] if only.ranks == 1);
+    spec.terminal = rustix::termios::tcgetwinsize(io::stdout()).ok().map(|size| [size.ws_row, size.ws_col]);
     spec.timeout = options.timeout;
     spec.keep_going = options.keep_going;
     Ok(spec)

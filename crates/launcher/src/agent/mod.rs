@@ -8,7 +8,10 @@ mod output;
 mod rank;
 mod requests;
 mod spawn;
+mod stops;
+mod terminal;
 
+use std::collections::BTreeSet;
 use std::io::{self, IsTerminal};
 use std::iter::repeat_n;
 use std::process::ChildStdin;
@@ -23,7 +26,7 @@ use crate::waiting::{Waiting, has_passed};
 use crate::{Cause, Stream};
 use keeper::Keeper;
 use rank::{Process, Rank};
-use spawn::Seat;
+use spawn::{Seat, Started};
 
 /// Ranks' writes wait while the head has this much output still to print.
 const UNPRINTED_LIMIT: usize = 1 << 20;
@@ -53,6 +56,11 @@ struct Agent {
     keep_going: bool,
     /// The job's losses so far, as news.
     losses: String,
+    /// The job's ranks that are stopped.
+    stopped: BTreeSet<u32>,
+    /// When to look for stopped ranks on this host, and how often.
+    next_look: Instant,
+    look_period: Duration,
     is_explaining: bool,
     has_failed: bool,
     unprinted: usize,
@@ -85,6 +93,9 @@ pub fn serve(mut head: Channel, alone: bool) -> io::Result<()> {
         arrived: 0,
         keep_going: plan.keep_going,
         losses: String::new(),
+        stopped: BTreeSet::new(),
+        next_look: Instant::now(),
+        look_period: stops::period(plan.peer_timeout),
         is_explaining: false,
         has_failed: false,
         unprinted: 0,
@@ -123,15 +134,16 @@ impl Agent {
                     ("MPI_LOCALNRANKS", own.len()),
                 ],
                 input,
+                terminal: plan.terminal,
                 processors: shares.get(index).copied(),
                 descriptors: self.keeper.as_ref().map(|keeper| keeper.descriptors),
                 // Within the terminal's session, only the foreground group may read from it.
                 leads_group: self.keeper.is_some() || input != Input::Inherited || !io::stdin().is_terminal(),
             };
             let program = &plan.programs[appnum as usize];
-            let (child, pmi) = spawn::spawn(program, &seat)?;
+            let Started { child, pmi, out } = spawn::spawn(program, &seat)?;
             let process = Process { child, leads_group: seat.leads_group };
-            let rank = Rank::new(number as u32, appnum, process, pmi, plan.prompts);
+            let rank = Rank::new(number as u32, appnum, process, pmi, out, plan.prompts);
             rank.and_then(|rank| self.adopt(rank)).map_err(|error| spawn::explain(program, &error))?;
         }
         Ok(())
@@ -158,9 +170,10 @@ impl Agent {
     }
 
     fn wait(&self) -> io::Result<Vec<Event>> {
-        let mut waiting = Waiting::new();
+        let (mut waiting, now) = (Waiting::new(), Instant::now());
         self.head.watch(&mut waiting, Event::Head);
         waiting.until(self.deadline);
+        waiting.until(Some(self.next_look));
         waiting.read(self.keeper.as_ref().map(|keeper| &keeper.signals.0), Event::Signal);
         waiting
             .write(self.input.as_ref().filter(|input| input.1.is_some()).map(|input| &input.0), Event::Input);
@@ -175,7 +188,10 @@ impl Agent {
             for (stream, output) in
                 rank.outputs.iter().enumerate().filter(|_| self.unprinted < UNPRINTED_LIMIT)
             {
-                waiting.read(output.inlet.fd.as_ref(), Event::Output(index, stream));
+                let pause = output.pause_until.filter(|&until| until > now);
+                waiting
+                    .read(output.inlet.fd.as_ref().filter(|_| pause.is_none()), Event::Output(index, stream));
+                waiting.until(pause);
                 waiting.until(output.due);
             }
         }
@@ -191,6 +207,7 @@ impl Agent {
             self.feed();
             self.report_suspicions(false);
             self.report_explained();
+            self.report_stops();
             if self.ranks.iter().all(|rank| !rank.is_running) {
                 if self.ranks.iter().flat_map(|rank| &rank.outputs).all(|output| output.inlet.fd.is_none()) {
                     return Ok(());
@@ -229,7 +246,8 @@ impl Agent {
 
     fn obey(&mut self, order: Order) {
         match order {
-            Order::Release(pairs) => self.release(pairs),
+            Order::Learn(pairs) => self.server.learn(pairs),
+            Order::Release => self.release(),
             Order::Input(bytes) if bytes.is_empty() => self.input = None,
             Order::Input(bytes) => {
                 self.input.iter_mut().for_each(|input| input.1.get_or_insert_default().push(&bytes))
@@ -241,6 +259,7 @@ impl Agent {
                 self.signal(signal);
             }
             Order::Lost(rank, cause) => self.tell_of_loss(rank, cause),
+            Order::Stopped { ranks, is_stopped } => self.tell_of_stops(ranks, is_stopped),
             Order::Explain => self.ask_to_explain(),
             Order::Stop { signal, grace } => {
                 self.signal(signal);
@@ -290,6 +309,8 @@ impl Agent {
             let bytes = self.ranks[index].outputs[stream].close();
             self.print(index, stream, bytes);
         }
+        // Large processes take long to die.
+        self.head.flush();
         self.ranks.clear();
         self.keeper = None;
         self.head.send(&Report::Done);

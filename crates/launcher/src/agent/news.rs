@@ -13,9 +13,10 @@ impl Rank {
 }
 
 impl Agent {
-    fn spread(&mut self, news: &News) {
+    pub(super) fn spread(&mut self, news: &News) {
+        let line = news.line();
         for rank in self.ranks.iter_mut().filter(|rank| rank.takes_news()) {
-            rank.replies.push(news.line().as_bytes());
+            rank.replies.push(line.as_bytes());
             rank.flush_replies();
         }
     }

@@ -27,6 +27,10 @@ pub struct Rank {
     pub appnum: u32,
     pub stage: Stage,
     pub is_running: bool,
+    /// The process that joined the job, which a wrapper may have started.
+    pub member: Option<i32>,
+    /// Whether the head has been told that this process is stopped.
+    pub is_stopped: bool,
     /// Whether it has started up and takes news.
     pub listens: bool,
     pub is_in_barrier: bool,
@@ -90,15 +94,17 @@ impl Rank {
         appnum: u32,
         mut process: Process,
         pmi: UnixStream,
+        out: OwnedFd,
         prompts: bool,
     ) -> io::Result<Rank> {
-        let pipes = process.child.stdout.take().zip(process.child.stderr.take());
-        let (out, err) = pipes.expect("a rank's outputs are pipes");
+        let err = process.child.stderr.take().expect("a rank's standard error is a pipe");
         Ok(Rank {
             number,
             appnum,
             stage: Stage::Started,
             is_running: true,
+            member: None,
+            is_stopped: false,
             listens: false,
             is_in_barrier: false,
             is_lost: false,

@@ -9,7 +9,7 @@ use super::Agent;
 use super::ends::HEARING;
 use super::rank::{Rank, Stage};
 use crate::Cause;
-use crate::messages::{Pairs, Report};
+use crate::messages::Report;
 
 const LONGEST_REQUEST: usize = 1 << 20;
 
@@ -18,9 +18,12 @@ impl Agent {
     pub(super) fn answer(&mut self, index: usize) {
         let rank = &mut self.ranks[index];
         if rank.stage != Stage::Joined
-            && let Some(asker) = rank.next_asker().filter(|&asker| asker != rank.process.pid())
+            && let Some(asker) = rank.next_asker()
         {
-            rank.wrapped = pidfd_open(asker, PidfdFlags::empty()).ok();
+            rank.member = Some(asker.as_raw_pid());
+            if asker != rank.process.pid() {
+                rank.wrapped = pidfd_open(asker, PidfdFlags::empty()).ok();
+            }
         }
         rank.requests.fill();
         while let Some(line) = self.ranks[index].requests.line() {
@@ -48,7 +51,8 @@ impl Agent {
             Action::Barrier => return self.arrive(index),
             Action::Listen => {
                 rank.listens = true;
-                return rank.replies.push(self.losses.as_bytes());
+                let news = self.losses.clone() + &self.stops_so_far();
+                return self.ranks[index].replies.push(news.as_bytes());
             }
             Action::Explained => return rank.owes_explanation = false,
             Action::Abort { code, message, alone } => {
@@ -97,8 +101,7 @@ impl Agent {
         }
     }
 
-    pub(super) fn release(&mut self, pairs: Pairs) {
-        self.server.learn(pairs);
+    pub(super) fn release(&mut self) {
         self.arrived = self.ranks.iter().filter(|rank| rank.is_lost).count();
         for rank in &mut self.ranks {
             rank.is_in_barrier = false;

@@ -2,7 +2,7 @@
 
 use std::ffi::OsStr;
 use std::io::{self, ErrorKind};
-use std::os::fd::{AsRawFd, BorrowedFd};
+use std::os::fd::{AsRawFd, BorrowedFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
@@ -14,6 +14,7 @@ use rustix::process::{
 };
 use rustix::thread::{CpuSet, sched_setaffinity};
 
+use super::terminal;
 use crate::messages::Input;
 use crate::{Cause, Program, signals};
 
@@ -21,6 +22,8 @@ use crate::{Cause, Program, signals};
 pub struct Seat {
     pub variables: [(&'static str, usize); 4],
     pub input: Input,
+    /// The size of the pseudo-terminal that its standard output should be.
+    pub terminal: Option<[u16; 2]>,
     pub processors: Option<CpuSet>,
     /// The limit on descriptors, if the agent has raised its own.
     pub descriptors: Option<Rlimit>,
@@ -28,12 +31,29 @@ pub struct Seat {
     pub leads_group: bool,
 }
 
-/// Starts `file`, with pipes for its output. The socket is the launcher's end of its `PMI_FD`.
-fn start(file: &Path, program: &Program, seat: &Seat) -> io::Result<(Child, UnixStream)> {
+/// A rank's process, with the agent's ends of its `PMI_FD` and its standard output.
+pub struct Started {
+    pub child: Child,
+    pub pmi: UnixStream,
+    pub out: OwnedFd,
+}
+
+fn start(file: &Path, program: &Program, seat: &Seat) -> io::Result<Started> {
     let (ours, theirs) = UnixStream::pair()?;
     // Tells which process joins the job, should the command be a wrapper.
     rustix::net::sockopt::set_socket_passcred(&ours, true)?;
     let mut command = Command::new(file);
+    let (out, stdout) = match seat.terminal.map(terminal::open_pair) {
+        Some(Ok(pair)) => pair,
+        _ => {
+            // Python would hold back lines that go to a pipe, and lose them if the job fails. Tramline's
+            // library sees to C's.
+            if std::env::var_os("PYTHONUNBUFFERED").is_none() {
+                command.env("PYTHONUNBUFFERED", "1");
+            }
+            io::pipe().map(|(reader, writer)| (reader.into(), writer.into()))?
+        }
+    };
     command.args(&program.arguments).envs(program.variables.iter().cloned());
     for (name, front) in &program.prepended {
         let given = program.variables.iter().rfind(|variable| variable.0 == *name);
@@ -51,7 +71,7 @@ fn start(file: &Path, program: &Program, seat: &Seat) -> io::Result<(Child, Unix
     if seat.leads_group {
         command.process_group(0);
     }
-    command.stdout(Stdio::piped()).stderr(Stdio::piped()).stdin(match seat.input {
+    command.stdout(stdout).stderr(Stdio::piped()).stdin(match seat.input {
         Input::Nothing => Stdio::null(),
         Input::Inherited => Stdio::inherit(),
         Input::Carried => Stdio::piped(),
@@ -70,11 +90,11 @@ fn start(file: &Path, program: &Program, seat: &Seat) -> io::Result<(Child, Unix
         Ok(fcntl_setfd(unsafe { BorrowedFd::borrow_raw(pmi) }, FdFlags::empty())?)
     };
     // SAFETY: `prepare` only makes system calls, and allocates nothing.
-    Ok((unsafe { command.pre_exec(prepare) }.spawn()?, ours))
+    Ok(Started { child: unsafe { command.pre_exec(prepare) }.spawn()?, pmi: ours, out })
 }
 
 /// A bare name is looked for on the `PATH`, and then in the working directory.
-pub fn spawn(program: &Program, seat: &Seat) -> Result<(Child, UnixStream), Cause> {
+pub fn spawn(program: &Program, seat: &Seat) -> Result<Started, Cause> {
     let file = Path::new(&program.command);
     let started = start(file, program, seat).or_else(|error| match error.kind() {
         ErrorKind::NotFound | ErrorKind::PermissionDenied if file.file_name() == Some(file.as_os_str()) => {

@@ -11,6 +11,7 @@ use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, WaitOptions, set_parent_process_death_signal, waitpid};
+use tramline_settings::debug;
 
 use super::Alone;
 use crate::channel::{Channel, GREETING, VERSION};
@@ -87,6 +88,7 @@ impl Link {
 
     pub fn remote(spec: &Spec, host: &str) -> Result<Link, Failure> {
         let words = remote_command(spec, host);
+        debug!("starting the agent on {host}: {words:?}");
         let name = words[0].clone();
         let (ours, theirs) = UnixStream::pair()?;
         let (reports, mouth) = io::pipe()?;
@@ -108,7 +110,7 @@ impl Link {
             )
         })?;
         let mut channel = Channel::new(reports, ours)?;
-        channel.patience = Some(spec.peer_timeout);
+        (channel.patience, channel.stuffs) = (Some(spec.peer_timeout), true);
         Ok(Link { channel, carrier: Carrier::Shell(Shell { child, name, has_greeted: false }) })
     }
 
@@ -139,7 +141,7 @@ impl Link {
     /// Waits for an agent that is done, or gets rid of one that is not. Says how it ended.
     pub fn close(self, is_done: bool) -> String {
         let is_closed = self.channel.is_closed();
-        drop(self.channel);
+        self.channel.shut_down();
         match self.carrier {
             Carrier::Thread(thread) => match thread.join() {
                 Ok(Err(error)) => format!("lost its agent: {error}"),

@@ -1,5 +1,6 @@
 //! The head: starts an agent on each host, joins their barriers, and decides how the job ends.
 
+mod heartbeat;
 mod link;
 mod printer;
 
@@ -9,6 +10,7 @@ use std::time::{Duration, Instant};
 
 use libc::{SIGCONT, SIGHUP, SIGINT, SIGKILL, SIGQUIT, SIGSTOP, SIGTERM, SIGTSTP, SIGTTIN, SIGUSR1, SIGUSR2};
 use rustix::io::Errno;
+use tramline_settings::debug;
 
 use crate::channel::CHUNK;
 use crate::messages::{Input, Need, Order, Pairs, Plan, Report};
@@ -16,6 +18,7 @@ use crate::placement::{Node, place};
 use crate::signals::{self, Signals};
 use crate::waiting::{Waiting, has_passed};
 use crate::{Cause, Failure, Sink, Spec, Stream};
+use heartbeat::Heartbeat;
 use link::Link;
 use printer::{Piece, Printer};
 
@@ -24,8 +27,12 @@ const AFTER_FAILURE: Duration = Duration::from_millis(250);
 const AFTER_SIGNAL: Duration = Duration::from_secs(1);
 /// How long they have, before that, to say what they wait for.
 const TO_EXPLAIN: Duration = Duration::from_secs(1);
-/// How long after that the head waits for another host, or for output that nobody reads.
-const LAST_WORDS: Duration = Duration::from_millis(500);
+/// How long after that the head waits for a silent host, or for a reader that takes none of the last output.
+/// It waits less for a reader after a signal, when a person may be waiting, and for both after a second one.
+const LAST_WORDS: Duration = Duration::from_secs(3);
+const IN_A_HURRY: Duration = Duration::from_millis(500);
+/// The most keys and values in one message.
+const MAX_PAIRS: usize = 1024;
 
 /// Stands for the caller's promise that the process has one thread, and no work but this job.
 pub struct Alone;
@@ -46,6 +53,7 @@ struct Head<'a> {
     /// Agents that are done. Waiting for their processes to go is left until the end.
     done: Vec<Link>,
     signals: Option<Signals>,
+    heartbeat: Option<Heartbeat>,
     sink: Option<Sink>,
     /// Started by the first output.
     printer: Option<Printer>,
@@ -60,6 +68,8 @@ struct Head<'a> {
     inquiry: Option<Inquiry>,
     /// When to stop waiting for the sink.
     leave_at: Option<Instant>,
+    /// How far each piece that the sink takes puts that off.
+    reader_patience: Duration,
 }
 
 #[derive(Default)]
@@ -85,6 +95,7 @@ pub fn run(spec: &Spec, sink: Sink, alone: Option<Alone>) -> Result<(), Failure>
         nodes,
         done: Vec::new(),
         signals: None,
+        heartbeat: None,
         sink: Some(sink),
         printer: None,
         barrier: Barrier::default(),
@@ -94,8 +105,10 @@ pub fn run(spec: &Spec, sink: Sink, alone: Option<Alone>) -> Result<(), Failure>
         time_limit: spec.timeout.and_then(|limit| Instant::now().checked_add(limit)),
         inquiry: None,
         leave_at: None,
+        reader_patience: Duration::ZERO,
     };
     let led = head.start(&ranks, alone).and_then(|()| Ok(head.lead()?));
+    head.heartbeat = None;
     head.links.into_iter().flatten().for_each(|link| drop(link.close(false)));
     head.done.into_iter().for_each(|link| drop(link.close(true)));
     if head.signals.is_some() {
@@ -118,6 +131,11 @@ impl Head<'_> {
         }
         let name = format!("tramline-{:016x}", RandomState::new().hash_one(std::process::id()));
         for (index, node) in self.nodes.iter().enumerate() {
+            debug!(
+                "host {} has {} ranks",
+                node.name,
+                ranks.iter().filter(|&&at| at as usize == index).count()
+            );
             let mut programs = self.spec.programs.clone();
             let link = match &mut self.links[index] {
                 Some(link) => link,
@@ -141,9 +159,14 @@ impl Head<'_> {
                     (true, false) => Input::Carried,
                 },
                 prompts: self.spec.prompts,
+                terminal: self.spec.terminal,
                 keep_going: self.spec.keep_going,
+                peer_timeout: self.spec.peer_timeout,
                 patience: link.channel.patience,
             }));
+        }
+        if let Some(alone) = alone.filter(|_| self.nodes.iter().any(|node| !node.is_local)) {
+            self.heartbeat = Some(Heartbeat::start(&alone, &mut self.links, self.spec.peer_timeout / 4)?);
         }
         Ok(())
     }
@@ -192,13 +215,15 @@ impl Head<'_> {
     }
 
     fn stop(&mut self, signal: i32, grace: Duration) {
+        debug!("ending the ranks with {}, and SIGKILL after {grace:?}", signals::name(signal));
+        let last_words = if signal == SIGKILL { IN_A_HURRY } else { LAST_WORDS };
         self.is_stopping = true;
         self.tell_all(&Order::Stop { signal, grace });
         for slot in &mut self.links {
             slot.take_if(|link| link.is_connecting()).map(|link| link.close(false));
             if let Some(Link { channel, .. }) = slot {
                 channel.heard = Instant::now();
-                channel.patience = channel.patience.map(|_| grace + LAST_WORDS);
+                channel.patience = channel.patience.map(|_| grace + last_words);
             }
         }
     }
@@ -243,7 +268,10 @@ impl Head<'_> {
         let (signal, grace) =
             if self.is_stopping { (SIGKILL, Duration::ZERO) } else { (signal, AFTER_SIGNAL) };
         self.stop(signal, grace);
-        self.leave_at = Some(Instant::now() + grace + LAST_WORDS);
+        let is_timeout = matches!(self.failure, Some(Failure { cause: Cause::TimedOut(_), .. }));
+        let patience = if is_timeout && signal != SIGKILL { LAST_WORDS } else { IN_A_HURRY };
+        self.reader_patience = if signal == SIGKILL { Duration::ZERO } else { patience };
+        self.leave_at = Some(Instant::now() + grace + patience);
     }
 
     fn keep_time(&mut self) {
@@ -293,6 +321,7 @@ impl Head<'_> {
     fn take_receipts(&mut self) {
         for (node, len, result) in self.printer.as_mut().map(Printer::receipts).unwrap_or_default() {
             self.tell(node, &Order::Printed(len));
+            self.leave_at = self.leave_at.map(|time| time.max(Instant::now() + self.reader_patience));
             if let Err(error) = result {
                 let status =
                     if error.kind() == io::ErrorKind::BrokenPipe { 128 | libc::SIGPIPE as u8 } else { 1 };
@@ -335,6 +364,7 @@ impl Head<'_> {
     }
 
     fn note(&mut self, node: usize, report: Report) -> io::Result<()> {
+        self.log(node, &report);
         match report {
             Report::Waiting => self.barrier.is_entered = true,
             Report::Arrived(pairs) => {
@@ -352,6 +382,7 @@ impl Head<'_> {
                 self.failure = self.failure.take().or(Some(self.blame(node, rank, cause)));
             }
             Report::Failed { rank, cause, .. } => self.fail(self.blame(node, rank, cause)),
+            Report::Stopped { ranks, is_stopped } => self.tell_all(&Order::Stopped { ranks, is_stopped }),
             Report::Explained => {
                 self.inquiry
                     .iter_mut()
@@ -364,6 +395,18 @@ impl Head<'_> {
             self.fail(self.blame(node, Some(rank), Cause::Absent));
         }
         Ok(())
+    }
+
+    fn log(&self, node: usize, report: &Report) {
+        let host = &self.nodes[node].name;
+        match report {
+            Report::Waiting => debug!("a rank on {host} is in the launcher's barrier"),
+            Report::Arrived(_) => debug!("all ranks on {host} are in the launcher's barrier"),
+            Report::Ended(rank) => debug!("rank {rank} on {host} exited with status 0"),
+            Report::Failed { rank, cause, .. } => debug!("{}", self.blame(node, *rank, cause.clone())),
+            Report::Done => debug!("the agent on {host} is done"),
+            _ => {}
+        }
     }
 
     /// Tells the ranks and the user that a rank has died. Its failure is still the job's.
@@ -384,7 +427,8 @@ impl Head<'_> {
         self.barrier.full_nodes += 1;
         if self.barrier.full_nodes == self.nodes.len() {
             let pairs = std::mem::take(&mut self.barrier).pairs;
-            self.tell_all(&Order::Release(pairs));
+            pairs.chunks(MAX_PAIRS).for_each(|some| self.tell_all(&Order::Learn(some.to_vec())));
+            self.tell_all(&Order::Release);
         }
     }
 }
