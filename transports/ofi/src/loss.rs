@@ -9,12 +9,12 @@ use tramline_transport::{Error, Rank, Sink};
 
 use crate::provider::Ofi;
 
-/// A dead peer's last bytes have been taken from the network after this much time and this many polls.
-const DRAIN: (Duration, u32) = (Duration::from_millis(100), 64);
-/// How long libfabric may take to fail the operations on a broken connection.
-const FLUSH: Duration = Duration::from_secs(2);
+/// A dead peer's last bytes are taken from the network by this many polls, this far apart.
+const DRAIN: (u32, Duration) = (64, Duration::from_micros(250));
+/// libfabric has this much time, and this many polls, to fail the operations on a broken connection.
+const FLUSH: (Duration, u32) = (Duration::from_secs(2), 64);
 
-/// What is known of a lost peer, from least to most.
+/// What is known of a lost peer.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Evidence {
     /// It may be alive, and speak again.
@@ -49,15 +49,24 @@ impl Ofi {
         }
     }
 
-    /// Whether the loss can be reported. It closes the endpoint if nothing else would make that so.
-    fn is_fenced(&mut self, loss: &Loss) -> bool {
+    /// Whether the loss can be reported. If waiting would not make that so, this drains or closes the endpoint.
+    fn fence(&mut self, loss: &Loss, sink: &mut dyn Sink) -> bool {
         let is_moving = self.peers[loss.rank as usize].moving > 0;
         let (is_exposed, waited) = (is_moving || self.transfers.regions > 0, loss.since.elapsed());
         match loss.evidence {
             _ if !is_exposed || self.endpoint.is_closed() => true,
-            Evidence::Dead => waited >= DRAIN.0 && loss.polls >= DRAIN.1,
+            // The engine takes a dead peer's buffers back after one poll, so this cannot be spread over several.
+            Evidence::Dead => {
+                for _ in 0..DRAIN.0 {
+                    let mut completions = Vec::new();
+                    let _ = self.post_receives().and_then(|()| self.endpoint.progress(&mut completions));
+                    completions.into_iter().for_each(|completion| self.complete(completion, sink));
+                    std::thread::sleep(DRAIN.1);
+                }
+                true
+            }
             Evidence::Disconnected if !is_moving => true,
-            Evidence::Disconnected if waited < FLUSH || loss.polls < DRAIN.1 => false,
+            Evidence::Disconnected if waited < FLUSH.0 || loss.polls < FLUSH.1 => false,
             Evidence::Disconnected | Evidence::Silent => {
                 let cause = format!("the endpoint was closed to keep out rank {}: {}", loss.rank, loss.cause);
                 (0..self.peers.len() as Rank)
@@ -73,7 +82,7 @@ impl Ofi {
     pub(crate) fn report_losses(&mut self, sink: &mut dyn Sink) -> bool {
         let mut has_reported = false;
         for loss in std::mem::take(&mut self.losses) {
-            if !self.is_fenced(&loss) {
+            if !self.fence(&loss, sink) {
                 self.losses.push(Loss { polls: loss.polls.saturating_add(1), ..loss });
                 continue;
             }

@@ -170,7 +170,7 @@ impl Ofi {
     }
 
     #[inline]
-    fn complete(&mut self, completion: Completion<Operation>, sink: &mut dyn Sink) {
+    pub(crate) fn complete(&mut self, completion: Completion<Operation>, sink: &mut dyn Sink) {
         match completion {
             Completion::Ended(Operation::Message(buffer), result) => {
                 match (self.pool.reclaim(buffer), result) {
