@@ -24,6 +24,11 @@ static void arguments(void) {
     CHECK_ERROR(MPI_Irecv(data, 1, MPI_INT, 0, 0, WORLD, NULL), MPI_ERR_ARG, "request");
     CHECK_ERROR(MPI_Comm_rank(WORLD, NULL), MPI_ERR_ARG, "rank");
     CHECK_ERROR(MPI_Bsend(data, 1, MPI_INT, 0, 0, WORLD), MPI_ERR_BUFFER, "MPI_Buffer_attach");
+    CHECK_ERROR(MPI_Buffer_attach(NULL, 1000), MPI_ERR_BUFFER, "null");
+    MPI_Psend_init(data, 2, 1, MPI_INT, MPI_PROC_NULL, 0, WORLD, MPI_INFO_NULL, &request), MPI_Start(&request);
+    CHECK_ERROR(MPI_Pready_range(1, 0, request), MPI_ERR_ARG, "above");
+    CHECK_ERROR(MPI_Pready_range(0, 2, request), MPI_ERR_ARG, "partition 2");
+    CHECK(!MPI_Pready_range(0, 1, request) && !MPI_Wait(&request, &status) && !MPI_Request_free(&request));
     MPI_Type_contiguous(2, MPI_INT, &uncommitted);
     CHECK_ERROR(MPI_Send(data, 1, uncommitted, 0, 0, WORLD), MPI_ERR_TYPE, "MPI_Type_commit");
     MPI_Type_free(&uncommitted);
@@ -37,6 +42,35 @@ static void arguments(void) {
     CHECK_ERROR(MPI_Sendrecv(data, 1, MPI_INT, rank, 0, data, 1, MPI_INT, 77, 0, WORLD, &status), MPI_ERR_RANK, "77");
     MPI_Sendrecv(&ranks, 1, MPI_INT, rank, 0, data + 1, 1, MPI_INT, rank, 0, WORLD, &status);
     CHECK(data[0] == 0 && data[1] == ranks);
+}
+
+static void keys(void) {
+    int key, copy;
+    void *value;
+    MPI_Win_create_keyval(MPI_WIN_NULL_COPY_FN, MPI_WIN_NULL_DELETE_FN, &key, NULL);
+    CHECK_ERROR(MPI_Comm_free_keyval(&key), MPI_ERR_KEYVAL, "communicator");
+    CHECK_ERROR(MPI_Type_free_keyval(&key), MPI_ERR_KEYVAL, "datatype");
+    CHECK_EQ(MPI_Win_free_keyval(&key), MPI_SUCCESS);
+
+    /* Freeing a key twice does not take it from its attribute. */
+    MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, MPI_COMM_NULL_DELETE_FN, &key, NULL);
+    CHECK_ERROR(MPI_Win_free_keyval(&key), MPI_ERR_KEYVAL, "window");
+    MPI_Comm_set_attr(WORLD, key, data);
+    for (int i = 0; i < 2; i++) copy = key, MPI_Comm_free_keyval(&copy);
+    CHECK(!MPI_Comm_get_attr(WORLD, key, &value, &copy) && copy && value == data);
+}
+
+/* The type of no items need not be one, as in MPICH. */
+static void empty_messages(void) {
+    MPI_Datatype types[2] = {MPI_DATATYPE_NULL};
+    MPI_Type_contiguous(2, MPI_INT, &types[1]);
+    for (int i = 0; i < 2; i++) {
+        CHECK(!MPI_Sendrecv(NULL, 0, types[i], next, 3, NULL, 0, types[i], previous, 3, WORLD, &status));
+        CHECK(status.MPI_SOURCE == previous && !MPI_Bcast(NULL, 0, types[i], 0, WORLD));
+        CHECK(!MPI_Ssend_init(NULL, 0, types[i], next, 3, WORLD, &request) && !MPI_Start(&request));
+        CHECK(!MPI_Recv(NULL, 0, types[i], previous, 3, WORLD, &status) && !MPI_Wait(&request, &status));
+        MPI_Request_free(&request);
+    }
 }
 
 static void handles(void) {
@@ -135,6 +169,8 @@ static void windows(int allocate) {
     CHECK_ERROR(MPI_Accumulate(ones, 5, MPI_INT, next, 0, 5, MPI_INT, MPI_SUM, win), MPI_ERR_RMA_RANGE, "MPI_Acc");
     CHECK_ERROR(MPI_Accumulate(ones, 1, MPI_FLOAT, next, 0, 1, MPI_FLOAT, MPI_BXOR, win), MPI_ERR_OP, "MPI_Acc");
     CHECK_ERROR(MPI_Accumulate(ones, 1, MPI_FLOAT, next, 0, 1, MPI_INT, MPI_SUM, win), MPI_ERR_TYPE, "MPI_Acc");
+    CHECK_ERROR(MPI_Accumulate(ones, 1, MPI_INT, next, 0, 1, MPI_INT, MPI_NO_OP, win), MPI_ERR_OP, "MPI_NO_OP");
+    CHECK_ERROR(MPI_Compare_and_swap(ones, own, data, MPI_FLOAT, next, 0, win), MPI_ERR_TYPE, "real");
     CHECK_ERROR(MPI_Compare_and_swap(ones, own, data, MPI_INT, next, 4, win), MPI_ERR_RMA_RANGE, "MPI_Comp");
     MPI_Win_fence(0, win);
     for (int i = 0; i < 12; i++) CHECK(own[i] == 0 && base[i % 4] == 0 && ones[i % 8] == 1);
@@ -149,6 +185,8 @@ int main(void) {
     MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_RETURN);
     MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_RETURN);
     arguments();
+    keys();
+    empty_messages();
     handles();
     truncation(0), truncation(10), truncation(3000), truncation(scaled(MIB));
     windows(0), windows(1);

@@ -175,7 +175,7 @@ pub struct Callback(pub usize);
 
 impl Callback {
     /// # Safety
-    /// `F` is the `unsafe extern "C" fn` type that MPI gives this callback.
+    /// `F` is the `unsafe extern "C-unwind" fn` type that MPI gives this callback.
     pub unsafe fn cast<F: Copy>(self) -> Option<F> {
         const { assert!(size_of::<F>() == size_of::<usize>()) };
         // SAFETY: the address is not null, and the caller vouches for the type.

@@ -71,6 +71,8 @@ pub fn comm_free(comm: Ptr<CommHandle>) -> Result<()> {
     let object = comm.freeable()?;
     crate::attributes::clear(object.handle())?;
     object.attached.flush()?;
+    // Its own pin would keep it until the next free.
+    drop(object);
     comm.free()
 }
 

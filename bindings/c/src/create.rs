@@ -55,12 +55,16 @@ pub fn comm_dup(comm: CommHandle, out: Ptr<CommHandle>) -> Result<()> {
 }
 
 pub fn comm_dup_with_info(comm: CommHandle, info: InfoHandle, out: Ptr<CommHandle>) -> Result<()> {
+    let parent = comm.get()?;
     derive(comm, info, out, |comm| comm.collectively(create::dup))?;
-    copy_attributes(comm, out)
+    copy_attributes(&parent, out)
 }
 
-fn copy_attributes(from: CommHandle, to: Ptr<CommHandle>) -> Result<()> {
-    crate::attributes::copy(from, to.get()?).or_else(|error| to.set(MPI_COMM_NULL).and(Err(error)))
+fn copy_attributes(from: &Object<CommObject>, to: Ptr<CommHandle>) -> Result<()> {
+    let new = to.get()?;
+    to.set(MPI_COMM_NULL)?;
+    crate::attributes::copy(from, new)?;
+    to.set(new)
 }
 
 pub fn comm_idup(comm: CommHandle, out: Ptr<CommHandle>, request: Ptr<RequestHandle>) -> Result<()> {
@@ -79,11 +83,11 @@ pub fn comm_idup_with_info(
     let (twin, running) = create::start_dup(&parent.comm, comm.cookie())?;
     request.set_running(running)?;
     store(Some(parent.child(twin)), &hints, out)?;
-    copy_attributes(comm, out)
+    copy_attributes(&parent, out)
 }
 
 pub fn comm_create(comm: CommHandle, group: GroupHandle, out: Ptr<CommHandle>) -> Result<()> {
-    let group = group.get()?;
+    let group = &*group.get()?;
     derive(comm, MPI_INFO_NULL, out, |comm| comm.collectively(|lane| create::subset(lane, group)))
 }
 
@@ -93,7 +97,7 @@ pub fn comm_create_group(
     tag: c_int,
     out: Ptr<CommHandle>,
 ) -> Result<()> {
-    let group = group.get()?;
+    let group = &*group.get()?;
     derive(comm, MPI_INFO_NULL, out, |comm| comm.runtime().block_on(create::among(comm, group, tag)))
 }
 
@@ -138,7 +142,7 @@ pub fn comm_split_type(
         // The parts must be smaller than the whole.
         MPI_COMM_TYPE_HW_UNGUIDED if comm.group().members().any(|rank| runtime.node_of(rank) != node) => {
             if !info.is_null() {
-                lock(info.get()?).set("mpi_hw_resource_type", "mpi_shared_memory");
+                lock(&*info.get()?).set("mpi_hw_resource_type", "mpi_shared_memory");
             }
             Some(node)
         }
@@ -159,7 +163,8 @@ pub fn intercomm_create(
     tag: c_int,
     out: Ptr<CommHandle>,
 ) -> Result<()> {
-    let bridge = bridge.find().map(|bridge| &bridge.comm);
+    let bridge = bridge.find();
+    let bridge = bridge.as_ref().map(|bridge| &bridge.comm);
     derive(local, MPI_INFO_NULL, out, |comm| {
         comm.collectively(|lane| create::intercomm(lane, leader, bridge, remote_leader, tag))
     })
@@ -193,7 +198,7 @@ pub fn comm_create_from_group(
     handler: ErrhandlerHandle,
     out: Ptr<CommHandle>,
 ) -> Result<()> {
-    let (runtime, group) = (runtime()?, group.get()?);
+    let (runtime, group) = (runtime()?, &*group.get()?);
     found(name, info, handler, out, |name| runtime.block_on(create::from_group(runtime, group, name)))
 }
 
@@ -207,7 +212,7 @@ pub fn intercomm_create_from_groups(
     handler: ErrhandlerHandle,
     out: Ptr<CommHandle>,
 ) -> Result<()> {
-    let (runtime, local, remote) = (runtime()?, local.get()?, remote.get()?);
+    let (runtime, local, remote) = (runtime()?, &*local.get()?, &*remote.get()?);
     found(name, info, handler, out, |name| {
         runtime.block_on(create::intercomm_from_groups(
             runtime,

@@ -1,11 +1,25 @@
 //! The exported functions, generated from `table/functions`.
 //!
-//! They are `extern "C"`, so a panic ends the process and never unwinds into the caller.
+//! An exception that one of the program's callbacks throws passes through them. A panic never does.
 #![allow(non_snake_case, unused_unsafe, unused_variables, clippy::undocumented_unsafe_blocks)]
 
 use crate::args::FromC;
 use crate::errors::{raise, unsupported};
+use crate::gate;
 use crate::prelude::*;
 use std::ffi::c_void;
+
+/// Ends the process if a panic drops it. A C++ exception does not count as one.
+struct AbortOnPanic;
+
+impl Drop for AbortOnPanic {
+    #[cold]
+    #[inline(never)]
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            std::process::abort();
+        }
+    }
+}
 
 include!(concat!(env!("OUT_DIR"), "/entries.rs"));

@@ -1,6 +1,7 @@
 //! What a program can attach to an object: a name, hints, attributes and an error handler.
 
 use crate::attributes::Attributes;
+use crate::errors::handlers::Errhandler;
 use crate::info::Info;
 use crate::prelude::*;
 
@@ -25,8 +26,8 @@ pub struct Extras {
     pub attributes: Attributes,
     name: Mutex<Vec<u8>>,
     hints: Mutex<Info>,
-    /// Retained. `None` until one is set or inherited.
-    errhandler: Mutex<Option<ErrhandlerHandle>>,
+    /// Its handle is retained. `None` until one is set or inherited.
+    errhandler: Mutex<Option<Arc<Object<Errhandler>>>>,
 }
 
 impl Extras {
@@ -48,17 +49,18 @@ impl Extras {
     /// For an object that is made from this one: it inherits the error handler alone.
     pub fn inherit(&self) -> Extras {
         let extras = Extras::new();
-        *lock(&extras.errhandler) = lock(&self.errhandler).and_then(|handler| handler.retain().ok());
+        *lock(&extras.errhandler) =
+            lock(&self.errhandler).clone().inspect(|handler| _ = handler.handle().retain());
         extras
     }
 
-    pub fn errhandler(&self) -> Option<ErrhandlerHandle> {
-        *lock(&self.errhandler)
+    pub fn errhandler(&self) -> Option<Arc<Object<Errhandler>>> {
+        lock(&self.errhandler).clone()
     }
 
     pub fn set_errhandler(&self, handler: ErrhandlerHandle) -> Result<()> {
-        let old = lock(&self.errhandler).replace(handler.retain()?);
-        old.map_or(Ok(()), Handle::release)
+        let old = lock(&self.errhandler).replace(handler.retain()?.get()?.share());
+        old.map_or(Ok(()), |old| old.handle().release())
     }
 
     /// Takes from `given` the hints that kind `K` keeps.
@@ -84,7 +86,7 @@ impl Extras {
 impl Drop for Extras {
     fn drop(&mut self) {
         // This fails only if the program freed the handler too often.
-        let _ = self.errhandler().map(Handle::release);
+        let _ = self.errhandler().map(|handler| handler.handle().release());
     }
 }
 

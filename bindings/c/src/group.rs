@@ -34,7 +34,7 @@ pub fn group_free(group: Ptr<GroupHandle>) -> Result<()> {
 }
 
 pub fn group_compare(first: GroupHandle, second: GroupHandle, result: Ptr<c_int>) -> Result<()> {
-    result.set(match first.get()?.compare(second.get()?) {
+    result.set(match first.get()?.compare(&*second.get()?) {
         Likeness::Identical => MPI_IDENT,
         Likeness::Similar => MPI_SIMILAR,
         Likeness::Unequal => MPI_UNEQUAL,
@@ -42,15 +42,15 @@ pub fn group_compare(first: GroupHandle, second: GroupHandle, result: Ptr<c_int>
 }
 
 pub fn group_union(first: GroupHandle, second: GroupHandle, out: Ptr<GroupHandle>) -> Result<()> {
-    out.set_group(first.get()?.union(second.get()?))
+    out.set_group(first.get()?.union(&*second.get()?))
 }
 
 pub fn group_intersection(first: GroupHandle, second: GroupHandle, out: Ptr<GroupHandle>) -> Result<()> {
-    out.set_group(first.get()?.intersection(second.get()?))
+    out.set_group(first.get()?.intersection(&*second.get()?))
 }
 
 pub fn group_difference(first: GroupHandle, second: GroupHandle, out: Ptr<GroupHandle>) -> Result<()> {
-    out.set_group(first.get()?.difference(second.get()?))
+    out.set_group(first.get()?.difference(&*second.get()?))
 }
 
 pub fn group_incl(group: GroupHandle, n: c_int, ranks: Ptr<c_int>, out: Ptr<GroupHandle>) -> Result<()> {
@@ -90,7 +90,7 @@ pub fn group_translate_ranks(
     // Programs pass one array for both.
     for index in 0..size(n, "n")? {
         let rank = ranks.at(index).get()?;
-        out.at(index).set(if rank == MPI_PROC_NULL { rank } else { defined(from.translate(rank, to)?) })?;
+        out.at(index).set(if rank == MPI_PROC_NULL { rank } else { defined(from.translate(rank, &to)?) })?;
     }
     Ok(())
 }

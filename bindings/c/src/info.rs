@@ -1,5 +1,6 @@
 //! Info objects. They work before `MPI_Init` and after `MPI_Finalize`.
 
+use crate::ordered::OrderedMap;
 use crate::prelude::*;
 use std::os::unix::ffi::OsStringExt;
 
@@ -8,15 +9,15 @@ const MAX_KEY: usize = 255;
 
 /// Keys and values, in the order in which the keys were first set.
 #[derive(Clone, Default)]
-pub struct Info(Vec<(Vec<u8>, Vec<u8>)>);
+pub struct Info(OrderedMap<Vec<u8>, Vec<u8>>);
 
 impl Info {
     pub const fn new() -> Info {
-        Info(Vec::new())
+        Info(OrderedMap::new())
     }
 
     pub fn get(&self, key: impl AsRef<[u8]>) -> Option<&[u8]> {
-        self.0.iter().find(|(name, _)| name == key.as_ref()).map(|(_, value)| &value[..])
+        self.0.get(key.as_ref()).map(|value| &value[..])
     }
 
     pub fn pairs(&self) -> impl Iterator<Item = (&[u8], &[u8])> {
@@ -24,10 +25,7 @@ impl Info {
     }
 
     pub fn set(&mut self, key: impl AsRef<[u8]>, value: impl AsRef<[u8]>) {
-        match self.0.iter_mut().find(|(name, _)| name == key.as_ref()) {
-            Some((_, old)) => *old = value.as_ref().into(),
-            None => self.0.push((key.as_ref().into(), value.as_ref().into())),
-        }
+        self.0.insert(key.as_ref().into(), value.as_ref().into());
     }
 }
 
@@ -36,7 +34,7 @@ pub type InfoObject = Mutex<Info>;
 impl InfoHandle {
     /// A copy of the hints in an argument that may be `MPI_INFO_NULL`.
     pub fn contents(self) -> Result<Info> {
-        Ok(if self.is_null() { Info::new() } else { lock(self.get()?).clone() })
+        Ok(if self.is_null() { Info::new() } else { lock(&*self.get()?).clone() })
     }
 }
 
@@ -70,7 +68,7 @@ pub fn predefine() {
 /// Brings `MPI_INFO_ENV` up to date once the job is joined.
 pub fn joined() {
     if let Some(info) = MPI_INFO_ENV.find() {
-        *lock(info) = environment();
+        *lock(&info) = environment();
     }
 }
 
@@ -91,7 +89,8 @@ fn look_up(
     flag: Ptr<c_int>,
     found: &dyn Fn(&[u8]) -> Result<()>,
 ) -> Result<()> {
-    let info = lock(info.get()?);
+    let object = info.get()?;
+    let info = lock(&object);
     let value = info.get(key(name)?);
     flag.set_flag(value.is_some())?;
     value.map_or(Ok(()), found)
@@ -106,7 +105,7 @@ pub fn info_create_env(_argc: c_int, _argv: Ptr<*mut u8>, out: Ptr<InfoHandle>) 
 }
 
 pub fn info_dup(info: InfoHandle, out: Ptr<InfoHandle>) -> Result<()> {
-    let copy = lock(info.get()?).clone();
+    let copy = lock(&*info.get()?).clone();
     out.create(copy.into())
 }
 
@@ -123,14 +122,14 @@ pub fn info_set(info: InfoHandle, name: Ptr<u8>, value: Ptr<u8>) -> Result<()> {
         MPI_ERR_INFO_VALUE,
         "the value has {len} bytes; the limit is {MPI_MAX_INFO_VAL}"
     );
-    lock(info).set(key(name)?, value);
+    lock(&info).set(key(name)?, value);
     Ok(())
 }
 
 pub fn info_delete(info: InfoHandle, name: Ptr<u8>) -> Result<()> {
-    let (mut info, name) = (lock(info.get()?), key(name)?);
-    ensure!(info.get(name).is_some(), MPI_ERR_INFO_NOKEY, "there is no key \"{}\"", name.escape_ascii());
-    info.0.retain(|(key, _)| key != name);
+    let (info, name) = (info.get()?, key(name)?);
+    let value = lock(&info).0.remove(name);
+    ensure!(value.is_some(), MPI_ERR_INFO_NOKEY, "there is no key \"{}\"", name.escape_ascii());
     Ok(())
 }
 
@@ -154,12 +153,15 @@ pub fn info_get_valuelen(info: InfoHandle, name: Ptr<u8>, len: Ptr<c_int>, flag:
 }
 
 pub fn info_get_nkeys(info: InfoHandle, keys: Ptr<c_int>) -> Result<()> {
-    keys.set(lock(info.get()?).0.len() as c_int)
+    keys.set(lock(&*info.get()?).0.len() as c_int)
 }
 
 pub fn info_get_nthkey(info: InfoHandle, n: c_int, out: Ptr<u8>) -> Result<()> {
-    let info = lock(info.get()?);
+    let object = info.get()?;
+    let mut info = lock(&object);
     let keys = info.0.len();
-    ensure!(size(n, "n")? < keys, MPI_ERR_ARG, "there is no key {n}: the info object has {keys}");
-    out.set_text(&info.0[n as usize].0, MAX_KEY as c_int + 1).map(drop)
+    let Some(key) = info.0.nth_key(size(n, "n")?) else {
+        fail!(MPI_ERR_ARG, "there is no key {n}: the info object has {keys}")
+    };
+    out.set_text(key, MAX_KEY as c_int + 1).map(drop)
 }

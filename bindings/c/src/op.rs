@@ -9,7 +9,7 @@ pub enum OpObject {
     User { function: Function, commutes: bool },
 }
 
-type UserFunction<Len> = unsafe extern "C" fn(*const u8, *mut u8, *mut Len, *mut DatatypeHandle);
+type UserFunction<Len> = unsafe extern "C-unwind" fn(*const u8, *mut u8, *mut Len, *mut DatatypeHandle);
 
 #[derive(Clone, Copy)]
 pub enum Function {
@@ -54,7 +54,7 @@ impl OpHandle {
 
     #[inline(never)]
     fn unusual(self, datatype: DatatypeHandle) -> Result<Reduction> {
-        let layout = datatype.committed()?;
+        let layout = &*datatype.committed()?;
         match (&**self.get()?, layout.element()) {
             (&OpObject::User { function, .. }, _) => {
                 let bound = Bound { function, datatype: datatype.retain()? };
@@ -146,7 +146,10 @@ pub fn reduce_local(
     ty: DatatypeHandle,
     op: OpHandle,
 ) -> Result<()> {
-    let (left, right) = (buffer(left, items, ty)?, buffer(right, items, ty)?);
+    let (mut left, right) = (buffer(left, items, ty)?, buffer(right, items, ty)?);
     // SAFETY: both are buffers of the program's, of one length.
-    Ok(unsafe { op.reduction(ty)?.reduce_local(left, right) }?)
+    unsafe {
+        let _copy = crate::datatype::stage(&mut left, &right)?;
+        Ok(op.reduction(ty)?.reduce_local(left, right)?)
+    }
 }

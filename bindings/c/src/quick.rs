@@ -6,6 +6,7 @@
 use crate::datatype::{FIRST_PAGE, plain_bytes, plain_element, plain_run};
 use crate::prelude::*;
 use crate::rma::aims;
+use crate::rma::transfers::is_comparable;
 use tramline_datatype::Op;
 use tramline_runtime::Request;
 
@@ -13,9 +14,15 @@ type Type = DatatypeHandle;
 
 #[inline(always)]
 pub fn send(at: Address, items: Count, ty: Type, dest: i32, tag: i32, comm: CommHandle) -> bool {
-    let (Some(object), Some(len)) = (comm.find(), plain_run(at, items, ty)) else { return false };
+    let Some(len) = plain_run(at, items, ty) else { return false };
     // SAFETY: the program's buffer holds its items.
-    unsafe { object.comm.try_send_tiny(at, len, dest, tag) }
+    unsafe {
+        comm.briefly(
+            #[inline(always)]
+            |object| object.comm.try_send_tiny(at, len, dest, tag).then_some(()),
+        )
+    }
+    .is_some()
 }
 
 #[inline(always)]
@@ -41,9 +48,15 @@ pub fn recv(
     comm: CommHandle,
     status: Ptr<CStatus>,
 ) -> bool {
-    let (Some(object), Some(len)) = (comm.find(), plain_run(at, items, ty)) else { return false };
+    let Some(len) = plain_run(at, items, ty) else { return false };
     // SAFETY: the program's buffer has room for its items.
-    unsafe { object.comm.try_recv(at, len, source, tag) }.map(|found| status.report(&found)).is_some()
+    let found = unsafe {
+        comm.briefly(
+            #[inline(always)]
+            |object| object.comm.try_recv(at, len, source, tag),
+        )
+    };
+    found.map(|found| status.report(&found)).is_some()
 }
 
 #[inline(always)]
@@ -56,11 +69,14 @@ pub fn irecv(
     comm: CommHandle,
     out: Ptr<RequestHandle>,
 ) -> bool {
-    let (Some(object), Some(len), false) = (comm.find(), plain_run(at, items, ty), out.is_null()) else {
-        return false;
-    };
+    let (Some(len), false) = (plain_run(at, items, ty), out.is_null()) else { return false };
     // SAFETY: the program keeps its buffer until the request is complete.
-    let request = unsafe { object.comm.try_post(at, len, source, tag, comm.cookie()) };
+    let request = unsafe {
+        comm.briefly(
+            #[inline(always)]
+            |object| object.comm.try_post(at, len, source, tag, comm.cookie()),
+        )
+    };
     request.is_some_and(|request| out.set_running(request).is_ok())
 }
 
@@ -188,7 +204,7 @@ pub fn compare_and_swap(
         return false;
     };
     // SAFETY: as for `put`.
-    unsafe { aim.swap([new, expected], old, len, disp as isize) }
+    is_comparable(plain_element(ty)) && unsafe { aim.swap([new, expected], old, len, disp as isize) }
 }
 
 /// The length of a few predefined items that are the same at both ends. Longer copies call a function.

@@ -2,6 +2,7 @@
 
 use crate::errors::handlers;
 use crate::info::Info;
+use crate::ordered::OrderedMap;
 use crate::p2p::buffered::Attached;
 use crate::prelude::*;
 use tramline_runtime::Group;
@@ -19,7 +20,8 @@ impl Extended for Session {
     }
 }
 
-pub static OPEN: Mutex<Vec<Arc<Object<Session>>>> = Mutex::new(Vec::new());
+/// By their handles' bits.
+pub static OPEN: Mutex<OrderedMap<u32, Arc<Object<Session>>>> = Mutex::new(OrderedMap::new());
 
 const PROCESS_SETS: [&str; 2] = ["mpi://WORLD", "mpi://SELF"];
 
@@ -31,14 +33,14 @@ pub fn session_init(info: InfoHandle, handler: ErrhandlerHandle, out: Ptr<Sessio
     extras.set_errhandler(handler)?;
     crate::environment::enter()?;
     out.create(Session { extras, attached: Attached::new() })?;
-    lock(&OPEN).push(out.get()?.get()?.share());
+    lock(&OPEN).insert(out.get()?.bits(), out.get()?.get()?.share());
     Ok(())
 }
 
 pub fn session_finalize(session: Ptr<SessionHandle>) -> Result<()> {
     let object = session.freeable()?;
     object.attached.flush()?;
-    lock(&OPEN).retain(|open| open.handle() != object.handle());
+    lock(&OPEN).remove(&object.handle().bits());
     session.free()?;
     crate::environment::leave()
 }
@@ -55,19 +57,19 @@ fn members(session: SessionHandle, name: Ptr<u8>) -> Result<Group> {
     }
 }
 
-pub fn session_get_num_psets(session: SessionHandle, _info: InfoHandle, number: Ptr<c_int>) -> Result<()> {
-    session.get()?;
+pub fn session_get_num_psets(session: SessionHandle, info: InfoHandle, number: Ptr<c_int>) -> Result<()> {
+    session.get().and(info.contents())?;
     number.set(PROCESS_SETS.len() as c_int)
 }
 
 pub fn session_get_nth_pset(
     session: SessionHandle,
-    _info: InfoHandle,
+    info: InfoHandle,
     n: c_int,
     room: Ptr<c_int>,
     name: Ptr<u8>,
 ) -> Result<()> {
-    session.get()?;
+    session.get().and(info.contents())?;
     match PROCESS_SETS.get(size(n, "n")?) {
         Some(text) => name.offer_text(text.as_bytes(), room),
         None => fail!(MPI_ERR_ARG, "there is no process set {n}: there are {}", PROCESS_SETS.len()),

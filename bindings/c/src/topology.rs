@@ -80,14 +80,16 @@ pub fn cart_get(
 }
 
 pub fn cart_coords(comm: CommHandle, rank: c_int, room: c_int, out: Ptr<c_int>) -> Result<()> {
-    let coordinates = comm.get()?.comm.require_grid()?.coordinates(rank)?;
+    let comm = &comm.get()?.comm;
+    let coordinates = comm.require_grid()?.coordinates(rank)?;
     let ndims = coordinates.len() as c_int;
     ensure!(room >= ndims, MPI_ERR_ARG, "maxdims is {room}, but the grid has {ndims} dimensions");
     fill(out, room, coordinates)
 }
 
 pub fn cart_rank(comm: CommHandle, coords: Ptr<c_int>, out: Ptr<c_int>) -> Result<()> {
-    let grid = comm.get()?.comm.require_grid()?;
+    let comm = &comm.get()?.comm;
+    let grid = comm.require_grid()?;
     out.set(grid.rank_at(coords.slice(grid.dims().len())?)?)
 }
 
@@ -132,7 +134,8 @@ pub fn graph_map(
 }
 
 pub fn graphdims_get(comm: CommHandle, nodes: Ptr<c_int>, edges: Ptr<c_int>) -> Result<()> {
-    let graph = comm.get()?.comm.require_graph()?;
+    let comm = &comm.get()?.comm;
+    let graph = comm.require_graph()?;
     nodes.set(graph.ends().len() as c_int)?;
     edges.set(graph.edges().len() as c_int)
 }
@@ -144,7 +147,8 @@ pub fn graph_get(
     ends: Ptr<c_int>,
     edges: Ptr<c_int>,
 ) -> Result<()> {
-    let graph = comm.get()?.comm.require_graph()?;
+    let comm = &comm.get()?.comm;
+    let graph = comm.require_graph()?;
     fill(ends, ends_room, graph.ends().iter().copied())?;
     fill(edges, edges_room, graph.edges().iter().copied())
 }
@@ -225,7 +229,8 @@ pub fn dist_graph_neighbors_count(
     outdegree: Ptr<c_int>,
     weighted: Ptr<c_int>,
 ) -> Result<()> {
-    let (topology, weights) = comm.get()?.comm.require_distributed()?;
+    let comm = &comm.get()?.comm;
+    let (topology, weights) = comm.require_distributed()?;
     indegree.set(topology.sources().len() as c_int)?;
     outdegree.set(topology.destinations().len() as c_int)?;
     weighted.set_flag(weights.is_some())
@@ -240,7 +245,8 @@ pub fn dist_graph_neighbors(
     destinations: Ptr<c_int>,
     destination_weights: Ptr<c_int>,
 ) -> Result<()> {
-    let (topology, weights) = comm.get()?.comm.require_distributed()?;
+    let comm = &comm.get()?.comm;
+    let (topology, weights) = comm.require_distributed()?;
     fill(sources, in_room, topology.sources().iter().copied())?;
     fill(destinations, out_room, topology.destinations().iter().copied())?;
     let Some(weights) = weights else { return Ok(()) };

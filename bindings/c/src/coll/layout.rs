@@ -11,7 +11,7 @@ pub fn regular(address: Address, items: Count, datatype: DatatypeHandle, peers: 
     buffer(address, total(items, peers)?, datatype)?;
     Ok(match plain_bytes(items, datatype) {
         Some(len) => Blocks::bytes(address, len),
-        None => Blocks::regular(address, items as usize, datatype.committed()?),
+        None => Blocks::regular(address, items as usize, &*datatype.committed()?),
     })
 }
 

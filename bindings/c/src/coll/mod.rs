@@ -4,29 +4,56 @@
 mod layout;
 pub mod moving;
 pub mod neighbors;
+mod overlap;
 pub mod reducing;
 
 use crate::prelude::*;
-use tramline_runtime::Comm;
 use tramline_runtime::coll::{Collective, Role};
+use tramline_runtime::{Comm, Request, Ticket};
 
 #[inline(always)]
 fn submit(handle: CommHandle, comm: &Comm, collective: Collective, form: Form) -> Result<()> {
     match form {
         // SAFETY: MPI has the program leave the buffers to the call.
-        Form::Blocking => Ok(unsafe { comm.perform(collective) }?),
-        _ => request(handle, comm, collective, form),
+        Form::Blocking if !overlap::is_possible(comm, &collective) => {
+            Ok(unsafe { comm.perform(collective) }?)
+        }
+        _ => submit_unusual(handle, comm, collective, form),
+    }
+}
+
+/// # Safety
+/// As for [`Comm::start`].
+unsafe fn start(comm: &Comm, mut collective: Collective, ticket: Ticket, cookie: u32) -> Result<Request> {
+    // SAFETY: the caller's promise, and the copies outlive the collective.
+    unsafe {
+        if !overlap::is_possible(comm, &collective) {
+            return Ok(comm.start(collective, ticket, cookie)?);
+        }
+        // They are leaked if the collective starts and the task that would free them cannot.
+        let copies = std::mem::ManuallyDrop::new(overlap::stage(comm, &mut collective)?);
+        let (request, runtime) = (comm.start(collective, ticket, 0)?, comm.runtime().clone());
+        let outlive = async move {
+            let result = runtime.pending(request).await;
+            drop(std::mem::ManuallyDrop::into_inner(copies));
+            result
+        };
+        Ok(comm.runtime().spawn(outlive, true, cookie)?)
     }
 }
 
 #[inline(never)]
-fn request(handle: CommHandle, comm: &Comm, collective: Collective, form: Form) -> Result<()> {
+fn submit_unusual(handle: CommHandle, comm: &Comm, mut collective: Collective, form: Form) -> Result<()> {
     match form {
-        Form::Blocking => unreachable!("a blocking call makes no request"),
+        // SAFETY: as in `submit`, and the copies outlive the call.
+        Form::Blocking => unsafe {
+            let _copies = overlap::stage(comm, &mut collective)?;
+            Ok(comm.perform(collective)?)
+        },
         Form::Immediate(request) => {
             request.checked()?;
             // SAFETY: MPI has the program leave the buffers alone until the request is complete.
-            request.set_running(unsafe { comm.start(collective, comm.ticket_apart(), handle.cookie()) }?)
+            request.set_running(unsafe { start(comm, collective, comm.ticket_apart(), handle.cookie()) }?)
         }
         Form::Persistent(info, request) => {
             info.contents()?;
@@ -35,7 +62,7 @@ fn request(handle: CommHandle, comm: &Comm, collective: Collective, form: Form) 
             let (comm, ticket) = (comm.clone(), comm.ticket());
             request.set_persistent(handle, move || {
                 // SAFETY: as above, for each start.
-                Ok(unsafe { comm.start(collective.clone(), ticket, handle.cookie()) }?)
+                unsafe { start(&comm, collective.clone(), ticket, handle.cookie()) }
             })
         }
     }

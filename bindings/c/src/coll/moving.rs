@@ -4,6 +4,7 @@ use super::layout::{mixed, regular, varying};
 use super::{Duties, in_place, peers, submit};
 use crate::prelude::*;
 use tramline_datatype::Buf;
+use tramline_runtime::Comm;
 use tramline_runtime::coll::{Blocks, Collective};
 
 /// A buffer as C names it.
@@ -32,12 +33,11 @@ pub fn bcast(
 /// This rank's own block (`None` in place) and the root's blocks, of a gather or a scatter.
 #[inline(always)]
 fn rooted(
-    handle: CommHandle,
+    comm: &Comm,
     root: i32,
     (address, items, ty): Items,
     blocks: impl FnOnce(usize) -> Result<Blocks>,
 ) -> Result<(Option<Buf>, Blocks)> {
-    let comm = &handle.get()?.comm;
     let duties = Duties::of(comm, root)?;
     let idle = !duties.member || (duties.root && in_place(comm, address));
     let own = if idle { None } else { Some(buffer(address, items, ty)?) };
@@ -56,9 +56,10 @@ pub fn gather(
     handle: CommHandle,
     form: Form,
 ) -> Result<()> {
+    let comm = &handle.get()?.comm;
     let blocks = |peers| regular(recv, recv_count, recv_type, peers);
-    let (send, recv) = rooted(handle, root, (send, send_count, send_type), blocks)?;
-    submit(handle, &handle.get()?.comm, Collective::Gather { send, recv, root, uniform: true }, form)
+    let (send, recv) = rooted(comm, root, (send, send_count, send_type), blocks)?;
+    submit(handle, comm, Collective::Gather { send, recv, root, uniform: true }, form)
 }
 
 pub fn gatherv(
@@ -73,9 +74,10 @@ pub fn gatherv(
     handle: CommHandle,
     form: Form,
 ) -> Result<()> {
+    let comm = &handle.get()?.comm;
     let blocks = |peers| varying(recv, counts, places, recv_type, peers);
-    let (send, recv) = rooted(handle, root, (send, send_count, send_type), blocks)?;
-    submit(handle, &handle.get()?.comm, Collective::Gather { send, recv, root, uniform: false }, form)
+    let (send, recv) = rooted(comm, root, (send, send_count, send_type), blocks)?;
+    submit(handle, comm, Collective::Gather { send, recv, root, uniform: false }, form)
 }
 
 pub fn scatter(
@@ -89,9 +91,10 @@ pub fn scatter(
     handle: CommHandle,
     form: Form,
 ) -> Result<()> {
+    let comm = &handle.get()?.comm;
     let blocks = |peers| regular(send, send_count, send_type, peers);
-    let (recv, send) = rooted(handle, root, (recv, recv_count, recv_type), blocks)?;
-    submit(handle, &handle.get()?.comm, Collective::Scatter { send, recv, root }, form)
+    let (recv, send) = rooted(comm, root, (recv, recv_count, recv_type), blocks)?;
+    submit(handle, comm, Collective::Scatter { send, recv, root }, form)
 }
 
 pub fn scatterv(
@@ -106,9 +109,10 @@ pub fn scatterv(
     handle: CommHandle,
     form: Form,
 ) -> Result<()> {
+    let comm = &handle.get()?.comm;
     let blocks = |peers| varying(send, counts, places, send_type, peers);
-    let (recv, send) = rooted(handle, root, (recv, recv_count, recv_type), blocks)?;
-    submit(handle, &handle.get()?.comm, Collective::Scatter { send, recv, root }, form)
+    let (recv, send) = rooted(comm, root, (recv, recv_count, recv_type), blocks)?;
+    submit(handle, comm, Collective::Scatter { send, recv, root }, form)
 }
 
 #[inline]

@@ -1,9 +1,11 @@
 //! From a call's address, count and datatype to the memory that they describe.
 
+use super::TypeObject;
 use super::predefined::ELEMENTS;
 use crate::prelude::*;
 use std::sync::atomic::Ordering;
 use tramline_datatype::{Buf, Datatype, Element};
+use tramline_runtime::Snapshot;
 
 /// The handle and size of each predefined type that has no gaps, at its handle's low byte.
 static PLAIN: [(u32, u32); 256] = {
@@ -68,10 +70,14 @@ pub fn buffer(address: Address, count: Count, datatype: DatatypeHandle) -> Resul
 
 #[inline(never)]
 fn any_buffer(address: Address, items: Count, datatype: DatatypeHandle) -> Result<Buf> {
+    // As in MPICH, the type of no items may be null or uncommitted.
+    if items == 0 && (datatype.is_null() || datatype.get().is_ok()) {
+        return Ok(Buf::EMPTY);
+    }
     let (items, layout) = (count(items)?, datatype.committed()?);
     let fits = layout.packed_len(items).is_some() && layout.span(items).is_ok();
     ensure!(fits, MPI_ERR_COUNT, "count {items} makes the buffer larger than any memory");
-    let buf = Buf::typed(address, items, layout);
+    let buf = Buf::typed(address, items, &layout);
     if buf.is_empty() {
         return Ok(Buf::EMPTY);
     }
@@ -85,13 +91,36 @@ fn any_buffer(address: Address, items: Count, datatype: DatatypeHandle) -> Resul
     Ok(buf)
 }
 
+/// The layout of a committed type, which is pinned.
+pub struct Committed(Ref<TypeObject>);
+
+impl std::ops::Deref for Committed {
+    type Target = Datatype;
+
+    #[inline(always)]
+    fn deref(&self) -> &Datatype {
+        &self.0.layout
+    }
+}
+
 impl DatatypeHandle {
     /// The layout of a type that is ready for communication.
     #[inline]
-    pub fn committed(self) -> Result<&'static Datatype> {
+    pub fn committed(self) -> Result<Committed> {
         let object = self.get()?;
         let ready = object.committed.load(Ordering::Relaxed);
         ensure!(ready, MPI_ERR_TYPE, "datatype {:#x} is not committed; call MPI_Type_commit", self.bits());
-        Ok(&object.layout)
+        Ok(Committed(object))
     }
+}
+
+/// Points `source` at a copy of its data if writing `target` might change it. The copy must outlive its use.
+///
+/// # Safety
+/// `source` is readable.
+#[inline(always)]
+pub unsafe fn stage(source: &mut Buf, target: &Buf) -> Result<Option<Snapshot>> {
+    // SAFETY: the caller's promise.
+    let copy = source.overlaps(target).then(|| unsafe { Snapshot::of(source) }).transpose()?;
+    Ok(copy.inspect(|copy| *source = copy.buf()))
 }

@@ -10,7 +10,7 @@ pub mod packing;
 mod predefined;
 
 pub use definition::Definition;
-pub use lookup::{FIRST_PAGE, buffer, plain_bytes, plain_element, plain_run};
+pub use lookup::{FIRST_PAGE, buffer, plain_bytes, plain_element, plain_run, stage};
 pub use predefined::predefine;
 
 use crate::attributes;
@@ -40,10 +40,11 @@ impl Extended for TypeObject {
 
 pub fn type_dup(old: DatatypeHandle, out: Ptr<DatatypeHandle>) -> Result<()> {
     out.checked()?;
-    let committed = old.get()?.committed.load(Ordering::Relaxed);
+    let original = old.get()?;
+    let committed = original.committed.load(Ordering::Relaxed);
     let definition = Definition::derive(MPI_COMBINER_DUP, false, Vec::new(), &[old])?;
     let new = Handle::new(TypeObject::new(Arc::new(definition), committed, Extras::new()))?;
-    attributes::copy(old, new)?;
+    attributes::copy(&original, new)?;
     out.set(new)
 }
 

@@ -1,5 +1,6 @@
 //! `MPI_Pack` and its kin. Packed data has no header, so it matches any message of the same elements.
 
+use super::stage;
 use crate::prelude::*;
 use tramline_datatype::Buf;
 
@@ -20,6 +21,17 @@ fn claim(packed: Address, capacity: Count, position: Wide, len: usize) -> Result
     Ok(Buf::bytes(packed.wrapping_add(start), len))
 }
 
+/// # Safety
+/// `source` is readable, and `target` is writable. They may overlap.
+unsafe fn copy(mut source: Buf, target: &Buf) -> Result<()> {
+    // SAFETY: the caller's promise; after staging the two are apart.
+    unsafe {
+        let _copy = stage(&mut source, target)?;
+        target.copy_from(&source);
+    }
+    Ok(())
+}
+
 pub fn pack(
     input: Address,
     items: Count,
@@ -30,9 +42,9 @@ pub fn pack(
     comm: CommHandle,
 ) -> Result<()> {
     let source = comm.get().and_then(|_| buffer(input, items, datatype))?;
+    let target = claim(packed, capacity, position, source.len())?;
     // SAFETY: the program vouches for both buffers, and the claim lies within the packed one.
-    unsafe { claim(packed, capacity, position, source.len())?.copy_from(&source) };
-    Ok(())
+    unsafe { copy(source, &target) }
 }
 
 pub fn unpack(
@@ -46,8 +58,7 @@ pub fn unpack(
 ) -> Result<()> {
     let target = comm.get().and_then(|_| buffer(output, items, datatype))?;
     // SAFETY: as in `pack`.
-    unsafe { target.copy_from(&claim(packed, capacity, position, target.len())?) };
-    Ok(())
+    unsafe { copy(claim(packed, capacity, position, target.len())?, &target) }
 }
 
 pub fn pack_size(items: Count, datatype: DatatypeHandle, comm: CommHandle, out: Wide) -> Result<()> {
@@ -57,7 +68,11 @@ pub fn pack_size(items: Count, datatype: DatatypeHandle, comm: CommHandle, out: 
 
 fn external_len(datarep: Ptr<u8>, items: Count, datatype: DatatypeHandle) -> Result<usize> {
     let name = String::from_utf8_lossy(datarep.text()?);
-    ensure!(name == "external32", MPI_ERR_UNSUPPORTED_DATAREP, "datarep is {name:?}, not \"external32\"");
+    ensure!(
+        name.eq_ignore_ascii_case("external32"),
+        MPI_ERR_UNSUPPORTED_DATAREP,
+        "datarep is {name:?}, not \"external32\""
+    );
     let (layout, items) = (&datatype.get()?.layout, count(items)?);
     ensure!(layout.packed_len(items).is_some(), MPI_ERR_COUNT, "count {items} is larger than any memory");
     Ok(items * layout.external_size())
@@ -67,7 +82,13 @@ fn external_len(datarep: Ptr<u8>, items: Count, datatype: DatatypeHandle) -> Res
 ///
 /// # Safety
 /// `source` is readable, `target` is writable, and `target` has room for all that `step` gives.
-unsafe fn convert(source: &Buf, target: &Buf, step: impl Fn([usize; 2], &[u8], &mut Vec<u8>) -> usize) {
+unsafe fn convert(
+    mut source: Buf,
+    target: &Buf,
+    step: impl Fn([usize; 2], &[u8], &mut Vec<u8>) -> usize,
+) -> Result<()> {
+    // SAFETY: as the caller says.
+    let _copy = unsafe { stage(&mut source, target) }?;
     let (mut input, mut output, mut read, mut written) = (Vec::new(), Vec::new(), 0, 0);
     while read < source.len() {
         input.resize(STEP.min(source.len() - read), 0);
@@ -80,6 +101,7 @@ unsafe fn convert(source: &Buf, target: &Buf, step: impl Fn([usize; 2], &[u8], &
         }
         written += output.len();
     }
+    Ok(())
 }
 
 pub fn pack_external(
@@ -94,8 +116,7 @@ pub fn pack_external(
     let (source, layout) = (buffer(input, items, datatype)?, datatype.committed()?);
     let target = claim(packed, capacity, position, external_len(datarep, items, datatype)?)?;
     // SAFETY: the program vouches for both buffers, and the claim has the converted size.
-    unsafe { convert(&source, &target, |[at, _], native, out| layout.to_external(at, native, out)) };
-    Ok(())
+    unsafe { convert(source, &target, |[at, _], native, out| layout.to_external(at, native, out)) }
 }
 
 pub fn unpack_external(
@@ -110,8 +131,7 @@ pub fn unpack_external(
     let (target, layout) = (buffer(output, items, datatype)?, datatype.committed()?);
     let source = claim(packed, capacity, position, external_len(datarep, items, datatype)?)?;
     // SAFETY: as in `pack_external`.
-    unsafe { convert(&source, &target, |[_, at], external, out| layout.from_external(at, external, out)) };
-    Ok(())
+    unsafe { convert(source, &target, |[_, at], external, out| layout.from_external(at, external, out)) }
 }
 
 pub fn pack_external_size(

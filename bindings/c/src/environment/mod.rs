@@ -1,7 +1,8 @@
 //! Starting and ending MPI.
 //!
 //! The first `MPI_Init` or `MPI_Session_init` joins the job, which a process can do only once. So it leaves
-//! the job when `MPI_Finalize` has been called and no session is open, or else as it exits.
+//! the job when `MPI_Finalize` has been called and no session is open, or else as it exits. Until it exits its
+//! providers stay open, though idle, so that a later session can use them without the launcher.
 
 pub mod inquiry;
 
@@ -9,14 +10,17 @@ use crate::comm::{APPNUM, CommObject, UNIVERSE_SIZE};
 use crate::prelude::*;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
-use tramline_runtime::Runtime;
+use tramline_runtime::{Runtime, fork_refusal, is_fork_child};
 use tramline_settings::Settings;
 
 static RUNTIME: OnceLock<Runtime> = OnceLock::new();
+/// Whether the process has left the job, and no later session is open.
 static LEFT: AtomicBool = AtomicBool::new(false);
 /// Open sessions, counting `MPI_Init` as one.
 static USERS: Mutex<usize> = Mutex::new(0);
-/// The process that joined the job, as against a child of `fork`.
+/// Whether a session has started after the process left the job.
+static RESUMED: AtomicBool = AtomicBool::new(false);
+/// The process that joined the job, as against a child of `fork` or `clone`.
 static PROCESS: OnceLock<u32> = OnceLock::new();
 static WORLD: OnceLock<World> = OnceLock::new();
 static FINALIZED: AtomicBool = AtomicBool::new(false);
@@ -34,6 +38,10 @@ pub fn runtime() -> Result<&'static Runtime> {
     }
 }
 
+pub fn has_left() -> bool {
+    LEFT.load(Ordering::Acquire)
+}
+
 #[cold]
 #[inline(never)]
 pub fn not_running() -> Error {
@@ -45,8 +53,12 @@ pub fn not_running() -> Error {
     error!(MPI_ERR_OTHER, "MPI is not running: {why}")
 }
 
-/// Ends the whole job; or, if this is `alone` and the job goes on without its dead, this rank.
+/// Ends the whole job; or, if this is `alone` and the job goes on without its dead, this rank. A child of `fork`
+/// ends only itself, and leaves unflushed what its parent has buffered.
 pub fn die(status: c_int, message: &str, alone: bool) -> ! {
+    if let Some(runtime) = RUNTIME.get().filter(|_| is_fork_child()) {
+        runtime.abort(status, message);
+    }
     // SAFETY: null asks for every stream. What the program printed helps to find the cause.
     unsafe { libc::fflush(std::ptr::null_mut()) };
     if let Ok(runtime) = runtime() {
@@ -60,8 +72,15 @@ pub fn die(status: c_int, message: &str, alone: bool) -> ! {
 
 /// Counts one more user of the runtime, and joins the job for the first.
 pub fn enter() -> Result<&'static Runtime> {
+    if is_fork_child() {
+        return Err(fork_refusal().into());
+    }
     let mut users = lock(&USERS);
-    if RUNTIME.get().is_none() {
+    if let Some(runtime) = RUNTIME.get().filter(|_| has_left()) {
+        runtime.resume()?;
+        RESUMED.store(true, Ordering::Relaxed);
+        LEFT.store(false, Ordering::Release);
+    } else if RUNTIME.get().is_none() {
         let settings = Settings::from_env().map_err(|cause| error!(MPI_ERR_OTHER, "{cause}"))?;
         let runtime = tramline_providers::start(&settings)?;
         APPNUM.store(runtime.appnum() as i32, Ordering::Relaxed);
@@ -70,7 +89,10 @@ pub fn enter() -> Result<&'static Runtime> {
         PROCESS.get_or_init(std::process::id);
         crate::info::joined();
         // SAFETY: the library is never unloaded.
-        unsafe { libc::atexit(at_exit) };
+        unsafe {
+            libc::atexit(at_exit);
+            libc::pthread_atfork(None, None, Some(crate::gate::close));
+        }
     }
     runtime().inspect(|_| *users += 1)
 }
@@ -84,20 +106,28 @@ pub fn leave() -> Result<()> {
 
 fn leave_job() -> Result<()> {
     let runtime = runtime()?;
-    let result = runtime.finalize();
+    let mut result = Ok(());
+    if RESUMED.load(Ordering::Relaxed) {
+        runtime.settle();
+    } else {
+        result = runtime.suspend();
+    }
     LEFT.store(true, Ordering::Release);
+    crate::gate::close();
     Ok(result?)
 }
 
 extern "C" fn at_exit() {
     let idle = USERS.try_lock().is_ok_and(|users| *users == 0);
-    if idle
-        && runtime().is_ok()
-        && PROCESS.get() == Some(&std::process::id())
+    let Some(runtime) = RUNTIME.get().filter(|_| idle && PROCESS.get() == Some(&std::process::id())) else {
+        return;
+    };
+    if !has_left()
         && let Err(error) = leave_job()
     {
         eprintln!("tramline: leaving the job: {error}");
     }
+    runtime.close();
 }
 
 fn this_thread() -> libc::pthread_t {
@@ -136,6 +166,11 @@ pub fn init_thread(
 }
 
 pub fn finalize() -> Result<()> {
+    // An exit handler of the parent's may be asking.
+    if is_fork_child() {
+        FINALIZED.store(true, Ordering::Release);
+        return Ok(());
+    }
     for comm in [MPI_COMM_SELF, MPI_COMM_WORLD] {
         crate::attributes::clear(comm)?;
     }

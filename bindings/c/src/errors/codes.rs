@@ -107,6 +107,8 @@ classes! {
 /// A class or code that the program added.
 struct Added {
     class: c_int,
+    /// How many codes a class has.
+    codes: usize,
     text: Option<Vec<u8>>,
 }
 
@@ -152,22 +154,16 @@ pub fn error_string(code: c_int, string: Ptr<u8>, len: Ptr<c_int>) -> Result<()>
     len.set(string.set_text(&text, MPI_MAX_ERROR_STRING)?)
 }
 
-/// Changes the added codes, and keeps [`LAST_USED`] true.
-fn edit(change: impl FnOnce(&mut BTreeMap<c_int, Added>) -> Result<()>) -> Result<()> {
-    let mut added = lock(&ADDED);
-    let result = change(&mut added);
-    let last = added.iter().rev().find(|(code, entry)| entry.class == **code);
-    LAST_USED.store(last.map_or(MPI_ERR_LASTCODE, |(code, _)| *code), Ordering::Relaxed);
-    result
-}
-
 fn add(class: Option<c_int>, out: Ptr<c_int>) -> Result<()> {
-    edit(|added| {
-        let code = added.last_key_value().map_or(MPI_ERR_LASTCODE, |(code, _)| *code) + 1;
-        out.set(code)?;
-        added.insert(code, Added { class: class.unwrap_or(code), text: None });
-        Ok(())
-    })
+    let mut added = lock(&ADDED);
+    let code = added.last_key_value().map_or(MPI_ERR_LASTCODE, |(code, _)| *code) + 1;
+    out.set(code)?;
+    added.insert(code, Added { class: class.unwrap_or(code), codes: 0, text: None });
+    match class {
+        Some(class) => added.get_mut(&class).into_iter().for_each(|class| class.codes += 1),
+        None => LAST_USED.store(code, Ordering::Relaxed),
+    }
+    Ok(())
 }
 
 fn entry(added: &mut BTreeMap<c_int, Added>, code: c_int) -> Result<&mut Added> {
@@ -195,16 +191,19 @@ pub fn remove_error_string(code: c_int) -> Result<()> {
 }
 
 fn remove(code: c_int, is_class: bool) -> Result<()> {
-    edit(|added| {
-        let Added { class, text } = entry(added, code)?;
-        let noun = if is_class { "class" } else { "code" };
-        ensure!((*class == code) == is_class, MPI_ERR_ARG, "{code} was not added as an error {noun}");
-        ensure!(text.is_none(), MPI_ERR_ARG, "error {noun} {code} has a string; remove that first");
-        let in_use = added.iter().any(|(other, entry)| entry.class == code && *other != code);
-        ensure!(!in_use, MPI_ERR_ARG, "error class {code} has codes; remove those first");
-        added.remove(&code);
-        Ok(())
-    })
+    let mut added = lock(&ADDED);
+    let &mut Added { class, codes, ref text } = entry(&mut added, code)?;
+    let noun = if is_class { "class" } else { "code" };
+    ensure!((class == code) == is_class, MPI_ERR_ARG, "{code} was not added as an error {noun}");
+    ensure!(text.is_none(), MPI_ERR_ARG, "error {noun} {code} has a string; remove that first");
+    ensure!(codes == 0, MPI_ERR_ARG, "error class {code} has codes; remove those first");
+    added.remove(&code);
+    added.get_mut(&class).into_iter().for_each(|class| class.codes -= 1);
+    if LAST_USED.load(Ordering::Relaxed) == code {
+        let last = added.range(..code).rev().find(|(code, entry)| entry.class == **code);
+        LAST_USED.store(last.map_or(MPI_ERR_LASTCODE, |(code, _)| *code), Ordering::Relaxed);
+    }
+    Ok(())
 }
 
 pub fn remove_error_class(class: c_int) -> Result<()> {

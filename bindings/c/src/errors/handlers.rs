@@ -8,7 +8,7 @@ use crate::rma::WinObject;
 use crate::session::Session;
 
 pub enum Errhandler {
-    /// `MPI_ERRORS_ABORT` too: a job does not outlive any of its ranks.
+    /// `MPI_ERRORS_ABORT` too. Both end the whole job.
     Fatal,
     Return,
     User {
@@ -26,27 +26,31 @@ pub fn predefine() {
 /// Holds the handler of `MPI_FILE_NULL`, which new files inherit.
 pub static FILE_DEFAULTS: Extras = Extras::new();
 
-fn holder<K: Extended>(handle: Handle<K>) -> Result<&'static Extras> {
-    Ok(if K::ID == FileObject::ID && handle.is_null() { &FILE_DEFAULTS } else { handle.get()?.extras() })
+fn with_extras<K: Extended, T>(handle: Handle<K>, call: impl FnOnce(&Extras) -> Result<T>) -> Result<T> {
+    if K::ID == FileObject::ID && handle.is_null() {
+        call(&FILE_DEFAULTS)
+    } else {
+        call(handle.get()?.extras())
+    }
 }
 
-fn handler_of<K: Extended>(handle: Handle<K>) -> Result<ErrhandlerHandle> {
+fn handler_of<K: Extended>(handle: Handle<K>) -> Result<Arc<Object<Errhandler>>> {
     let default = if K::ID == FileObject::ID { MPI_ERRORS_RETURN } else { MPI_ERRORS_ARE_FATAL };
-    Ok(holder(handle)?.errhandler().unwrap_or(default))
+    with_extras(handle, |extras| extras.errhandler().map_or_else(|| Ok(default.get()?.share()), Ok))
 }
 
-fn call<K: Kind>(handler: ErrhandlerHandle, mut handle: Handle<K>, mut code: c_int, message: &str) {
-    match handler.get().map(|handler| &**handler) {
-        Ok(Errhandler::Return) => {}
-        Ok(&Errhandler::User { function, .. }) => {
-            type Function<K> = unsafe extern "C" fn(*mut Handle<K>, *mut c_int, ...);
+fn call<K: Kind>(handler: &Errhandler, mut handle: Handle<K>, mut code: c_int, message: &str) {
+    match *handler {
+        Errhandler::Return => {}
+        Errhandler::User { function, .. } => {
+            type Function<K> = unsafe extern "C-unwind" fn(*mut Handle<K>, *mut c_int, ...);
             // SAFETY: this is the type of every kind of error handler.
             if let Some(function) = unsafe { function.cast::<Function<K>>() } {
                 // SAFETY: both pointers are good for the call.
                 unsafe { function(&mut handle, &mut code) }
             }
         }
-        _ => {
+        Errhandler::Fatal => {
             let status = codes::class_of(code).filter(|class| (1..256).contains(class)).unwrap_or(1);
             crate::environment::die(status, &format!("{message} ({})", codes::name(code)), false)
         }
@@ -55,14 +59,14 @@ fn call<K: Kind>(handler: ErrhandlerHandle, mut handle: Handle<K>, mut code: c_i
 
 fn try_on<K: Extended>(owner: Owner, code: c_int, message: &str) -> Option<()> {
     let handle = owner.handle::<K>()?;
-    call(handler_of(handle).ok()?, handle, code, message);
+    call(&*handler_of(handle).ok()?, handle, code, message);
     Some(())
 }
 
 /// The handler that was passed to a call that creates a communicator or a session.
 fn try_given(owner: Owner, code: c_int, message: &str) -> Option<()> {
-    let handler = owner.handle::<Errhandler>()?;
-    match **handler.get().ok()? {
+    let handler = &**owner.handle::<Errhandler>()?.get().ok()?;
+    match *handler {
         Errhandler::User { kind: Session::ID, .. } => call(handler, MPI_SESSION_NULL, code, message),
         Errhandler::User { kind, .. } if kind != CommObject::ID => return None,
         _ => call(handler, MPI_COMM_NULL, code, message),
@@ -71,6 +75,8 @@ fn try_given(owner: Owner, code: c_int, message: &str) -> Option<()> {
 }
 
 pub fn invoke(owner: Owner, code: c_int, message: &str) {
+    // A communicator that was freed keeps the errors of what was under way, but not those of its stale handle.
+    let _revival = Revival::of(if code == MPI_ERR_COMM { Owner::NONE } else { owner });
     // MPI 4 sends an error that has no owner to MPI_COMM_SELF. Older programs expect MPI_COMM_WORLD, and set
     // a handler on that alone.
     let fallback = match MPI_COMM_SELF.find().and_then(|own| own.extras.errhandler()) {
@@ -81,7 +87,7 @@ pub fn invoke(owner: Owner, code: c_int, message: &str) {
     let ways =
         [try_on::<CommObject>, try_on::<WinObject>, try_on::<FileObject>, try_on::<Session>, try_given];
     if [owner, fallback].iter().all(|&owner| ways.iter().all(|way| way(owner, code, message).is_none())) {
-        call(MPI_ERRORS_ARE_FATAL, MPI_COMM_NULL, code, message);
+        call(&Errhandler::Fatal, MPI_COMM_NULL, code, message);
     }
 }
 
@@ -120,17 +126,16 @@ pub fn win_create_errhandler(function: Callback, out: Ptr<ErrhandlerHandle>) -> 
 }
 
 pub fn set_errhandler<K: Extended>(handle: Handle<K>, handler: ErrhandlerHandle) -> Result<()> {
-    let extras = holder(handle)?;
-    check::<K>(handler)?;
-    extras.set_errhandler(handler)
+    with_extras(handle, |extras| check::<K>(handler).and_then(|()| extras.set_errhandler(handler)))
 }
 
 pub fn get_errhandler<K: Extended>(handle: Handle<K>, out: Ptr<ErrhandlerHandle>) -> Result<()> {
-    out.set(handler_of(handle)?.retain()?)
+    out.checked()?;
+    out.set(handler_of(handle)?.handle().retain()?)
 }
 
 pub fn call_errhandler<K: Extended>(handle: Handle<K>, code: c_int) -> Result<()> {
-    call(handler_of(handle)?, handle, code, &format!("the program called a {}'s error handler", K::NOUN));
+    call(&*handler_of(handle)?, handle, code, &format!("the program called a {}'s error handler", K::NOUN));
     Ok(())
 }
 

@@ -34,6 +34,8 @@ struct Failure {
     /// Names the value at fault. [`raise`] adds the call.
     message: String,
     owner: Owner,
+    /// Keeps the owner until its handler has run.
+    pin: Pin,
 }
 
 impl Error {
@@ -45,12 +47,18 @@ impl Error {
 
     #[inline(never)]
     fn new(code: c_int, message: String) -> Error {
-        Error(Box::new(Failure { code, message, owner: Owner::NONE }))
+        Error(Box::new(Failure { code, message, owner: Owner::NONE, pin: Pin::NONE }))
     }
 
     /// Sends the error to the handler of `owner`, in a call whose arguments do not name one.
     pub fn on(mut self, owner: Owner) -> Error {
         self.0.owner = owner;
+        self
+    }
+
+    /// Keeps the owner of a request that has been closed, for its handler.
+    pub fn holding(mut self, pin: Pin) -> Error {
+        self.0.pin = pin;
         self
     }
 
@@ -97,7 +105,7 @@ pub fn unsupported(reason: &'static str) -> Error {
 #[cold]
 #[inline(never)]
 pub fn raise(error: Error, call: &'static str, owner: Owner) -> c_int {
-    let Failure { code, message, owner: chosen } = *error.0;
+    let Failure { code, message, owner: chosen, pin: _pin } = *error.0;
     let message = format!("{call}: {message}");
     codes::remember(code, message.clone());
     handlers::invoke(if chosen == Owner::NONE { owner } else { chosen }, code, &message);

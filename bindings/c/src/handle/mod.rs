@@ -1,5 +1,6 @@
 //! Handles: 32 bits that name an object by its slot in one table, and by the slot's generation.
 
+mod pin;
 mod table;
 
 use crate::abi::{MARK, Word};
@@ -7,7 +8,8 @@ use crate::prelude::*;
 use std::marker::PhantomData;
 use std::sync::Once;
 
-pub use table::{Object, Owner};
+pub use pin::{Pin, Ref, claim_home};
+pub use table::{Object, Owner, Revival};
 
 /// A type of object that a handle can name.
 pub trait Kind: Send + Sync + Sized + 'static {
@@ -103,13 +105,14 @@ impl<K: Kind> Handle<K> {
         self == K::NULL
     }
 
+    #[inline(always)]
     pub fn is_predefined(self) -> bool {
         self.bits() & 0xc000_0000 != MARK
     }
 
-    /// The object, for the length of this call. [`Object::share`] keeps it for longer.
+    /// The object, which stays for as long as the result does.
     #[inline(always)]
-    pub fn get(self) -> Result<&'static Object<K>> {
+    pub fn get(self) -> Result<Ref<K>> {
         match self.find() {
             Some(object) => Ok(object),
             None => self.missing(),
@@ -118,10 +121,13 @@ impl<K: Kind> Handle<K> {
 
     #[cold]
     #[inline(never)]
-    fn missing(self) -> Result<&'static Object<K>> {
+    fn missing(self) -> Result<Ref<K>> {
         K::predefine();
-        self.find()
-            .ok_or_else(|| invalid(K::CLASS, K::NOUN, self.bits(), self.is_null(), self.is_predefined()))
+        self.find().or_else(|| self.find_revived()).ok_or_else(|| self.invalid())
+    }
+
+    fn invalid(self) -> Error {
+        invalid(K::CLASS, K::NOUN, self.bits(), self.is_null(), self.is_predefined())
     }
 }
 
@@ -141,7 +147,7 @@ impl<K: Kind> Ptr<Handle<K>> {
     }
 
     /// The object that this handle names, if the program may free it.
-    pub fn freeable(self) -> Result<&'static Object<K>> {
+    pub fn freeable(self) -> Result<Ref<K>> {
         let (handle, noun) = (self.get()?, K::NOUN);
         let (object, bits) = (handle.get()?, handle.bits());
         ensure!(!handle.is_predefined(), K::CLASS, "the predefined {noun} {bits:#x} cannot be freed");

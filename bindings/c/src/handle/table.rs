@@ -1,35 +1,178 @@
-//! The table of objects. Looking one up takes two loads and no lock; creating and freeing take a lock.
+//! The table of objects. Looking one up takes no lock; creating and freeing do. An object whose handle is
+//! freed stays until its last user is done.
 //!
 //! A handle that is not predefined is the face's mark, a set bit, 7 bits of generation and 22 of index.
 //! The kind shifts the index, so that predefined handles of all kinds find slots of their own in the
 //! same way. With that third bit clear, the low 29 bits are a request of the runtime's.
 
+use super::pin::synchronize;
 use super::{Handle, Kind};
 use crate::abi::MARK;
+use crate::comm::CommObject;
 use crate::prelude::*;
-use std::collections::VecDeque;
-use std::sync::atomic::{AtomicPtr, AtomicU32, Ordering};
+use std::any::Any;
+use std::cell::Cell;
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::ptr::{NonNull, null_mut};
+use std::sync::atomic::{AtomicPtr, AtomicU16, AtomicU32, Ordering, fence};
 
 const INDEX_BITS: u32 = 22;
 const INDEX_MASK: u32 = (1 << INDEX_BITS) - 1;
 const GENERATIONS: u32 = 128;
 /// The low bits of a predefined handle are less than this.
 const SLOTS_PER_KIND: u32 = 1 << 14;
+pub(super) const PREDEFINED_SLOTS: u32 = 16 * SLOTS_PER_KIND;
 /// Freed slots wait until there are this many, so a stale handle stays stale for 128 times as many frees.
 const RESTING: usize = 1024;
-/// A freed communicator stays in memory for this many more, as another thread may be blocked on it.
-const LINGERING: usize = 256;
+/// Each free of a communicator pays for looking at this many requests.
+const REQUESTS_PER_FREE: usize = 256;
 
-/// Each is null or a counted pointer to an `Object`. Pages that are never used take no memory.
-static SLOTS: [AtomicPtr<Owner>; 1 << INDEX_BITS] = [const { AtomicPtr::new(std::ptr::null_mut()) }; _];
-static SPARE: Mutex<Spare> =
-    Mutex::new(Spare { unused: 16 * SLOTS_PER_KIND, freed: VecDeque::new(), lingering: VecDeque::new() });
+/// The place of one object.
+pub(super) struct Slot {
+    /// Null, or a counted pointer to an `Object`. It outlasts the name until the last user is done.
+    pub object: AtomicPtr<Owner>,
+    /// The bits of the handle, or zero once that is freed. With the slot's index they also tell the kind.
+    pub name: AtomicU32,
+    pub home_pins: AtomicU16,
+    pub pins: AtomicU16,
+}
+
+/// Pages that are never used take no memory.
+static SLOTS: [Slot; 1 << INDEX_BITS] = [const {
+    Slot {
+        object: AtomicPtr::new(null_mut()),
+        name: AtomicU32::new(0),
+        home_pins: AtomicU16::new(0),
+        pins: AtomicU16::new(0),
+    }
+}; _];
+
+#[inline(always)]
+pub(super) fn slot(index: u32) -> &'static Slot {
+    &SLOTS[(index & INDEX_MASK) as usize]
+}
+
+impl Slot {
+    pub fn index(&self) -> u32 {
+        ((std::ptr::from_ref(self).addr() - SLOTS.as_ptr().addr()) / size_of::<Slot>()) as u32
+    }
+
+    /// The object, if `handle`, whose slot this is, names it. It stays only if the slot was pinned before.
+    #[inline(always)]
+    pub fn lookup<K: Kind>(&self, handle: Handle<K>) -> Option<NonNull<Object<K>>> {
+        if self.name.load(Ordering::SeqCst) != handle.bits() {
+            return None;
+        }
+        NonNull::new(self.object.load(Ordering::Acquire).cast())
+    }
+}
+
+/// An object of any kind whose handle is freed.
+struct Retired {
+    owner: Owner,
+    object: Arc<dyn Any + Send + Sync>,
+}
 
 struct Spare {
     unused: u32,
     /// Each slot's index and next generation.
     freed: VecDeque<(u32, u32)>,
-    lingering: VecDeque<Arc<dyn Send + Sync>>,
+    /// By index, the objects that wait for their last pin to go.
+    pinned: BTreeMap<u32, Retired>,
+    /// By index, the freed communicators. Each also waits for its requests, whose errors go to its handler.
+    comms: BTreeMap<u32, Retired>,
+    /// How many of those may gather before they are looked at again.
+    comms_allowed: usize,
+}
+
+static SPARE: Mutex<Spare> = Mutex::new(Spare {
+    unused: PREDEFINED_SLOTS,
+    freed: VecDeque::new(),
+    pinned: BTreeMap::new(),
+    comms: BTreeMap::new(),
+    comms_allowed: 0,
+});
+
+impl Spare {
+    /// Empties the slot of an object that has no user. Drop the object outside the lock: that may free others.
+    fn recycle(&mut self, index: u32, retired: &Retired) {
+        slot(index).object.store(null_mut(), Ordering::Release);
+        self.freed.push_back((index, ((retired.owner.0 as u32 >> INDEX_BITS) + 1) % GENERATIONS));
+    }
+
+    /// Takes out the freed communicators that no call, request or message uses.
+    fn sweep_comms(&mut self) -> Vec<Retired> {
+        let is_unused =
+            |index, retired: &Retired| !slot(index).is_pinned() && Arc::strong_count(&retired.object) == 1;
+        synchronize();
+        let unused = self.comms.iter().filter(|&(&index, retired)| is_unused(index, retired));
+        let mut unused: BTreeSet<u32> = unused.map(|(&index, _)| index).collect();
+        // Whoever had one of these has made its last request by now.
+        fence(Ordering::Acquire);
+        let walked = runtime().map_or(0, |runtime| runtime.each_cookie(|cookie| _ = unused.remove(&cookie)));
+        // A wait pins the communicator before it closes the request.
+        unused.retain(|&index| !slot(index).is_pinned());
+        let mut dropped = Vec::new();
+        for index in unused {
+            dropped.extend(self.comms.remove(&index).inspect(|retired| self.recycle(index, retired)));
+        }
+        self.comms_allowed = 2 * self.comms.len() + walked / REQUESTS_PER_FREE;
+        dropped
+    }
+}
+
+/// Drops the slot's object if its handle is freed and no pin is left.
+#[cold]
+#[inline(never)]
+pub(super) fn collect(slot: &Slot) {
+    let (index, mut spare) = (slot.index(), lock(&SPARE));
+    if !spare.pinned.contains_key(&index) {
+        return;
+    }
+    synchronize();
+    if !slot.is_pinned() {
+        let last = spare.pinned.remove(&index).inspect(|retired| spare.recycle(index, retired));
+        drop(spare);
+        drop(last);
+    }
+}
+
+thread_local! {
+    static REVIVED: Cell<Owner> = const { Cell::new(Owner::NONE) };
+}
+
+pub(super) fn is_revived(owner: Owner) -> bool {
+    REVIVED.get() == owner
+}
+
+/// While this lives, the handle of a freed communicator works on this thread, for its error handler to use.
+pub struct Revival {
+    before: Owner,
+    _object: Option<Arc<dyn Any + Send + Sync>>,
+}
+
+impl Revival {
+    /// For any other `owner`, no freed handle works.
+    pub fn of(owner: Owner) -> Revival {
+        let object = owner.handle::<CommObject>().filter(|comm| comm.find().is_none()).and_then(|comm| {
+            let spare = lock(&SPARE);
+            spare
+                .comms
+                .get(&comm.cookie())
+                .filter(|found| found.owner == owner)
+                .map(|found| found.object.clone())
+        });
+        Revival {
+            before: REVIVED.replace(if object.is_some() { owner } else { Owner::NONE }),
+            _object: object,
+        }
+    }
+}
+
+impl Drop for Revival {
+    fn drop(&mut self) {
+        REVIVED.set(self.before);
+    }
 }
 
 /// A handle of any kind: whose error handler an error goes to.
@@ -41,9 +184,9 @@ impl Owner {
 
     /// The handle that is in a slot now; see [`Handle::cookie`].
     pub fn from_cookie(cookie: u32) -> Owner {
-        let slot = SLOTS[(cookie & INDEX_MASK) as usize].load(Ordering::Acquire);
-        // SAFETY: a slot's object is alive, and starts with its `Owner`.
-        unsafe { slot.as_ref() }.copied().unwrap_or(Owner::NONE)
+        let _spare = lock(&SPARE);
+        // SAFETY: a slot keeps its object while the lock is held, and that starts with its `Owner`.
+        unsafe { slot(cookie).object.load(Ordering::Acquire).as_ref() }.copied().unwrap_or(Owner::NONE)
     }
 
     /// # Safety
@@ -81,15 +224,6 @@ impl<K: Kind> Object<K> {
     pub fn handle(&self) -> Handle<K> {
         Handle::from_bits(self.name.0 as u32)
     }
-
-    /// Keeps the object, though not its handle, past a free.
-    pub fn share(&self) -> Arc<Self> {
-        // SAFETY: every object is made by `Handle::install`, in an `Arc`.
-        unsafe {
-            Arc::increment_strong_count(self);
-            Arc::from_raw(self)
-        }
-    }
 }
 
 impl<K: Kind> Handle<K> {
@@ -101,7 +235,7 @@ impl<K: Kind> Handle<K> {
         } else if let Some(slot) = spare.freed.pop_front() {
             slot
         } else {
-            let most = spare.unused - 16 * SLOTS_PER_KIND;
+            let most = spare.unused - PREDEFINED_SLOTS;
             fail!(MPI_ERR_NO_MEM, "{most} objects have handles, which is the limit; free some")
         };
         let handle =
@@ -113,7 +247,8 @@ impl<K: Kind> Handle<K> {
     /// Makes this handle, which is predefined or new, name `value`.
     pub fn install(self, value: K) {
         let object = Arc::new(Object { name: self.owner(), holders: AtomicU32::new(1), value });
-        self.slot().store(Arc::into_raw(object).cast_mut().cast(), Ordering::Release);
+        self.slot().object.store(Arc::into_raw(object).cast_mut().cast(), Ordering::Release);
+        self.slot().name.store(self.bits(), Ordering::Release);
     }
 
     #[inline(always)]
@@ -128,22 +263,23 @@ impl<K: Kind> Handle<K> {
     }
 
     #[inline(always)]
-    fn slot(self) -> &'static AtomicPtr<Owner> {
-        &SLOTS[self.cookie() as usize]
+    fn slot(self) -> &'static Slot {
+        slot(self.cookie())
     }
 
-    #[inline(always)]
-    pub fn find(self) -> Option<&'static Object<K>> {
-        let object = self.slot().load(Ordering::Acquire);
-        // SAFETY: a slot's object is alive and starts with its `Owner`, which holds its kind. MPI forbids
-        // freeing a handle while another thread is passing it to a call.
-        unsafe { (*object.as_ref()? == self.owner()).then(|| &*object.cast()) }
+    /// Adds `step` to the number of holders, unless that is zero. Gives the object, and the number before.
+    fn count_holders(self, step: i32) -> Result<(Ref<K>, u32)> {
+        let object = self.get()?;
+        let change = |holders: u32| (holders != 0).then(|| holders.wrapping_add_signed(step));
+        match object.holders.fetch_update(Ordering::AcqRel, Ordering::Acquire, change) {
+            Ok(before) => Ok((object, before)),
+            Err(_) => Err(self.invalid()),
+        }
     }
 
     /// Makes the handle stay valid for one more [`Handle::release`].
     pub fn retain(self) -> Result<Self> {
-        self.get()?.holders.fetch_add(1, Ordering::Relaxed);
-        Ok(self)
+        self.count_holders((!self.is_predefined()).into()).map(|_| self)
     }
 
     /// Whether the next [`Handle::release`] ends the handle.
@@ -151,32 +287,34 @@ impl<K: Kind> Handle<K> {
         !self.is_predefined() && self.find().is_some_and(|object| object.holders.load(Ordering::Acquire) == 1)
     }
 
-    /// Undoes [`Handle::new`] or [`Handle::retain`]. What [`Handle::get`] gave must not be used after it.
+    /// Undoes [`Handle::new`] or [`Handle::retain`].
     pub fn release(self) -> Result<()> {
-        let object = self.get()?;
-        if self.is_predefined() || object.holders.fetch_sub(1, Ordering::AcqRel) != 1 {
+        if self.is_predefined() {
+            return self.get().map(drop);
+        }
+        if self.count_holders(-1)?.1 != 1 {
             return Ok(());
         }
-        let mut last: Option<Arc<dyn Send + Sync>> = self.uninstall().map(|object| object as _);
-        let mut spare = lock(&SPARE);
-        spare.freed.push_back((self.cookie(), ((self.bits() >> INDEX_BITS) + 1) % GENERATIONS));
-        if K::CLASS == MPI_ERR_COMM {
-            spare.lingering.extend(last.take());
-            if spare.lingering.len() > LINGERING {
-                last = spare.lingering.pop_front();
-            }
+        let (slot, mut spare) = (self.slot(), lock(&SPARE));
+        slot.name.store(0, Ordering::SeqCst);
+        // SAFETY: only the last holder gets here, and it takes over the slot's count.
+        let object = unsafe { Arc::from_raw(slot.object.load(Ordering::Acquire).cast::<Object<K>>()) };
+        let retired = Retired { owner: self.owner(), object };
+        if K::ID == CommObject::ID {
+            spare.comms.insert(self.cookie(), retired);
+            let dropped = (spare.comms.len() > spare.comms_allowed).then(|| spare.sweep_comms());
+            drop(spare);
+            drop(dropped);
+        } else {
+            spare.pinned.insert(self.cookie(), retired);
+            drop(spare);
+            collect(slot);
         }
-        // Dropping an object may release other handles.
-        drop(spare);
-        drop(last);
         Ok(())
     }
 
-    /// Undoes [`Handle::install`].
-    pub fn uninstall(self) -> Option<Arc<Object<K>>> {
-        self.find()?;
-        let object = self.slot().swap(std::ptr::null_mut(), Ordering::AcqRel);
-        // SAFETY: the slot's count is ours now, and `find` checked the kind.
-        (!object.is_null()).then(|| unsafe { Arc::from_raw(object.cast()) })
+    /// Ends a predefined handle. Its object is never dropped, since calls use it without a pin.
+    pub fn uninstall(self) {
+        self.slot().object.store(null_mut(), Ordering::Release);
     }
 }

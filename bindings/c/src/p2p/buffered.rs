@@ -53,6 +53,11 @@ impl Attached {
             MPI_BUFFER_AUTOMATIC => (0, usize::MAX),
             _ => (bytes, size(bytes, "size")?),
         };
+        ensure!(
+            address != 0 || size == 0,
+            MPI_ERR_BUFFER,
+            "the buffer is a null pointer, but size is {size}"
+        );
         *place = Some(Attachment { address, size, buffer: SendBuffer::new(room) });
         Ok(())
     }
@@ -91,7 +96,7 @@ fn send(object: &CommObject, buf: &Buf, dest: i32, tag: i32) -> Result<()> {
     let mut buffers = Vec::from_iter(object.attached.buffer());
     if buffers.is_empty() {
         buffers.extend(PROCESS.buffer());
-        buffers.extend(lock(&session::OPEN).iter().filter_map(|session| session.attached.buffer()));
+        buffers.extend(lock(&session::OPEN).iter().filter_map(|(_, session)| session.attached.buffer()));
     }
     let mut refusal = None;
     for buffer in buffers {
@@ -118,7 +123,7 @@ pub fn bsend(
     tag: i32,
     comm: CommHandle,
 ) -> Result<()> {
-    send(comm.get()?, &buffer(at, items, ty)?, dest, tag)
+    send(&*comm.get()?, &buffer(at, items, ty)?, dest, tag)
 }
 
 pub fn ibsend(
@@ -131,7 +136,7 @@ pub fn ibsend(
     out: Ptr<RequestHandle>,
 ) -> Result<()> {
     out.checked()?;
-    out.set_running(start(comm.get()?, &buffer(at, items, ty)?, dest, tag)?)
+    out.set_running(start(&*comm.get()?, &buffer(at, items, ty)?, dest, tag)?)
 }
 
 pub fn bsend_init(
@@ -161,6 +166,7 @@ pub fn flush<K: Holder>(holder: Handle<K>) -> Result<()> {
 }
 
 pub fn iflush<K: Holder>(holder: Handle<K>, out: Ptr<RequestHandle>) -> Result<()> {
+    out.checked()?;
     out.set_running(holder.get()?.attached().iflush(holder.cookie())?)
 }
 
@@ -177,5 +183,6 @@ pub fn process_flush() -> Result<()> {
 }
 
 pub fn process_iflush(out: Ptr<RequestHandle>) -> Result<()> {
+    out.checked()?;
     out.set_running(PROCESS.iflush(0)?)
 }

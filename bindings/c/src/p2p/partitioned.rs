@@ -2,7 +2,7 @@
 
 use crate::prelude::*;
 use crate::request::{RequestObject, Role, completion};
-use tramline_runtime::Partitioned;
+use tramline_runtime::{Class, Partitioned};
 
 pub fn init<const SENDING: bool>(
     at: Address,
@@ -19,7 +19,7 @@ pub fn init<const SENDING: bool>(
     let buf = buffer(at, (count(each)? as Count).saturating_mul(partitions as Count), ty)?;
     info.contents().and(out.checked())?;
     let end = Partitioned::new(&comm.get()?.comm, SENDING, buf, partitions, peer, tag)?;
-    out.create(RequestObject::new(comm.owner(), Role::Partitioned(end, comm.cookie())))
+    out.create(RequestObject::new(comm, Role::Partitioned(end, comm.cookie()))?)
 }
 
 fn with_end(
@@ -31,7 +31,7 @@ fn with_end(
         Role::Partitioned(end, _) => call(end).map_err(Error::from),
         _ => Err(error!(MPI_ERR_REQUEST, "request {:#x} is not partitioned", request.bits())),
     };
-    result.map_err(|error| error.on(object.owner))
+    result.map_err(|error| error.on(object.owner()))
 }
 
 pub fn pready(partition: c_int, request: RequestHandle) -> Result<()> {
@@ -39,7 +39,13 @@ pub fn pready(partition: c_int, request: RequestHandle) -> Result<()> {
 }
 
 pub fn pready_range(low: c_int, high: c_int, request: RequestHandle) -> Result<()> {
-    with_end(request, |end| (low..=high).try_for_each(|partition| end.ready(partition)))
+    with_end(request, |end| {
+        if low > high {
+            return Err(tramline_runtime::Error::new(Class::Arg, format!("partition {low} is above {high}")));
+        }
+        end.check(true, high)?;
+        (low..=high).try_for_each(|partition| end.ready(partition))
+    })
 }
 
 pub fn pready_list(len: c_int, partitions: Ptr<c_int>, request: RequestHandle) -> Result<()> {

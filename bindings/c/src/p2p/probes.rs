@@ -1,11 +1,12 @@
 //! Probes, and the messages that matched probes set aside.
 
+use crate::comm::CommObject;
 use crate::prelude::*;
 use tramline_runtime::{ANY_TAG, Message, PROC_NULL, Request, Status};
 
 pub struct MessageObject {
     message: Mutex<Option<Message>>,
-    comm: CommHandle,
+    comm: Arc<Object<CommObject>>,
 }
 
 pub fn probe(source: i32, tag: i32, comm: CommHandle, status: Ptr<CStatus>) -> Result<()> {
@@ -19,7 +20,7 @@ pub fn iprobe(source: i32, tag: i32, comm: CommHandle, flag: Ptr<c_int>, status:
 
 fn hold(
     (message, found): (Message, Status),
-    comm: CommHandle,
+    comm: &Ref<CommObject>,
     out: Ptr<MessageHandle>,
     status: Ptr<CStatus>,
 ) -> Result<()> {
@@ -27,7 +28,7 @@ fn hold(
     if found.source == PROC_NULL {
         return out.set(MPI_MESSAGE_NO_PROC);
     }
-    out.create(MessageObject { message: Some(message).into(), comm })
+    out.create(MessageObject { message: Some(message).into(), comm: comm.share() })
 }
 
 pub fn mprobe(
@@ -38,7 +39,8 @@ pub fn mprobe(
     status: Ptr<CStatus>,
 ) -> Result<()> {
     out.checked()?;
-    hold(comm.get()?.comm.claim(source, tag)?, comm, out, status)
+    let object = comm.get()?;
+    hold(object.comm.claim(source, tag)?, &object, out, status)
 }
 
 pub fn improbe(
@@ -50,8 +52,9 @@ pub fn improbe(
     status: Ptr<CStatus>,
 ) -> Result<()> {
     flag.set_flag(false).and(out.set(MPI_MESSAGE_NULL))?;
-    let Some(found) = comm.get()?.comm.iclaim(source, tag)? else { return Ok(()) };
-    flag.set_flag(true).and(hold(found, comm, out, status))
+    let object = comm.get()?;
+    let Some(found) = object.comm.iclaim(source, tag)? else { return Ok(()) };
+    flag.set_flag(true).and(hold(found, &object, out, status))
 }
 
 fn receive(at: Address, items: Count, ty: DatatypeHandle, slot: Ptr<MessageHandle>) -> Result<Request> {
@@ -61,6 +64,7 @@ fn receive(at: Address, items: Count, ty: DatatypeHandle, slot: Ptr<MessageHandl
         return Ok(runtime()?.finished(Ok(Status { source: PROC_NULL, tag: ANY_TAG, ..Status::EMPTY }), 0)?);
     }
     let MessageObject { message, comm } = &**handle.get()?;
+    let comm = comm.handle();
     let (cookie, buf) = (comm.cookie(), buffer(at, items, ty).map_err(|error| error.on(comm.owner()))?);
     let Some(message) = lock(message).take() else {
         fail!(MPI_ERR_REQUEST, "another thread is receiving the message")
@@ -77,7 +81,7 @@ pub fn mrecv(
     message: Ptr<MessageHandle>,
     status: Ptr<CStatus>,
 ) -> Result<()> {
-    status.conclude(runtime()?.wait(receive(at, items, ty, message)?))
+    crate::request::completion::conclude(receive(at, items, ty, message)?, status)
 }
 
 pub fn imrecv(

@@ -2,12 +2,22 @@
 
 use super::{INACTIVE, Role, generalised};
 use crate::prelude::*;
+use std::cell::Cell;
 use std::sync::atomic::Ordering::Relaxed;
 use std::task::Poll;
 use tramline_runtime::Request;
 
 type Requests = Ptr<RequestHandle>;
 type Statuses = Ptr<CStatus>;
+
+/// In a list of up to this many requests, `MPI_Waitany` and its kin find the first that has finished. In a
+/// longer one they go on from their last find, so that draining it does not take quadratic time.
+const MAX_SHORT_LIST: c_int = 1024;
+
+thread_local! {
+    /// The address of a long list, and the index that was last found in it.
+    static LAST_FOUND: Cell<(usize, usize)> = const { Cell::new((0, 0)) };
+}
 
 #[derive(Clone, Copy, PartialEq)]
 enum Family {
@@ -26,26 +36,35 @@ pub fn wait(slot: Requests, status: Statuses) -> Result<()> {
             status.report(&done);
             slot.set(MPI_REQUEST_NULL)
         }
-        _ => wait_for_plain(slot, handle, request, status),
+        _ => wait_for_plain(slot, request, status),
     }
 }
 
+/// Waits for a request of the runtime's, which may be the last user of a communicator that was freed.
+#[inline(always)]
+pub fn conclude(request: Request, status: Statuses) -> Result<()> {
+    let runtime = runtime()?;
+    let pin = Pin::of_cookie(runtime.cookie(request).unwrap_or(0));
+    status.conclude(runtime.wait(request)).map_err(|error| error.holding(pin))
+}
+
 #[inline(never)]
-fn wait_for_plain(slot: Requests, handle: RequestHandle, request: Request, status: Statuses) -> Result<()> {
-    let result = runtime()?.wait(request);
-    slot.set(MPI_REQUEST_NULL)?;
-    status.conclude(result).inspect_err(|error| {
-        if error.code() == MPI_ERR_REQUEST {
-            let _ = slot.set(handle);
-        }
-    })
+fn wait_for_plain(slot: Requests, request: Request, status: Statuses) -> Result<()> {
+    let result = conclude(request, status);
+    if !result.as_ref().is_err_and(|error| error.code() == MPI_ERR_REQUEST) {
+        slot.set(MPI_REQUEST_NULL)?;
+    }
+    result
 }
 
 #[inline(never)]
 fn wait_for_object(slot: Requests, handle: RequestHandle, status: Statuses) -> Result<()> {
-    let Some(request) = handle.running()? else { return status.conclude_empty() };
-    let result = runtime()?.wait(request);
+    if handle.is_null() {
+        return status.conclude_empty();
+    }
     let object = handle.get()?;
+    let Some(request) = object.running() else { return status.conclude_empty() };
+    let result = runtime()?.wait(request);
     object.running.store(INACTIVE, Relaxed);
     let Role::Generalised(generalised) = &object.role else { return status.conclude(result) };
     let queried = generalised.query(status);
@@ -56,7 +75,7 @@ fn wait_for_object(slot: Requests, handle: RequestHandle, status: Statuses) -> R
 /// Reports on a request that is not under way, and leaves it as it is.
 fn peek(handle: RequestHandle, status: Statuses) -> Result<()> {
     let (Some(request), runtime) = (handle.running()?, runtime()) else { return status.conclude_empty() };
-    match handle.find().map(|object| &object.role) {
+    match handle.find_object().as_ref().map(|object| &object.role) {
         Some(Role::Generalised(generalised)) => generalised.query(status),
         _ => runtime?.peek(request).map_or(Ok(()), |result| status.conclude(result)),
     }
@@ -152,13 +171,14 @@ impl Family {
         found.map_or(Ok(false), |()| self.finish_each(requests, 0..len, statuses).map(|()| true))
     }
 
-    /// The indices of at most `most` finished requests. None are found if none are active.
-    fn find(self, len: c_int, requests: Requests, most: usize) -> Result<Option<Vec<usize>>> {
+    /// The indices of at most `most` finished requests, from `first` round to the one before it. None are
+    /// found if none are active.
+    fn find(self, len: c_int, requests: Requests, first: usize, most: usize) -> Result<Option<Vec<usize>>> {
         let handles = requests.slice(count(len)?)?;
         self.until(|| {
             let (mut active, mut finished) = (false, Vec::new());
-            for (index, handle) in handles.iter().enumerate() {
-                let Some(request) = handle.running()? else { continue };
+            for index in (first..handles.len()).chain(0..first) {
+                let Some(request) = handles[index].running()? else { continue };
                 active = true;
                 if is_done(request)? {
                     finished.push(index);
@@ -180,7 +200,14 @@ impl Family {
         status: Statuses,
     ) -> Result<()> {
         index.set(MPI_UNDEFINED)?;
-        let found = self.find(len, requests, 1)?;
+        let is_long = len > MAX_SHORT_LIST;
+        let last = is_long
+            .then(|| LAST_FOUND.get())
+            .filter(|&(list, at)| list == requests.addr() && at < len as usize);
+        let found = self.find(len, requests, last.map_or(0, |(_, at)| at), 1)?;
+        if is_long && let Some(&[at]) = found.as_deref() {
+            LAST_FOUND.set((requests.addr(), at));
+        }
         flag.map_or(Ok(()), |flag| flag.set_flag(found.is_some()))?;
         match found.as_deref() {
             None => Ok(()),
@@ -203,7 +230,7 @@ impl Family {
         {
             runtime.progress();
         }
-        let Some(found) = self.find(len, requests, usize::MAX)? else { return done.set(0) };
+        let Some(found) = self.find(len, requests, 0, usize::MAX)? else { return done.set(0) };
         done.set(if found.is_empty() { MPI_UNDEFINED } else { found.len() as c_int })?;
         indices
             .slice_mut(found.len())?

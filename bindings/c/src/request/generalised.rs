@@ -11,9 +11,9 @@ const COMPLETE: u8 = 1;
 const GIVEN_UP: u8 = 2;
 
 pub struct Generalised {
-    query: Option<unsafe extern "C" fn(usize, *mut CStatus) -> c_int>,
-    free: Option<unsafe extern "C" fn(usize) -> c_int>,
-    cancel: Option<unsafe extern "C" fn(usize, c_int) -> c_int>,
+    query: Option<unsafe extern "C-unwind" fn(usize, *mut CStatus) -> c_int>,
+    free: Option<unsafe extern "C-unwind" fn(usize) -> c_int>,
+    cancel: Option<unsafe extern "C-unwind" fn(usize, c_int) -> c_int>,
     state: usize,
     events: AtomicU8,
 }
@@ -49,9 +49,9 @@ fn note(handle: RequestHandle, event: u8) -> Result<()> {
     if before == 0 {
         return Ok(());
     }
+    handle.release()?;
     // SAFETY: the callback gets the program's state.
-    let code = free.map_or(MPI_SUCCESS, |free| unsafe { free(state) });
-    handle.release().and(from_callback(code, "request's free"))
+    from_callback(free.map_or(MPI_SUCCESS, |free| unsafe { free(state) }), "request's free")
 }
 
 /// The program has waited for the request, or freed it.
@@ -71,7 +71,7 @@ pub fn grequest_start(
     let (query, free, cancel) = unsafe { (query.cast(), free.cast(), cancel.cast()) };
     let role =
         Role::Generalised(Generalised { query, free, cancel, state: state as usize, events: 0.into() });
-    out.create(RequestObject { running: runtime()?.manual(0)?.to_bits().into(), owner: Owner::NONE, role })
+    out.create(RequestObject { running: runtime()?.manual(0)?.to_bits().into(), comm: None, role })
 }
 
 pub fn grequest_complete(handle: RequestHandle) -> Result<()> {

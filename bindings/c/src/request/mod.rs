@@ -4,6 +4,7 @@
 pub mod completion;
 pub mod generalised;
 
+use crate::comm::CommObject;
 use crate::prelude::*;
 use generalised::Generalised;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
@@ -16,7 +17,8 @@ const INACTIVE: u32 = u32::MAX;
 pub struct RequestObject {
     /// The bits of the run that is under way, or `INACTIVE`.
     running: AtomicU32,
-    pub owner: Owner,
+    /// Whose handler gets its errors, even once that is freed. A generalised request has none.
+    comm: Option<Arc<Object<CommObject>>>,
     pub role: Role,
 }
 
@@ -28,8 +30,12 @@ pub enum Role {
 }
 
 impl RequestObject {
-    pub fn new(owner: Owner, role: Role) -> RequestObject {
-        RequestObject { running: INACTIVE.into(), owner, role }
+    pub fn new(comm: CommHandle, role: Role) -> Result<RequestObject> {
+        Ok(RequestObject { running: INACTIVE.into(), comm: Some(comm.get()?.share()), role })
+    }
+
+    pub fn owner(&self) -> Owner {
+        self.comm.as_ref().map_or(Owner::NONE, |comm| comm.handle().owner())
     }
 
     fn running(&self) -> Option<Request> {
@@ -53,8 +59,12 @@ impl RequestHandle {
         }
     }
 
+    fn find_object(self) -> Option<Ref<RequestObject>> {
+        if self.plain().is_some() { None } else { self.find() }
+    }
+
     /// The object of a request that must have one. `kind` says what was wanted.
-    pub fn object(self, kind: &'static str) -> Result<&'static Object<RequestObject>> {
+    pub fn object(self, kind: &'static str) -> Result<Ref<RequestObject>> {
         ensure!(self.plain().is_none(), MPI_ERR_REQUEST, "request {:#x} is not {kind}", self.bits());
         self.get()
     }
@@ -75,12 +85,12 @@ impl Ptr<RequestHandle> {
     }
 
     /// Stores a handle to an inactive request, for which `MPI_Start` calls `start`.
-    pub fn set_persistent<K: Kind>(
+    pub fn set_persistent(
         self,
-        owner: Handle<K>,
+        comm: CommHandle,
         start: impl Fn() -> Result<Request> + Send + Sync + 'static,
     ) -> Result<()> {
-        self.create(RequestObject::new(owner.owner(), Role::Persistent(Box::new(start))))
+        self.create(RequestObject::new(comm, Role::Persistent(Box::new(start)))?)
     }
 }
 
@@ -95,7 +105,7 @@ pub fn start(request: Ptr<RequestHandle>) -> Result<()> {
         }
         _ => Err(error!(MPI_ERR_REQUEST, "request {:#x} is active already", handle.bits())),
     };
-    object.running.store(started.map_err(|error| error.on(object.owner))?.to_bits(), Relaxed);
+    object.running.store(started.map_err(|error| error.on(object.owner()))?.to_bits(), Relaxed);
     Ok(())
 }
 
@@ -113,7 +123,7 @@ fn open(handle: RequestHandle) -> Result<Option<Request>> {
 
 pub fn cancel(request: Ptr<RequestHandle>) -> Result<()> {
     let handle = request.get()?;
-    match (open(handle)?, handle.find().map(|object| &object.role)) {
+    match (open(handle)?, handle.find_object().as_ref().map(|object| &object.role)) {
         (_, Some(Role::Generalised(generalised))) => return generalised.cancel(),
         (Some(running), _) => runtime()?.cancel(running),
         (None, _) => {}
@@ -127,7 +137,7 @@ pub fn request_free(request: Ptr<RequestHandle>) -> Result<()> {
         runtime()?.detach(running);
     }
     request.set(MPI_REQUEST_NULL)?;
-    match handle.find().map(|object| &object.role) {
+    match handle.find_object().as_ref().map(|object| &object.role) {
         Some(Role::Generalised(_)) => generalised::give_up(handle),
         Some(_) => handle.release(),
         None => Ok(()),

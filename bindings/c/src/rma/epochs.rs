@@ -1,21 +1,17 @@
 //! Synchronising windows.
 
+use super::WinObject;
 use crate::prelude::*;
-use tramline_runtime::{LockKind, Window};
-
-#[inline(always)]
-fn window(win: WinHandle) -> Result<&'static Window> {
-    Ok(&win.get()?.window)
-}
+use tramline_runtime::LockKind;
 
 /// The window of a call that may end an epoch.
-fn changing(win: WinHandle) -> Result<&'static Window> {
+fn changing(win: WinHandle) -> Result<Ref<WinObject>> {
     super::aims::forget();
-    window(win)
+    win.get()
 }
 
 /// The window of a call that takes an assertion. One that does not apply to the call is harmless.
-fn asserting(win: WinHandle, assertion: c_int) -> Result<&'static Window> {
+fn asserting(win: WinHandle, assertion: c_int) -> Result<Ref<WinObject>> {
     let known =
         MPI_MODE_NOCHECK | MPI_MODE_NOSTORE | MPI_MODE_NOPUT | MPI_MODE_NOPRECEDE | MPI_MODE_NOSUCCEED;
     ensure!(
@@ -27,28 +23,28 @@ fn asserting(win: WinHandle, assertion: c_int) -> Result<&'static Window> {
 }
 
 pub fn win_fence(assertion: c_int, win: WinHandle) -> Result<()> {
-    Ok(asserting(win, assertion)?.fence_now(assertion & MPI_MODE_NOSUCCEED == 0)?)
+    Ok(asserting(win, assertion)?.window.fence_now(assertion & MPI_MODE_NOSUCCEED == 0)?)
 }
 
 pub fn win_post(group: GroupHandle, assertion: c_int, win: WinHandle) -> Result<()> {
-    Ok(asserting(win, assertion)?.post(group.get()?)?)
+    Ok(asserting(win, assertion)?.window.post(&*group.get()?)?)
 }
 
 pub fn win_start(group: GroupHandle, assertion: c_int, win: WinHandle) -> Result<()> {
-    Ok(asserting(win, assertion)?.start(group.get()?)?)
+    Ok(asserting(win, assertion)?.window.start(&*group.get()?)?)
 }
 
 pub fn win_complete(win: WinHandle) -> Result<()> {
-    Ok(changing(win)?.complete()?)
+    Ok(changing(win)?.window.complete()?)
 }
 
 pub fn win_wait(win: WinHandle) -> Result<()> {
-    Ok(window(win)?.wait(true).map(drop)?)
+    Ok(win.get()?.window.wait(true).map(drop)?)
 }
 
 pub fn win_test(win: WinHandle, flag: Ptr<c_int>) -> Result<()> {
     flag.checked()?;
-    flag.set_flag(window(win)?.wait(false)?)
+    flag.set_flag(win.get()?.window.wait(false)?)
 }
 
 pub fn win_lock(kind: c_int, rank: i32, assertion: c_int, win: WinHandle) -> Result<()> {
@@ -57,39 +53,39 @@ pub fn win_lock(kind: c_int, rank: i32, assertion: c_int, win: WinHandle) -> Res
         MPI_LOCK_EXCLUSIVE => LockKind::Exclusive,
         _ => fail!(MPI_ERR_LOCKTYPE, "lock type {kind} is neither MPI_LOCK_SHARED nor MPI_LOCK_EXCLUSIVE"),
     };
-    Ok(asserting(win, assertion)?.lock(kind, rank, assertion & MPI_MODE_NOCHECK != 0)?)
+    Ok(asserting(win, assertion)?.window.lock(kind, rank, assertion & MPI_MODE_NOCHECK != 0)?)
 }
 
 pub fn win_unlock(rank: i32, win: WinHandle) -> Result<()> {
-    Ok(changing(win)?.unlock(rank)?)
+    Ok(changing(win)?.window.unlock(rank)?)
 }
 
 pub fn win_lock_all(assertion: c_int, win: WinHandle) -> Result<()> {
-    Ok(asserting(win, assertion)?.lock_all(assertion & MPI_MODE_NOCHECK != 0)?)
+    Ok(asserting(win, assertion)?.window.lock_all(assertion & MPI_MODE_NOCHECK != 0)?)
 }
 
 pub fn win_unlock_all(win: WinHandle) -> Result<()> {
-    Ok(changing(win)?.unlock_all()?)
+    Ok(changing(win)?.window.unlock_all()?)
 }
 
 #[inline(always)]
 pub fn win_flush(rank: i32, win: WinHandle) -> Result<()> {
-    Ok(window(win)?.flush(rank, false)?)
+    Ok(win.get()?.window.flush(rank, false)?)
 }
 
 #[inline(always)]
 pub fn win_flush_local(rank: i32, win: WinHandle) -> Result<()> {
-    Ok(window(win)?.flush(rank, true)?)
+    Ok(win.get()?.window.flush(rank, true)?)
 }
 
 pub fn win_flush_all(win: WinHandle) -> Result<()> {
-    Ok(window(win)?.flush_all(false)?)
+    Ok(win.get()?.window.flush_all(false)?)
 }
 
 pub fn win_flush_local_all(win: WinHandle) -> Result<()> {
-    Ok(window(win)?.flush_all(true)?)
+    Ok(win.get()?.window.flush_all(true)?)
 }
 
 pub fn win_sync(win: WinHandle) -> Result<()> {
-    window(win).map(Window::sync)
+    win.get().map(|object| object.window.sync())
 }

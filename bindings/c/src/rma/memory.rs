@@ -14,7 +14,8 @@ pub fn alloc_mem(size: Count, info: InfoHandle, out: Ptr<Address>) -> Result<()>
         hints.get("mpi_minimum_memory_alignment").and_then(|text| str::from_utf8(text).ok()?.parse().ok());
     let align = asked.filter(|align: &usize| align.is_power_of_two()).unwrap_or(1).max(64);
     out.checked()?;
-    if let Some(start) = runtime().ok().filter(|_| align <= 4096).and_then(|runtime| runtime.allocate(size)) {
+    let may_share = align <= 4096 && !tramline_runtime::is_fork_child();
+    if let Some(start) = runtime().ok().filter(|_| may_share).and_then(|runtime| runtime.allocate(size)) {
         return out.set(start);
     }
     let block = Layout::from_size_align(size.max(1), align).ok().map(|layout| {

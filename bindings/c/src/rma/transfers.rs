@@ -1,17 +1,17 @@
 //! Puts, gets and atomic updates. In each `unsafe` call, the program keeps its buffers until the operation
 //! is complete.
 
-use crate::datatype::{plain_element, plain_run};
+use crate::datatype::{plain_element, plain_run, stage};
 use crate::op::OpObject;
 use crate::prelude::*;
-use tramline_datatype::{Buf, Element, Op};
+use tramline_datatype::{Buf, Datatype, Element, Op};
 use tramline_runtime::Place;
 
 type Type = DatatypeHandle;
 
 #[inline(always)]
-fn place(rank: i32, displacement: Count, items: Count, ty: Type) -> Result<Place<'static>> {
-    Ok(Place { rank, displacement: displacement as isize, count: count(items)?, layout: ty.committed()? })
+fn place(rank: i32, displacement: Count, items: Count, layout: &Datatype) -> Result<Place<'_>> {
+    Ok(Place { rank, displacement: displacement as isize, count: count(items)?, layout })
 }
 
 /// A put or a get. The usual one has the same predefined items at both ends.
@@ -53,8 +53,8 @@ fn any_transfer<const PUT: bool>(
     their_ty: Type,
     win: WinHandle,
 ) -> Result<()> {
-    let (window, origin, place) =
-        (&win.get()?.window, buffer(at, items, ty)?, place(rank, disp, their_items, their_ty)?);
+    let (window, origin, layout) = (&win.get()?.window, buffer(at, items, ty)?, their_ty.committed()?);
+    let place = place(rank, disp, their_items, &layout)?;
     // SAFETY: see the module.
     Ok(unsafe { if PUT { window.put(&origin, place) } else { window.get(&origin, place) } }?)
 }
@@ -111,6 +111,9 @@ fn try_update(
         return false;
     };
     let OpObject::Predefined(op) = **op else { return false };
+    if old.map_or(op == Op::NoOp, |old| old.addr().abs_diff(at.addr()) < len && op != Op::NoOp) {
+        return false;
+    }
     super::aims::remember(win, &object.window, rank);
     let (operand, fetched) = (Buf::bytes(at, len), old.map(|old| Buf::bytes(old, len)));
     old.is_none_or(|old| plain_run(old, items, ty).is_some())
@@ -132,8 +135,9 @@ pub fn accumulate(
     if (items, ty) == (their_items, their_ty) && try_update(at, None, (items, ty), (rank, disp), op, win) {
         return Ok(());
     }
-    let (window, op, place) =
-        (&win.get()?.window, predefined(op)?, place(rank, disp, their_items, their_ty)?);
+    let (window, op, layout) = (&win.get()?.window, predefined(op)?, their_ty.committed()?);
+    let place = place(rank, disp, their_items, &layout)?;
+    ensure!(op != Op::NoOp, MPI_ERR_OP, "MPI_NO_OP is only for calls that fetch, such as MPI_Get_accumulate");
     // SAFETY: see the module.
     Ok(unsafe { window.accumulate(&operand(at, items, ty, their_ty, op)?, None, place, op) }?)
 }
@@ -157,12 +161,19 @@ pub fn get_accumulate(
     if is_alike && try_update(at, Some(old_at), (items, ty), (rank, disp), op, win) {
         return Ok(());
     }
-    let (window, op, place) =
-        (&win.get()?.window, predefined(op)?, place(rank, disp, their_items, their_ty)?);
+    let (window, op, layout) = (&win.get()?.window, predefined(op)?, their_ty.committed()?);
+    let place = place(rank, disp, their_items, &layout)?;
     super::aims::remember(win, window, rank);
-    let (operand, old) = (operand(at, items, ty, their_ty, op)?, buffer(old_at, old_items, old_ty)?);
-    // SAFETY: see the module.
-    Ok(unsafe { window.accumulate(&operand, Some(&old), place, op) }?)
+    let (mut operand, old) = (operand(at, items, ty, their_ty, op)?, buffer(old_at, old_items, old_ty)?);
+    // SAFETY: see the module. A copy of the operand is kept until the update is over.
+    unsafe {
+        let copy = stage(&mut operand, &old)?;
+        window.accumulate(&operand, Some(&old), place, op)?;
+        if copy.is_some() {
+            window.comm().runtime().wait(window.request(rank, 0)?)?;
+        }
+    }
+    Ok(())
 }
 
 pub fn fetch_and_op(
@@ -177,6 +188,25 @@ pub fn fetch_and_op(
     get_accumulate(at, 1, ty, old_at, 1, ty, rank, disp, 1, ty, op, win)
 }
 
+/// Whether MPI allows compare-and-swap on the element. Equal reals may differ in their bits.
+#[inline(always)]
+pub fn is_comparable(element: Element) -> bool {
+    use Element::*;
+    !matches!(
+        element,
+        F16 | BF16
+            | F32
+            | F64
+            | F128
+            | LongDouble
+            | ComplexF16
+            | ComplexF32
+            | ComplexF64
+            | ComplexF128
+            | ComplexLongDouble
+    )
+}
+
 pub fn compare_and_swap(
     new: Address,
     expected: Address,
@@ -186,7 +216,13 @@ pub fn compare_and_swap(
     disp: Count,
     win: WinHandle,
 ) -> Result<()> {
-    let (window, place) = (&win.get()?.window, place(rank, disp, 1, ty)?);
+    let (window, layout) = (&win.get()?.window, ty.committed()?);
+    let place = place(rank, disp, 1, &layout)?;
+    ensure!(
+        layout.element().is_none_or(is_comparable),
+        MPI_ERR_TYPE,
+        "compare-and-swap takes no real or complex type; use an integer type of the same size"
+    );
     [new, expected, old].into_iter().try_for_each(|at| buffer(at, 1, ty).map(drop))?;
     super::aims::remember(win, window, rank);
     // SAFETY: see the module.

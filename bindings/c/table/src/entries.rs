@@ -47,6 +47,11 @@ fn argument(parameter: &Parameter) -> String {
     }
 }
 
+/// Whether the function ends the object that its first parameter points to.
+fn frees(function: &Function) -> bool {
+    ["_free", "_close", "_finalize", "_disconnect"].iter().any(|end| function.name.ends_with(end))
+}
+
 /// An expression for the object whose error handler gets the function's errors.
 fn owner(function: &Function) -> String {
     let owners: &[&str] = if function.name.starts_with("File_") {
@@ -54,8 +59,7 @@ fn owner(function: &Function) -> String {
     } else {
         &["Comm", "Win", "Session", "Errhandler"]
     };
-    let frees =
-        ["_free", "_close", "_finalize", "_disconnect"].iter().any(|end| function.name.ends_with(end));
+    let frees = frees(function);
     let candidate = |ty| function.parameters.iter().find(|p| p.ty == ty && p.depth() == usize::from(frees));
     match owners.iter().find_map(|&ty| candidate(ty)) {
         Some(p) if !frees => format!("r#{}.owner()", p.name()),
@@ -84,6 +88,28 @@ fn call(function: &Function, path: &str) -> String {
     format!("{path}({})", arguments.join(", "))
 }
 
+/// [`call`] behind the gate, unless the function is local.
+fn gated(function: &Function, path: &str) -> String {
+    let call = call(function, path);
+    if function.local {
+        return call;
+    }
+    // Destructors free communicators after `MPI_Finalize`, which needs no other rank.
+    let is_comm_free = frees(function) && function.name.starts_with("Comm_");
+    let admit = format!("gate::admit({})", if is_comm_free { "Owner::NONE".into() } else { owner(function) });
+    let checked = format!("if !gate::is_open() && let Err(e) = {admit} {{ Err(e) }} else {{ {call} }}");
+    if !frees(function) {
+        return checked;
+    }
+    let handle = argument(&function.parameters[0]);
+    format!("if tramline_runtime::is_fork_child() {{ gate::disown({handle}) }} else {checked}")
+}
+
+/// An expression that ends the process if `expression` panics.
+fn guarded(expression: &str) -> String {
+    format!("{{ let guard = AbortOnPanic; let value = {{ {expression} }}; std::mem::forget(guard); value }}")
+}
+
 fn entry(function: &Function) -> String {
     let name = &function.name;
     let raise = |error: &str| format!("raise({error}, \"MPI_{name}\", {})", owner(function));
@@ -91,8 +117,12 @@ fn entry(function: &Function) -> String {
         (Ok(path), Some(_)) => call(function, path),
         (Ok(path), None) => {
             let outcome =
-                format!("match {} {{ Ok(()) => 0, Err(e) => {} }}", call(function, path), raise("e"));
-            format!("tramline_runtime::note_call(&\"MPI_{name}\"); {outcome}")
+                format!("match {} {{ Ok(()) => 0, Err(e) => {} }}", gated(function, path), raise("e"));
+            // If another thread frees the communicator meanwhile, an error must still find its handler.
+            let comm =
+                function.parameters.iter().find(|p| p.ty == "Comm" && p.depth() == 0 && !function.local);
+            let pin = comm.map(|p| format!("let _pin = Pin::of_cookie(r#{}.cookie());", p.name()));
+            format!("tramline_runtime::note_call(&\"MPI_{name}\"); {} {outcome}", pin.unwrap_or_default())
         }
         (Err(reason), None) => raise(&format!("unsupported({reason:?})")),
         (Err(_), Some(_)) => "unsafe { std::mem::zeroed() }".into(),
@@ -100,15 +130,18 @@ fn entry(function: &Function) -> String {
     let list: Vec<_> =
         function.parameters.iter().map(|p| format!("r#{}: {}", p.name(), rust_type(p))).collect();
     let (list, returns) = (list.join(", "), scalar(function.returns.unwrap_or("int")));
-    let signature = |prefix| format!("unsafe extern \"C\" fn {prefix}_{name}({list}) -> {returns}");
+    let signature = |prefix| format!("unsafe extern \"C-unwind\" fn {prefix}_{name}({list}) -> {returns}");
     // The rest has the same signature, so that the entry point can jump to it.
     let names: Vec<_> = function.parameters.iter().map(|p| format!("r#{}", p.name())).collect();
     let (rest, body) = function.quick.iter().zip(["REST", "LAST"]).rev().fold(
-        (String::new(), body),
+        (String::new(), guarded(&body)),
         |(rest, body), (quick, tier)| {
-            let quick = call(function, &format!("crate::quick::{quick}"));
+            let quick = guarded(&call(function, &format!("crate::quick::{quick}")));
             let rest = format!("{rest}#[inline(never)] {} {{ unsafe {{ {body} }} }}\n", signature(tier));
-            (rest, format!("if {quick} {{ 0 }} else {{ {tier}_{name}({}) }}", names.join(", ")))
+            (
+                rest,
+                format!("let done = {quick}; if done {{ 0 }} else {{ {tier}_{name}({}) }}", names.join(", ")),
+            )
         },
     );
     let export = |prefix| format!("#[unsafe(no_mangle)] {} {{ unsafe {{ {body} }} }}\n", signature(prefix));

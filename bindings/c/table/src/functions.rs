@@ -35,6 +35,8 @@ pub struct Function {
     pub returns: Option<&'static str>,
     pub form: Option<Form>,
     pub extra: bool,
+    /// Whether it needs neither another rank nor the engine.
+    pub local: bool,
     /// The functions in `quick` that are tried first, in order.
     pub quick: Vec<String>,
     /// The path of the Rust function, or why there is none.
@@ -69,7 +71,7 @@ impl Function {
         let (name, (list, tail)) = parts.unwrap_or_else(|| panic!("cannot read `{line}`"));
         let list = list.split(',').map(str::trim).filter(|text| !["", "..."].contains(text));
         let (mut returns, mut form, mut extra, mut rust_name) = (None, None, false, None);
-        let mut quick = Vec::new();
+        let (mut quick, mut local) = (Vec::new(), false);
         let mut words = tail.split_whitespace();
         while let Some(word) = words.next() {
             match word {
@@ -78,6 +80,7 @@ impl Function {
                 "forms" => form = Some(Form::Blocking),
                 "quick" => quick.push(name.to_lowercase()),
                 "again" => quick.push(name.to_lowercase() + "_again"),
+                "local" => local = true,
                 "extra" => extra = true,
                 _ => panic!("cannot read `{word}` in `{line}`"),
             }
@@ -90,6 +93,7 @@ impl Function {
             returns,
             form,
             extra,
+            local,
             quick,
             implementation: module.map(|module| format!("crate::{module}::{rust_name}")),
         }
@@ -137,16 +141,19 @@ impl Function {
 
 fn chapter(table: &'static str) -> Chapter {
     let mut chapter = Chapter { title: "", functions: Vec::new() };
-    let mut module = Err("");
+    let (mut module, mut local) = (Err(""), false);
     for line in rows(table) {
         if let Some(title) = line.strip_prefix("title ") {
             chapter.title = title;
         } else if let Some(reason) = line.strip_prefix("[-] ") {
             module = Err(reason);
         } else if line.starts_with('[') {
-            module = Ok(line.trim_matches(['[', ']']));
+            local = line.ends_with("] local");
+            module = Ok(line.trim_end_matches(" local").trim_matches(['[', ']']));
         } else {
-            let forms = Function::parse(line, module).forms();
+            let mut function = Function::parse(line, module);
+            function.local |= local;
+            let forms = function.forms();
             chapter.functions.extend(forms.into_iter().flat_map(Function::widths));
         }
     }

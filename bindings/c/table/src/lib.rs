@@ -19,6 +19,8 @@
 //! In `= rust_name::<LARGE>`, the constant says whether the large-count form was called.
 //! The flag `quick` first tries the function of the same name in the module `quick`, and `again` then
 //! the one whose name ends with `_again`.
+//! The flag `local`, on a function or after its module, marks one that never communicates: it skips the
+//! module `gate`, and so works in a child of `fork`.
 //! The flag `extra` marks a name that is outside the standard ABI.
 
 mod constants;

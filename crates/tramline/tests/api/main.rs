@@ -1,6 +1,7 @@
 //! The API as a user's tests would call it.
 
 mod collectives;
+mod forks;
 mod futures;
 mod launching;
 mod messages;
