@@ -14,5 +14,6 @@ int main(void) {
         is_over = !access("go", F_OK);
         MPI_Allreduce(MPI_IN_PLACE, &is_over, 1, MPI_INT, MPI_LOR, WORLD);
     }
+    if (rank == 0) puts("finished");
     return finish();
 }

@@ -214,7 +214,14 @@ impl Agent {
                 }
                 self.deadline.get_or_insert_with(|| Instant::now() + LINGER);
             }
-            if self.head.is_closed() || self.head.is_silent() || has_passed(self.deadline) {
+            if self.head.is_silent() {
+                // A head that comes back must not take the ranks' end for a success.
+                let message =
+                    "ended its ranks, since the launcher was silent for TRAMLINE_PEER_TIMEOUT".into();
+                self.fail(None, Cause::Launcher { status: 1, message });
+                return Ok(());
+            }
+            if self.head.is_closed() || has_passed(self.deadline) {
                 return Ok(());
             }
             self.beat();
