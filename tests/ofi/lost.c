@@ -23,6 +23,9 @@ int main(int argc, char **argv) {
         FAIL("a message came that was never sent");
     }
     CHECK_EQ(MPI_Recv(&pid, 1, MPI_INT, 1, 0, WORLD, MPI_STATUS_IGNORE), MPI_SUCCESS);
+    /* However this process ends, the agent goes on. */
+    snprintf(text, sizeof text, "cat; kill -CONT %d", getppid());
+    CHECK(popen(text, "w"));
     CHECK(!kill(getppid(), SIGSTOP) && !kill(pid, SIGSTOP));
     /* The signal takes a moment to reach all of its threads, so what it still answers is repeated. */
     do {

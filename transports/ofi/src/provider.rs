@@ -310,7 +310,9 @@ impl Provider for Ofi {
         let mut busy = !completions.is_empty();
         completions.drain(..).for_each(|completion| self.complete(completion, sink));
         self.completions = completions;
-        if let Err(code) = health {
+        if let Err(code) = health
+            && !self.endpoint.is_closed()
+        {
             (0..self.peers.len() as Rank).for_each(|rank| {
                 self.condemn(rank, Evidence::Silent, format!("the endpoint failed: {code}"))
             });
@@ -335,6 +337,9 @@ impl Provider for Ofi {
         self.clock_poll = 0;
         if self.has_news || self.has_burst || !self.transfers.ended.is_empty() {
             return Armed::Ready;
+        }
+        if self.endpoint.is_closed() && self.losses.is_empty() {
+            return Armed::Sleep(None);
         }
         // After an error they stay unposted, and `poll` reports it.
         let _ = self.post_receives();

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use tramline_ofi::{Config, Ofi, open};
-use tramline_transport::{Access, Error, Provider, Rank, RemoteMemory, Sink, Transfer};
+use tramline_transport::{Access, Armed, Error, Provider, Rank, RemoteMemory, Sink, Transfer};
 
 const TIMEOUT: Duration = Duration::from_millis(500);
 const LEN: usize = 1 << 16;
@@ -116,6 +116,7 @@ fn a_lost_peers_write_does_not_land() {
         unsafe { pair.ranks[1].write(pair.transfers[1], None) };
         pair.run_for(2, TIMEOUT);
         assert!(pair.first_buffer_holds(0));
+        assert_eq!(pair.ranks[0].arm(), Armed::Sleep(None));
     });
 }
 

@@ -377,6 +377,7 @@ impl<T: Copy> Endpoint<T> {
     /// Lets libfabric work, and adds a batch of completions to `found`.
     #[inline]
     pub fn progress(&mut self, found: &mut Vec<Completion<T>>) -> Result<(), Code> {
+        self.object()?;
         let queue = self.queue.raw;
         // SAFETY: libfabric fills as many entries as it counts, and a context that it hands back is one
         // that we gave it and have kept in place.
@@ -417,6 +418,8 @@ impl<T: Copy> Endpoint<T> {
 
     /// Arms the descriptor. [`Code::AGAIN`] means that there is work already.
     pub fn arm(&mut self) -> Result<usize, Code> {
+        // The queue of `tcp;ofi_rxm` still points into an endpoint that is closed.
+        self.object()?;
         let (fabric, mut queue) = (self.fabric.raw, self.queue.fid());
         // SAFETY: both are open.
         Code::check(unsafe { ((*(*fabric).ops).trywait)(fabric, &mut queue, 1) } as isize)
