@@ -2,7 +2,7 @@
 
 use crate::Runtime;
 
-/// A larger block may be meant to stay mostly untouched, and shared memory is committed at once.
+/// A `fork` copies what was written of each block, so a larger one comes from the heap.
 const LARGEST: usize = 256 << 20;
 
 impl Runtime {

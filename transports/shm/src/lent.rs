@@ -111,9 +111,12 @@ thread_local! {
 extern "C" fn before_fork() {
     let loans = loans();
     let copy = |block: &Block| {
-        // SAFETY: both mappings have that length.
-        Mapping::private(block.len)
-            .inspect(|copy| unsafe { copy.start().copy_from(block.start(), block.len) })
+        Mapping::private(block.len).inspect(|copy| {
+            for part in block.node.segment.touched(block.offset(), block.len) {
+                // SAFETY: the part lies within the block, and the copy has the block's length.
+                unsafe { copy.start().add(part.start).copy_from(block.start().add(part.start), part.len()) };
+            }
+        })
     };
     let copies = loans.blocks.values().map(copy).collect();
     let _ = FORKING.try_with(|forking| forking.set(Some((loans, copies))));

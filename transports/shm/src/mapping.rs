@@ -1,6 +1,7 @@
 //! An owned mapping of memory.
 
 use std::io;
+use std::ops::Range;
 use std::os::fd::BorrowedFd;
 use std::ptr::{NonNull, null_mut};
 
@@ -49,10 +50,11 @@ impl Mapping {
         Ok(())
     }
 
-    /// Enters the pages into the page table together, which is far cheaper than a write fault for each.
-    pub(crate) fn populate(&self) {
-        // SAFETY: the range is this mapping's, and the advice changes no contents. Linux 5.14 and later know it.
-        let _ = unsafe { madvise(self.start().cast(), self.len, Advice::LinuxPopulateRead) };
+    /// Enters the pages of `part` into the page table together, which is far cheaper than a write fault for each.
+    pub(crate) fn populate(&self, part: Range<usize>) {
+        let start = self.start().wrapping_add(part.start);
+        // SAFETY: the advice changes no contents. Linux 5.14 and later know it.
+        let _ = unsafe { madvise(start.cast(), part.len(), Advice::LinuxPopulateRead) };
     }
 
     /// The first byte, on a page boundary.

@@ -2,7 +2,7 @@
 
 use std::io::{self, IoSlice, IoSliceMut};
 use std::mem::MaybeUninit;
-use std::os::fd::{AsFd, OwnedFd};
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
 use std::os::linux::net::SocketAddrExt;
 use std::os::unix::fs::MetadataExt;
 use std::os::unix::net::{SocketAddr, UnixDatagram, UnixListener, UnixStream};
@@ -12,7 +12,7 @@ use bytemuck::{Pod, Zeroable};
 use rustix::net::{
     self, RecvAncillaryBuffer, RecvAncillaryMessage, SendAncillaryBuffer, SendAncillaryMessage,
 };
-use rustix::process::{geteuid, getpid};
+use rustix::process::{PTracer, Pid, geteuid, getpid, set_ptracer};
 use tramline_transport::{Error, Rank};
 
 use crate::Shm;
@@ -54,7 +54,31 @@ fn address(name: u64, purpose: &str) -> io::Result<SocketAddr> {
 }
 
 fn is_ours(stream: &UnixStream) -> io::Result<bool> {
-    Ok(net::sockopt::socket_peercred(stream)?.uid == geteuid())
+    Ok(peer_credentials(stream.as_fd())?.uid == geteuid().as_raw())
+}
+
+/// Who is at the other end of a Unix socket. The process is zero if it is outside this one's PID namespace, which
+/// rustix's type cannot hold.
+fn peer_credentials(socket: BorrowedFd<'_>) -> io::Result<libc::ucred> {
+    let mut peer = libc::ucred { pid: 0, uid: 0, gid: 0 };
+    let (out, mut len) = ((&raw mut peer).cast(), size_of::<libc::ucred>() as libc::socklen_t);
+    // SAFETY: the kernel writes at most `len` bytes, which is the size of `peer`.
+    match unsafe { libc::getsockopt(socket.as_raw_fd(), libc::SOL_SOCKET, libc::SO_PEERCRED, out, &mut len) }
+    {
+        0 => Ok(peer),
+        _ => Err(io::Error::last_os_error()),
+    }
+}
+
+/// Lets the job's other processes on this host copy to and from this one. `launcher` is the socket to the process
+/// that started them all.
+///
+/// Under Yama only a process's ancestors may do that, unless it names another process, whose descendants then may
+/// too. Without Yama the call fails, and nothing is needed.
+pub fn admit_job(launcher: BorrowedFd<'_>) {
+    if let Some(process) = peer_credentials(launcher).ok().and_then(|peer| Pid::from_raw(peer.pid)) {
+        let _ = set_ptracer(PTracer::ProcessID(process));
+    }
 }
 
 fn explain(error: io::Error) -> Error {
@@ -112,11 +136,6 @@ impl Lobby {
         let file = if me == 0 { self.hand_out(cards.len() - 1)? } else { fetch(cards[0].name)? };
         let asymmetric = !crowded && cards.iter().all(|card| card.asymmetric != 0);
         let fences = if asymmetric { Fences::Asymmetric } else { Fences::Symmetric };
-        if self.card.name_at != 0 {
-            // Under Yama only ancestors may copy from a process. This restores the usual rule, that the
-            // same user may; without Yama the call fails and nothing is needed.
-            let _ = rustix::process::set_ptracer(rustix::process::PTracer::Any);
-        }
         let node = Node {
             segment: Segment::map(file, cards.len(), fences)?,
             me,

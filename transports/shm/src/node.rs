@@ -81,10 +81,7 @@ impl Node {
 
     /// A range of the file, with no memory yet.
     fn claim(&self, len: usize) -> io::Result<u64> {
-        let memory = rustix::system::sysinfo();
-        if len as u64 / u64::from(memory.mem_unit) > memory.totalram + memory.totalswap {
-            return Err(io::ErrorKind::OutOfMemory.into());
-        }
+        check_fits_in_memory(len)?;
         // Offsets are never used twice, so a peer's stale mapping cannot reach a later block.
         let (heap_at, cursor) = (self.segment.heap_at, self.segment.heap_cursor());
         // A refusal must not use up the offsets that a smaller block could have.
@@ -116,6 +113,17 @@ impl Node {
         let block = Block { map: self.map(offset, len)?, offset, len, node: self.clone() };
         self.segment.back(offset, len).map(|()| block)
     }
+}
+
+/// Fails if `len` bytes are more than the machine's memory and swap together.
+pub fn check_fits_in_memory(len: usize) -> io::Result<()> {
+    let memory = rustix::system::sysinfo();
+    let total = (memory.totalram + memory.totalswap) * u64::from(memory.mem_unit);
+    if len as u64 > total {
+        let cause = format!("{len} bytes are more than this host's memory and swap, which are {total} bytes");
+        return Err(io::Error::new(io::ErrorKind::OutOfMemory, cause));
+    }
+    Ok(())
 }
 
 fn whole_pages(len: usize) -> u64 {

@@ -1,47 +1,79 @@
-//! Asking for huge pages in the application's buffers.
+//! Putting the application's large buffers into huge pages.
+//!
+//! Only `MADV_COLLAPSE` (Linux 6.1) is used for that. It changes no flag of a mapping and splits none, as
+//! `MADV_HUGEPAGE` would, and it refuses where the application has said `MADV_NOHUGEPAGE`.
 
+use std::fs::File;
+use std::os::unix::fs::FileExt;
 use std::sync::LazyLock;
 
 pub const HUGE_PAGE: usize = 2 << 20;
 const PAGE: usize = 4096;
-/// Linux 6.1 and later.
 const MADV_COLLAPSE: libc::c_int = 25;
+/// How many huge pages one call makes, since each call also interrupts other processors.
+const BATCH: usize = 16;
 
 static ALLOWED: LazyLock<bool> = LazyLock::new(|| {
     let setting = std::fs::read_to_string("/sys/kernel/mm/transparent_hugepage/enabled");
-    setting.is_ok_and(|setting| !setting.contains("[never]")) && rustix::param::page_size() == PAGE
+    setting.is_ok_and(|setting| !setting.contains("[never]"))
+        && rustix::param::page_size() == PAGE
+        // A kernel that knows the advice accepts it for an empty range.
+        && advise(0, 0, MADV_COLLAPSE)
 });
 
-/// How many pages of the huge page at `block` are in memory; `None` if it is not all mapped.
-fn resident(block: usize) -> Option<usize> {
-    let mut pages = [0u8; HUGE_PAGE / PAGE];
-    // SAFETY: `mincore` writes at most a byte for each of those pages.
-    let mapped = unsafe { libc::mincore(block as *mut _, HUGE_PAGE, pages.as_mut_ptr()) } == 0;
-    mapped.then(|| pages.iter().filter(|&page| page & 1 != 0).count())
+/// Whether the page at `address` is mapped, but not in memory.
+fn is_absent(address: usize) -> bool {
+    let mut state = 0u8;
+    // SAFETY: `mincore` writes one byte for the one page.
+    unsafe { libc::mincore(address as *mut _, PAGE, &mut state) == 0 && state & 1 == 0 }
 }
 
-fn advise(start: usize, len: usize, advice: libc::c_int) {
+/// Whether every page of the huge page at `block` is in memory for this process alone. A page that was only ever
+/// read is not, and neither is one that a child of `fork` shares.
+fn is_owned(pagemap: &File, block: usize) -> bool {
+    const PRESENT_AND_EXCLUSIVE: u64 = 1 << 63 | 1 << 56;
+    let mut entries = [0u64; HUGE_PAGE / PAGE];
+    pagemap
+        .read_exact_at(bytemuck::cast_slice_mut(&mut entries), (block / PAGE * size_of::<u64>()) as u64)
+        .is_ok()
+        && entries.iter().all(|entry| entry & PRESENT_AND_EXCLUSIVE == PRESENT_AND_EXCLUSIVE)
+}
+
+fn advise(start: usize, len: usize, advice: libc::c_int) -> bool {
     // SAFETY: no advice that is given here changes any contents, and each may fail.
-    unsafe { libc::madvise(start as *mut _, len, advice) };
+    unsafe { libc::madvise(start as *mut _, len, advice) == 0 }
 }
 
-/// If the range is large and its pages do not exist yet, asks for huge ones: a fault then brings in 512 pages
-/// instead of one. All of it must be about to be written, or memory is wasted.
+/// If the range is large and its pages do not exist yet, makes huge ones where it covers them wholly. That spares
+/// 511 faults each. All of the range must be about to be written, or memory is wasted.
 #[inline]
 pub fn prepare_to_fill(start: usize, len: usize) {
     if len >= 2 * HUGE_PAGE {
-        let (first, end) = (start.next_multiple_of(HUGE_PAGE), (start + len) / HUGE_PAGE * HUGE_PAGE);
-        if *ALLOWED && resident(end - HUGE_PAGE) == Some(0) {
-            advise(first, end - first, libc::MADV_HUGEPAGE);
+        make_huge(start.next_multiple_of(HUGE_PAGE), (start + len) / HUGE_PAGE * HUGE_PAGE);
+    }
+}
+
+fn make_huge(start: usize, end: usize) {
+    if !*ALLOWED || !is_absent(end - PAGE) {
+        return;
+    }
+    for first in (start..end).step_by(BATCH * HUGE_PAGE) {
+        let len = (end - first).min(BATCH * HUGE_PAGE);
+        // The kernel collapses only where at least one page exists.
+        let mut blocks = (first..first + len).step_by(HUGE_PAGE);
+        if !(blocks.all(|block| advise(block, PAGE, libc::MADV_POPULATE_WRITE))
+            && advise(first, len, MADV_COLLAPSE))
+        {
+            return;
         }
     }
 }
 
-/// Moves the blocks that the range touches into huge pages, if they are wholly in memory. So the process does
-/// not grow.
+/// Moves the blocks that the range touches into huge pages, where that makes the process no larger.
 pub fn collapse(start: usize, len: usize) {
+    let Some(pagemap) = ALLOWED.then(|| File::open("/proc/self/pagemap").ok()).flatten() else { return };
     let blocks = (start / HUGE_PAGE..(start + len).div_ceil(HUGE_PAGE)).map(|block| block * HUGE_PAGE);
-    for block in blocks.filter(|&block| *ALLOWED && resident(block) == Some(HUGE_PAGE / PAGE)) {
+    for block in blocks.filter(|&block| is_owned(&pagemap, block)) {
         advise(block, HUGE_PAGE, MADV_COLLAPSE);
     }
 }

@@ -4,9 +4,11 @@
 //! heap. The file is sparse, so a channel costs memory only once it is used.
 
 use std::io;
+use std::ops::Range;
 use std::os::fd::{AsFd, OwnedFd};
+use std::sync::LazyLock;
 
-use rustix::fs::{FallocateFlags, MemfdFlags, fallocate, memfd_create};
+use rustix::fs::{FallocateFlags, MemfdFlags, SeekFrom, fallocate, memfd_create, seek};
 use rustix::io::Errno;
 use rustix::process::{Resource, getrlimit};
 
@@ -21,6 +23,10 @@ pub const MAX_FRAME: usize = 16 * 1024 + LINE - MARK;
 const APART: usize = 2 * LINE;
 /// Before a channel's ring: the reader's cursor, and the words of a joint copy.
 const CONTROL: usize = 2 * APART;
+
+static OVERCOMMITS: LazyLock<bool> = LazyLock::new(|| {
+    std::fs::read_to_string("/proc/sys/vm/overcommit_memory").is_ok_and(|mode| mode.trim() != "2")
+});
 
 pub struct Segment {
     pub file: OwnedFd,
@@ -70,10 +76,16 @@ impl Segment {
         Ok(segment)
     }
 
-    /// Commits memory to a range of the file, so that a shortage is an error now and not SIGBUS later.
+    /// Makes a range of the file safe to touch; `len` is at least one.
+    ///
+    /// Its pages come at first touch, like the heap's. But where the system does not overcommit, a shortage would
+    /// then be a SIGBUS, so there they are all committed now.
     pub fn back(&self, offset: u64, len: usize) -> io::Result<()> {
-        let (mut at, end, mut step) = (offset, offset + len as u64, len as u64);
+        let end = offset + len as u64;
         check_length(end)?;
+        // Committing the last byte lengthens the file. Unlike `ftruncate`, it never undoes what another rank did.
+        let mut at = if *OVERCOMMITS { end - 1 } else { offset };
+        let mut step = end - at;
         while at < end {
             match fallocate(&self.file, FallocateFlags::empty(), at, step.min(end - at)) {
                 Ok(()) => at += step,
@@ -83,6 +95,21 @@ impl Segment {
             }
         }
         Ok(())
+    }
+
+    /// The parts of `len` bytes at `offset` in the file that have been touched, counted from `offset`.
+    pub fn touched(&self, offset: u64, len: usize) -> impl Iterator<Item = Range<usize>> {
+        let (mut at, end) = (offset, offset + len as u64);
+        std::iter::from_fn(move || {
+            let start = match seek(&self.file, SeekFrom::Data(at)) {
+                Err(Errno::NXIO) => end,
+                found => found.unwrap_or(at),
+            };
+            (start < end).then(|| {
+                at = seek(&self.file, SeekFrom::Hole(start)).map_or(end, |hole| hole.min(end));
+                (start - offset) as usize..(at - offset) as usize
+            })
+        })
     }
 
     /// How many bytes of the heap were ever handed out.

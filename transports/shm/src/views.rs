@@ -20,7 +20,9 @@ impl Views {
             None => {
                 let mapping = node.map(share.offset, share.len as usize).ok()?;
                 if share.len <= MOST_POPULATED {
-                    mapping.populate();
+                    node.segment
+                        .touched(share.offset, share.len as usize)
+                        .for_each(|part| mapping.populate(part));
                 }
                 self.0.truncate(MOST - 1);
                 self.0.insert(0, (share, mapping));

@@ -211,8 +211,14 @@ impl Window {
         one_node: bool,
     ) -> Result<()> {
         let (runtime, me) = (self.comm.runtime().clone(), self.comm.rank());
-        let memory =
-            if sites[me].owner == me { Memory::new(&runtime, sites[me].block_len) } else { Ok(Memory::None) };
+        // Pages come at first touch, so only this check refuses a window that the node could never hold.
+        let blocks = sites.iter().enumerate().filter(|&(rank, site)| site.owner == rank && is_near(rank));
+        let fits = tramline_shm::check_fits_in_memory(
+            blocks.fold(0, |sum, (_, site)| site.block_len.saturating_add(sum)),
+        );
+        let memory = fits.and_then(|()| {
+            if sites[me].owner == me { Memory::new(&runtime, sites[me].block_len) } else { Ok(Memory::None) }
+        });
         let offset = memory.map(|memory| {
             self._memory = memory;
             if let Memory::Shared(block) = &self._memory { block.offset() } else { 0 }
