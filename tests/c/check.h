@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #define WORLD MPI_COMM_WORLD
 #define LENGTH(array) ((int)(sizeof(array) / sizeof *(array)))
@@ -105,6 +106,22 @@ static inline long status_bytes(const char *label) {
     fclose(status);
     CHECK(kib >= 0);
     return kib * KIB;
+}
+
+/* Sends standard error to a file, until `warnings` gives what was written to it. */
+static inline FILE *capture_warnings(int *saved) {
+    FILE *file = tmpfile();
+    CHECK(file && (*saved = dup(2)) >= 0 && dup2(fileno(file), 2) == 2);
+    return file;
+}
+
+static inline const char *warnings(FILE *file, int saved) {
+    static char text[4096];
+    ssize_t length = pread(fileno(file), text, sizeof text - 1, 0);
+    CHECK(dup2(saved, 2) == 2 && length >= 0);
+    close(saved), fclose(file);
+    text[length] = 0;
+    return text;
 }
 
 /* Has the providers connect and fill their pools, before memory is measured. */

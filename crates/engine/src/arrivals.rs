@@ -21,6 +21,10 @@ impl Core {
                 let peer = self.peers.get(peer);
                 (peer.credit, peer.starved) = (peer.credit + value as usize, 0);
             }
+            wire::STALLED => self.on_stalled(peer),
+            wire::FETCH => self.on_fetch(peer, value)?,
+            wire::UNREACHABLE => self.on_unreachable(value, rest)?,
+            wire::HELLO => {}
             wire::BATCH | wire::BATCH_ASKING => self.on_batch(peer, frame)?,
             wire::ANSWER | wire::LOCKED | wire::REFUSED => self.on_answer(peer, frame)?,
             _ => return Err(Malformed),
@@ -30,7 +34,10 @@ impl Core {
 
     #[cold]
     fn reject(&mut self, peer: Rank) {
-        self.lose(peer, "it sent a frame that breaks the protocol; do all ranks run one version?".into());
+        self.condemn(
+            peer,
+            Error("it sent a frame that breaks the protocol; do all ranks run one version?".into()),
+        );
     }
 }
 
@@ -60,7 +67,7 @@ impl Sink for Core {
     }
 
     fn failed(&mut self, peer: Rank, cause: Error) {
-        self.lose(peer, cause.0);
+        self.lose_and_report(peer, cause.0);
     }
 }
 
@@ -84,7 +91,7 @@ mod tests {
             1 => any::<u64>(),
         ];
         let value = prop_oneof![3 => Just(0u32), 2 => 0..4u32, 1 => 0..200u32];
-        (1..=15u32, value, prop::collection::vec(word, 0..16)).prop_map(|(kind, value, words)| {
+        (1..=wire::HELLO, value, prop::collection::vec(word, 0..16)).prop_map(|(kind, value, words)| {
             [bytemuck::bytes_of(&Note { kind, value }), bytemuck::cast_slice(&words)].concat()
         })
     }

@@ -7,8 +7,10 @@ use slab::Slab;
 use tramline_transport::{Limits, Provider, Rank};
 
 use crate::links::{Fabric, Links, Path};
+use crate::loss::LossReports;
 use crate::matching::{Posted, Unexpected};
 use crate::outbox::Out;
+use crate::overdraft::Stalls;
 use crate::peer::Peers;
 use crate::receive::Message;
 use crate::rendezvous::{Action, Chunk, Flight};
@@ -59,6 +61,8 @@ pub(crate) struct Core {
     /// How many more receives may bypass `poll`.
     pub shortcuts: u8,
     pub single_copy_from: usize,
+    pub stalls: Stalls,
+    pub reports: LossReports,
 }
 
 impl Engine {
@@ -89,6 +93,8 @@ impl Engine {
             stirred: false,
             shortcuts: 0,
             single_copy_from: config.single_copy_from,
+            stalls: Stalls::default(),
+            reports: LossReports::default(),
         };
         Engine { links, core, sleepers: Vec::new() }
     }
@@ -144,6 +150,7 @@ impl Engine {
         }
         self.core.posted = Posted::new();
         self.core.actions.clear();
+        self.core.reports = LossReports::default();
     }
 
     /// Opens a request that the caller will [`complete`](Engine::complete).
@@ -249,11 +256,11 @@ impl Engine {
         let Some(slot) = core.requests.active(request) else { return };
         let peer = slot.peer;
         match slot.stage {
-            Stage::Posted => core.posted.remove(slot.envelope, &request),
+            Stage::Posted => core.posted.remove(slot.envelope, request),
             Stage::Queued => {
-                let outbox = &mut core.peers.get(peer).outbox;
-                outbox
-                    .retain(|out| !matches!(out, Out::Message { request: queued, .. } if *queued == request));
+                if let Some(out) = core.peers.get(peer).outbox.get_mut(slot.position) {
+                    *out = Out::Cancelled;
+                }
             }
             Stage::Announced => {
                 core.peers.queue_note(peer, wire::WITHDRAW, request.to_bits());

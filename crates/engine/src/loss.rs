@@ -1,20 +1,58 @@
 //! Going on without a peer.
+//!
+//! A provider notices the loss only of peers that it talks to. The other ranks may wait for one that has given
+//! up, so a loss is reported to the whole job. Each rank passes a report on once, to the ranks 1, 2, 4 and so on
+//! ahead of it: a binomial graph, as in the revoke operation of ULFM.
 
-use tramline_transport::{Error, Rank};
+use std::task::Waker;
+
+use rustc_hash::FxHashMap;
+use tramline_transport::{Error, MIN_FRAME, Rank};
 
 use crate::engine::Core;
+use crate::links::Path;
+use crate::outbox::Out;
+use crate::rendezvous::Action;
 use crate::requests::Stage;
+use crate::wire::{self, Malformed, Note};
 use crate::{Engine, Envelope, Fault, Request};
 
 /// A dead peer's last frames are read by this many polls at most, however much the living send meanwhile.
 const LAST_POLLS: usize = 4096;
 
+/// The ranks that this one or another has lost contact with.
+#[derive(Default)]
+pub struct LossReports {
+    /// Each such rank and the cause, in the order of hearing.
+    reports: Vec<(Rank, String)>,
+    /// How many of them each neighbour has been sent.
+    sent: FxHashMap<Rank, usize>,
+    waker: Option<Waker>,
+}
+
+impl LossReports {
+    fn has(&self, rank: Rank) -> bool {
+        self.reports.iter().any(|report| report.0 == rank)
+    }
+}
+
 impl Engine {
+    /// Hands `waker` to [`Engine::take_woken`] whenever [`Engine::unreachable`] has grown.
+    pub fn watch_losses(&mut self, waker: Waker) {
+        self.core.reports.waker = Some(waker);
+    }
+
+    /// The ranks that any rank of the job has lost contact with, and why. One of them may be this rank, or one that
+    /// it can still reach.
+    pub fn unreachable(&self) -> &[(Rank, String)] {
+        &self.core.reports.reports
+    }
+
     /// Fails all that involves a peer that has died, after taking in what it had sent.
     pub fn lose(&mut self, peer: Rank, cause: String) {
         let _ = (0..LAST_POLLS).all(|_| self.poll());
         self.links.provider(self.core.peers.path(peer)).abandon(peer, &Error(cause.clone()));
-        self.core.lose(peer, cause);
+        self.core.cut_off(peer, Box::new(Fault::Lost { peer, cause }));
         self.poll();
     }
 
@@ -23,8 +61,9 @@ impl Engine {
         self.links.provider(self.core.peers.path(peer)).set_stopped(peer, is_stopped);
     }
 
-    /// The fault of a peer that is lost.
+    /// The fault of a peer that the caller waits for, if that is lost.
     pub fn loss(&mut self, peer: Rank) -> Option<Box<Fault>> {
+        self.core.peers.expect(peer);
         self.core.peers.loss(peer).map(|fault| Box::new(fault.clone()))
     }
 
@@ -46,12 +85,59 @@ impl Engine {
 }
 
 impl Core {
-    /// Fails all that involves `rank`, now and later.
+    /// Gives up a peer that its provider still takes for sound.
     #[cold]
-    pub fn lose(&mut self, rank: Rank, cause: String) {
-        self.cut_off(rank, Box::new(Fault::Lost { peer: rank, cause }));
+    pub(crate) fn condemn(&mut self, rank: Rank, cause: Error) {
+        // The peer may be writing to a buffer of a request that fails now. The provider stops that before the engine
+        // is unlocked. Within a node the peer writes only during a transfer, which keeps its request busy.
+        if let Path::Network(_) = self.peers.path(rank) {
+            self.actions.push_front(Action::Abandon(rank, cause.clone()));
+        }
+        self.lose_and_report(rank, cause.0);
     }
 
+    /// Fails all that involves `rank`, and tells the job.
+    #[cold]
+    pub(crate) fn lose_and_report(&mut self, rank: Rank, cause: String) {
+        if self.peers.get(rank).lost.is_none() {
+            let report = format!("rank {} lost contact with it: {cause}", self.rank);
+            self.cut_off(rank, Box::new(Fault::Lost { peer: rank, cause }));
+            self.report(rank, report);
+        }
+    }
+
+    pub(crate) fn on_unreachable(&mut self, rank: Rank, cause: &[u8]) -> Result<(), Malformed> {
+        if rank as usize >= self.peers.count() {
+            return Err(Malformed);
+        }
+        self.report(rank, String::from_utf8_lossy(cause).into());
+        Ok(())
+    }
+
+    fn report(&mut self, rank: Rank, cause: String) {
+        if !self.reports.has(rank) {
+            self.reports.reports.push((rank, cause));
+            self.requests.woken.extend(self.reports.waker.clone());
+        }
+        let (own, size) = (self.rank as usize, self.peers.count());
+        let ahead = |distance: usize| ((own + distance) % size) as Rank;
+        let is_sound = |&rank: &Rank| !self.reports.has(rank) && self.peers.loss(rank).is_none();
+        let distances = (0..size.next_power_of_two().ilog2()).map(|level| 1 << level);
+        let sound = distances.filter_map(|distance| (distance..size).map(ahead).find(is_sound));
+        // The next rank hears even if it is the one reported, since this rank may still reach it.
+        let neighbours: Vec<Rank> = sound.chain([ahead(1)]).filter(|&rank| rank != self.rank).collect();
+        for neighbour in neighbours {
+            let sent = self.reports.sent.insert(neighbour, self.reports.reports.len()).unwrap_or(0);
+            for (rank, cause) in &self.reports.reports[sent..] {
+                let note = Note { kind: wire::UNREACHABLE, value: *rank };
+                let mut frame = [bytemuck::bytes_of(&note), cause.as_bytes()].concat();
+                frame.truncate(MIN_FRAME);
+                self.peers.queue(neighbour, Out::Frame(frame));
+            }
+        }
+    }
+
+    /// Fails all that involves `rank`, now and later.
     pub(crate) fn cut_off(&mut self, rank: Rank, fault: Box<Fault>) {
         let peer = self.peers.get(rank);
         if peer.lost.is_some() {
@@ -59,6 +145,7 @@ impl Core {
         }
         (peer.lost, peer.credit, peer.partial) = (Some(fault.clone()), 0, None);
         peer.outbox.clear();
+        peer.fetched.clear();
         peer.streams.clear();
         self.stirred = true;
         self.drop_chunks_of(rank);
@@ -68,12 +155,79 @@ impl Core {
         for request in involved.map(|(request, _)| request).collect::<Vec<_>>() {
             let Some(slot) = self.requests.active(request) else { continue };
             if slot.stage == Stage::Posted {
-                self.posted.remove(slot.envelope, &request);
+                self.posted.remove(slot.envelope, request);
             }
             slot.fault = Some(fault.clone());
             if slot.busy == 0 {
                 self.finish_transfer(request);
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::os::fd::BorrowedFd;
+    use std::sync::Arc;
+    use std::sync::atomic::AtomicBool;
+    use std::sync::atomic::Ordering::Relaxed;
+
+    use tramline_datatype::Buf;
+    use tramline_transport::{Armed, Limits, Provider, Sink};
+
+    use super::*;
+    use crate::loopback::Loopback;
+    use crate::{Config, Fabric};
+
+    /// A network on which rank 1 sends nonsense until it is abandoned.
+    struct Babbler(Arc<AtomicBool>);
+
+    impl Provider for Babbler {
+        fn name(&self) -> &'static str {
+            "babbler"
+        }
+        fn limits(&self) -> Limits {
+            Loopback::new(1).limits()
+        }
+        fn card(&self) -> Vec<u8> {
+            Vec::new()
+        }
+        fn introduce(&mut self, _: Rank, _: &[u8]) -> Result<String, Error> {
+            Ok(String::new())
+        }
+        fn reserve(&mut self, _: Rank, _: usize) -> Option<&mut [u8]> {
+            None
+        }
+        fn commit(&mut self, _: Rank, _: usize) {}
+        fn poll(&mut self, sink: &mut dyn Sink) -> bool {
+            sink.frame(1, &[0xff; 8]);
+            true
+        }
+        fn arm(&mut self) -> Armed {
+            Armed::Ready
+        }
+        fn descriptors(&self) -> Vec<BorrowedFd<'_>> {
+            Vec::new()
+        }
+        fn is_settled(&self) -> bool {
+            true
+        }
+        fn abandon(&mut self, peer: Rank, _: &Error) {
+            self.0.store(peer == 1, Relaxed);
+        }
+    }
+
+    #[test]
+    fn a_buffer_goes_back_only_once_the_provider_has_given_up_a_faulty_peer() {
+        let is_abandoned = Arc::new(AtomicBool::new(false));
+        let networks = vec![Box::new(Babbler(is_abandoned.clone())) as _];
+        let fabric = Fabric { shm: None, networks, paths: vec![Path::Own, Path::Network(0)] };
+        let mut engine = Engine::new(0, fabric, Config::default());
+        // SAFETY: the buffer is empty.
+        let request =
+            unsafe { engine.receive(Some(1), Envelope { context: 0, source: 1, tag: 0 }, Buf::EMPTY, 0) };
+        engine.poll();
+        assert!(matches!(*engine.take(request.unwrap()).unwrap().unwrap_err(), Fault::Lost { peer: 1, .. }));
+        assert!(is_abandoned.load(Relaxed));
     }
 }

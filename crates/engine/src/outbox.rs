@@ -4,6 +4,7 @@ use bytemuck::bytes_of;
 use tramline_transport::{Access, Key, Rank, RemoteMemory};
 
 use crate::links::{Links, Path};
+use crate::overdraft::Stalls;
 use crate::peer::{ENVELOPE_COST, Peer};
 use crate::requests::{Slot, Stage};
 use crate::wire::{self, Announce, Head, Note, Offer};
@@ -22,6 +23,8 @@ pub enum Out {
         request: Request,
         synchronous: bool,
     },
+    /// The place of a send that was cancelled.
+    Cancelled,
     Note(Note),
     Frame(Vec<u8>),
 }
@@ -72,9 +75,10 @@ impl Engine {
         let whole = |sent| if sent { Step::Gone } else { Step::Full };
         let step = match peer.outbox.front() {
             Some(&Out::Message { request, synchronous }) => match core.requests.active(request) {
-                Some(slot) => send_message(links, peer, request, slot, synchronous),
+                Some(slot) => send_message(links, peer, &mut core.stalls, (request, slot), synchronous),
                 None => Step::Gone,
             },
+            Some(Out::Cancelled) => Step::Gone,
             Some(Out::Note(note)) => whole(links.send_bytes(peer.route, bytes_of(note))),
             Some(Out::Frame(frame)) => whole(links.send_bytes(peer.route, frame)),
             None => match peer.streams.front().map(|stream| core.requests.active(stream.request)) {
@@ -91,7 +95,7 @@ impl Engine {
         }
         if !from_outbox {
             peer.streams.pop_front();
-        } else if let Some(Out::Frame(mut frame)) = peer.outbox.pop_front()
+        } else if let Some(Out::Frame(mut frame)) = peer.outbox.pop()
             && core.spare.len() < SPARE
         {
             frame.clear();
@@ -107,16 +111,22 @@ impl Engine {
 fn send_message(
     links: &mut Links,
     peer: &mut Peer,
-    request: Request,
-    slot: &mut Slot,
+    stalls: &mut Stalls,
+    (request, slot): (Request, &mut Slot),
     synchronous: bool,
 ) -> Step {
     let (len, started) = (slot.buf.len(), slot.stage == Stage::Sending);
-    if !started && (synchronous || len > peer.limits.eager_limit || len + ENVELOPE_COST > peer.credit) {
+    let is_eager = !synchronous && len <= peer.limits.eager_limit;
+    if !started && (!is_eager || len + ENVELOPE_COST > peer.credit) {
+        let mut name = request.to_bits();
+        if is_eager {
+            name |= wire::LACKS_CREDIT;
+            stalls.note_lack(peer);
+        }
         return if len <= wire::MOST_ENCLOSED {
-            enclose(links, peer, request, slot)
+            enclose(links, peer, name, slot)
         } else {
-            announce(links, peer, request, slot)
+            announce(links, peer, name, slot)
         };
     }
     let first = Head { kind: wire::EAGER, detail: len as u32, envelope: slot.envelope };
@@ -136,8 +146,8 @@ fn send_message(
     if slot.moved == len { Step::Finished(request) } else { Step::Partly }
 }
 
-fn enclose(links: &mut Links, peer: &mut Peer, request: Request, slot: &mut Slot) -> Step {
-    let head = Head { kind: wire::ENCLOSED, detail: request.to_bits(), envelope: slot.envelope };
+fn enclose(links: &mut Links, peer: &mut Peer, name: u32, slot: &mut Slot) -> Step {
+    let head = Head { kind: wire::ENCLOSED, detail: name, envelope: slot.envelope };
     // SAFETY: the buffer of an active send is readable.
     if !unsafe { links.send_part(peer.route, bytes_of(&head), &slot.buf, 0, slot.buf.len()) } {
         return Step::Full;
@@ -147,7 +157,7 @@ fn enclose(links: &mut Links, peer: &mut Peer, request: Request, slot: &mut Slot
     Step::Gone
 }
 
-fn announce(links: &mut Links, peer: &mut Peer, request: Request, slot: &mut Slot) -> Step {
+fn announce(links: &mut Links, peer: &mut Peer, name: u32, slot: &mut Slot) -> Step {
     let (start, len) = (slot.buf.contiguous(), slot.buf.len());
     let mut offer =
         Offer { len: len as u64, address: start.map_or(0, |start| start as u64), key: Key::default() };
@@ -157,7 +167,7 @@ fn announce(links: &mut Links, peer: &mut Peer, request: Request, slot: &mut Slo
         region = unsafe { shm.register(start, len, Access::Read) }.ok();
         offer.key = region.map(|region| region.key).unwrap_or_default();
     }
-    let head = Head { kind: wire::ANNOUNCE, detail: request.to_bits(), envelope: slot.envelope };
+    let head = Head { kind: wire::ANNOUNCE, detail: name, envelope: slot.envelope };
     if !links.send_bytes(peer.route, bytes_of(&Announce { head, offer })) {
         if let Some((region, shm)) = region.zip(links.shm.as_mut()) {
             shm.release(region.id);

@@ -2,9 +2,11 @@
 
 use std::collections::VecDeque;
 
+use rustc_hash::FxHashMap;
 use tramline_transport::{Limits, Rank};
 
 use crate::links::{Path, Route};
+use crate::numbered::NumberedQueue;
 use crate::outbox::{Out, Stream};
 use crate::stats::Traffic;
 use crate::wire::{self, Head, Note};
@@ -42,16 +44,22 @@ pub struct Peer {
     pub credit: usize,
     /// Sends that have lacked credit since some last came.
     pub starved: usize,
-    /// Credit that is free again, but not yet returned.
-    owed: usize,
+    /// Whether a send has gone without credit since the peer last heard that this rank waits.
+    pub lacked_credit: bool,
+    /// Credit that is free again, but not yet returned. It is negative while the peer has an overdraft.
+    pub owed: isize,
     pub allowance: usize,
     /// Frames that wait for room, in order.
-    pub outbox: VecDeque<Out>,
+    pub outbox: NumberedQueue<Out>,
     /// Chunks of large messages, which yield to the outbox.
     pub streams: VecDeque<Stream>,
     /// Whether the peer is on the list of those with something to send.
     listed: bool,
     pub partial: Option<Partial>,
+    /// The messages whose bytes this rank has asked for with [`wire::FETCH`], in that order.
+    pub fetched: NumberedQueue<Partial>,
+    /// The peer's sends that wait for a match here, with their keys in the unexpected queue.
+    pub waiting: FxHashMap<u32, u32>,
     pub lost: Option<Box<Fault>>,
     pub traffic: Traffic,
 }
@@ -96,6 +104,11 @@ impl Peers {
             backlog: Vec::new(),
             closed: None,
         }
+    }
+
+    /// How many ranks the job has.
+    pub fn count(&self) -> usize {
+        self.paths.len()
     }
 
     pub fn path(&self, rank: Rank) -> Path {
@@ -145,7 +158,7 @@ impl Peers {
     #[inline(always)]
     pub fn queue(&mut self, rank: Rank, out: Out) {
         if self.get(rank).lost.is_none() {
-            self.with_backlog(rank).outbox.push_back(out);
+            self.with_backlog(rank).outbox.push(out);
         }
     }
 
@@ -153,12 +166,28 @@ impl Peers {
         self.queue(rank, Out::Note(Note { kind, value }));
     }
 
+    /// Says that this rank waits for `rank`, which may be nobody. A network provider notices the loss only of a
+    /// peer that it has talked to, so a stranger is greeted.
+    #[inline(always)]
+    pub fn expect(&mut self, rank: Rank) {
+        if self.all.get(rank as usize).is_some_and(Option::is_none) {
+            self.greet(rank);
+        }
+    }
+
+    #[cold]
+    fn greet(&mut self, rank: Rank) {
+        if let Path::Network(_) = self.get(rank).route.path {
+            self.queue_note(rank, wire::HELLO, 0);
+        }
+    }
+
     /// An eager message of `len` bytes from `rank` has been received.
     #[inline(always)]
     pub fn repay(&mut self, rank: Rank, len: usize) {
         let peer = self.get(rank);
-        peer.owed += len + ENVELOPE_COST;
-        if peer.owed >= peer.allowance / 4 {
+        peer.owed += (len + ENVELOPE_COST) as isize;
+        if peer.owed >= (peer.allowance / 4) as isize {
             self.return_credit(rank);
         }
     }
@@ -191,12 +220,15 @@ fn meet(
         single: fragment.min(limits.eager_limit),
         credit: if closed.is_some() { 0 } else { allowance },
         starved: 0,
+        lacked_credit: false,
         owed: 0,
         allowance,
-        outbox: VecDeque::new(),
+        outbox: NumberedQueue::new(),
         streams: VecDeque::new(),
         listed: false,
         partial: None,
+        fetched: NumberedQueue::new(),
+        waiting: FxHashMap::default(),
         lost: closed.clone(),
         traffic: Traffic::default(),
     })

@@ -1,12 +1,14 @@
 //! Receives, probes, and eager messages on arrival.
 
+use std::collections::hash_map::Entry;
+
 use tramline_datatype::Buf;
 use tramline_shm::copy;
 use tramline_transport::Rank;
 
 use crate::engine::Core;
 use crate::links::Path;
-use crate::peer::{Landing, Partial};
+use crate::peer::{Landing, Partial, Peer};
 use crate::requests::{NOBODY, Slot, Stage};
 use crate::wire::{self, Head, Malformed, Offer, split};
 use crate::{Engine, Envelope, Fault, Request, Status};
@@ -24,23 +26,40 @@ pub enum Body {
     Inline(u8, [u8; INLINE]),
     /// The bytes so far, and the whole length.
     Stored(Vec<u8>, usize),
-    /// The sender's request, and what it holds.
-    Announced(u32, Offer),
-    /// The sender's request, and all that it holds.
-    Enclosed(u32, u8, [u8; INLINE]),
+    /// The send, and what it holds.
+    Announced(WaitingSend, Offer),
+    /// The send, and all that it holds.
+    Enclosed(WaitingSend, u8, [u8; INLINE]),
+    /// The message's number among those fetched from its sender, and its length. No byte has come yet.
+    Fetched(usize, usize),
+}
+
+/// A peer's send that waits for its match, as its first frame names it.
+#[derive(Clone, Copy)]
+pub struct WaitingSend(pub u32);
+
+impl WaitingSend {
+    /// The sender's request.
+    pub fn request(self) -> u32 {
+        self.0 & !wire::LACKS_CREDIT
+    }
+
+    pub fn lacks_credit(self) -> bool {
+        self.0 & wire::LACKS_CREDIT != 0
+    }
 }
 
 impl Body {
     pub fn len(&self) -> usize {
         match *self {
             Body::Inline(len, _) | Body::Enclosed(_, len, _) => len.into(),
-            Body::Stored(_, len) => len,
+            Body::Stored(_, len) | Body::Fetched(_, len) => len,
             Body::Announced(_, offer) => offer.len as usize,
         }
     }
 
-    /// The sender's request, if that waits for the match.
-    pub fn waiting_send(&self) -> Option<u32> {
+    /// The send, if that waits for the match.
+    pub fn waiting_send(&self) -> Option<WaitingSend> {
         match *self {
             Body::Announced(send, _) | Body::Enclosed(send, ..) => Some(send),
             _ => None,
@@ -137,7 +156,7 @@ impl Engine {
     ) -> Option<Request> {
         let core = &mut self.core;
         if !core.unexpected.is_empty()
-            || core.peers.loss(from).is_some()
+            || core.peers.known(from).is_none_or(|peer| peer.lost.is_some())
             || !core.requests.has_spare()
             || !core.posted.has_room()
         {
@@ -173,6 +192,7 @@ impl Engine {
             core.requests.finish(request);
         } else {
             core.posted.push(pattern, request);
+            core.peers.expect(from.unwrap_or(NOBODY));
         }
         Ok(request)
     }
@@ -218,12 +238,15 @@ impl Engine {
         let bytes = match &body {
             Body::Inline(_, bytes) | Body::Enclosed(_, _, bytes) => Some(&bytes[..len]),
             Body::Stored(bytes, _) => Some(&bytes[..]),
-            Body::Announced(..) => None,
+            Body::Announced(..) | Body::Fetched(..) => None,
         };
         bytes.into_iter().for_each(|bytes| slot.store(0, bytes));
         let sender = core.peers.get(peer);
+        if let Some(send) = body.waiting_send() {
+            sender.waiting.remove(&send.request());
+        }
         if let Body::Enclosed(send, ..) = body {
-            core.taken(peer, request, send);
+            core.taken(peer, request, send.request());
         } else if bytes.is_some_and(|bytes| bytes.len() == len) {
             core.requests.finish(request);
             core.peers.repay(peer, len);
@@ -231,7 +254,13 @@ impl Engine {
             slot.fault = sender.lost.clone();
             core.requests.finish(request);
         } else if let Body::Announced(send, offer) = body {
-            core.start_rendezvous(request, send, offer);
+            core.start_rendezvous(request, send.request(), offer);
+        } else if let Body::Fetched(number, _) = body {
+            sender
+                .fetched
+                .get_mut(number)
+                .into_iter()
+                .for_each(|rest| rest.landing = Landing::Receive(request));
         } else if let Some(partial) = &mut sender.partial {
             partial.landing = Landing::Receive(request);
         }
@@ -300,20 +329,32 @@ impl Core {
     pub(crate) fn on_enclosed(&mut self, peer: Rank, head: Head, bytes: &[u8]) -> Result<(), Malformed> {
         let mut inline = [0; INLINE];
         inline.get_mut(..bytes.len()).ok_or(Malformed)?.copy_from_slice(bytes);
+        let send = WaitingSend(head.detail);
         let Some(request) = self.posted.take(head.envelope) else {
-            let body = Body::Enclosed(head.detail, bytes.len() as u8, inline);
-            self.unexpected.push(head.envelope, Message { peer, body });
-            return Ok(());
+            return self.keep_waiting(peer, head, Body::Enclosed(send, bytes.len() as u8, inline));
         };
         let slot = self.requests.active(request).ok_or(Malformed)?;
         slot.accept(peer, head.envelope, bytes.len());
         slot.store(0, bytes);
-        self.taken(peer, request, head.detail);
+        self.taken(peer, request, send.request());
+        Ok(())
+    }
+
+    /// Puts a message whose send waits for the match into the unexpected queue.
+    pub(crate) fn keep_waiting(&mut self, peer: Rank, head: Head, body: Body) -> Result<(), Malformed> {
+        let Entry::Vacant(entry) = self.peers.get(peer).waiting.entry(WaitingSend(head.detail).request())
+        else {
+            return Err(Malformed);
+        };
+        entry.insert(self.unexpected.push(head.envelope, Message { peer, body }));
         Ok(())
     }
 
     pub(crate) fn on_more(&mut self, peer: Rank, bytes: &[u8]) -> Result<(), Malformed> {
-        let open = &mut self.peers.get(peer).partial;
+        let Peer { partial: open, fetched, .. } = self.peers.get(peer);
+        if open.is_none() {
+            *open = fetched.pop();
+        }
         let Partial { landing, at, len } =
             open.take_if(|part| bytes.len() <= part.len - part.at).ok_or(Malformed)?;
         let whole = at + bytes.len() == len;
@@ -326,7 +367,11 @@ impl Core {
                 }
             }
             Landing::Unexpected(key) => {
-                if let Body::Stored(stored, _) = &mut self.unexpected.get(key).1.body {
+                let body = &mut self.unexpected.get(key).1.body;
+                if let Body::Fetched(..) = body {
+                    *body = Body::Stored(Vec::with_capacity(len), len);
+                }
+                if let Body::Stored(stored, _) = body {
                     stored.extend_from_slice(bytes);
                 }
             }

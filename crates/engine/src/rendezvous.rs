@@ -9,10 +9,10 @@ use tramline_transport::{Access, Error, Key, Rank, Region, RegionId, Transfer};
 use crate::engine::Core;
 use crate::links::{Path, Route};
 use crate::outbox::{Out, Stream};
-use crate::receive::{Body, Message};
+use crate::receive::{Body, WaitingSend};
 use crate::requests::{Slot, Stage};
 use crate::wire::{self, Announce, Grant, Malformed, Note, Offer};
-use crate::{Engine, Request, prepare_to_receive};
+use crate::{Engine, Request};
 
 /// How many chunks of one message are granted at a time.
 const CHUNKS_AHEAD: usize = 3;
@@ -32,6 +32,8 @@ pub enum Action {
         grant: Grant,
     },
     Release(Path, RegionId),
+    /// Have a network provider give up a peer that it still takes for sound.
+    Abandon(Rank, Error),
 }
 
 /// A part of a receive that has been granted, or is about to be.
@@ -68,20 +70,12 @@ impl Core {
         peer: Rank,
         Announce { head, offer }: Announce,
     ) -> Result<(), Malformed> {
-        match self.posted.take(head.envelope) {
-            Some(request) => {
-                self.requests.active(request).ok_or(Malformed)?.accept(
-                    peer,
-                    head.envelope,
-                    offer.len as usize,
-                );
-                self.start_rendezvous(request, head.detail, offer);
-            }
-            None => drop(
-                self.unexpected
-                    .push(head.envelope, Message { peer, body: Body::Announced(head.detail, offer) }),
-            ),
-        }
+        let send = WaitingSend(head.detail);
+        let Some(request) = self.posted.take(head.envelope) else {
+            return self.keep_waiting(peer, head, Body::Announced(send, offer));
+        };
+        self.requests.active(request).ok_or(Malformed)?.accept(peer, head.envelope, offer.len as usize);
+        self.start_rendezvous(request, send.request(), offer);
         Ok(())
     }
 
@@ -90,8 +84,8 @@ impl Core {
         let Some(slot) = self.requests.active(request) else { return };
         let (peer, wanted, buf) = (slot.peer, slot.wanted, slot.buf.clone());
         slot.moved = 0;
-        if wanted == buf.len() {
-            prepare_to_receive(&buf);
+        if let Some(start) = buf.contiguous() {
+            tramline_shm::prepare_to_fill(start as usize, wanted);
         }
         let state = self.peers.get(peer);
         let direct = offer.address != 0 && buf.contiguous().is_some();
@@ -126,7 +120,7 @@ impl Core {
     }
 
     /// The send that `peer` names, if it is waiting for that peer.
-    fn announced(&mut self, peer: Rank, send: u32) -> Result<&mut Slot, Malformed> {
+    pub(crate) fn announced(&mut self, peer: Rank, send: u32) -> Result<&mut Slot, Malformed> {
         let slot = self.requests.active(Request::from_bits(send));
         slot.filter(|slot| slot.peer == peer && slot.stage == Stage::Announced).ok_or(Malformed)
     }
@@ -139,9 +133,10 @@ impl Core {
     }
 
     pub(crate) fn on_withdraw(&mut self, peer: Rank, send: u32) {
-        let is_it = |message: &Message| message.body.waiting_send() == Some(send);
-        let found = self.unexpected.iter().find(|(_, _, message)| message.peer == peer && is_it(message));
-        if let Some(key) = found.map(|(key, ..)| key) {
+        // A message that a matched probe has claimed counts as received.
+        let waiting = &mut self.peers.get(peer).waiting;
+        if let Some(&key) = waiting.get(&send).filter(|&&key| !self.unexpected.is_hidden(key)) {
+            waiting.remove(&send);
             self.unexpected.remove(key);
             self.peers.queue_note(peer, wire::WITHDRAWN, send);
         }
@@ -233,7 +228,7 @@ impl Core {
                     self.finish_transfer(request);
                 }
             }
-            (None, Err(cause)) => self.lose(route.peer, cause.0),
+            (None, Err(cause)) => self.condemn(route.peer, cause),
         }
     }
 }
@@ -303,6 +298,9 @@ impl Engine {
                 Action::Pull { request, send, offer } => self.pull(request, send, offer),
                 Action::Grant(chunk) => self.grant(chunk),
                 Action::Push { request, grant } => self.push(request, grant),
+                Action::Abandon(peer, cause) => {
+                    self.links.provider(self.core.peers.path(peer)).abandon(peer, &cause);
+                }
                 Action::Release(path, region) => {
                     self.links.provider(path).remote().into_iter().for_each(|memory| memory.release(region));
                 }

@@ -6,6 +6,7 @@ use tramline_datatype::Buf;
 use tramline_transport::{Rank, RegionId};
 
 use crate::Envelope;
+use crate::matching::Indexed;
 
 const INDEX_BITS: u32 = 24;
 const GENERATION_BITS: u32 = 5;
@@ -32,7 +33,9 @@ impl Request {
     pub const fn from_bits(bits: u32) -> Request {
         Request(bits)
     }
+}
 
+impl Indexed for Request {
     #[inline(always)]
     fn index(self) -> usize {
         (self.0 & ((1 << INDEX_BITS) - 1)) as usize
@@ -150,6 +153,8 @@ pub struct Slot {
     pub moved: usize,
     /// Bytes that the receiver takes.
     pub wanted: usize,
+    /// A queued send's number in its peer's outbox.
+    pub position: usize,
     /// The registration that lets a peer read a send's buffer.
     pub region: Option<RegionId>,
     pub fault: Option<Box<Fault>>,
@@ -223,6 +228,7 @@ impl Requests {
             status: Status::EMPTY,
             moved: 0,
             wanted: 0,
+            position: 0,
             region: None,
             fault: None,
             waker: None,

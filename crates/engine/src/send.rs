@@ -102,7 +102,8 @@ impl Engine {
         slot.fault = self.core.peers.get(to).lost.clone();
         if slot.fault.is_none() {
             (slot.stage, slot.envelope, slot.buf, slot.moved) = (Stage::Queued, envelope, buf, 0);
-            self.core.peers.queue(to, Out::Message { request, synchronous });
+            slot.position =
+                self.core.peers.with_backlog(to).outbox.push(Out::Message { request, synchronous });
             self.catch_up();
         }
     }

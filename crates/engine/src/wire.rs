@@ -7,7 +7,7 @@ use crate::Envelope;
 
 /// [`Head`] and the first bytes of a message whose length is `detail`.
 pub const EAGER: u32 = 1;
-/// [`Note`] and further bytes of the last eager message.
+/// [`Note`] and further bytes of the last eager message or, if that is whole, of the oldest one fetched.
 pub const MORE: u32 = 2;
 /// [`Announce`]: a message whose bytes wait at the sender.
 pub const ANNOUNCE: u32 = 3;
@@ -36,9 +36,19 @@ pub const REFUSED: u32 = 14;
 /// [`Head`] that names a send in `detail`, and all of a message so short that it takes no more room than its
 /// announcement would. The send waits for [`TAKEN`].
 pub const ENCLOSED: u32 = 15;
+/// [`Note`]: the sender's application waits, and some of its sends lack only credit.
+pub const STALLED: u32 = 16;
+/// [`Note`] that names an announced send: the receiver will buffer it, so all its bytes may follow as [`MORE`].
+pub const FETCH: u32 = 17;
+/// [`Note`] that names a rank which some rank of the job has lost, and then the cause as text.
+pub const UNREACHABLE: u32 = 18;
+/// [`Note`] that means nothing. It makes the providers connect, and so watch each other.
+pub const HELLO: u32 = 19;
 
-/// The longest such message.
+/// The longest [`ENCLOSED`] message.
 pub const MOST_ENCLOSED: usize = 48;
+/// Set beside the name of an announced or enclosed send that would have gone eagerly if it had had credit.
+pub const LACKS_CREDIT: u32 = 1 << 31;
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]

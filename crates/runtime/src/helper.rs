@@ -3,6 +3,7 @@
 //! It wakes on a tick and looks whether the application has polled since the last one. If not, it borrows
 //! the engine and sleeps on the providers until the application comes back.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -120,7 +121,7 @@ impl Runtime {
         let started = Alarm::new().and_then(|alarm| {
             let (runtime, own) = (self.clone(), alarm.clone());
             let builder = thread::Builder::new().name("tramline".into());
-            Ok((without_signals(|| builder.spawn(move || runtime.help(&own)))?, alarm))
+            Ok((without_signals(|| builder.spawn(move || runtime.help_or_abort(&own)))?, alarm))
         });
         let explain = |error| Error::new(Class::Other, format!("cannot start the helper thread: {error}"));
         *thread = Some(started.map_err(explain)?);
@@ -139,6 +140,15 @@ impl Runtime {
             alarm.ring();
             handle.thread().unpark();
             let _ = handle.join();
+        }
+    }
+
+    /// Without this thread a rank that computes would seem lost, so its panic ends the job.
+    fn help_or_abort(&self, alarm: &Alarm) {
+        if let Err(panic) = catch_unwind(AssertUnwindSafe(|| self.help(alarm))) {
+            let text =
+                panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
+            self.abort(1, &format!("the progress thread panicked: {}", text.unwrap_or("no message")));
         }
     }
 
@@ -164,8 +174,10 @@ impl Runtime {
     fn stand_in(&self, alarm: &Alarm) {
         let (helper, lock) = (&self.0.helper, &self.0.engine);
         while helper.is_wanted() {
-            let Some(engine) = lock.borrow() else { return };
-            if !self.advance_with(engine, false) {
+            let Some(mut engine) = lock.borrow() else { return };
+            // During an attendance, this thread waits for the application.
+            let moved = helper.attendances.load(SeqCst) > 0 && engine.note_waiting(true);
+            if !(self.advance_with(engine, false) || moved) {
                 let Some(bed) = lock.borrow().map(|mut engine| engine.lie_down(alarm)) else { return };
                 if let Some(bed) = bed.filter(|_| helper.is_wanted() && !self.0.tasks.is_ready(false)) {
                     // SAFETY: `finalize` stops this thread before it closes the providers.
@@ -183,5 +195,73 @@ impl Runtime {
                 lock.unbias();
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+    use std::sync::mpsc::{Sender, channel};
+    use std::task::Wake;
+
+    use tramline_datatype::Buf;
+
+    use super::*;
+    use crate::{Config, Counter, Fabric, Launcher, Mode, Path, Setup, Waiting};
+
+    /// A launcher that passes on the message of an abort.
+    struct Witness(Sender<String>);
+
+    impl Launcher for Witness {
+        fn barrier(&self) -> Result<()> {
+            Ok(())
+        }
+
+        fn finalize(&self, _: &[Counter]) -> Result<()> {
+            Ok(())
+        }
+
+        fn abort(&self, _: i32, message: &str, _: bool) -> ! {
+            self.0.send(message.into()).unwrap();
+            loop {
+                thread::park();
+            }
+        }
+
+        fn appnum(&self) -> u32 {
+            0
+        }
+    }
+
+    struct Faulty;
+
+    impl Wake for Faulty {
+        fn wake(self: Arc<Self>) {
+            panic!("a faulty waker");
+        }
+    }
+
+    #[test]
+    fn a_panic_on_the_helper_thread_ends_the_job_and_says_why() {
+        let (witness, aborts) = channel();
+        let runtime = Runtime::new(Setup {
+            rank: 0,
+            fabric: Fabric { paths: vec![Path::Own], ..Fabric::default() },
+            nodes: vec![0],
+            config: Config::default(),
+            waiting: Waiting::Sleep,
+            helper: false,
+            launcher: Some(Box::new(Witness(witness))),
+        })
+        .unwrap();
+        // SAFETY: the buffers are empty.
+        unsafe {
+            let request = runtime.own().irecv(Buf::EMPTY, 0, 0, 0).unwrap();
+            assert!(runtime.poll_request(request, &Arc::new(Faulty).into()).is_pending());
+            runtime.own().isend(Buf::EMPTY, 0, 0, Mode::Standard, 0).unwrap();
+        }
+        let _attendance = runtime.attend().unwrap();
+        let message = aborts.recv_timeout(Duration::from_secs(60)).unwrap();
+        assert_eq!(message, "the progress thread panicked: a faulty waker");
     }
 }

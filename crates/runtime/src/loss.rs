@@ -1,14 +1,17 @@
-//! What the death of a rank means for each communicator.
+//! What the loss of a rank means for each communicator.
 //!
 //! The engine fails what names the dead rank. But a member of a collective may wait for a living rank that has
-//! given up, so every collective of a communicator that has lost a member fails too.
+//! given up, so every collective of a communicator that has lost a member fails too. The launcher tells of a
+//! death, and the engine of a rank that some provider cannot reach.
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError, Weak};
+use std::task::Wake;
 
 use tramline_engine::Fault;
 
 use crate::comm::{CHANNEL_BITS, State};
+use crate::runtime::Shared;
 use crate::{ANY_SOURCE, Comm, Result, Runtime, lane};
 
 /// What a communicator has lost.
@@ -23,10 +26,13 @@ pub(crate) struct Damage {
 #[derive(Default)]
 struct Entries {
     comms: Vec<Weak<State>>,
+    /// The ranks that are dead or unreachable, each once.
     lost: Vec<(u32, Box<Fault>)>,
+    /// Those of them that the launcher has seen die.
+    dead: Vec<u32>,
 }
 
-/// This rank's communicators, and the ranks that have died.
+/// This rank's communicators, and the ranks that are lost.
 #[derive(Default)]
 pub(crate) struct Register(Mutex<Entries>);
 
@@ -36,7 +42,7 @@ impl Register {
     }
 
     pub fn add(&self, comm: &Comm) {
-        let Entries { comms, lost } = &mut *self.entries();
+        let Entries { comms, lost, .. } = &mut *self.entries();
         if comms.len() == comms.capacity() {
             comms.retain(|state| state.strong_count() > 0);
             comms.reserve(comms.len());
@@ -45,9 +51,22 @@ impl Register {
         comm.assess(lost);
     }
 
-    /// Why a rank of the job is lost, if it is.
+    /// Why a rank of the job is dead, if it is. One that is only unreachable may still use shared memory.
     pub fn loss(&self, rank: u32) -> Option<Box<Fault>> {
-        self.entries().lost.iter().find(|lost| lost.0 == rank).map(|lost| lost.1.clone())
+        let Entries { lost, dead, .. } = &*self.entries();
+        lost.iter().find(|lost| lost.0 == rank && dead.contains(&rank)).map(|lost| lost.1.clone())
+    }
+}
+
+/// Is woken when the engine has heard of an unreachable rank.
+struct LossWaker(Weak<Shared>);
+
+impl Wake for LossWaker {
+    fn wake(self: Arc<Self>) {
+        if let Some(runtime) = self.0.upgrade().map(Runtime) {
+            let unreachable = runtime.engine().unreachable().to_vec();
+            runtime.fail_what_needs(unreachable);
+        }
     }
 }
 
@@ -56,8 +75,11 @@ impl Comm {
         let damage = &self.state.damage;
         let mut senders = self.peers().size() - usize::from(self.remote_group().is_none());
         for (rank, fault) in lost {
-            let is_peer = self.peers().contains(*rank);
-            if is_peer || self.group().contains(*rank) {
+            // Others may have lost contact with this very rank.
+            let is_other = *rank != self.runtime.rank();
+            let is_peer = is_other && self.peers().contains(*rank);
+            let is_alone = self.size() == 1 && self.remote_group().is_none();
+            if is_peer || self.group().contains(*rank) && !is_alone {
                 damage.broken.get_or_init(|| fault.clone());
             }
             senders -= usize::from(is_peer);
@@ -73,7 +95,7 @@ impl Comm {
         self.state.damage.broken.get().map_or(Ok(()), |fault| Err(fault.clone().into()))
     }
 
-    /// Why a member is lost, if it is.
+    /// Why a member is dead, if it is.
     #[inline(always)]
     pub(crate) fn loss_of(&self, rank: usize) -> Option<Box<Fault>> {
         self.state.damage.broken.get()?;
@@ -99,10 +121,24 @@ impl Runtime {
     pub fn lose(&self, rank: u32, cause: String) {
         // First, so that a lock passes on only when its dead holder can touch nothing more.
         self.engine().lose(rank, cause.clone());
+        self.0.register.entries().dead.push(rank);
+        self.fail_what_needs(vec![(rank, cause)]);
+    }
+
+    pub(crate) fn watch_losses(&self) {
+        self.engine().watch_losses(Arc::new(LossWaker(Arc::downgrade(&self.0))).into());
+    }
+
+    /// Fails the collectives, and the receives from any source, that cannot finish without these ranks.
+    fn fail_what_needs(&self, ranks: Vec<(u32, String)>) {
         let lost = {
-            let mut entries = self.0.register.entries();
-            entries.lost.push((rank, Box::new(Fault::Lost { peer: rank, cause })));
-            entries.lost.clone()
+            let lost = &mut self.0.register.entries().lost;
+            for (peer, cause) in ranks {
+                if lost.iter().all(|known| known.0 != peer) {
+                    lost.push((peer, Box::new(Fault::Lost { peer, cause })));
+                }
+            }
+            lost.clone()
         };
         let comms = self.comms();
         comms.values().for_each(|comm| comm.assess(&lost));

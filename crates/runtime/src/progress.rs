@@ -44,6 +44,7 @@ impl Runtime {
     #[inline(always)]
     pub(crate) fn advance_with(&self, mut engine: Guard<'_, Engine>, application: bool) -> bool {
         let mut moved = engine.poll();
+        moved |= application && engine.note_waiting(false);
         if engine.has_woken() {
             let woken = engine.take_woken();
             drop(engine);
@@ -67,6 +68,7 @@ impl Runtime {
             && engine.is_active(request)
         {
             self.0.helper.note_activity();
+            engine.note_waiting(false);
             for _ in 0..SPINS {
                 if engine.poll() && !engine.is_active(request) || engine.has_woken() {
                     break;
@@ -141,7 +143,10 @@ impl Runtime {
             std::thread::sleep(Duration::from_micros(200));
             return false;
         };
-        let bed = self.engine().lie_down(&alarm);
+        let bed = {
+            let mut engine = self.engine();
+            if engine.note_waiting(true) { None } else { engine.lie_down(&alarm) }
+        };
         self.0.inquiry.answer(about);
         let finished = bed.is_some() && done();
         if let Some(bed) = bed.filter(|_| !finished && !self.0.tasks.is_ready(true)) {

@@ -2,7 +2,7 @@
 
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, Once};
 
 use tramline_datatype::Buf;
 use tramline_engine::{Alarm, Config, Counter, Engine, Fabric, Guard, Lock};
@@ -59,6 +59,8 @@ pub(crate) struct Shared {
     pub node: Option<Arc<Node>>,
     pub register: Register,
     pub inquiry: Inquiry,
+    /// Given when a collective first gets a block that is shorter than its buffer.
+    pub short_block_warning: Once,
     rank: u32,
     nodes: Vec<u32>,
     contexts: AtomicU64,
@@ -87,6 +89,7 @@ impl Runtime {
             alarms: Mutex::new(Alarm::new().into_iter().collect()),
             register: Register::default(),
             inquiry: Inquiry::default(),
+            short_block_warning: Once::new(),
             rank,
             nodes,
             contexts: AtomicU64::new(2),
@@ -98,6 +101,7 @@ impl Runtime {
             comm.set_name(name);
             runtime.0.register.add(&comm);
         }
+        runtime.watch_losses();
         runtime.0.helper.urgency.store(networks, Relaxed);
         if helper {
             runtime.start_helper()?;

@@ -11,7 +11,7 @@ mod unexpected;
 
 use bytemuck::{Pod, Zeroable};
 
-pub use posted::Posted;
+pub use posted::{Indexed, Posted};
 pub use unexpected::Unexpected;
 
 /// Stands for every source in a receive.

@@ -10,10 +10,17 @@ use super::{END, Envelope, SHAPES};
 struct Node<T> {
     /// When it was indexed, which is also the order of posting.
     order: u64,
+    previous: u32,
     next: u32,
     value: T,
 }
 
+/// A value with a small number that no other posted value has at the same time.
+pub trait Indexed: Copy + PartialEq {
+    fn index(self) -> usize;
+}
+
+/// The queue of posted receives.
 pub struct Posted<T> {
     /// The youngest receives, oldest first, after `taken` that are gone. A `VecDeque` would cost a call a push.
     fresh: Vec<(Envelope, T)>,
@@ -21,15 +28,17 @@ pub struct Posted<T> {
     /// The older ones: the first and the last node for each pattern.
     chains: Table<(u32, u32)>,
     nodes: Slab<Node<T>>,
+    /// The latest node of each value, by the value's index.
+    node_of: Vec<u32>,
     /// How many nodes there are of each shape.
     shapes: [usize; SHAPES],
     indexed: u64,
 }
 
-impl<T: Copy + PartialEq> Posted<T> {
+impl<T: Indexed> Posted<T> {
     pub fn new() -> Self {
-        let (fresh, chains, nodes) = Default::default();
-        Posted { fresh, taken: 0, chains, nodes, shapes: [0; SHAPES], indexed: 0 }
+        let (fresh, chains, nodes, node_of) = Default::default();
+        Posted { fresh, taken: 0, chains, nodes, node_of, shapes: [0; SHAPES], indexed: 0 }
     }
 
     #[inline(always)]
@@ -91,32 +100,39 @@ impl<T: Copy + PartialEq> Posted<T> {
             (0..SHAPES).filter(|&shape| self.shapes[shape] > 0).map(|shape| message.widened(shape));
         let heads = patterns.filter_map(|pattern| Some((pattern, self.chains.get(&pattern)?.0)));
         let (pattern, head) = heads.min_by_key(|&(_, head)| self.nodes[head as usize].order)?;
-        Some(self.unlink(pattern, END, head))
+        Some(self.unlink(pattern, head))
     }
 
     #[inline(never)]
     fn index(&mut self, pattern: Envelope, value: T) {
         self.indexed += 1;
         self.shapes[pattern.shape()] += 1;
-        let node = self.nodes.insert(Node { order: self.indexed, next: END, value }) as u32;
-        let (_, last) = self.chains.entry(pattern).or_insert((node, END));
-        if *last != END {
-            self.nodes[*last as usize].next = node;
+        let node = self.nodes.vacant_key() as u32;
+        let previous = std::mem::replace(&mut self.chains.entry(pattern).or_insert((node, END)).1, node);
+        self.nodes.insert(Node { order: self.indexed, previous, next: END, value });
+        if previous != END {
+            self.nodes[previous as usize].next = node;
         }
-        *last = node;
+        if self.node_of.len() <= value.index() {
+            self.node_of.resize(value.index() + 1, END);
+        }
+        self.node_of[value.index()] = node;
     }
 
-    fn unlink(&mut self, pattern: Envelope, before: u32, node: u32) -> T {
-        let Node { next, value, .. } = self.nodes.remove(node as usize);
+    fn unlink(&mut self, pattern: Envelope, node: u32) -> T {
+        let Node { previous, next, value, .. } = self.nodes.remove(node as usize);
         self.shapes[pattern.shape()] -= 1;
-        if before != END {
-            self.nodes[before as usize].next = next;
+        if previous != END {
+            self.nodes[previous as usize].next = next;
+        }
+        if next != END {
+            self.nodes[next as usize].previous = previous;
         }
         if let Entry::Occupied(mut chain) = self.chains.entry(pattern) {
-            match (before, next) {
+            match (previous, next) {
                 (END, END) => drop(chain.remove()),
                 (END, _) => chain.get_mut().0 = next,
-                (_, END) => chain.get_mut().1 = before,
+                (_, END) => chain.get_mut().1 = previous,
                 _ => {}
             }
         }
@@ -124,17 +140,13 @@ impl<T: Copy + PartialEq> Posted<T> {
     }
 
     /// Withdraws a receive, if it is there.
-    pub fn remove(&mut self, pattern: Envelope, value: &T) {
+    pub fn remove(&mut self, pattern: Envelope, value: T) {
         while let Some((pattern, value)) = self.pop_fresh() {
             self.index(pattern, value);
         }
-        let (mut before, mut node) = (END, self.chains.get(&pattern).map_or(END, |chain| chain.0));
-        while let Some(Node { value: found, next, .. }) = self.nodes.get(node as usize) {
-            if found == value {
-                self.unlink(pattern, before, node);
-                return;
-            }
-            (before, node) = (node, *next);
+        let node = self.node_of.get(value.index()).copied().unwrap_or(END);
+        if self.nodes.get(node as usize).is_some_and(|found| found.value == value) {
+            self.unlink(pattern, node);
         }
     }
 }

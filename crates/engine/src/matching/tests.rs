@@ -3,6 +3,12 @@ use proptest::test_runner::RngSeed;
 
 use super::*;
 
+impl Indexed for usize {
+    fn index(self) -> usize {
+        self
+    }
+}
+
 #[derive(Clone, Debug)]
 enum Step {
     Arrive(Envelope),
@@ -73,7 +79,7 @@ proptest! {
                 }
                 Step::Cancel(index) if !receives.is_empty() => {
                     let (pattern, id) = receives.remove(index.index(receives.len()));
-                    posted.remove(pattern, &id);
+                    posted.remove(pattern, id);
                 }
                 Step::Cancel(_) => {}
             }

@@ -9,6 +9,8 @@ use super::{END, Envelope, SHAPES};
 
 /// A node is on up to five lists: one for each shape of receive, and this one, in order of arrival.
 const ARRIVALS: usize = SHAPES;
+/// An empty queue with room for more messages than this gives its memory back.
+const MAX_IDLE_NODES: usize = 1 << 17;
 
 /// The first and last nodes of a list, or a node's neighbours.
 #[derive(Clone, Copy)]
@@ -105,6 +107,10 @@ impl<T> Unexpected<T> {
         (node.envelope, &mut node.value)
     }
 
+    pub fn is_hidden(&self, key: u32) -> bool {
+        self.nodes[key as usize].lists == 0
+    }
+
     /// Keeps a message, but hides it from searches.
     pub fn hide(&mut self, key: u32) {
         let node = &mut self.nodes[key as usize];
@@ -132,6 +138,9 @@ impl<T> Unexpected<T> {
     pub fn remove(&mut self, key: u32) -> (Envelope, T) {
         self.hide(key);
         let node = self.nodes.remove(key as usize);
+        if self.nodes.is_empty() && self.nodes.capacity() > MAX_IDLE_NODES {
+            *self = Unexpected::new();
+        }
         (node.envelope, node.value)
     }
 

@@ -57,14 +57,23 @@ impl<'a> Finder<'a> {
     #[inline(always)]
     pub fn find(&mut self, offset: usize, len: usize) -> Option<*mut u8> {
         let at = self.window.base + offset;
-        let inside = |(start, size): (usize, usize)| at >= start && at + len <= start + size;
-        if !inside(self.range) {
-            let nearest = self.window.ranges.range(..=at).next_back().map(|(&start, &size)| (start, size));
-            let found = nearest.filter(|&range| inside(range));
+        let (start, size) = self.range;
+        if at < start || at + len > start + size {
+            let found = self.search(at, at + len);
             self.missed |= found.is_none();
             self.range = found?;
         }
         Some(at as *mut u8)
+    }
+
+    /// The start and the length of ranges that follow each other with no gap, and hold `at..end`.
+    fn search(&self, at: usize, end: usize) -> Option<(usize, usize)> {
+        let ranges = &self.window.ranges;
+        let (&start, &(mut size)) = ranges.range(..=at).next_back()?;
+        while start + size < end {
+            size += ranges.get(&(start + size)).filter(|&&next| next > 0)?;
+        }
+        Some((start, size))
     }
 }
 

@@ -6,6 +6,7 @@
 
 mod collectives;
 mod heap;
+mod losses;
 mod messages;
 mod scale;
 mod windows;

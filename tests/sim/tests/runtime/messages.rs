@@ -110,6 +110,27 @@ fn the_last_of_a_flood_can_be_received_first() {
 }
 
 #[test]
+fn small_sends_from_many_ranks_are_buffered_until_a_barrier() {
+    for seed in seeds(4) {
+        job(Plan { seed: 4 * seed, ..Plan::stormy(seed, 4) }, |process, runtime| {
+            let (world, len) = (runtime.world(), [0, 8, 100, 3000][process.rank as usize]);
+            let count = |len: usize| (6 << 20) / (len + 128);
+            for index in (0..count(len)).filter(|_| process.rank > 0) {
+                unsafe { world.send(&buf(&mut pattern(index as u64, len)), 0, 0, Mode::Standard) }.unwrap();
+            }
+            world.barrier().unwrap();
+            for (from, len) in [(1, 8), (2, 100), (3, 3000)].into_iter().filter(|_| process.rank == 0) {
+                for index in 0..count(len) {
+                    let mut bytes = vec![0; len];
+                    unsafe { world.recv(&buf(&mut bytes), from, 0) }.unwrap();
+                    assert!(bytes == pattern(index as u64, len));
+                }
+            }
+        });
+    }
+}
+
+#[test]
 fn a_silent_host_fails_the_operations_that_wait_for_it() {
     let plan = Plan { carries: |p| p.now < 1000, peer_timeout: Duration::from_secs(5), ..Plan::calm(0, 2) };
     job(plan, |process, runtime| {
