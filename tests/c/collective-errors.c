@@ -1,4 +1,4 @@
-/* Bad arguments to collectives and constructors, and ranks that disagree on a size.
+/* Bad arguments to collectives and constructors, and ranks that disagree on a size or an operation.
  * ranks: 2 5 */
 #include "forms.h"
 
@@ -57,11 +57,51 @@ static void disagreement(int less, int more) {
     free(out), free(in);
 }
 
+/* The last rank names another operation or datatype. No rank that gets a result from it succeeds. */
+static void other_operation(int n, MPI_Op op, MPI_Datatype type, int class, const char *text) {
+    int last = ranks - 1, *out = gaps(n * ranks), *in = gaps(n * ranks);
+    if (rank != last) op = MPI_SUM, type = MPI_INT;
+    MPI_Request request;
+    /* Often enough to reach the collectives that use shared memory. */
+    for (int round = 0; round < 10; round++) CHECK_ERROR(MPI_Allreduce(out, in, n, type, op, WORLD), class, text);
+    MPI_Iallreduce(out, in, n, type, op, WORLD, &request);
+    CHECK_ERROR(MPI_Wait(&request, MPI_STATUS_IGNORE), class, text);
+    CHECK_ERROR(MPI_Reduce_scatter_block(out, in, n, type, op, WORLD), class, text);
+    int reduced = MPI_Reduce(out, in, n, type, op, 0, WORLD);
+    if (rank == 0) CHECK_ERROR(reduced, class, text);
+    int scanned = MPI_Scan(out, in, n, type, op, WORLD);
+    if (rank == last) CHECK_ERROR(scanned, class, text);
+    free(out), free(in);
+}
+
+/* Types that the operation treats alike give the right result, as they do on other MPIs. */
+static void alike_types(void) {
+    int one = 1, sum;
+    CHECK_EQ(MPI_Allreduce(&one, &sum, 1, rank ? MPI_UNSIGNED : MPI_INT32_T, MPI_SUM, WORLD), MPI_SUCCESS);
+    CHECK_EQ(sum, ranks);
+}
+
+/* A block that is shorter than its buffer arrives, with one warning. */
+static void short_block(void) {
+    int saved, values[4] = {rank, rank, rank, rank};
+    FILE *file = capture_warnings(&saved);
+    for (int round = 0; round < 3; round++) MPI_Bcast(values, rank == 1 ? 4 : 2, MPI_INT, 0, WORLD);
+    const char *text = warnings(file, saved), *warning = strstr(text, "block of 8 bytes for a buffer of 16 bytes");
+    CHECK(rank == 1 ? warning && strchr(text, '\n') == strrchr(text, '\n') : !strstr(text, "block of"));
+    CHECK(values[1] == 0 && values[2] == rank);
+}
+
 int main(void) {
     start();
     MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_RETURN);
     MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_RETURN);
     arguments();
+    short_block();
+    for (int n = 1; n < 50000; n *= 30) {
+        other_operation(n, MPI_MAX, MPI_INT, MPI_ERR_OP, "MPI_MAX of I32");
+        other_operation(n, MPI_SUM, MPI_FLOAT, MPI_ERR_TYPE, "MPI_SUM of F32");
+    }
+    alike_types();
     disagreement(0, 1), disagreement(1, 2), disagreement(2, 3000), disagreement(2, 40000), disagreement(30000, 40000);
     return finish();
 }

@@ -169,17 +169,17 @@ impl<'c> Lane<'c> {
         }
     }
 
-    /// As [`Lane::recv`], and waits for it.
+    /// As [`Lane::recv`], and waits for it. Gives the length.
     ///
     /// # Safety
     /// `buf` must be writable, and otherwise unused.
     #[inline]
-    pub(crate) unsafe fn recv_now(self, buf: &Buf, from: usize) -> Result<()> {
+    pub(crate) unsafe fn recv_now(self, buf: &Buf, from: usize) -> Result<usize> {
         // SAFETY: the caller's promise.
         unsafe {
             match self.blocking().try_recv(buf, from) {
-                Some(_) => Ok(()),
-                None => self.comm.runtime().block_on(self.recv(buf.clone(), from)).map(drop),
+                Some(status) => Ok(status.len),
+                None => self.comm.runtime().block_on(self.recv(buf.clone(), from)).map(|status| status.len),
             }
         }
     }

@@ -52,13 +52,18 @@ impl Op {
 
 /// One operation on one kind of element, in the widest instructions that this processor has.
 #[derive(Clone, Copy, Debug)]
-pub struct Kernel(Loop);
+pub struct Kernel(Loop, Op);
 
 impl Kernel {
     /// `None` if the standard does not define `op` on `element`.
     #[inline]
     pub fn find(op: Op, element: Element) -> Option<Kernel> {
-        choose(op, element, Isa::best()).map(Kernel)
+        choose(op, element, Isa::best()).map(|run| Kernel(run, op))
+    }
+
+    #[inline]
+    pub fn op(self) -> Op {
+        self.1
     }
 
     /// Sets `out[i] = left[i] op right[i]` over `bytes` of packed elements, of any alignment.

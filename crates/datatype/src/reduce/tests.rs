@@ -45,7 +45,7 @@ fn every_loop_gives_the_bits_of_one_element_at_a_time() {
         let expected: Vec<_> =
             left.chunks(size).zip(right.chunks(size)).flat_map(|(a, b)| apply(single, a, b)).collect();
         for isa in all.into_iter().filter(|&isa| isa <= Isa::best()) {
-            let kernel = Kernel(choose(op, element, isa).unwrap());
+            let kernel = Kernel(choose(op, element, isa).unwrap(), op);
             assert!(apply(kernel, &left, &right) == expected, "{op:?} on {element:?} by {isa:?}");
             let (mut a, mut b) = ([&[0], &left[..]].concat(), [&[0], &right[..]].concat());
             // SAFETY: each holds the operand from its second byte, and `out` equals one input.

@@ -61,8 +61,9 @@ async fn allgather_among_many(lane: Lane<'_>, own: &Data<'_>, in_place: bool, re
     for distance in apart.into_iter().filter(|&distance| distance > 0) {
         let block = recv.get(nodes.rank_at(behind(place, distance, size)));
         // Waiting for sends as well could deadlock, since the steps without a block are left out.
-        if transfers.take(block.clone(), previous).await?.is_none() {
-            transfers.keep(truncated(block.len()));
+        match transfers.take(block.clone(), previous).await? {
+            Some(len) => transfers.check_fit(len, block.len()),
+            None => transfers.keep(truncated(block.len())),
         }
         if distance < size - 1 {
             transfers.send(block, next);

@@ -3,7 +3,7 @@
 
 use super::memory::{Data, Scratch, Span};
 use super::reduction::pieces;
-use super::transfers::{Transfers, out_of_step, truncated};
+use super::transfers::{Transfers, out_of_step};
 use super::tree::{Shape, Tree};
 use crate::{Comm, Lane, Result};
 
@@ -33,7 +33,7 @@ pub(super) async fn bcast(lane: Lane<'_>, data: &Data<'_>, root: usize) -> Resul
 pub(super) fn bcast_now(comm: &Comm, data: &Data<'_>, root: usize) -> Result<()> {
     let announced = comm.collectively(|lane| Announced::new(lane, data, root))?;
     if announced.len > LARGE && comm.bcast_on_board(data, announced.len, root)? {
-        return if announced.len > data.len() { Err(truncated(data.len())) } else { Ok(()) };
+        return comm.check_fit(announced.len, data.len());
     }
     comm.require_whole()?;
     comm.runtime().block_on(announced.deliver(data))

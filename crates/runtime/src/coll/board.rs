@@ -13,6 +13,7 @@ use tramline_shm::copy;
 
 use super::commons::{Commons, Quota};
 use super::memory::{Data, Table};
+use super::signature::Signature;
 use super::stage::{Stage, Staged};
 use super::{Blocks, Operands, Reduction};
 use crate::{Comm, Result, Waiting};
@@ -33,8 +34,9 @@ const LOOKS: u32 = 4096;
 
 /// Processors fetch lines in pairs.
 const APART: usize = 128;
-/// A cell starts with a word: the round's number, and the length that the rank posted.
+/// A cell starts with a word: the low 16 bits of the round's number, the signature, and the length that the rank posted.
 const WORD: usize = 8;
+const ROUND_SHIFT: u32 = 48;
 /// The length of a rank that takes no part, because its bytes do not fit.
 const TOO_LONG: usize = u32::MAX as usize;
 
@@ -111,7 +113,7 @@ impl Board {
     /// # Safety
     /// `buf` is readable.
     #[inline(always)]
-    unsafe fn post(&self, comm: &Comm, buf: &Buf) -> Option<Posts> {
+    unsafe fn post(&self, comm: &Comm, buf: &Buf, signature: Signature) -> Option<Posts> {
         let (round, len) = (self.next_round(), buf.len());
         let room = self.size * (2 * APART + (round as usize & 1) * CAPACITY);
         let posts = match len <= self.cell_bytes - WORD {
@@ -126,7 +128,7 @@ impl Board {
                 None => buf.read_raw(0, to, len),
             }
         }
-        self.meet(comm, len, || ()).then_some(posts)
+        self.meet_for(comm, len, signature, || ()).then_some(posts)
     }
 
     /// Collective the first time.
@@ -139,13 +141,13 @@ impl Board {
     }
 
     /// The stage for a collective of `len` bytes. `None` counts as a round that was not alike.
-    fn staged<'a>(&'a self, comm: &'a Comm, len: usize) -> Result<Option<Staged<'a>>> {
+    fn staged<'a>(&'a self, comm: &'a Comm, len: usize, signature: Signature) -> Result<Option<Staged<'a>>> {
         if len < TOO_LONG {
-            if self.stage.get().is_none() && !self.meet(comm, len, || ()) {
+            if self.stage.get().is_none() && !self.meet_for(comm, len, signature, || ()) {
                 return Ok(None);
             }
             if let Some(stage) = self.stage(comm)? {
-                return Ok(Some(Staged { comm, board: self, stage, len }));
+                return Ok(Some(Staged { comm, board: self, stage, len, signature }));
             }
         }
         self.meet(comm, TOO_LONG, || ());
@@ -156,7 +158,7 @@ impl Board {
     fn staged_blocks<'a>(&'a self, comm: &'a Comm, len: usize) -> Result<Option<Staged<'a>>> {
         let is_copied_once =
             self.size == 2 && len > MOST_STAGED_FOR_TWO && self.memory.node.allows_single_copy();
-        self.staged(comm, if is_copied_once { TOO_LONG } else { len })
+        self.staged(comm, if is_copied_once { TOO_LONG } else { len }, Signature::NONE)
     }
 
     /// One round: shows `len`, runs `meanwhile`, and waits for the other ranks. Gives false unless all
@@ -164,12 +166,19 @@ impl Board {
     /// round did because a member is lost.
     #[inline(always)]
     pub fn meet(&self, comm: &Comm, len: usize, meanwhile: impl FnOnce()) -> bool {
+        self.meet_for(comm, len, Signature::NONE, meanwhile)
+    }
+
+    /// As [`Board::meet`], and all ranks must show the same signature too.
+    #[inline(always)]
+    pub fn meet_for(&self, comm: &Comm, len: usize, signature: Signature, meanwhile: impl FnOnce()) -> bool {
         let round = self.next_round();
         self.round.store(round, Relaxed);
         let cells = self.cells(round);
         // SAFETY: the cell lies in the mapping, and its word is only used atomically.
         let word = |rank: usize| unsafe { AtomicU64::from_ptr(cells.add(rank * self.cell_bytes).cast()) };
-        let mine = u64::from(round) << 32 | len as u64;
+        let mine = u64::from(round) << ROUND_SHIFT | signature.to_bits() << 32 | len as u64;
+        let is_stale = |word: u64| (word ^ mine) >> ROUND_SHIFT != 0;
         word(comm.rank()).store(mine, Release);
         meanwhile();
 
@@ -183,7 +192,7 @@ impl Board {
                     true => word(next).fetch_add(std::hint::black_box(0), Acquire),
                     false => word(next).load(Acquire),
                 };
-                if (theirs >> 32) as u32 != round {
+                if is_stale(theirs) {
                     return false;
                 }
                 (next, alike) = (next + 1, alike && theirs == mine);
@@ -194,7 +203,7 @@ impl Board {
         let looks = if runtime.0.waiting == Waiting::Spin { LOOKS } else { 1 };
         if len != TOO_LONG && !(0..looks).any(|_| all_posted()) {
             let absent = || {
-                let rank = (0..self.size).find(|&rank| (word(rank).load(Relaxed) >> 32) as u32 != round);
+                let rank = (0..self.size).find(|&rank| is_stale(word(rank).load(Relaxed)));
                 format!("rank {} to join a collective on {}", rank.unwrap_or(0), comm.title())
             };
             runtime.wait_about(&absent, || all_posted() || comm.state.damage.broken.get().is_some());
@@ -247,7 +256,7 @@ impl Comm {
             if !board.holds(len) {
                 return self.allreduce_on_stage(board, Data::new(input.clone()), Data::new(recv.clone()), op);
             }
-            let Some(posts) = board.post(self, input) else { return Ok(false) };
+            let Some(posts) = board.post(self, input, op.signature(len)) else { return Ok(false) };
             op.reduce_blocks(out, len, self.size(), |rank| posts.of(rank)).map(|()| true)
         }
     }
@@ -256,7 +265,7 @@ impl Comm {
     fn allreduce_on_stage(&self, board: &Board, input: Data, output: Data, op: &Reduction) -> Result<bool> {
         match input.span().zip(output.span()).filter(|_| op.unit() <= Stage::cell(self.size())) {
             Some((input, output)) => board
-                .staged(self, input.len())?
+                .staged(self, input.len(), op.signature(input.len()))?
                 .map_or(Ok(false), |staged| staged.allreduce(input, output, op)),
             None => Ok(board.meet(self, TOO_LONG, || ())),
         }
@@ -279,7 +288,7 @@ impl Comm {
                     .staged_blocks(self, len)?
                     .is_some_and(|staged| staged.allgather(&input, recv, send.is_none())));
             }
-            let Some(posts) = board.post(self, input) else { return Ok(false) };
+            let Some(posts) = board.post(self, input, Signature::NONE) else { return Ok(false) };
             (0..self.size()).for_each(|rank| recv.get(rank).write_raw(0, posts.of(rank), len));
         }
         Ok(true)
@@ -299,6 +308,7 @@ impl Comm {
     /// For more than two ranks, once all know that the root has `len` bytes.
     pub(super) fn bcast_on_board(&self, data: &Data, len: usize, root: usize) -> Result<bool> {
         let Some(board) = self.board()? else { return Ok(false) };
-        Ok(board.stage(self)?.is_some_and(|stage| Staged { comm: self, board, stage, len }.bcast(data, root)))
+        let staged = |stage| Staged { comm: self, board, stage, len, signature: Signature::NONE };
+        Ok(board.stage(self)?.is_some_and(|stage| staged(stage).bcast(data, root)))
     }
 }

@@ -121,7 +121,9 @@ impl Comm {
                 Role::Within(root) if self.size() > bcast::FLAT => {
                     bcast::bcast_now(self, &Data::new(buf), root)
                 }
-                Role::Within(root) if root != self.rank() => self.lane().recv_now(&buf, root),
+                Role::Within(root) if root != self.rank() => {
+                    self.check_fit(self.lane().recv_now(&buf, root)?, buf.len())
+                }
                 Role::Within(root) if buf.len() <= gather::BRIEF => {
                     let lane = self.lane();
                     (0..self.size()).filter(|&to| to != root).try_for_each(|to| lane.send_now(&buf, to))

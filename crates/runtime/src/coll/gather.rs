@@ -58,7 +58,8 @@ pub(super) unsafe fn gather_now(lane: Lane<'_>, own: &Buf, recv: &Blocks, root: 
         recv.get(root).copy_from(own);
         // A block that does not fit is no reason to leave the others unreceived.
         let others = (0..lane.size()).filter(|&from| from != root);
-        others.map(|from| lane.recv_now(&recv.get(from), from)).fold(Ok(()), Result::and)
+        let receive = |block: Buf, from| lane.comm().check_fit(lane.recv_now(&block, from)?, block.len());
+        others.map(|from| receive(recv.get(from), from)).fold(Ok(()), Result::and)
     }
 }
 
@@ -79,7 +80,7 @@ pub(super) unsafe fn scatter_now(lane: Lane<'_>, send: &Blocks, own: &Buf, root:
     // SAFETY: the caller vouches for the memory.
     unsafe {
         if lane.rank() != root {
-            return lane.recv_now(own, root);
+            return lane.comm().check_fit(lane.recv_now(own, root)?, own.len());
         }
         (0..lane.size()).filter(|&to| to != root).try_for_each(|to| lane.send_now(&send.get(to), to))?;
         own.copy_from(&send.get(root));
@@ -101,6 +102,8 @@ async fn gather_among_many(
     if lane.rank() == root {
         for from in tree.order() {
             match records.block()? {
+                // The root's own record is empty.
+                _ if from == root => {}
                 Some(block) => transfers.copy(&recv.get(from), &block.data()),
                 None => transfers.recv(recv.get(from), from),
             }

@@ -4,8 +4,8 @@
 //!
 //! - A reduction's tree depends on the number of ranks alone: aligned neighbours combine at distance
 //!   1, 2, 4 and so on, with the lower ranks on the left.
-//! - The first messages of a call never depend on its sizes. They carry the sizes, so ranks that
-//!   disagree get an error instead of each waiting in a different algorithm.
+//! - The first messages of a call never depend on its sizes. They carry the sizes and the operation, so
+//!   ranks that disagree get an error instead of each waiting in a different algorithm.
 //!
 //! # Safety
 //!
@@ -32,6 +32,7 @@ mod reduce;
 mod reduce_scatter;
 mod reduction;
 mod scan;
+mod signature;
 mod stage;
 #[cfg(test)]
 mod tests;
@@ -46,7 +47,7 @@ pub use entry::*;
 pub(crate) use nodes::Nodes;
 pub use reduction::{Operands, Reduction, UserFunction};
 pub use values::allgather_values;
-pub(crate) use values::{alltoall_lists, bcast_among, bcast_values, swap_across, swap_with};
+pub(crate) use values::{alltoall_lists, bcast_among, bcast_values, gather_empty, swap_across, swap_with};
 
 /// As the root argument on an intercommunicator: this rank is the root.
 pub const ROOT: i32 = -4;

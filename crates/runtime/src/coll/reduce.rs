@@ -1,9 +1,12 @@
-//! Reduce and allreduce. The ranks first combine their claims about the size, with the data if that is
-//! small. If it is large and they agree, [`halving`](super::halving) moves it.
+//! Reduce and allreduce. The ranks first combine their claims about the size and the operation, with the
+//! data if that is small. If it is large and they agree, [`halving`](super::halving) moves it.
+
+use bytemuck::{Pod, Zeroable};
 
 use super::halving::by_halving;
 use super::memory::{ALIGN, Data, Scratch, Span};
 use super::reduction::{Reduction, pieces};
+use super::signature::Signature;
 use super::transfers::{Transfers, disagreement, out_of_step};
 use super::tree::{Shape, distances};
 use crate::{Lane, Result};
@@ -11,9 +14,41 @@ use crate::{Lane, Result};
 /// The largest vector that is sent whole in every round.
 pub(super) const SMALL: usize = 16 << 10;
 
-const HEADER: usize = size_of::<u64>();
-/// In a header, beside the claim: some ranks in this subtree claim otherwise.
-const DISPUTED: u64 = 1 << 63;
+const HEADER: usize = size_of::<Header>();
+/// The largest claim. A longer vector claims this much.
+pub(super) const MAX_CLAIM: u64 = (1 << CLAIM_BITS) - 1;
+const CLAIM_BITS: u32 = 63 - 2 * Signature::BITS;
+
+/// The word before a subtree's value. From the lowest bits up it holds the claim, the signature, a different
+/// signature that some rank in the subtree has, and whether the ranks in the subtree disagree at all.
+#[derive(Clone, Copy, PartialEq, Eq, Pod, Zeroable)]
+#[repr(transparent)]
+struct Header(u64);
+
+impl Header {
+    const DISPUTED: u64 = 1 << 63;
+
+    fn new(claim: u64, signature: Signature) -> Header {
+        Header(claim.min(MAX_CLAIM) | signature.to_bits() << CLAIM_BITS)
+    }
+
+    fn signature(self) -> Signature {
+        Signature::from_bits(self.0 >> CLAIM_BITS)
+    }
+
+    fn rival(self) -> Signature {
+        Signature::from_bits(self.0 >> (CLAIM_BITS + Signature::BITS))
+    }
+
+    /// This header, after hearing one that does not go with it.
+    #[cold]
+    fn disputed_by(self, other: Header) -> Header {
+        let is_rival = |&heard: &Signature| ![Signature::NONE, self.signature()].contains(&heard);
+        let rival = [self.rival(), other.signature(), other.rival()].into_iter().find(is_rival);
+        let rival = rival.filter(|_| self.signature() != Signature::NONE).unwrap_or(Signature::NONE);
+        Header(self.0 | rival.to_bits() << (CLAIM_BITS + Signature::BITS) | Self::DISPUTED)
+    }
+}
 
 pub(super) async fn allreduce(
     lane: Lane<'_>,
@@ -138,7 +173,7 @@ impl<'a> Partial<'a> {
         let message =
             |half| scratch.cell(half, scratch.len() / 2).slice(ALIGN - HEADER..ALIGN + Self::carried(input));
         let (mine, theirs) = (message(0), message(1));
-        mine.store(claim & !DISPUTED);
+        mine.store(Header::new(claim, op.signature(input.len())));
         input.read(0, mine.after(HEADER));
         Partial { lane, transfers: Transfers::new(lane), op, len: input.len(), mine, theirs }
     }
@@ -159,15 +194,15 @@ impl<'a> Partial<'a> {
         if len.is_some_and(|len| len < HEADER) {
             return Err(out_of_step());
         }
-        let (mine, theirs) = (self.mine.load::<u64>(), self.theirs.load::<u64>());
+        let (mine, theirs) = (self.mine.load::<Header>(), self.theirs.load::<Header>());
         if len != Some(self.mine.len()) || mine != theirs {
-            self.mine.store(mine | DISPUTED);
+            self.mine.store(mine.disputed_by(theirs));
         }
-        Ok(len.map(|_| theirs & !DISPUTED))
+        Ok(len.map(|_| theirs.0 & MAX_CLAIM))
     }
 
     fn agreed(&self) -> bool {
-        self.mine.load::<u64>() & DISPUTED == 0
+        self.mine.load::<Header>().0 & Header::DISPUTED == 0
     }
 
     /// Combines this subtree with the neighbouring one, whose value `from` sends.
@@ -193,7 +228,12 @@ impl<'a> Partial<'a> {
 
     async fn finish(&mut self) -> Result<()> {
         self.transfers.finish().await?;
-        if self.agreed() { Ok(()) } else { Err(disagreement(self.len)) }
+        let header = self.mine.load::<Header>();
+        match header.rival() {
+            _ if self.agreed() => Ok(()),
+            Signature::NONE => Err(disagreement(self.len)),
+            rival => Err(header.signature().mismatch(rival)),
+        }
     }
 
     /// Gives every rank the value of the whole tree: in to the leaders of the subtrees that lie within

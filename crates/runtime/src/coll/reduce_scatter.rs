@@ -5,7 +5,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 
 use super::halving::by_halving;
 use super::memory::{Data, Scratch};
-use super::reduce::{Partial, SMALL};
+use super::reduce::{MAX_CLAIM, Partial, SMALL};
 use super::reduction::Reduction;
 use super::transfers::Transfers;
 use super::tree::{ahead, behind};
@@ -33,7 +33,7 @@ pub(super) async fn reduce_scatter(
         Shares::Listed(lens) => lens.hash(&mut claim),
     }
     let scratch = Partial::scratch(input)?;
-    let mut partial = Partial::new(lane, input, claim.finish(), op, scratch.span());
+    let mut partial = Partial::new(lane, input, claim.finish() & MAX_CLAIM, op, scratch.span());
     partial.share().await?;
     if input.len() <= SMALL {
         output.write(0, partial.value().slice(own));

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use tramline_datatype::{Buf, Datatype, Element, Kernel};
 
 use super::memory::{ALIGN, Data, Scratch, Span};
+use super::signature::Signature;
 use crate::{Class, Error, Result};
 
 /// A user's operation. It is given `left`, `right` and a count of items in their datatype's own layout,
@@ -17,6 +18,7 @@ pub struct Reduction {
     how: How,
     /// Vectors are only cut at multiples of this many packed bytes.
     unit: usize,
+    signature: Signature,
 }
 
 #[derive(Clone)]
@@ -40,11 +42,15 @@ const PIECE: usize = 32 << 10;
 impl Reduction {
     #[inline]
     pub fn kernel(kernel: Kernel, element: Element) -> Reduction {
-        Reduction { how: How::Kernel(kernel), unit: element.size() }
+        Reduction {
+            how: How::Kernel(kernel),
+            unit: element.size(),
+            signature: Signature::of(kernel.op(), element),
+        }
     }
 
     pub fn user(function: Arc<UserFunction>, ty: &Datatype) -> Reduction {
-        Reduction { how: How::User(function, ty.clone()), unit: ty.size().max(1) }
+        Reduction { how: How::User(function, ty.clone()), unit: ty.size().max(1), signature: Signature::USER }
     }
 
     /// Whether it calls the user's code, which may only run on the user's threads.
@@ -99,6 +105,12 @@ impl Reduction {
     #[inline]
     pub(super) fn round(&self, len: usize) -> usize {
         (len / self.unit).max(1) * self.unit
+    }
+
+    /// What ranks compare before they reduce `len` bytes. With none, every operation gives the same.
+    #[inline]
+    pub(super) fn signature(&self, len: usize) -> Signature {
+        if len == 0 { Signature::NONE } else { self.signature }
     }
 
     pub(super) fn unit(&self) -> usize {

@@ -13,6 +13,7 @@ use super::board::Board;
 use super::commons::{Commons, Quota};
 use super::memory::{ALIGN, Data, Span, Table};
 use super::reduction::pieces;
+use super::signature::Signature;
 use super::tree::ahead;
 use crate::{Comm, Result};
 
@@ -46,13 +47,14 @@ impl Stage {
     }
 }
 
-/// One collective on a stage. If the ranks' lengths differ, every rank gets false and no peer's data.
+/// One collective on a stage. If the ranks' lengths or signatures differ, every rank gets false and no peer's data.
 pub(super) struct Staged<'a> {
     pub comm: &'a Comm,
     pub board: &'a Board,
     pub stage: &'a Stage,
     /// The bytes of a block or of the vector. Not zero.
     pub len: usize,
+    pub signature: Signature,
 }
 
 impl<'a> Staged<'a> {
@@ -81,7 +83,7 @@ impl<'a> Staged<'a> {
 
     /// Waits for all to have written, and swaps the cells. `meanwhile` runs before the wait.
     fn swap(&self, meanwhile: impl FnOnce()) -> bool {
-        let alike = self.board.meet(self.comm, self.len, meanwhile);
+        let alike = self.board.meet_for(self.comm, self.len, self.signature, meanwhile);
         self.stage.transposed.store(self.stage.transposed.load(Relaxed) ^ alike, Relaxed);
         alike
     }

@@ -1,10 +1,13 @@
 //! The sends and receives that one rank has in flight.
 
+use std::cmp::Ordering;
+
 use smallvec::SmallVec;
+use tramline_settings::warn;
 
 use super::memory::{Data, Span};
 use super::reduction::pieces;
-use crate::{Class, Error, Lane, Pending, Result};
+use crate::{Class, Comm, Error, Lane, Pending, Result};
 
 /// [`Transfers::pace`] lets this many run at once.
 const WINDOW: usize = 64;
@@ -20,7 +23,8 @@ const BEYOND_CACHE: usize = 8 << 20;
 /// that error is kept for [`Transfers::finish`], and any other is returned at once.
 pub(super) struct Transfers<'a> {
     lane: Lane<'a>,
-    pending: SmallVec<[Pending<'a>; 6]>,
+    /// Each with the bytes that it should receive.
+    pending: SmallVec<[(Pending<'a>, usize); 6]>,
     misfit: Option<Error>,
 }
 
@@ -32,12 +36,13 @@ impl<'a> Transfers<'a> {
 
     pub fn send(&mut self, data: Data<'a>, to: usize) {
         // SAFETY: the data is valid for `'a`, and the transfer ends with `self` at the latest.
-        self.pending.push(unsafe { self.lane.send(data.into_buf(), to) });
+        self.pending.push((unsafe { self.lane.send(data.into_buf(), to) }, 0));
     }
 
     pub fn recv(&mut self, data: Data<'a>, from: usize) {
-        // SAFETY: as for `send`.
-        self.pending.push(unsafe { self.lane.recv(data.into_buf(), from) });
+        let room = data.len();
+        // SAFETY: the data is valid for `'a`, and the transfer ends with `self` at the latest.
+        self.pending.push((unsafe { self.lane.recv(data.into_buf(), from) }, room));
     }
 
     /// Receives, and waits for that alone. Gives the length, or `None` if the message did not fit.
@@ -85,8 +90,8 @@ impl<'a> Transfers<'a> {
 
     #[inline]
     pub fn check_fit(&mut self, len: usize, room: usize) {
-        if len > room {
-            self.keep(truncated(room));
+        if let Err(misfit) = self.lane.comm().check_fit(len, room) {
+            self.keep(misfit);
         }
     }
 
@@ -107,8 +112,8 @@ impl<'a> Transfers<'a> {
 
     /// Waits for all that was started.
     pub async fn wait(&mut self) -> Result<()> {
-        while let Some(pending) = self.pending.pop() {
-            let result = pending.await;
+        while let Some((pending, room)) = self.pending.pop() {
+            let result = pending.await.and_then(|status| self.lane.comm().check_fit(status.len, room));
             self.note(result)?;
         }
         Ok(())
@@ -124,6 +129,30 @@ impl<'a> Transfers<'a> {
     pub async fn finish(&mut self) -> Result<()> {
         self.wait().await?;
         self.misfit.take().map_or(Ok(()), Err)
+    }
+}
+
+impl Comm {
+    /// Fails if a block of `len` bytes is longer than the `room` given for it, and warns if it is shorter.
+    #[inline(always)]
+    pub(super) fn check_fit(&self, len: usize, room: usize) -> Result<()> {
+        match len.cmp(&room) {
+            Ordering::Greater => return Err(truncated(room)),
+            Ordering::Less => self.warn_of_short_block(len, room),
+            Ordering::Equal => {}
+        }
+        Ok(())
+    }
+
+    #[cold]
+    fn warn_of_short_block(&self, len: usize, room: usize) {
+        self.runtime().0.short_block_warning.call_once(|| {
+            warn!(
+                "a collective on {} got a block of {len} bytes for a buffer of {room} bytes, and filled only its \
+                 start; pass matching counts and datatypes",
+                self.title()
+            );
+        });
     }
 }
 

@@ -5,9 +5,9 @@
 use bytemuck::{Pod, Zeroable, cast_slice, cast_slice_mut};
 use tramline_datatype::Buf;
 
-use super::memory::{Data, Table};
+use super::memory::{Data, Scratch, Table};
 use super::transfers::{Transfers, truncated};
-use super::tree::Shape;
+use super::tree::{Shape, Tree};
 use super::{Blocks, allgather, alltoall, bcast, inter};
 use crate::{Class, Error, Lane, Result};
 
@@ -37,33 +37,47 @@ pub(crate) async fn bcast_values<T: Pod>(lane: Lane<'_>, values: &mut [T], root:
     bcast::bcast(lane, &target(values), root).await
 }
 
-/// From the first of `count` members to the others, of which this rank is number `own`. `member` gives
-/// each one's rank in the lane.
+/// From the first of `count` members to the others, of which this rank is number `own`, once all have called.
+/// `member` gives each one's rank in the lane.
 pub(crate) async fn bcast_among<T: Pod>(
     lane: Lane<'_>,
     member: impl Fn(usize) -> usize,
     (own, count): (usize, usize),
     values: &mut [T],
 ) -> Result<()> {
-    let data = target(values);
-    let mut transfers = Transfers::new(lane);
-    let received = match Shape::Binomial.parent(own) {
-        Some(parent) => transfers.take(data.clone(), member(parent)).await.and_then(|len| match len {
-            Some(0) => {
-                lane.comm().require_whole().and(Err(Error::new(Class::ProcFailed, "a member is lost")))
-            }
-            Some(_) => Ok(()),
-            None => Err(truncated(data.len())),
-        }),
-        None => Ok(()),
-    };
-    // The lane may outlive a lost member, so those below one are told by an empty message.
-    let passed = if received.is_ok() { data.clone() } else { Data::EMPTY };
-    Shape::Binomial
-        .children(own, count)
-        .rev()
-        .for_each(|child| transfers.send(passed.clone(), member(child)));
-    received.and(transfers.finish().await)
+    let (data, parent) = (target(values), Shape::Binomial.parent(own).map(&member));
+    let children = || Shape::Binomial.children(own, count).map(&member);
+    // The lane may outlive a lost member, so the others are told of one by an empty message.
+    let news = |result: &Result<()>| if result.is_ok() { data.clone() } else { Data::EMPTY };
+    let (mut transfers, mut result) = (Transfers::new(lane), Ok(()));
+    let ignored = Scratch::new(data.len())?;
+    for child in children() {
+        result = result.and(hear(lane, ignored.span().data(), child).await);
+    }
+    if let Some(parent) = parent {
+        transfers.send(news(&result), parent);
+        result = result.and(transfers.wait().await).and(hear(lane, data.clone(), parent).await);
+    }
+    children().rev().for_each(|child| transfers.send(news(&result), child));
+    result.and(transfers.finish().await)
+}
+
+/// Receives one message of [`bcast_among`].
+async fn hear(lane: Lane<'_>, data: Data<'_>, from: usize) -> Result<()> {
+    match Transfers::new(lane).take(data.clone(), from).await? {
+        Some(0) => lane.comm().require_whole().and(Err(Error::new(Class::ProcFailed, "a member is lost"))),
+        Some(_) => Ok(()),
+        None => Err(truncated(data.len())),
+    }
+}
+
+/// Returns on `root` once every rank of the local group has called, and on the others perhaps sooner.
+pub(crate) async fn gather_empty(lane: Lane<'_>, root: usize) -> Result<()> {
+    let (tree, mut transfers) = (Tree::new(lane, root, Shape::Binomial), Transfers::new(lane));
+    tree.children().for_each(|child| transfers.recv(Data::EMPTY, child.rank));
+    transfers.wait().await?;
+    tree.parent().into_iter().for_each(|parent| transfers.send(Data::EMPTY, parent));
+    transfers.finish().await
 }
 
 pub(crate) async fn swap_with<T: Pod>(lane: Lane<'_>, peer: usize, send: &[T], recv: &mut [T]) -> Result<()> {

@@ -3,7 +3,7 @@
 use bytemuck::{Pod, Zeroable};
 
 use super::{leads, named, shared_context, tagged};
-use crate::coll::{bcast_among, bcast_values, swap_across, swap_with};
+use crate::coll::{bcast_among, bcast_values, gather_empty, swap_across, swap_with};
 use crate::{Class, Comm, Context, Error, Group, Lane, Result, Runtime};
 
 /// What a leader tells the other, and then its group.
@@ -28,6 +28,7 @@ pub async fn intercomm(
     comm.require_intra("each half of an intercommunicator")?;
     let leader = comm.group().checked(leader.into())?;
     let (mut offer, mut members, mut failure) = ([Offer::zeroed()], Vec::new(), None);
+    gather_empty(lane, leader).await?;
     if lane.rank() == leader {
         match meet(comm, bridge, remote_leader, tag).await {
             Ok(met) => (offer[0], members) = met,

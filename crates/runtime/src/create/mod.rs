@@ -1,7 +1,10 @@
 //! New communicators.
 //!
-//! A context is unique in the job as soon as any rank draws it. So one member draws it and tells the
+//! A context differs from all earlier ones in the job as soon as any rank draws it. So one member draws it and tells the
 //! others, and no table of contexts has to be searched or agreed on.
+//!
+//! Even so, no rank leaves one of these calls before all have entered it. MPI does not promise that, but every
+//! other implementation gives it, and programs such as FEniCSx separate their rounds of messages by it.
 
 mod inter;
 
@@ -11,7 +14,7 @@ use bytemuck::{Pod, Zeroable};
 
 pub use inter::{intercomm, intercomm_from_groups, merge};
 
-use crate::coll::{allgather_values, bcast_among, bcast_values, swap_across};
+use crate::coll::{allgather_values, bcast_among, bcast_values, gather_empty, swap_across};
 use crate::{Class, Comm, Context, Error, Group, Lane, Likeness, Request, Result, Runtime, Status};
 
 impl Comm {
@@ -56,6 +59,7 @@ fn leads(ours: &Group, theirs: &Group) -> bool {
 async fn shared_context(lane: Lane<'_>) -> Result<Context> {
     let comm = lane.comm();
     let mut context = [if lane.rank() == 0 { comm.runtime().new_context() } else { Context::zeroed() }];
+    gather_empty(lane, 0).await?;
     bcast_values(lane, &mut context, 0).await?;
     let Some(remote) = comm.remote_group() else { return Ok(context[0]) };
     let mut theirs = context;
@@ -115,18 +119,31 @@ pub async fn split(lane: Lane<'_>, color: Option<u32>, key: i32) -> Result<Optio
 
 /// The communicator of `group`, for its members. Other ranks may name other, disjoint groups.
 pub async fn subset(lane: Lane<'_>, group: &Group) -> Result<Option<Comm>> {
-    let (comm, runtime) = (lane.comm(), lane.comm().runtime());
+    let comm = lane.comm();
+    let own = own_place(comm, group)?;
+    if comm.remote_group().is_some() {
+        return split(lane, own.map(|_| 0), own.unwrap_or(0) as i32).await;
+    }
+    // Disjoint groups may have the same context, since no rank is in two of them.
+    let context = shared_context(lane).await?;
+    Ok(own.map(|_| Comm::new(comm.runtime(), context, group.clone(), None)))
+}
+
+/// This rank's place in `group`, which must lie within the communicator's.
+fn own_place(comm: &Comm, group: &Group) -> Result<Option<usize>> {
     if let Some(stranger) = group.members().position(|member| !comm.group().contains(member)) {
         return Err(Error::new(
             Class::Group,
             format!("rank {stranger} of the group is not in the communicator"),
         ));
     }
-    let own = group.rank_of(comm.group().world_rank(lane.rank()));
-    if comm.remote_group().is_some() {
-        return split(lane, own.map(|_| 0), own.unwrap_or(0) as i32).await;
-    }
-    let Some(own) = own else { return Ok(None) };
+    Ok(group.rank_of(comm.runtime().rank()))
+}
+
+/// As [`subset`], on a lane that only the members use.
+async fn members_only(lane: Lane<'_>, group: &Group) -> Result<Option<Comm>> {
+    let (comm, runtime) = (lane.comm(), lane.comm().runtime());
+    let Some(own) = own_place(comm, group)? else { return Ok(None) };
     let mut context = [if own == 0 { runtime.new_context() } else { Context::zeroed() }];
     let member = |rank| comm.group().rank_of(group.world_rank(rank)).expect("checked above");
     bcast_among(lane, member, (own, group.size()), &mut context).await?;
@@ -136,12 +153,12 @@ pub async fn subset(lane: Lane<'_>, group: &Group) -> Result<Option<Comm>> {
 /// As [`subset`], but only the members call. `tag` tells apart calls that threads make at once.
 pub async fn among(comm: &Comm, group: &Group, tag: i32) -> Result<Option<Comm>> {
     comm.require_intra("a communicator from a group")?;
-    subset(tagged(comm, tag)?, group).await
+    members_only(tagged(comm, tag)?, group).await
 }
 
 /// As [`among`], with no parent.
 pub async fn from_group(runtime: &Runtime, group: &Group, name: &[u8]) -> Result<Option<Comm>> {
-    subset(named(&runtime.world(), name), group).await
+    members_only(named(&runtime.world(), name), group).await
 }
 
 fn tagged(comm: &Comm, tag: i32) -> Result<Lane<'_>> {

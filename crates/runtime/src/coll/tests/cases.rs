@@ -199,18 +199,26 @@ fn reduction(comms: &[Comm], rng: &mut Rng, kind: usize, lie: bool) {
     check(false, &vec![None; size], send, |rank| Some(vec![inputs[rank].clone()]));
 }
 
+fn has_warned(comms: &[Comm]) -> bool {
+    comms.iter().any(|comm| comm.runtime().0.short_block_warning.is_completed())
+}
+
 #[test]
 fn data_moves_as_the_reference_says() {
     for_each_job(5, |comms, rng| {
         assert!(run(comms, rng, |_| Collective::Barrier).iter().all(Option::is_none));
         bcast(comms, rng, false);
         (0..4).for_each(|kind| blocks(comms, rng, kind, false));
+        assert!(!has_warned(comms));
     });
 }
 
 #[test]
 fn reductions_follow_the_one_tree() {
-    for_each_job(5, |comms, rng| (0..5).for_each(|kind| reduction(comms, rng, kind, false)));
+    for_each_job(5, |comms, rng| {
+        (0..5).for_each(|kind| reduction(comms, rng, kind, false));
+        assert!(!has_warned(comms));
+    });
 }
 
 #[test]

@@ -16,6 +16,8 @@ struct Job(Vec<Runtime>);
 
 impl Job {
     fn new(nodes: &[u32], waiting: Waiting) -> Job {
+        // Some cases pass blocks of the wrong size on purpose.
+        tramline_settings::set_log(tramline_settings::Level::Off, 0);
         let lobbies: Vec<_> = nodes.iter().map(|_| Lobby::open(true).unwrap()).collect();
         let cards: Vec<_> = lobbies.iter().map(Lobby::card).collect();
         let members: &[_] = &(0..).zip(cards.iter().map(Vec::as_slice)).collect::<Vec<_>>();
