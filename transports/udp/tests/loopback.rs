@@ -132,7 +132,10 @@ fn a_wrong_interface_is_refused_with_the_right_ones() {
 fn splice_is_on_from_linux_6_5() {
     let release = rustix::system::uname().release().to_string_lossy().into_owned();
     let version: Vec<u32> = release.split(['.', '-']).take(2).map_while(|part| part.parse().ok()).collect();
+    if version[..] < [6, 5][..] {
+        let _ = writeln!(std::io::stderr(), "skipped: splice need not work on Linux {release}");
+        return;
+    }
     let lines = survey(None).unwrap();
-    let expected = if version[..] >= [6, 5][..] { "splice on" } else { "splice o" };
-    assert!(lines.iter().any(|line| line.contains(expected)), "Linux {release}: {lines:?}");
+    assert!(lines.iter().any(|line| line.contains("splice on")), "Linux {release}: {lines:?}");
 }
