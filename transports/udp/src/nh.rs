@@ -32,16 +32,17 @@ pub fn implementations() -> impl Iterator<Item = Hash> {
 trait Lanes: Copy {
     unsafe fn zero() -> Self;
     /// Adds the terms of as many bytes as the type has, which must be readable at both addresses.
-    unsafe fn absorb(self, bytes: *const u8, key: *const u8) -> Self;
-    unsafe fn total(self) -> u64;
+    /// Products and words have a sum each, so that neither addition waits for the other.
+    unsafe fn absorb(sums: [Self; 2], bytes: *const u8, key: *const u8) -> [Self; 2];
+    unsafe fn total(sums: [Self; 2]) -> u64;
 }
 
 #[inline(always)]
-unsafe fn absorb_stripe<L: Lanes>(mut sums: L, bytes: *const u8, key: &[u64; STRIPE / 8]) -> L {
+unsafe fn absorb_stripe<L: Lanes>(mut sums: [L; 2], bytes: *const u8, key: &[u64; STRIPE / 8]) -> [L; 2] {
     let mut at = 0;
     while at < STRIPE {
         // SAFETY: the caller lends a stripe, whose length is a multiple of every type's.
-        sums = unsafe { sums.absorb(bytes.add(at), key.as_ptr().cast::<u8>().add(at)) };
+        sums = unsafe { L::absorb(sums, bytes.add(at), key.as_ptr().cast::<u8>().add(at)) };
         at += size_of::<L>();
     }
     sums
@@ -56,7 +57,7 @@ unsafe fn hash<L: Lanes>(Key(key): &Key, bytes: *const u8, len: usize) -> u64 {
         stripes_left -= count;
         // SAFETY: every stripe lies within the `len` bytes, and the caller has checked the processor.
         let total = unsafe {
-            let mut sums = L::zero();
+            let mut sums = [L::zero(); 2];
             for key in &key[..count] {
                 sums = absorb_stripe(sums, next, key);
                 next = next.add(STRIPE);
@@ -64,7 +65,7 @@ unsafe fn hash<L: Lanes>(Key(key): &Key, bytes: *const u8, len: usize) -> u64 {
             if stripes_left == 0 {
                 sums = absorb_stripe(sums, bytes.add(len - STRIPE), &key[BLOCK]);
             }
-            sums.total()
+            L::total(sums)
         };
         // This loses no bit, and makes the order of the blocks matter.
         hash = (hash ^ total).wrapping_mul(0x9e37_79b9_7f4a_7c15);
@@ -82,18 +83,18 @@ impl Lanes for u64 {
     }
 
     #[inline(always)]
-    unsafe fn absorb(self, bytes: *const u8, key: *const u8) -> u64 {
+    unsafe fn absorb(sums: [u64; 2], bytes: *const u8, key: *const u8) -> [u64; 2] {
         // SAFETY: eight bytes are readable at each.
         let (words, key) =
             unsafe { (bytes.cast::<[u32; 2]>().read_unaligned(), key.cast::<[u32; 2]>().read_unaligned()) };
         let (low, high) =
             (u64::from(words[0].wrapping_add(key[0])), u64::from(words[1].wrapping_add(key[1])));
-        self.wrapping_add((low * high).wrapping_add(high << 32 | low))
+        [sums[0].wrapping_add(low * high), sums[1].wrapping_add(high << 32 | low)]
     }
 
     #[inline(always)]
-    unsafe fn total(self) -> u64 {
-        self
+    unsafe fn total(sums: [u64; 2]) -> u64 {
+        sums[0].wrapping_add(sums[1])
     }
 }
 
@@ -126,19 +127,20 @@ mod x86 {
                 }
 
                 #[inline(always)]
-                unsafe fn absorb(self, bytes: *const u8, key: *const u8) -> Self {
+                unsafe fn absorb(sums: [Self; 2], bytes: *const u8, key: *const u8) -> [Self; 2] {
                     // SAFETY: a vector is readable at each address, and the processor has the instructions.
                     unsafe {
                         let (words, key) = (bytes.cast::<Self>(), key.cast::<Self>());
                         let keyed = $add32(words.read_unaligned(), key.read_unaligned());
-                        $add64(self, $add64(keyed, $multiply(keyed, $shift::<32>(keyed))))
+                        [$add64(sums[0], $multiply(keyed, $shift::<32>(keyed))), $add64(sums[1], keyed)]
                     }
                 }
 
                 #[inline(always)]
-                unsafe fn total(self) -> u64 {
-                    // SAFETY: a vector is plain numbers.
-                    let lanes: [u64; size_of::<$vector>() / 8] = unsafe { std::mem::transmute(self) };
+                unsafe fn total(sums: [Self; 2]) -> u64 {
+                    // SAFETY: the processor has the instruction, and a vector is plain numbers.
+                    let lanes: [u64; size_of::<$vector>() / 8] =
+                        unsafe { std::mem::transmute($add64(sums[0], sums[1])) };
                     lanes.iter().fold(0, |sum, &lane| lane.wrapping_add(sum))
                 }
             }
