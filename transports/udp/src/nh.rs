@@ -138,9 +138,9 @@ mod x86 {
 
                 #[inline(always)]
                 unsafe fn total(sums: [Self; 2]) -> u64 {
+                    type Array = [u64; size_of::<$vector>() / 8];
                     // SAFETY: the processor has the instruction, and a vector is plain numbers.
-                    let lanes: [u64; size_of::<$vector>() / 8] =
-                        unsafe { std::mem::transmute($add64(sums[0], sums[1])) };
+                    let lanes: Array = unsafe { std::mem::transmute($add64(sums[0], sums[1])) };
                     lanes.iter().fold(0, |sum, &lane| lane.wrapping_add(sum))
                 }
             }
