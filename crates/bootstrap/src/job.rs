@@ -1,7 +1,7 @@
 //! A rank's connection to its launcher.
 
 use std::io::{BufRead, BufReader, Write};
-use std::os::fd::{BorrowedFd, FromRawFd, RawFd};
+use std::os::fd::{AsFd, BorrowedFd, FromRawFd, RawFd};
 use std::os::unix::net::UnixStream;
 use std::str::FromStr;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -170,6 +170,11 @@ impl Job {
     /// Whether the launcher is Tramline's, which ends the job when a rank dies.
     pub fn has_own_launcher(&self) -> bool {
         self.link.as_ref().is_some_and(|link| link.ours)
+    }
+
+    /// The socket to the launcher's process on this host, if there is one.
+    pub fn launcher_socket(&self) -> Option<BorrowedFd<'_>> {
+        self.link.as_ref().map(|link| link.socket.as_fd())
     }
 
     /// This process's rank.

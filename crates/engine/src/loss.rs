@@ -91,7 +91,7 @@ impl Core {
         // The peer may be writing to a buffer of a request that fails now. The provider stops that before the engine
         // is unlocked. Within a node the peer writes only during a transfer, which keeps its request busy.
         if let Path::Network(_) = self.peers.path(rank) {
-            self.actions.push_front(Action::Abandon(rank, cause.clone()));
+            self.actions.push_front(Action::Disconnect(rank, cause.clone()));
         }
         self.lose_and_report(rank, cause.0);
     }

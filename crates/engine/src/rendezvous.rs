@@ -33,7 +33,7 @@ pub enum Action {
     },
     Release(Path, RegionId),
     /// Have a network provider give up a peer that it still takes for sound.
-    Abandon(Rank, Error),
+    Disconnect(Rank, Error),
 }
 
 /// A part of a receive that has been granted, or is about to be.
@@ -298,8 +298,10 @@ impl Engine {
                 Action::Pull { request, send, offer } => self.pull(request, send, offer),
                 Action::Grant(chunk) => self.grant(chunk),
                 Action::Push { request, grant } => self.push(request, grant),
-                Action::Abandon(peer, cause) => {
-                    self.links.provider(self.core.peers.path(peer)).abandon(peer, &cause);
+                Action::Disconnect(peer, cause) => {
+                    let provider = self.links.provider(self.core.peers.path(peer));
+                    provider.disconnect(peer, &cause);
+                    provider.poll(&mut self.core);
                 }
                 Action::Release(path, region) => {
                     self.links.provider(path).remote().into_iter().for_each(|memory| memory.release(region));

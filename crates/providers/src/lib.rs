@@ -82,6 +82,10 @@ fn prepare(job: &Job, settings: &Settings) -> Result<Setup> {
 fn prepare_with_ring(job: &Job, settings: &Settings, port: Option<Port>) -> Result<(Setup, Vec<Neighbour>)> {
     let (rank, size) = (job.rank(), job.size());
     let lobby = open_lobby(settings, size)?;
+    // This comes before the exchange, so no peer tries a copy too early.
+    if let Some(launcher) = job.launcher_socket().filter(|_| lobby.is_some() && settings.single_copy) {
+        tramline_shm::admit_job(launcher);
+    }
     let loaded = settings.profile.load();
     let mut card = Card::new(settings, Proposal::of(&loaded), lobby.as_ref())?;
     card.ring = port.as_ref().map(|port| port.address.clone());

@@ -118,6 +118,12 @@ pub trait Provider: Send {
     /// nothing that was sent to it keeps the provider from being settled.
     fn abandon(&mut self, peer: Rank, cause: &Error);
 
+    /// As [`abandon`](Provider::abandon), for a peer that may be alive. By the end of the next `poll`, no write of
+    /// that peer can land here any more.
+    fn disconnect(&mut self, peer: Rank, cause: &Error) {
+        self.abandon(peer, cause);
+    }
+
     /// Says that a peer's process is stopped, as in a debugger, or runs again. While it is stopped, its silence
     /// does not count towards any timeout. A provider that has no timeouts need do nothing.
     fn set_stopped(&mut self, _peer: Rank, _is_stopped: bool) {}

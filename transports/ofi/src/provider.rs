@@ -374,6 +374,10 @@ impl Provider for Ofi {
         self.condemn(peer, Evidence::Dead, cause.0.clone());
     }
 
+    fn disconnect(&mut self, peer: Rank, cause: &Error) {
+        self.condemn(peer, Evidence::Silent, cause.0.clone());
+    }
+
     fn set_stopped(&mut self, peer: Rank, is_stopped: bool) {
         self.peers[peer as usize].is_stopped = is_stopped;
     }

@@ -14,7 +14,9 @@ fn a_child_of_fork_is_refused_and_its_destructors_do_nothing() {
             let child = unsafe { libc::fork() };
             if child == 0 {
                 let errors = [world.send(&[9u32], other, 0), world.barrier(), epoch.put(&[9], other, 0)];
-                assert!(errors.iter().all(|result| result.as_ref().unwrap_err().to_string().contains("fork")));
+                assert!(
+                    errors.iter().all(|result| result.as_ref().unwrap_err().to_string().contains("fork"))
+                );
                 return if returns { Ok(()) } else { Err("the child fails alone".into()) };
             }
             let mut status = 0;
