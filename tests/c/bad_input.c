@@ -24,6 +24,7 @@ static void arguments(void) {
     CHECK_ERROR(MPI_Irecv(data, 1, MPI_INT, 0, 0, WORLD, NULL), MPI_ERR_ARG, "request");
     CHECK_ERROR(MPI_Comm_rank(WORLD, NULL), MPI_ERR_ARG, "rank");
     CHECK_ERROR(MPI_Bsend(data, 1, MPI_INT, 0, 0, WORLD), MPI_ERR_BUFFER, "MPI_Buffer_attach");
+    CHECK_ERROR(MPI_Mrecv(data, -3, MPI_INT, &(MPI_Message){MPI_MESSAGE_NO_PROC}, &status), MPI_ERR_COUNT, "-3");
     CHECK_ERROR(MPI_Buffer_attach(NULL, 1000), MPI_ERR_BUFFER, "null");
     MPI_Psend_init(data, 2, 1, MPI_INT, MPI_PROC_NULL, 0, WORLD, MPI_INFO_NULL, &request), MPI_Start(&request);
     CHECK_ERROR(MPI_Pready_range(1, 0, request), MPI_ERR_ARG, "above");
@@ -71,6 +72,14 @@ static void empty_messages(void) {
         CHECK(!MPI_Recv(NULL, 0, types[i], previous, 3, WORLD, &status) && !MPI_Wait(&request, &status));
         MPI_Request_free(&request);
     }
+}
+
+/* Programs read the error fields even after MPI_Waitall has succeeded. */
+static void error_fields(void) {
+    MPI_Request requests[2];
+    MPI_Status statuses[2] = {{.MPI_ERROR = 77}, {.MPI_ERROR = 77}};
+    MPI_Irecv(data, 1, MPI_INT, previous, 6, WORLD, &requests[0]), MPI_Isend(&rank, 1, MPI_INT, next, 6, WORLD, &requests[1]);
+    CHECK(!MPI_Waitall(2, requests, statuses) && !statuses[0].MPI_ERROR && !statuses[1].MPI_ERROR);
 }
 
 static void handles(void) {
@@ -187,6 +196,7 @@ int main(void) {
     arguments();
     keys();
     empty_messages();
+    error_fields();
     handles();
     truncation(0), truncation(10), truncation(3000), truncation(scaled(MIB));
     windows(0), windows(1);

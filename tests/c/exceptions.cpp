@@ -52,6 +52,18 @@ static void errors() {
     CHECK_THROWS(MPI_File_open(WORLD, "/no/such/file", MPI_MODE_RDONLY, MPI_INFO_NULL, &file), MPI_ERR_NO_SUCH_FILE);
 }
 
+static void representations() {
+    MPI_File file;
+    MPI_Aint extent;
+    MPI_Register_datarep("throwing", MPI_CONVERSION_FN_NULL, MPI_CONVERSION_FN_NULL,
+                         [](MPI_Datatype, MPI_Aint *bytes, void *) { return *bytes = 4, trip(); }, NULL);
+    MPI_File_open(MPI_COMM_SELF, "/proc/self/exe", MPI_MODE_RDONLY, MPI_INFO_NULL, &file);
+    is_armed = false;
+    MPI_File_set_view(file, 0, MPI_INT, MPI_INT, "throwing", MPI_INFO_NULL);
+    CHECK_THROWS(MPI_File_get_type_extent(file, MPI_INT, &extent), THROWN);
+    MPI_File_close(&file);
+}
+
 static void attributes() {
     MPI_Comm comm, copy;
     int key;
@@ -89,7 +101,7 @@ static void operations() {
 int main() {
     MPI_Init(NULL, NULL);
     MPI_Comm_rank(WORLD, &rank), MPI_Comm_size(WORLD, &ranks);
-    errors(), attributes(), generalised(), operations();
+    errors(), representations(), attributes(), generalised(), operations();
     for (int count : {1, 100000}) {
         std::vector<int> ones(count, 1);
         MPI_Allreduce(MPI_IN_PLACE, ones.data(), count, MPI_INT, MPI_SUM, WORLD);

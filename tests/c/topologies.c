@@ -121,6 +121,14 @@ static void distributed_graphs(void) {
     MPI_Dist_graph_create_adjacent(WORLD, 2, (int[]){previous, previous}, unweighted, 2, (int[]){next, next},
                                    unweighted, MPI_INFO_NULL, 0, &graph);
     check_chain(graph, 0);
+
+    /* An open line, whose ends have MPI_PROC_NULL for a neighbour. */
+    int before = rank ? previous : MPI_PROC_NULL, after = next ? next : MPI_PROC_NULL, got = -9;
+    MPI_Dist_graph_create_adjacent(WORLD, 1, &before, unweighted, 1, &after, unweighted, MPI_INFO_NULL, 0, &graph);
+    MPI_Dist_graph_neighbors(graph, 1, sources, unweighted, 1, destinations, unweighted);
+    MPI_Neighbor_alltoall(&rank, 1, MPI_INT, &got, 1, MPI_INT, graph);
+    CHECK(sources[0] == before && destinations[0] == after && got == (rank ? previous : -9));
+    MPI_Comm_free(&graph);
 }
 
 int main(void) {

@@ -189,10 +189,18 @@ pub fn dist_graph_create_adjacent(
 ) -> Result<()> {
     let (own, mut incoming, mut outgoing) = (comm.get()?.comm.rank() as c_int, Vec::new(), Vec::new());
     for (index, &source) in sources.slice(size(indegree, "indegree")?)?.iter().enumerate() {
-        incoming.push(Edge { source, destination: own, weight: weight(source_weights, index)? });
+        incoming.push(Edge {
+            source: rank_in(source),
+            destination: own,
+            weight: weight(source_weights, index)?,
+        });
     }
     for (index, &destination) in destinations.slice(size(outdegree, "outdegree")?)?.iter().enumerate() {
-        outgoing.push(Edge { source: own, destination, weight: weight(destination_weights, index)? });
+        outgoing.push(Edge {
+            source: own,
+            destination: rank_in(destination),
+            weight: weight(destination_weights, index)?,
+        });
     }
     let weighted = is_weighted(source_weights) || is_weighted(destination_weights);
     derive(comm, info, out, |comm| {
@@ -247,8 +255,8 @@ pub fn dist_graph_neighbors(
 ) -> Result<()> {
     let comm = &comm.get()?.comm;
     let (topology, weights) = comm.require_distributed()?;
-    fill(sources, in_room, topology.sources().iter().copied())?;
-    fill(destinations, out_room, topology.destinations().iter().copied())?;
+    fill(sources, in_room, topology.sources().iter().copied().map(rank_out))?;
+    fill(destinations, out_room, topology.destinations().iter().copied().map(rank_out))?;
     let Some(weights) = weights else { return Ok(()) };
     let wanted =
         |out: Ptr<c_int>, room| if is_weighted(out) && out.addr() != MPI_WEIGHTS_EMPTY { room } else { 0 };

@@ -184,8 +184,8 @@ impl Owner {
 
     /// The handle that is in a slot now; see [`Handle::cookie`].
     pub fn from_cookie(cookie: u32) -> Owner {
-        let _spare = lock(&SPARE);
-        // SAFETY: a slot keeps its object while the lock is held, and that starts with its `Owner`.
+        let _spare = (cookie >= PREDEFINED_SLOTS).then(|| lock(&SPARE));
+        // SAFETY: a slot keeps its object for good or while the lock is held, and that starts with its `Owner`.
         unsafe { slot(cookie).object.load(Ordering::Acquire).as_ref() }.copied().unwrap_or(Owner::NONE)
     }
 
@@ -315,6 +315,7 @@ impl<K: Kind> Handle<K> {
 
     /// Ends a predefined handle. Its object is never dropped, since calls use it without a pin.
     pub fn uninstall(self) {
-        self.slot().object.store(null_mut(), Ordering::Release);
+        // A name that no handle with this slot has.
+        self.slot().name.store(!self.bits(), Ordering::Release);
     }
 }

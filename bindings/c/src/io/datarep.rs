@@ -77,7 +77,7 @@ impl Datarep {
 
 impl Registered {
     fn extent(&self, basic: DatatypeHandle) -> Result<usize> {
-        type Function = unsafe extern "C" fn(DatatypeHandle, *mut Count, usize) -> c_int;
+        type Function = unsafe extern "C-unwind" fn(DatatypeHandle, *mut Count, usize) -> c_int;
         let mut extent = 0;
         // SAFETY: this is the type of an extent function, and it gets a place for its result.
         let code =
@@ -111,7 +111,8 @@ impl Registered {
         datatype: DatatypeHandle,
         stored: &mut [u8],
     ) -> Result<()> {
-        type Function<C> = unsafe extern "C" fn(Address, DatatypeHandle, C, Address, Count, usize) -> c_int;
+        type Function<C> =
+            unsafe extern "C-unwind" fn(Address, DatatypeHandle, C, Address, Count, usize) -> c_int;
         let values = items * datatype.get()?.definition.rebuilt(|_| bytes(1))?.size();
         let (callback, stored) = (self.callback(direction), stored.as_mut_ptr());
         // SAFETY: these are the two types of a conversion function; the caller vouches for the buffers.

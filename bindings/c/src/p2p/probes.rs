@@ -60,6 +60,7 @@ pub fn improbe(
 fn receive(at: Address, items: Count, ty: DatatypeHandle, slot: Ptr<MessageHandle>) -> Result<Request> {
     let handle = slot.get()?;
     if handle == MPI_MESSAGE_NO_PROC {
+        count(items)?;
         slot.set(MPI_MESSAGE_NULL)?;
         return Ok(runtime()?.finished(Ok(Status { source: PROC_NULL, tag: ANY_TAG, ..Status::EMPTY }), 0)?);
     }

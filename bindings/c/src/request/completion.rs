@@ -268,7 +268,13 @@ pub fn request_get_status(handle: RequestHandle, flag: Ptr<c_int>, status: Statu
 }
 
 pub fn waitall(len: c_int, requests: Requests, statuses: Statuses) -> Result<()> {
-    Family::Wait.finish_each(requests, 0..requests.slice(count(len)?)?.len(), statuses)
+    let len = requests.slice(count(len)?)?.len();
+    Family::Wait.finish_each(requests, 0..len, statuses)?;
+    // MPI promises the error fields only after a failure, but other MPIs always set them here.
+    if !statuses.is_ignored() {
+        statuses.slice_mut(len)?.iter_mut().for_each(|status| status.error = MPI_SUCCESS);
+    }
+    Ok(())
 }
 
 fn test_all(

@@ -4,7 +4,7 @@ use bytemuck::{Pod, Zeroable};
 
 use super::{Kind, Topology, arrange};
 use crate::coll::alltoall_lists;
-use crate::{Class, Comm, Error, Lane, Result};
+use crate::{Class, Comm, Error, Lane, PROC_NULL, Result};
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
@@ -20,11 +20,14 @@ pub struct Weights {
     pub destinations: Vec<i32>,
 }
 
-fn check<'a>(comm: &Comm, edges: impl IntoIterator<Item = &'a Edge>) -> Result<()> {
+/// With `allows_null`, an end may be `PROC_NULL`.
+fn check<'a>(comm: &Comm, edges: impl IntoIterator<Item = &'a Edge>, allows_null: bool) -> Result<()> {
     comm.require_intra("a topology")?;
     for edge in edges {
-        comm.group().checked(edge.source.into())?;
-        comm.group().checked(edge.destination.into())?;
+        for end in [edge.source, edge.destination].into_iter().filter(|&end| !allows_null || end != PROC_NULL)
+        {
+            comm.group().checked(end.into())?;
+        }
         if edge.weight < 0 {
             return Err(Error::new(Class::Arg, format!("the weight {} is negative", edge.weight)));
         }
@@ -32,9 +35,9 @@ fn check<'a>(comm: &Comm, edges: impl IntoIterator<Item = &'a Edge>) -> Result<(
     Ok(())
 }
 
-/// From the edges that end and start at this rank.
+/// From the edges that end and start at this rank. As on a grid, a neighbour may be `PROC_NULL`.
 pub async fn adjacent(lane: Lane<'_>, incoming: &[Edge], outgoing: &[Edge], weighted: bool) -> Result<Comm> {
-    check(lane.comm(), incoming.iter().chain(outgoing))?;
+    check(lane.comm(), incoming.iter().chain(outgoing), true)?;
     let column = |edges: &[Edge], field: fn(&Edge) -> i32| edges.iter().map(field).collect();
     let weights = weighted.then(|| Weights {
         sources: column(incoming, |edge| edge.weight),
@@ -51,7 +54,7 @@ pub async fn adjacent(lane: Lane<'_>, incoming: &[Edge], outgoing: &[Edge], weig
 /// From edges that any rank may name. Both ends list them in one order: by the rank that named them, and
 /// then as it did.
 pub async fn distributed(lane: Lane<'_>, edges: &[Edge], weighted: bool) -> Result<Comm> {
-    check(lane.comm(), edges)?;
+    check(lane.comm(), edges, false)?;
     let mut lists = vec![Vec::new(); lane.size()];
     for &edge in edges {
         lists[edge.source as usize].push(edge);
