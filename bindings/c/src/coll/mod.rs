@@ -14,8 +14,8 @@ use tramline_runtime::{Comm, Request, Ticket};
 #[inline(always)]
 fn submit(handle: CommHandle, comm: &Comm, collective: Collective, form: Form) -> Result<()> {
     match form {
-        // SAFETY: MPI has the program leave the buffers to the call.
         Form::Blocking if !overlap::is_possible(comm, &collective) => {
+            // SAFETY: MPI has the program leave the buffers to the call.
             Ok(unsafe { comm.perform(collective) }?)
         }
         _ => submit_unusual(handle, comm, collective, form),

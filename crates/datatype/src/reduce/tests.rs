@@ -39,7 +39,7 @@ fn every_loop_gives_the_bits_of_one_element_at_a_time() {
     let mut rng = fastrand::Rng::with_seed(1);
     for (&op, &element) in Op::ALL.iter().flat_map(|op| Element::ALL.iter().map(move |element| (op, element)))
     {
-        let Some(single) = choose(op, element, Isa::Baseline).map(Kernel) else { continue };
+        let Some(single) = choose(op, element, Isa::Baseline).map(|run| Kernel(run, op)) else { continue };
         let size = element.size();
         let (left, right) = (awkward(&mut rng, 331 * size), awkward(&mut rng, 331 * size));
         let expected: Vec<_> =
