@@ -13,7 +13,7 @@ use rustix::fs::{Advice, AtFlags, FallocateFlags, OFlags, StatxFlags};
 use rustix::io::{Errno, retry_on_intr};
 use tramline_runtime::{Class, Error, Result};
 
-use crate::filesystem::{Coherence, without_prefix};
+use crate::filesystem::{Coherence, is_file_on_nfs, without_prefix};
 
 /// How a file is opened: MPI's `amode`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -80,6 +80,9 @@ pub(crate) struct Disk {
 
 impl Disk {
     pub fn open(path: &Path, mode: Mode, permissions: u32) -> Result<Disk> {
+        // A host that holds an NFS delegation never asks for the size again, and a write through another mount on
+        // that host does not recall it. An open with this flag asks for none.
+        let direct = if is_file_on_nfs(path) { libc::O_DIRECT } else { 0 };
         let open = || {
             let file = OpenOptions::new()
                 .read(mode.read)
@@ -89,7 +92,7 @@ impl Disk {
                 .create_new(mode.create && mode.exclusive)
                 .mode(permissions)
                 // Opening a pipe would otherwise wait for its other end.
-                .custom_flags(libc::O_NONBLOCK)
+                .custom_flags(libc::O_NONBLOCK | direct)
                 .open(path)?;
             if file.metadata()?.is_dir() {
                 return Err(io::Error::from_raw_os_error(libc::EISDIR));

@@ -5,6 +5,8 @@ use std::fs::File;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
+const NFS: u32 = rustix::fs::NFS_SUPER_MAGIC as u32;
+
 /// What it takes for one host to see what another has written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Coherence {
@@ -19,7 +21,6 @@ pub(crate) enum Coherence {
 impl Coherence {
     pub fn of(file: &File) -> Coherence {
         // From statfs(2), but for BeeGFS and VirtualBox, which define their own.
-        const NFS: u32 = 0x6969;
         const SMB: u32 = 0x517b;
         const SMB2: u32 = 0xfe53_4d42;
         const CIFS: u32 = 0xff53_4d42;
@@ -34,6 +35,15 @@ impl Coherence {
             Ok(FUSE | V9FS | AFS | KAFS | BEEGFS | VBOXSF) => Coherence::OnRefresh,
             _ => Coherence::Automatic,
         }
+    }
+}
+
+/// Whether a path names, or would name, a regular file on NFS.
+pub(crate) fn is_file_on_nfs(path: &Path) -> bool {
+    let is_nfs = |path: &Path| rustix::fs::statfs(path).is_ok_and(|system| system.f_type as u32 == NFS);
+    match path.metadata() {
+        Ok(status) => status.is_file() && is_nfs(path),
+        Err(_) => is_nfs(&path.with_file_name(".")),
     }
 }
 
