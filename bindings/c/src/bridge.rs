@@ -28,4 +28,15 @@ unsafe extern "C" fn tramline_bridge_1(
     unsafe { tramline_bridge::serve(comm, call, reply, failure, adopt) }
 }
 
-const _: Entry = tramline_bridge_1;
+#[unsafe(no_mangle)]
+unsafe extern "C" fn tramline_bridge_2(
+    comm: tramline_bridge::Handle,
+    call: &Call,
+    reply: &mut Reply,
+    failure: &Failure,
+) -> bool {
+    // SAFETY: the two symbols ask the same of their callers.
+    unsafe { tramline_bridge_1(comm, call, reply, failure) }
+}
+
+const _: Entry = tramline_bridge_2;

@@ -172,6 +172,11 @@ pub enum Call {
         old: *mut u8,
         element: u8,
     },
+    /// Frees a receive into `data`, and leaves its message, if it has one, for the next. From the second symbol on.
+    UndoReceive {
+        request: u32,
+        data: Span,
+    },
 }
 
 /// What a call gives. Each fills what applies to it.

@@ -146,6 +146,10 @@ pub unsafe fn execute(handle: Handle, call: &Call) -> Result<Reply> {
                 runtime.cancel(Request::from_bits(request));
                 Reply::default()
             }
+            Call::UndoReceive { request, data } => {
+                runtime.undo_receive(Request::from_bits(request), data.start, data.len);
+                Reply::default()
+            }
             Call::Abandon { request, notify } => {
                 // The notice frees the buffer, so it must not be given if the task cannot start.
                 let (notice, owner) = (std::mem::ManuallyDrop::new(Notice::new(notify)), runtime.clone());

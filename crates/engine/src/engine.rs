@@ -46,6 +46,8 @@ pub(crate) struct Core {
     pub requests: Requests,
     pub posted: Posted<Request>,
     pub unexpected: Unexpected<Message>,
+    /// The number of the latest message.
+    pub arrivals: u32,
     pub actions: VecDeque<Action>,
     pub chunks: Slab<Chunk>,
     pub flights: Slab<Flight>,
@@ -83,6 +85,7 @@ impl Engine {
             requests: Requests::new(),
             posted: Posted::new(),
             unexpected: Unexpected::new(),
+            arrivals: 0,
             actions: VecDeque::new(),
             chunks: Slab::new(),
             flights: Slab::new(),
@@ -258,7 +261,7 @@ impl Engine {
         match slot.stage {
             Stage::Posted => core.posted.remove(slot.envelope, request),
             Stage::Queued => {
-                if let Some(out) = core.peers.get(peer).outbox.get_mut(slot.position) {
+                if let Some(out) = core.peers.get(peer).outbox.get_mut(slot.number) {
                     *out = Out::Cancelled;
                 }
             }

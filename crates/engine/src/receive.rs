@@ -18,8 +18,15 @@ const INLINE: usize = wire::MOST_ENCLOSED;
 
 /// A message that came before its receive.
 pub struct Message {
-    pub peer: Rank,
+    pub arrival: Arrival,
     pub body: Body,
+}
+
+/// Who sent a message, and its number among all that have come to this rank. The numbers wrap.
+#[derive(Clone, Copy)]
+pub struct Arrival {
+    pub peer: Rank,
+    pub number: u32,
 }
 
 pub enum Body {
@@ -32,6 +39,8 @@ pub enum Body {
     Enclosed(WaitingSend, u8, [u8; INLINE]),
     /// The message's number among those fetched from its sender, and its length. No byte has come yet.
     Fetched(usize, usize),
+    /// All the bytes of a message that was received and put back. Its credit has been returned.
+    PutBack(Vec<u8>),
 }
 
 /// A peer's send that waits for its match, as its first frame names it.
@@ -55,6 +64,7 @@ impl Body {
             Body::Inline(len, _) | Body::Enclosed(_, len, _) => len.into(),
             Body::Stored(_, len) | Body::Fetched(_, len) => len,
             Body::Announced(_, offer) => offer.len as usize,
+            Body::PutBack(ref bytes) => bytes.len(),
         }
     }
 
@@ -74,7 +84,8 @@ pub struct Claimed(u32);
 impl Slot {
     /// Pairs a receive with a message of `sent` bytes.
     #[inline(always)]
-    pub(crate) fn accept(&mut self, peer: Rank, envelope: Envelope, sent: usize) {
+    pub(crate) fn accept(&mut self, Arrival { peer, number }: Arrival, envelope: Envelope, sent: usize) {
+        self.number = number as usize;
         self.wanted = sent.min(self.buf.len());
         (self.stage, self.peer, self.status) = (Stage::Receiving, peer, Status::of(envelope, self.wanted));
         if sent > self.wanted {
@@ -227,17 +238,33 @@ impl Engine {
         Ok(request)
     }
 
+    /// Frees a receive that has finished. If it got a whole message, that is in `bytes`, and goes to the next receive
+    /// as if this one had never been made.
+    pub fn put_back(&mut self, request: Request, bytes: &[u8]) {
+        let Some(&mut Slot { peer, number, envelope, .. }) = self.core.requests.get(request) else { return };
+        let Some(Ok(Status { source, tag, len, cancelled: false })) = self.take(request) else { return };
+        let (core, envelope) = (&mut self.core, Envelope { source, tag, ..envelope });
+        let arrival = Arrival { peer, number: number as u32 };
+        let message = Message { arrival, body: Body::PutBack(bytes[..len].to_vec()) };
+        let is_older = |other: &Message| (other.arrival.number.wrapping_sub(arrival.number) as i32) < 0;
+        let key = core.unexpected.put_back(envelope, message, is_older);
+        if let Some(request) = core.posted.take(envelope) {
+            self.deliver(key, request);
+        }
+        self.core.stirred = true;
+    }
+
     /// Gives the unexpected message `key` to a new receive.
     #[inline(never)]
     fn deliver(&mut self, key: u32, request: Request) {
         let core = &mut self.core;
-        let (envelope, Message { peer, body }) = core.unexpected.remove(key);
+        let (envelope, Message { arrival, body }) = core.unexpected.remove(key);
         let Some(slot) = core.requests.active(request) else { return };
-        let len = body.len();
-        slot.accept(peer, envelope, len);
+        let (peer, len) = (arrival.peer, body.len());
+        slot.accept(arrival, envelope, len);
         let bytes = match &body {
             Body::Inline(_, bytes) | Body::Enclosed(_, _, bytes) => Some(&bytes[..len]),
-            Body::Stored(bytes, _) => Some(&bytes[..]),
+            Body::Stored(bytes, _) | Body::PutBack(bytes) => Some(&bytes[..]),
             Body::Announced(..) | Body::Fetched(..) => None,
         };
         bytes.into_iter().for_each(|bytes| slot.store(0, bytes));
@@ -247,6 +274,8 @@ impl Engine {
         }
         if let Body::Enclosed(send, ..) = body {
             core.taken(peer, request, send.request());
+        } else if let Body::PutBack(_) = body {
+            core.requests.finish(request);
         } else if bytes.is_some_and(|bytes| bytes.len() == len) {
             core.requests.finish(request);
             core.peers.repay(peer, len);
@@ -269,18 +298,26 @@ impl Engine {
 }
 
 impl Core {
+    /// Numbers a message that has just come from `peer`.
+    #[inline(always)]
+    pub(crate) fn arrival(&mut self, peer: Rank) -> Arrival {
+        self.arrivals = self.arrivals.wrapping_add(1);
+        Arrival { peer, number: self.arrivals }
+    }
+
     #[inline(always)]
     pub(crate) fn on_eager(&mut self, peer: Rank, head: Head, bytes: &[u8]) -> Result<(), Malformed> {
         let len = head.detail as usize;
         if bytes.len() != len {
             return self.on_first_part(peer, head, bytes);
         }
+        let arrival = self.arrival(peer);
         let Some(request) = self.posted.take(head.envelope) else {
-            self.keep(peer, head.envelope, bytes, len);
+            self.keep(arrival, head.envelope, bytes, len);
             return Ok(());
         };
         let slot = self.requests.active(request).ok_or(Malformed)?;
-        slot.accept(peer, head.envelope, len);
+        slot.accept(arrival, head.envelope, len);
         slot.store(0, bytes);
         self.received(peer, request, len);
         Ok(())
@@ -294,7 +331,7 @@ impl Core {
     }
 
     #[inline(never)]
-    fn keep(&mut self, peer: Rank, envelope: Envelope, bytes: &[u8], len: usize) -> u32 {
+    fn keep(&mut self, arrival: Arrival, envelope: Envelope, bytes: &[u8], len: usize) -> u32 {
         let body = if bytes.len() == len && len <= INLINE {
             let mut inline = [0; INLINE];
             inline[..len].copy_from_slice(bytes);
@@ -304,7 +341,7 @@ impl Core {
             stored.extend_from_slice(bytes);
             Body::Stored(stored, len)
         };
-        self.unexpected.push(envelope, Message { peer, body })
+        self.unexpected.push(envelope, Message { arrival, body })
     }
 
     #[inline(never)]
@@ -313,14 +350,15 @@ impl Core {
         if bytes.len() > len || len > sender.allowance || sender.partial.is_some() {
             return Err(Malformed);
         }
+        let arrival = self.arrival(peer);
         let landing = match self.posted.take(head.envelope) {
             Some(request) => {
                 let slot = self.requests.active(request).ok_or(Malformed)?;
-                slot.accept(peer, head.envelope, len);
+                slot.accept(arrival, head.envelope, len);
                 slot.store(0, bytes);
                 Landing::Receive(request)
             }
-            None => Landing::Unexpected(self.keep(peer, head.envelope, bytes, len)),
+            None => Landing::Unexpected(self.keep(arrival, head.envelope, bytes, len)),
         };
         self.peers.get(peer).partial = Some(Partial { landing, at: bytes.len(), len });
         Ok(())
@@ -329,24 +367,25 @@ impl Core {
     pub(crate) fn on_enclosed(&mut self, peer: Rank, head: Head, bytes: &[u8]) -> Result<(), Malformed> {
         let mut inline = [0; INLINE];
         inline.get_mut(..bytes.len()).ok_or(Malformed)?.copy_from_slice(bytes);
-        let send = WaitingSend(head.detail);
+        let (arrival, send) = (self.arrival(peer), WaitingSend(head.detail));
         let Some(request) = self.posted.take(head.envelope) else {
-            return self.keep_waiting(peer, head, Body::Enclosed(send, bytes.len() as u8, inline));
+            return self.keep_waiting(arrival, head, Body::Enclosed(send, bytes.len() as u8, inline));
         };
         let slot = self.requests.active(request).ok_or(Malformed)?;
-        slot.accept(peer, head.envelope, bytes.len());
+        slot.accept(arrival, head.envelope, bytes.len());
         slot.store(0, bytes);
         self.taken(peer, request, send.request());
         Ok(())
     }
 
     /// Puts a message whose send waits for the match into the unexpected queue.
-    pub(crate) fn keep_waiting(&mut self, peer: Rank, head: Head, body: Body) -> Result<(), Malformed> {
-        let Entry::Vacant(entry) = self.peers.get(peer).waiting.entry(WaitingSend(head.detail).request())
+    pub(crate) fn keep_waiting(&mut self, arrival: Arrival, head: Head, body: Body) -> Result<(), Malformed> {
+        let Entry::Vacant(entry) =
+            self.peers.get(arrival.peer).waiting.entry(WaitingSend(head.detail).request())
         else {
             return Err(Malformed);
         };
-        entry.insert(self.unexpected.push(head.envelope, Message { peer, body }));
+        entry.insert(self.unexpected.push(head.envelope, Message { arrival, body }));
         Ok(())
     }
 

@@ -70,11 +70,11 @@ impl Core {
         peer: Rank,
         Announce { head, offer }: Announce,
     ) -> Result<(), Malformed> {
-        let send = WaitingSend(head.detail);
+        let (arrival, send) = (self.arrival(peer), WaitingSend(head.detail));
         let Some(request) = self.posted.take(head.envelope) else {
-            return self.keep_waiting(peer, head, Body::Announced(send, offer));
+            return self.keep_waiting(arrival, head, Body::Announced(send, offer));
         };
-        self.requests.active(request).ok_or(Malformed)?.accept(peer, head.envelope, offer.len as usize);
+        self.requests.active(request).ok_or(Malformed)?.accept(arrival, head.envelope, offer.len as usize);
         self.start_rendezvous(request, send.request(), offer);
         Ok(())
     }

@@ -153,8 +153,8 @@ pub struct Slot {
     pub moved: usize,
     /// Bytes that the receiver takes.
     pub wanted: usize,
-    /// A queued send's number in its peer's outbox.
-    pub position: usize,
+    /// A queued send's number in its peer's outbox, or the number of the message that a receive has matched.
+    pub number: usize,
     /// The registration that lets a peer read a send's buffer.
     pub region: Option<RegionId>,
     pub fault: Option<Box<Fault>>,
@@ -228,7 +228,7 @@ impl Requests {
             status: Status::EMPTY,
             moved: 0,
             wanted: 0,
-            position: 0,
+            number: 0,
             region: None,
             fault: None,
             waker: None,

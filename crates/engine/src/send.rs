@@ -102,8 +102,7 @@ impl Engine {
         slot.fault = self.core.peers.get(to).lost.clone();
         if slot.fault.is_none() {
             (slot.stage, slot.envelope, slot.buf, slot.moved) = (Stage::Queued, envelope, buf, 0);
-            slot.position =
-                self.core.peers.with_backlog(to).outbox.push(Out::Message { request, synchronous });
+            slot.number = self.core.peers.with_backlog(to).outbox.push(Out::Message { request, synchronous });
             self.catch_up();
         }
     }

@@ -94,6 +94,19 @@ impl Runtime {
         self.call_wakers();
     }
 
+    /// Undoes a receive into the bytes at `start`, and frees it. If a message has matched it, this waits until that
+    /// has come, and leaves it for the next receive.
+    ///
+    /// # Safety
+    /// `start` and `len` must be the receive's buffer.
+    pub unsafe fn undo_receive(&self, request: Request, start: *const u8, len: usize) {
+        self.cancel(request);
+        self.wait_until(|| self.is_done(request));
+        // SAFETY: the receive has finished, so nothing writes its buffer any more.
+        self.engine().put_back(request, unsafe { std::slice::from_raw_parts(start, len) });
+        self.call_wakers();
+    }
+
     /// Lets the request run on, and frees it when it finishes.
     pub fn detach(&self, request: Request) {
         self.engine().detach(request);

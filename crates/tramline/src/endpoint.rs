@@ -58,8 +58,7 @@ impl Endpoint {
     }
 
     pub fn adopt(handle: usize) -> Result<(Endpoint, Reply)> {
-        let missing =
-            "this process has not loaded Tramline's MPI library; build the host with Tramline's mpicc";
+        let missing = "this process has not loaded Tramline's MPI library, or an older one; build the host with this release's mpicc";
         let host = find_host().ok_or_else(|| Error::new(ErrorKind::Other, missing, None))?;
         // SAFETY: this call needs no communicator, and the host checks the handle.
         let reply = unsafe { call_host(host, null_mut(), &Call::Adopt(handle)) }?;

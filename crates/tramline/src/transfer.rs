@@ -2,6 +2,7 @@
 
 use std::ffi::c_void;
 use std::fmt;
+use std::mem::ManuallyDrop;
 use std::pin::Pin;
 use std::task::{Context, Poll, Waker};
 use std::time::Duration;
@@ -24,8 +25,9 @@ enum Stage {
 /// As a future, it gives the buffer back, with the message's status. It runs on any executor: while it is
 /// pending, Tramline's helper thread sleeps on the providers and wakes the task.
 ///
-/// Dropping it never blocks. A send still goes out. A receive is cancelled or, if a message has matched it,
-/// finishes unseen; [`Transfer::cancel`] loses nothing. The buffer is freed once no peer can touch it.
+/// Dropping it loses nothing, so it is safe in a timeout or a `select!`. A send still goes out, and its buffer is
+/// freed afterwards. A receive is cancelled. If a message has matched it, the drop waits for the rest of that
+/// message's bytes, and leaves it for the next receive.
 ///
 /// ```
 /// # tramline::launch(2, |world| {
@@ -167,16 +169,18 @@ impl<T: Pod> Future for Transfer<T> {
 
 impl<T: Pod> Drop for Transfer<T> {
     fn drop(&mut self) {
-        let (endpoint, Stage::Open(ticket @ Ticket(request))) = (self.comm.endpoint(), &self.stage) else {
-            return;
-        };
-        let items = Box::into_raw(Box::new(std::mem::take(&mut self.items)));
+        let (endpoint, &Stage::Open(Ticket(request))) = (self.comm.endpoint(), &self.stage) else { return };
         if self.sent.is_none() {
-            endpoint.cancel(*ticket);
+            // The memory is leaked if the wait is cut short by a panic.
+            let mut items = ManuallyDrop::new(std::mem::take(&mut self.items));
+            // SAFETY: this is the receive's buffer, which the call leaves only when the request is over.
+            let _ = unsafe { endpoint.call(Call::UndoReceive { request, data: items.span_mut() }) };
+            return drop(ManuallyDrop::into_inner(items));
         }
+        let items = Box::into_raw(Box::new(std::mem::take(&mut self.items)));
         let notify = Callback { function: free::<T> as _, data: items.cast() };
         // SAFETY: the vector lives until the notice, and plain data may be freed on any thread.
-        let _ = unsafe { endpoint.call(Call::Abandon { request: *request, notify }) };
+        let _ = unsafe { endpoint.call(Call::Abandon { request, notify }) };
     }
 }
 

@@ -16,6 +16,7 @@ enum Step {
     Probe(Envelope),
     Claim(Envelope),
     Cancel(prop::sample::Index),
+    PutBack(prop::sample::Index),
 }
 
 fn envelope(wild: bool) -> impl Strategy<Value = Envelope> {
@@ -34,6 +35,7 @@ fn step() -> impl Strategy<Value = Step> {
         1 => envelope(true).prop_map(Step::Probe),
         1 => envelope(true).prop_map(Step::Claim),
         1 => any::<prop::sample::Index>().prop_map(Step::Cancel),
+        2 => any::<prop::sample::Index>().prop_map(Step::PutBack),
     ]
 }
 
@@ -50,6 +52,7 @@ proptest! {
     fn the_queues_agree_with_two_plain_lists(steps in prop::collection::vec(step(), 0..300)) {
         let (mut posted, mut unexpected) = (Posted::new(), Unexpected::new());
         let (mut receives, mut messages) = (Vec::<(Envelope, usize)>::new(), Vec::<(Envelope, usize)>::new());
+        let mut received = Vec::new();
         for (id, step) in steps.into_iter().enumerate() {
             match step {
                 Step::Arrive(message) => {
@@ -65,7 +68,10 @@ proptest! {
                     let key = unexpected.find(pattern);
                     prop_assert_eq!(key.map(|key| *unexpected.get(key).1), oldest.map(|at| messages[at].1));
                     match (step, key.zip(oldest)) {
-                        (Step::Post(_), Some((key, at))) => prop_assert_eq!(unexpected.remove(key), messages.remove(at)),
+                        (Step::Post(_), Some((key, at))) => {
+                            received.push(messages.remove(at));
+                            prop_assert_eq!(Some(&unexpected.remove(key)), received.last());
+                        }
                         (Step::Post(_), None) => {
                             posted.push(pattern, id);
                             receives.push((pattern, id));
@@ -81,7 +87,12 @@ proptest! {
                     let (pattern, id) = receives.remove(index.index(receives.len()));
                     posted.remove(pattern, id);
                 }
-                Step::Cancel(_) => {}
+                Step::PutBack(index) if !received.is_empty() => {
+                    let (message, id) = received.swap_remove(index.index(received.len()));
+                    unexpected.put_back(message, id, |&other| other < id);
+                    messages.insert(messages.partition_point(|other| other.1 < id), (message, id));
+                }
+                Step::Cancel(_) | Step::PutBack(_) => {}
             }
             prop_assert_eq!(posted.is_empty(), receives.is_empty());
             prop_assert!(unexpected.iter().map(|(_, envelope, &id)| (envelope, id)).eq(messages.iter().copied()));

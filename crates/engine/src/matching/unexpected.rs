@@ -38,14 +38,19 @@ pub struct Unexpected<T> {
     frontiers: [u32; SHAPES],
 }
 
-fn append<T>(nodes: &mut Slab<Node<T>>, list: usize, ends: &mut Ends, key: u32) {
+/// Puts `key` on a list, just before `after`, which may be the end.
+fn link<T>(nodes: &mut Slab<Node<T>>, list: usize, ends: &mut Ends, key: u32, after: u32) {
+    let before = match after {
+        END => std::mem::replace(&mut ends.last, key),
+        _ => std::mem::replace(&mut nodes[after as usize].neighbours[list].first, key),
+    };
+    match before {
+        END => ends.first = key,
+        _ => nodes[before as usize].neighbours[list].last = key,
+    }
     let node = &mut nodes[key as usize];
     node.lists |= 1 << list;
-    node.neighbours[list] = Ends { first: ends.last, last: END };
-    match std::mem::replace(&mut ends.last, key) {
-        END => ends.first = key,
-        last => nodes[last as usize].neighbours[list].last = key,
-    }
+    node.neighbours[list] = Ends { first: before, last: after };
 }
 
 fn unlink<T>(nodes: &mut Slab<Node<T>>, list: usize, ends: &mut Ends, key: u32) {
@@ -73,8 +78,32 @@ impl<T> Unexpected<T> {
     pub fn push(&mut self, envelope: Envelope, value: T) -> u32 {
         let key =
             self.nodes.insert(Node { envelope, neighbours: [EMPTY; SHAPES + 1], lists: 0, value }) as u32;
-        append(&mut self.nodes, ARRIVALS, &mut self.arrivals, key);
+        link(&mut self.nodes, ARRIVALS, &mut self.arrivals, key, END);
         self.frontiers.iter_mut().filter(|frontier| **frontier == END).for_each(|frontier| *frontier = key);
+        key
+    }
+
+    /// Puts a message back into its place, behind those for which `is_older` holds, and gives its key.
+    pub fn put_back(&mut self, envelope: Envelope, value: T, is_older: impl Fn(&T) -> bool) -> u32 {
+        let first_younger = |nodes: &Slab<Node<T>>, list: usize, mut key: u32| {
+            while let Some(node) = nodes.get(key as usize).filter(|node| is_older(&node.value)) {
+                key = node.neighbours[list].last;
+            }
+            key
+        };
+        let after = first_younger(&self.nodes, ARRIVALS, self.arrivals.first);
+        let key =
+            self.nodes.insert(Node { envelope, neighbours: [EMPTY; SHAPES + 1], lists: 0, value }) as u32;
+        link(&mut self.nodes, ARRIVALS, &mut self.arrivals, key, after);
+        for shape in 0..SHAPES {
+            if self.frontiers[shape] == after {
+                self.frontiers[shape] = key;
+            } else if self.nodes.get(after as usize).is_some_and(|node| node.lists & 1 << shape != 0) {
+                let chain = self.chains.entry(envelope.widened(shape)).or_insert(EMPTY);
+                let after = first_younger(&self.nodes, shape, chain.first);
+                link(&mut self.nodes, shape, chain, key, after);
+            }
+        }
         key
     }
 
@@ -98,7 +127,7 @@ impl<T> Unexpected<T> {
             }
             self.frontiers[shape] = node.neighbours[ARRIVALS].last;
             let chain = self.chains.entry(node.envelope.widened(shape)).or_insert(EMPTY);
-            append(&mut self.nodes, shape, chain, key);
+            link(&mut self.nodes, shape, chain, key, END);
         }
     }
 

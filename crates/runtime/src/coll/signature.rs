@@ -52,7 +52,7 @@ impl Signature {
     /// The error for a rank that has this signature and has heard of another.
     #[cold]
     pub fn mismatch(self, other: Signature) -> Error {
-        let class = if (self.0 ^ other.0) % (1 << OP_BITS) == 0 { Class::Type } else { Class::Op };
+        let class = if (self.0 ^ other.0).trailing_zeros() >= OP_BITS { Class::Type } else { Class::Op };
         let message = format!(
             "the ranks disagree on this reduction: it is {self} here and {other} on another rank; pass the same \
              operation and datatype on each"

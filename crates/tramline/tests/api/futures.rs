@@ -61,3 +61,32 @@ fn a_receive_that_tokio_times_out_takes_no_later_message() {
         Ok(())
     });
 }
+
+#[test]
+fn dropped_receives_leave_their_messages_in_order() {
+    everywhere(2, |world| {
+        let (other, lens) = (1 - world.rank(), [0, 8, 5000, LARGE, 100, LARGE]);
+        let post = |tag| world.start_recv(vec![0u8; LARGE], other, tag);
+        // Some are matched as they arrive, and some from the queue.
+        let early = [post(1)?, post(3)?];
+        world.barrier()?;
+        let send = |(tag, &len)| world.start_send(pattern(len, tag), other, tag as u32);
+        let sends = lens.iter().enumerate().map(send).collect::<tramline::Result<Vec<_>>>()?;
+        world.probe(other, 5)?;
+        drop((post(2)?, early, post(5)?, post(0)?));
+        for (tag, len) in lens.into_iter().enumerate() {
+            let (items, status) = world.recv_vec::<u8>(None, None)?;
+            assert!(status.tag == tag as u32 && items == pattern(len, tag));
+        }
+        sends.into_iter().try_for_each(|send| send.wait().map(drop))?;
+        world.barrier()?;
+
+        // A receive that was posted later gets the message.
+        let (first, second) = (post(7)?, post(7)?);
+        world.send(&[9u8], other, 7)?;
+        world.barrier()?;
+        drop(first);
+        assert_eq!(second.wait()?.0, [9]);
+        Ok(())
+    });
+}

@@ -31,6 +31,7 @@ fn dropped_and_forgotten_transfers_keep_their_buffers() {
         forget(world.start_recv(vec![0u8; LARGE], other, 3)?);
         sends.into_iter().try_for_each(|send| send.wait().map(drop))?;
         world.barrier()?;
+        assert!(world.recv_vec::<u8>(other, None)?.0 == vec![0xee; LARGE]);
         assert!(bystander == vec![0; LARGE] && world.try_probe(None, None)?.is_none());
         Ok(())
     });
