@@ -84,21 +84,23 @@ impl Core {
         let Some(slot) = self.requests.active(request) else { return };
         let (peer, wanted, buf) = (slot.peer, slot.wanted, slot.buf.clone());
         slot.moved = 0;
-        if let Some(start) = buf.contiguous() {
-            tramline_shm::prepare_to_fill(start as usize, wanted);
-        }
         let state = self.peers.get(peer);
         let direct = offer.address != 0 && buf.contiguous().is_some();
         let direct =
             direct && wanted >= state.limits.remote_threshold.min(state.limits.eager_limit).max(4096);
         let direct = direct && (state.route.path != Path::Shm || wanted >= self.single_copy_from);
+        let is_pulled = direct && state.route.path == Path::Shm;
+        // A read within the node readies its own pages, when its turn comes.
+        if let Some(start) = buf.contiguous().filter(|_| !is_pulled) {
+            tramline_shm::prepare_to_fill(start as usize, wanted);
+        }
         if wanted == 0 || peer == self.rank {
             if let Some(source) = self.announced(peer, send).ok().filter(|_| wanted > 0) {
                 // SAFETY: both requests are active, so their buffers are valid and apart.
                 unsafe { buf.copy_from(&source.buf) };
             }
             self.taken(peer, request, send);
-        } else if direct && state.route.path == Path::Shm {
+        } else if is_pulled {
             self.actions.push_back(Action::Pull { request, send, offer });
         } else {
             self.grant_from_start(peer, request, send, wanted, direct);

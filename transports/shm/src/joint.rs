@@ -11,6 +11,7 @@ use bytemuck::{Pod, Zeroable};
 use slab::Slab;
 use tramline_transport::{Access, Error, Key, Rank, Region, RegionId, RemoteMemory, Sink, Transfer};
 
+use crate::pages::prepare_in_steps;
 use crate::reuse::Reuse;
 use crate::segment::Channel;
 use crate::sync::Ordering::{AcqRel, Acquire, Relaxed, Release};
@@ -217,7 +218,10 @@ impl Shm {
                 inviter_share: self.node.share_of(local, len),
             };
             // Without room for the invitation, this rank copies every piece.
-            self.joint.is_helped |= self.send_private(place, bytemuck::bytes_of(&invitation));
+            let (filled, is_peer_at_back) = (if job.writing { 0 } else { len }, self.node.me < place);
+            prepare_in_steps(local as usize, filled, is_peer_at_back, || {
+                self.joint.is_helped |= self.send_private(place, bytemuck::bytes_of(&invitation));
+            });
         }
     }
 

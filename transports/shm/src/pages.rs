@@ -4,14 +4,16 @@
 //! `MADV_HUGEPAGE` would, and it refuses where the application has said `MADV_NOHUGEPAGE`.
 
 use std::fs::File;
+use std::io;
+use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::sync::LazyLock;
 
 pub const HUGE_PAGE: usize = 2 << 20;
 const PAGE: usize = 4096;
 const MADV_COLLAPSE: libc::c_int = 25;
-/// How many huge pages one call makes, since each call also interrupts other processors.
-const BATCH: usize = 16;
+/// One call makes huge pages for this many bytes, since each call may also wait for other processors.
+const STEP: usize = 8 * HUGE_PAGE;
 
 static ALLOWED: LazyLock<bool> = LazyLock::new(|| {
     let setting = std::fs::read_to_string("/sys/kernel/mm/transparent_hugepage/enabled");
@@ -48,25 +50,33 @@ fn advise(start: usize, len: usize, advice: libc::c_int) -> bool {
 /// 511 faults each. All of the range must be about to be written, or memory is wasted.
 #[inline]
 pub fn prepare_to_fill(start: usize, len: usize) {
-    if len >= 2 * HUGE_PAGE {
-        make_huge(start.next_multiple_of(HUGE_PAGE), (start + len) / HUGE_PAGE * HUGE_PAGE);
-    }
+    prepare_in_steps(start, len, false, || ());
 }
 
-fn make_huge(start: usize, end: usize) {
-    if !*ALLOWED || !is_absent(end - PAGE) {
-        return;
+/// As [`prepare_to_fill`], from the front or the `back`. `begin` is called once the first few pages are there, so
+/// that another process can fill them meanwhile.
+#[inline]
+pub fn prepare_in_steps(start: usize, len: usize, back: bool, begin: impl FnOnce()) {
+    let (first, end) = (start.next_multiple_of(HUGE_PAGE), (start + len) / HUGE_PAGE * HUGE_PAGE);
+    if len < 2 * HUGE_PAGE || !*ALLOWED || !is_absent(end - PAGE) {
+        return begin();
     }
-    for first in (start..end).step_by(BATCH * HUGE_PAGE) {
-        let len = (end - first).min(BATCH * HUGE_PAGE);
-        // The kernel collapses only where at least one page exists.
-        let mut blocks = (first..first + len).step_by(HUGE_PAGE);
-        if !(blocks.all(|block| advise(block, PAGE, libc::MADV_POPULATE_WRITE))
-            && advise(first, len, MADV_COLLAPSE))
-        {
-            return;
-        }
-    }
+    let count = (end - first).div_ceil(STEP);
+    let mut steps = (0..count).map(|step| match back {
+        true => end.saturating_sub((step + 1) * STEP).max(first)..end - step * STEP,
+        false => first + step * STEP..end.min(first + (step + 1) * STEP),
+    });
+    let works = steps.next().is_some_and(make_huge);
+    begin();
+    let _ = works && steps.all(make_huge);
+}
+
+/// Returns false if the kernel refuses, or has no huge pages left.
+fn make_huge(blocks: Range<usize>) -> bool {
+    // The kernel collapses only where at least one page exists. It skips one that a copy has pinned, with EAGAIN.
+    blocks.clone().step_by(HUGE_PAGE).all(|block| advise(block, PAGE, libc::MADV_POPULATE_WRITE))
+        && (advise(blocks.start, blocks.len(), MADV_COLLAPSE)
+            || io::Error::last_os_error().kind() == io::ErrorKind::WouldBlock)
 }
 
 /// Moves the blocks that the range touches into huge pages, where that makes the process no larger.

@@ -12,7 +12,7 @@ use crate::{Lane, Result};
 
 pub(super) async fn allgather(lane: Lane<'_>, send: Option<&Data<'_>>, recv: Table<'_>) -> Result<()> {
     let (rank, size) = (lane.rank(), lane.size());
-    recv.prepare(lane.comm().runtime(), size);
+    recv.prepare_short(lane.comm().runtime(), size);
     let own = send.cloned().unwrap_or_else(|| recv.get(rank));
     if size > FEW {
         return Box::pin(allgather_among_many(lane, &own, send.is_none(), recv)).await;

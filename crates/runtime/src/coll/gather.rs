@@ -21,7 +21,7 @@ pub(super) async fn gather(
     root: usize,
 ) -> Result<()> {
     if lane.rank() == root {
-        recv.prepare(lane.comm().runtime(), lane.size());
+        recv.prepare_short(lane.comm().runtime(), lane.size());
     }
     if lane.size() > FEW {
         return gather_among_many(lane, send, recv, root).await;

@@ -11,6 +11,9 @@ use tramline_datatype::Buf;
 use super::Blocks;
 use crate::{Class, Error, Result, Runtime};
 
+/// A block of this many bytes holds enough whole huge pages to be given them by itself.
+pub(super) const LONG_BLOCK: usize = 16 << 20;
+
 /// A [`Buf`] whose memory is valid for `'a`.
 #[derive(Clone)]
 pub(super) struct Data<'a>(Buf, PhantomData<&'a ()>);
@@ -111,6 +114,14 @@ impl<'a> Table<'a> {
     #[inline]
     pub fn get(self, peer: usize) -> Data<'a> {
         Data(self.0.get(peer), PhantomData)
+    }
+
+    /// As [`Table::prepare`], for blocks that come as messages or by [`Transfers::copy`](super::transfers::Transfers::copy).
+    /// Those ready a long block themselves, while other blocks are on their way.
+    pub fn prepare_short(self, runtime: &Runtime, count: usize) {
+        if self.get(0).len() < LONG_BLOCK {
+            self.prepare(runtime, count);
+        }
     }
 
     /// Readies the pages of the first `count` blocks, which are about to be written.

@@ -5,8 +5,7 @@ use std::cmp::Ordering;
 use smallvec::SmallVec;
 use tramline_settings::warn;
 
-use super::memory::{Data, Span};
-use super::reduction::pieces;
+use super::memory::{Data, LONG_BLOCK, Span};
 use crate::{Class, Comm, Error, Lane, Pending, Result};
 
 /// [`Transfers::pace`] lets this many run at once.
@@ -79,12 +78,22 @@ impl<'a> Transfers<'a> {
         // do its share of the work, and leave it idle while this rank does the rest.
         let mut polls = if comm.nodes().networked() { usize::MAX } else { 2 };
         let copy = if from.len() * comm.size() >= BEYOND_CACHE { Span::stream_from } else { Span::copy_from };
-        for range in pieces(from.len(), PIECE) {
-            if polls == 0 {
-                return copy(to.after(range.start), from.after(range.start));
+        // A long block gets its pages a stretch at a time. Stretches end where huge pages do.
+        let mut at = 0;
+        while at < from.len() {
+            let address = to.start().addr() + at;
+            let end = from.len().min(at + ((address + LONG_BLOCK).next_multiple_of(LONG_BLOCK) - address));
+            // The helper thread would take over the senders' share too.
+            comm.runtime().0.helper.note_activity();
+            if from.len() >= LONG_BLOCK {
+                tramline_shm::prepare_to_fill(address, end - at);
             }
-            polls -= usize::from(comm.runtime().engine().poll());
-            copy(to.after(range.start), from.slice(range));
+            while at < end {
+                let piece = at..if polls == 0 { end } else { end.min(at + PIECE) };
+                polls -= usize::from(polls > 0 && comm.runtime().engine().poll());
+                at = piece.end;
+                copy(to.after(piece.start), from.slice(piece));
+            }
         }
     }
 
