@@ -19,7 +19,7 @@ pub fn main() -> Result<u8, Refusal> {
     tramline_settings::warnings().iter().for_each(|warning| warn!("{warning}"));
     let settings = Settings::from_env()?;
     let mut text = format!("{VERSION}, in {}\n\nProviders\n", prefix::find()?.display());
-    for (name, found) in tramline_providers::survey(&settings) {
+    for (name, found) in tramline_runtime::startup::survey(&settings) {
         let lines = found.unwrap_or_else(|why| vec![format!("unusable: {why}")]);
         for (index, line) in lines.iter().enumerate() {
             writeln!(text, "  {:6} {line}", if index == 0 { name.as_str() } else { "" })?;

@@ -1,5 +1,6 @@
 //! One program under several names: `tramline`, `mpiexec`, `mpirun`, `mpicc` and `mpicxx`.
 
+mod bench;
 mod compile;
 mod info;
 mod prefix;
@@ -53,7 +54,7 @@ fn tramline(arguments: &[OsString]) -> Result<u8, Refusal> {
         "cc" => compile::main(Language::C, rest),
         "c++" => compile::main(Language::Cxx, rest),
         "tune" => tune::main(rest),
-        "bench" => Ok(tramline_bench::main(&prefix::find()?, rest)?),
+        "bench" => Ok(bench::main(&prefix::find()?, rest)?),
         "info" if rest.is_empty() => info::main(),
         "info" => Err("`tramline info` takes no arguments".into()),
         "help" | "--help" | "-h" => answer(USAGE),

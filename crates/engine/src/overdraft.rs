@@ -5,7 +5,7 @@
 //! calling the library without receiving anything from that sender, the receiver buffers the messages after all,
 //! and gives more credit. So a receiver that is merely slow, or computes, still holds its senders back.
 
-use tramline_settings::warn;
+use tramline_transport::warn;
 use tramline_transport::Rank;
 
 use crate::engine::Core;

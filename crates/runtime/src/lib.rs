@@ -24,6 +24,7 @@ mod patience;
 mod progress;
 mod request;
 mod runtime;
+pub mod startup;
 mod task;
 pub mod topology;
 mod window;

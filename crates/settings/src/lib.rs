@@ -1,8 +1,7 @@
-//! Every `TRAMLINE_*` setting, the profile, and the log.
+//! Every `TRAMLINE_*` setting, and the profile.
 //!
 //! One table drives reading, refusing, describing and passing settings on to new ranks.
 
-mod log;
 mod profile;
 mod source;
 mod table;
@@ -11,10 +10,11 @@ mod values;
 use std::ffi::OsString;
 use std::time::Duration;
 
-pub use log::{Level, enabled, set_log, set_log_level, write_line};
 pub use profile::Profile;
 pub use source::{Source, machine};
 use table::{Access, PREFIX, TABLE};
+pub use tramline_transport::log::{Level, enabled, set_log, set_log_level};
+pub use tramline_transport::{debug, info, warn};
 pub use values::{Choice, ProviderName};
 
 /// A setting that was refused.

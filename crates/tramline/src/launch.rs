@@ -128,7 +128,7 @@ thread_local! {
 /// Joins the job and runs `body`. If that fails, this rank ends as a failure.
 fn take_part(settings: &Settings, body: Body) -> Result<()> {
     let job = Arc::new(Job::join().map_err(other)?);
-    let started = tramline_providers::start_in(job.clone(), settings);
+    let started = tramline_runtime::startup::start_in(job.clone(), settings);
     let runtime = started.unwrap_or_else(|error| job.abort(1, &error.to_string(), false));
     let report = std::panic::take_hook();
     std::panic::set_hook(Box::new(move |panic| {

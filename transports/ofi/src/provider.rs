@@ -3,7 +3,7 @@
 use std::os::fd::BorrowedFd;
 use std::time::{Duration, Instant};
 
-use tramline_regcache::{Cache, default_budget, explain_refusal};
+use tramline_transport::regcache::{Cache, default_budget, explain_refusal};
 use tramline_transport::{Armed, Error, Limits, MIN_FRAME, Provider, Rank, RemoteMemory, Sink};
 
 use crate::Config;

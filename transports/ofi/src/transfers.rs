@@ -1,7 +1,7 @@
 //! Remote reads and writes, cut into pieces.
 
 use slab::Slab;
-use tramline_regcache::explain_refusal;
+use tramline_transport::regcache::explain_refusal;
 use tramline_transport::{Access, Error, Key, Rank, Region, RegionId, RemoteMemory, Transfer};
 
 use crate::fabric::{Code, Context, Direction, Piece};

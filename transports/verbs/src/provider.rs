@@ -6,7 +6,7 @@ use std::os::fd::BorrowedFd;
 use std::sync::Arc;
 
 use slab::Slab;
-use tramline_regcache::{Cache, default_budget, pin_limit};
+use tramline_transport::regcache::{Cache, default_budget, pin_limit};
 use tramline_transport::{Armed, Error, Limits, Provider, Rank, RemoteMemory, Sink};
 
 use crate::card::{self, Card, End, MAX_RAILS};
@@ -109,7 +109,7 @@ impl Verbs {
             return Err(Error(failures.swap_remove(0)));
         }
         for failure in failures {
-            tramline_settings::warn!("verbs: going on without {failure}");
+            tramline_transport::warn!("verbs: going on without {failure}");
         }
         let budget = default_budget();
         Ok(Verbs {

@@ -181,7 +181,7 @@ impl RemoteMemory for Verbs {
         });
         let id = acquired.inspect_err(|error: &Error| {
             if self.counts.refused_registrations == 0 {
-                tramline_settings::warn!("verbs: some data will be copied, which is slower: {error}");
+                tramline_transport::warn!("verbs: some data will be copied, which is slower: {error}");
             }
             self.counts.refused_registrations += 1;
         })?;

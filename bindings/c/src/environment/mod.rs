@@ -64,7 +64,7 @@ pub fn die(status: c_int, message: &str, alone: bool) -> ! {
     if let Ok(runtime) = runtime() {
         if alone { runtime.abort_alone(status, message) } else { runtime.abort(status, message) }
     }
-    if LEFT.load(Ordering::Acquire) || !tramline_providers::tell_launcher(status, message) {
+    if LEFT.load(Ordering::Acquire) || !tramline_runtime::startup::tell_launcher(status, message) {
         eprintln!("tramline: {message}");
     }
     std::process::exit(status)
@@ -82,7 +82,7 @@ pub fn enter() -> Result<&'static Runtime> {
         LEFT.store(false, Ordering::Release);
     } else if RUNTIME.get().is_none() {
         let settings = Settings::from_env().map_err(|cause| error!(MPI_ERR_OTHER, "{cause}"))?;
-        let runtime = tramline_providers::start(&settings)?;
+        let runtime = tramline_runtime::startup::start(&settings)?;
         APPNUM.store(runtime.appnum() as i32, Ordering::Relaxed);
         UNIVERSE_SIZE.store(runtime.size() as i32, Ordering::Relaxed);
         RUNTIME.get_or_init(|| runtime);

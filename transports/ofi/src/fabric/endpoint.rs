@@ -7,7 +7,7 @@ use std::os::fd::BorrowedFd;
 use std::ptr::{NonNull, null_mut};
 use std::sync::Arc;
 
-use tramline_regcache::explain_refusal;
+use tramline_transport::regcache::explain_refusal;
 use tramline_transport::{Access, Error};
 
 use super::library::Code;

@@ -1,7 +1,7 @@
 //! Acting on a peer's datagrams.
 
 use bytemuck::{Pod, Zeroable};
-use tramline_settings::info;
+use tramline_transport::info;
 use tramline_transport::{Error, Rank, Sink};
 
 use super::Peer;

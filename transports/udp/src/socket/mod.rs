@@ -11,7 +11,7 @@ use std::os::fd::{AsFd, AsRawFd, BorrowedFd};
 
 use libc::c_int;
 use socket2::{Domain, Type};
-use tramline_settings::info;
+use tramline_transport::info;
 
 use crate::network::{Gather, Loan, Micros, Network, SendError};
 use outlet::Outlets;

@@ -11,7 +11,7 @@ use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::ptr::NonNull;
 
 use rustix::mm::{Advice, MapFlags, ProtFlags};
-use tramline_settings::info;
+use tramline_transport::info;
 use tramline_transport::Stores;
 
 use super::copy::{overwrite, stream};

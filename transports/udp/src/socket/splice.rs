@@ -9,7 +9,7 @@ use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::time::Duration;
 
 use rustix::pipe::{IoSliceRaw, PipeFlags, SpliceFlags};
-use tramline_settings::info;
+use tramline_transport::info;
 
 use super::{new_socket, set};
 

@@ -141,7 +141,7 @@ impl Verbs {
             self.lose(index, &error.0);
         } else if !std::mem::replace(&mut link.given_up, true) {
             let (peer, name) = (link.peer, &self.rails[link.rail].name);
-            tramline_settings::warn!(
+            tramline_transport::warn!(
                 "verbs: not striping over {name} to rank {peer} at {}: {error}",
                 link.far
             );

@@ -48,7 +48,7 @@ fn failure(what: &str, cause: io::Error) -> Error {
     let what = format!("cannot {what}");
     Error(match cause.raw_os_error() {
         // A limit of zero gives EPERM.
-        Some(libc::ENOMEM | libc::EPERM) => tramline_regcache::explain_refusal(&what, &cause),
+        Some(libc::ENOMEM | libc::EPERM) => tramline_transport::regcache::explain_refusal(&what, &cause),
         _ => format!("{what}: {cause}"),
     })
 }

@@ -1,0 +1,152 @@
+//! The thread that sleeps until the launcher has news, a neighbour dies, or SIGQUIT comes.
+
+use std::io::{self, PipeReader, Read, Write};
+use std::os::fd::AsFd;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+use std::thread::{self, JoinHandle};
+use std::time::Duration;
+
+use rustix::event::{PollFd, PollFlags, poll};
+use rustix::process::{Signal, getpid, kill_process};
+use tramline_bootstrap::{Job, Listener, News};
+use crate::{Runtime, without_signals};
+use tramline_settings::debug;
+
+use crate::startup::quit::{QUIT, Trap};
+use crate::startup::ring::{Fate, Neighbour};
+
+/// After SIGQUIT a rank lives this long, so that its death cuts no other rank's account short.
+const LAST_WORDS: Duration = Duration::from_millis(300);
+/// After a neighbour's death the launcher has this long to end the job itself, with the true status.
+const LAUNCHER_FIRST: Duration = Duration::from_millis(500);
+
+/// Ends the thread when dropped.
+pub struct Attendant {
+    trap: Trap,
+    thread: Option<JoinHandle<()>>,
+}
+
+impl Attendant {
+    pub fn start(job: Arc<Job>, runtime: Runtime, ring: Vec<Neighbour>) -> io::Result<Attendant> {
+        let ((trap, bell), listener) = (Trap::set()?, job.listen().map_err(io::Error::other)?);
+        let builder = thread::Builder::new().name("tramline news".into());
+        let work = move || abort_on_panic(&job, || attend(&job, &runtime, listener, ring, bell));
+        let thread = without_signals(|| builder.spawn(work))?;
+        Ok(Attendant { trap, thread: Some(thread) })
+    }
+}
+
+impl Drop for Attendant {
+    fn drop(&mut self) {
+        if self.trap.0.write_all(&[!QUIT]).is_ok() {
+            let _ = self.thread.take().map(JoinHandle::join);
+        }
+    }
+}
+
+fn explain(runtime: &Runtime) {
+    let line = |text: String| format!("tramline: rank {} {text}\n", runtime.rank());
+    let text: String = runtime.explain().into_iter().map(line).collect();
+    // A stuck thread may hold the lock of `io::stderr`.
+    let _ = rustix::io::write(io::stderr(), text.as_bytes());
+}
+
+/// Without this thread the rank would wait for ever for its launcher's next reply.
+fn abort_on_panic(job: &Job, work: impl FnOnce()) {
+    if let Err(panic) = catch_unwind(AssertUnwindSafe(work)) {
+        let text =
+            panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
+        let text = text.unwrap_or("(not a string)");
+        job.abort(101, &format!("the thread that listens to the launcher panicked: {text}"), false);
+    }
+}
+
+enum Event {
+    Bell,
+    Launcher,
+    Neighbour(usize),
+}
+
+fn wait(bell: &PipeReader, listener: Option<&Listener>, ring: &[Neighbour]) -> Event {
+    if listener.is_some_and(Listener::has_more) {
+        return Event::Launcher;
+    }
+    let sources =
+        [bell.as_fd()].into_iter().chain(ring.iter().map(AsFd::as_fd)).chain(listener.map(AsFd::as_fd));
+    let mut set: Vec<_> = sources.map(|fd| PollFd::from_borrowed_fd(fd, PollFlags::IN)).collect();
+    while poll(&mut set, None).is_err() {}
+    match set.iter().position(|fd| !fd.revents().is_empty()) {
+        Some(0) => Event::Bell,
+        Some(index) if index <= ring.len() => Event::Neighbour(index - 1),
+        _ => Event::Launcher,
+    }
+}
+
+fn attend(
+    job: &Job,
+    runtime: &Runtime,
+    mut listener: Option<Listener>,
+    mut ring: Vec<Neighbour>,
+    mut bell: PipeReader,
+) {
+    let mut has_explained = false;
+    loop {
+        match wait(&bell, listener.as_ref(), &ring) {
+            Event::Bell => break,
+            Event::Neighbour(index) => match ring[index].fate() {
+                Fate::Alive => {}
+                Fate::Left => ring.swap_remove(index).leave(),
+                Fate::Dead => {
+                    thread::sleep(LAUNCHER_FIRST);
+                    let rank = ring[index].rank;
+                    job.abort(
+                        1,
+                        &format!("rank {rank} ended without calling MPI_Finalize, or its host is lost"),
+                        false,
+                    )
+                }
+            },
+            Event::Launcher => match listener.as_mut().and_then(Listener::next) {
+                Some(Some(News::Lost { rank, cause })) if rank < job.size() => runtime.lose(rank, cause),
+                Some(Some(News::Stopped { ranks, is_stopped })) => {
+                    debug!("ranks {ranks:?} {}", if is_stopped { "are stopped" } else { "run again" });
+                    let peers = ranks.into_iter().filter(|&rank| rank < job.size() && rank != job.rank());
+                    peers.for_each(|rank| runtime.set_stopped(rank, is_stopped));
+                }
+                Some(Some(News::Explain)) => {
+                    explain(runtime);
+                    has_explained = true;
+                    job.explained();
+                }
+                Some(_) => {}
+                None => listener = None,
+            },
+        }
+    }
+    let mut rung = [0];
+    if bell.read_exact(&mut rung).is_ok() && rung == [QUIT] {
+        if !has_explained {
+            explain(runtime);
+            thread::sleep(LAST_WORDS);
+        }
+        let _ = kill_process(getpid(), Signal::QUIT);
+    } else {
+        ring.into_iter().for_each(Neighbour::leave);
+    }
+}
+
+#[test]
+fn a_panic_ends_the_process_and_says_why() {
+    const NAME: &str = "attendant::a_panic_ends_the_process_and_says_why";
+    if std::env::var_os("TEST_PANIC").is_some() {
+        let work = || abort_on_panic(&Job::join().unwrap(), || panic!("out of {}", "cheese"));
+        return thread::spawn(work).join().unwrap_or(());
+    }
+    let mut again = std::process::Command::new(std::env::current_exe().unwrap());
+    let ended = again.args(["--exact", NAME]).env("TEST_PANIC", "1").output().unwrap();
+    assert_eq!(ended.status.code(), Some(101));
+    assert!(
+        String::from_utf8_lossy(&ended.stderr).contains("listens to the launcher panicked: out of cheese")
+    );
+}

@@ -1,0 +1,188 @@
+//! Noticing a rank's death under a launcher that does not end the job for it, such as `srun`.
+//!
+//! The ranks form a ring of idle TCP connections. The kernel closes a dead process's sockets however it died, and
+//! keeps a stopped one's open. A rank that leaves in good order says so first.
+
+use std::io::{self, Read, Write};
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, TcpStream};
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd};
+use std::sync::atomic::{AtomicI32, Ordering::SeqCst};
+use std::time::{Duration, Instant};
+
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::net::{SendFlags, send};
+use serde::{Deserialize, Serialize};
+use socket2::{Domain, Socket, TcpKeepalive, Type};
+use tramline_bootstrap::Job;
+use crate::Result;
+use tramline_settings::{debug, warn};
+
+use crate::startup::cards::Card;
+use crate::startup::failure;
+
+pub const CURE: &str = "so that a rank's death ends the job, use `srun -K` or mpiexec";
+const MAX_ADDRESSES: usize = 8;
+/// How long to try for a connection, and to wait for its first bytes.
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
+const GOODBYE: &[u8] = b".";
+
+/// Where a rank takes the connection from the rank before it.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Address {
+    ips: Vec<IpAddr>,
+    port: u16,
+}
+
+/// A port that is open only until the ring is made.
+pub struct Port {
+    listener: Socket,
+    pub address: Address,
+}
+
+impl Port {
+    pub fn open() -> io::Result<Port> {
+        let listen = |any: IpAddr| {
+            let any = SocketAddr::new(any, 0);
+            let socket = Socket::new(Domain::for_address(any), Type::STREAM.nonblocking(), None)?;
+            if any.is_ipv6() {
+                socket.set_only_v6(false)?;
+            }
+            socket.bind(&any.into()).and_then(|()| socket.listen(64)).map(|()| socket)
+        };
+        let listener =
+            listen(Ipv6Addr::UNSPECIFIED.into()).or_else(|_| listen(Ipv4Addr::UNSPECIFIED.into()))?;
+        let port = listener.local_addr()?.as_socket().map_or(0, |address| address.port());
+        let interfaces = if_addrs::get_if_addrs()?.into_iter();
+        let mut ips: Vec<_> =
+            interfaces.filter(|one| !one.is_loopback() && !one.is_link_local()).map(|one| one.ip()).collect();
+        ips.truncate(MAX_ADDRESSES);
+        Ok(Port { listener, address: Address { ips, port } })
+    }
+
+    /// Connects to the first of a rank's addresses that answers.
+    fn connect(&self, to: &Address, is_near: bool) -> io::Result<TcpStream> {
+        // An address that both hosts have, such as a container bridge's, leads back here.
+        let far = to.ips.iter().copied().filter(|ip| !self.address.ips.contains(ip));
+        let ips = if is_near { vec![Ipv4Addr::LOCALHOST.into()] } else { far.collect() };
+        let call = |ip| {
+            let address = SocketAddr::new(ip, to.port);
+            let socket = Socket::new(Domain::for_address(address), Type::STREAM.nonblocking(), None).ok()?;
+            let error = socket.connect(&address.into()).err();
+            error.is_none_or(|error| error.raw_os_error() == Some(libc::EINPROGRESS)).then_some(socket)
+        };
+        let (mut calls, began): (Vec<_>, _) = (ips.into_iter().filter_map(call).collect(), Instant::now());
+        while let Some(left) = CONNECT_TIMEOUT.checked_sub(began.elapsed()).filter(|_| !calls.is_empty()) {
+            let mut set: Vec<_> = calls.iter().map(|socket| PollFd::new(socket, PollFlags::OUT)).collect();
+            let _ = poll(&mut set, Timespec::try_from(left).ok().as_ref());
+            let ended = set.iter().position(|fd| !fd.revents().is_empty());
+            if let Some(socket) = ended.map(|index| calls.remove(index)).filter(|one| one.peer_addr().is_ok())
+            {
+                return socket.set_nonblocking(false).map(|()| socket.into());
+            }
+        }
+        Err(io::Error::other(format!("TCP reaches none of {:?}", to.ips)))
+    }
+
+    /// The waiting connection that starts with `token`.
+    fn accept(&self, token: &[u8; 8]) -> Option<TcpStream> {
+        let accept = || Some(TcpStream::from(self.listener.accept().ok()?.0));
+        std::iter::from_fn(accept).take(64).find(|mut stream| {
+            let mut first = [0; 8];
+            let read =
+                stream.set_read_timeout(Some(CONNECT_TIMEOUT)).and_then(|()| stream.read_exact(&mut first));
+            read.is_ok() && first == *token
+        })
+    }
+
+    /// Makes the ring, with all other ranks. Gives this rank's neighbours in it.
+    pub fn join(self, job: &Job, cards: &[Card], peer_timeout: Duration) -> Result<Vec<Neighbour>> {
+        let (rank, size) = (job.rank(), job.size());
+        let (next, previous) = ((rank + 1) % size, (rank + size - 1) % size);
+        // Each end proves itself by the random number in the other's card.
+        let card = |rank: u32| &cards[rank as usize];
+        let token = |rank: u32| card(rank).random.to_le_bytes();
+        let called = card(next).ring.as_ref().ok_or(io::Error::other("it has no port")).and_then(|address| {
+            let is_near = card(next).host == card(rank).host && address.ips == self.address.ips;
+            let mut stream = self.connect(address, is_near)?;
+            stream.write_all(&token(next)).map(|()| stream)
+        });
+        job.barrier().map_err(failure)?;
+        let accepted =
+            self.accept(&token(rank)).filter(|mut stream| stream.write_all(&token(previous)).is_ok());
+        let called = called.inspect_err(|error| warn!("cannot watch rank {next}: {error}; {CURE}"));
+        let ends = [(called.ok(), next, token(rank).to_vec()), (accepted, previous, Vec::new())];
+        let neighbours = ends.into_iter().enumerate().filter_map(|(slot, (stream, rank, unproved))| {
+            let stream = stream?;
+            debug!("watching rank {rank} over TCP, since this launcher may not end the job at a death");
+            // This notices a host that is gone.
+            let part = (peer_timeout / 5).clamp(Duration::from_secs(1), Duration::from_secs(30_000));
+            let keepalive = TcpKeepalive::new().with_time(part).with_interval(part).with_retries(4);
+            let _ = socket2::SockRef::from(&stream).set_tcp_keepalive(&keepalive);
+            SOCKETS[slot].store(stream.as_raw_fd(), SeqCst);
+            Some(Neighbour { rank, stream, unproved, slot })
+        });
+        // SAFETY: the handler makes only calls that a child of `fork` may.
+        unsafe { libc::pthread_atfork(None, None, Some(close_in_child)) };
+        Ok(neighbours.collect())
+    }
+}
+
+/// The neighbours' sockets. A child of `fork` that kept them open would hide its parent's death.
+static SOCKETS: [AtomicI32; 2] = [const { AtomicI32::new(-1) }; 2];
+
+extern "C" fn close_in_child() {
+    for fd in SOCKETS.iter().map(|slot| slot.swap(-1, SeqCst)).filter(|&fd| fd >= 0) {
+        // SAFETY: the thread that owns the socket does not exist in the child.
+        unsafe { libc::close(fd) };
+    }
+}
+
+/// A rank beside this one in the ring.
+pub struct Neighbour {
+    pub rank: u32,
+    stream: TcpStream,
+    /// The bytes that it has yet to send, to show that it is that rank.
+    unproved: Vec<u8>,
+    slot: usize,
+}
+
+/// What a neighbour's socket says.
+pub enum Fate {
+    Alive,
+    /// It has finalized, or never was the rank.
+    Left,
+    Dead,
+}
+
+impl Neighbour {
+    /// Tells it that this rank may end.
+    pub fn leave(self) {
+        let _ = send(&self.stream, GOODBYE, SendFlags::NOSIGNAL);
+    }
+
+    /// For a socket that is readable.
+    pub fn fate(&mut self) -> Fate {
+        let mut byte = [0];
+        match (self.stream.read(&mut byte), self.unproved.first()) {
+            (Err(error), _) if error.kind() == io::ErrorKind::Interrupted => Fate::Alive,
+            (Ok(1), Some(&wanted)) if wanted == byte[0] => {
+                self.unproved.remove(0);
+                Fate::Alive
+            }
+            (Ok(1), _) | (_, Some(_)) => Fate::Left,
+            (_, None) => Fate::Dead,
+        }
+    }
+}
+
+impl AsFd for Neighbour {
+    fn as_fd(&self) -> BorrowedFd<'_> {
+        self.stream.as_fd()
+    }
+}
+
+impl Drop for Neighbour {
+    fn drop(&mut self) {
+        SOCKETS[self.slot].store(-1, SeqCst);
+    }
+}
