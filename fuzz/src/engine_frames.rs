@@ -9,7 +9,7 @@ use crate::engines::{BLANK, Buffer, Event, Pair, length};
 use crate::guarded::pattern;
 use crate::input::Input;
 
-const MOST_BUFFERS: usize = 48;
+const MAX_BUFFERS: usize = 48;
 
 struct Open {
     rank: usize,
@@ -62,7 +62,7 @@ pub fn run(bytes: &[u8]) -> bool {
     while !is_last {
         is_last = input.is_empty();
         let choice = input.byte();
-        let (rank, has_room) = (usize::from(choice & 1), open.len() + retired.len() < MOST_BUFFERS);
+        let (rank, has_room) = (usize::from(choice & 1), open.len() + retired.len() < MAX_BUFFERS);
         let (engine, peer) = (&mut pair.engines[rank], 1 - rank as u32);
         match choice / 2 % 16 {
             0 => pair.drain(),

@@ -4,7 +4,7 @@ use std::alloc::{GlobalAlloc, Layout, System};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 /// Two engines may each hold one unfinished eager message of up to 4 MiB.
-const MOST: usize = 16 << 20;
+const MAX: usize = 16 << 20;
 /// What each byte of input may add: it can start an operation or copy a datagram.
 const PER_BYTE: usize = 4 << 10;
 
@@ -37,6 +37,6 @@ pub fn bounded(run: fn(&[u8]) -> bool, bytes: &[u8]) -> bool {
     PEAK.store(before, Relaxed);
     let is_deep = run(bytes);
     let peak = PEAK.load(Relaxed) - before;
-    assert!(peak <= MOST + PER_BYTE * bytes.len(), "{} bytes of input took {peak} of memory", bytes.len());
+    assert!(peak <= MAX + PER_BYTE * bytes.len(), "{} bytes of input took {peak} of memory", bytes.len());
     is_deep
 }

@@ -11,7 +11,7 @@ use crate::engines::{BLANK, Buffer, Event, Pair, length};
 use crate::guarded::{Guarded, pattern};
 use crate::input::Input;
 
-const MOST_BUFFERS: usize = 48;
+const MAX_BUFFERS: usize = 48;
 /// Each rank has a window with memory, and one to which memory is attached.
 const SIZES: [usize; 2] = [12_000, 100];
 
@@ -108,7 +108,7 @@ pub fn run(bytes: &[u8]) -> bool {
             0 => pair.drain(),
             1 | 2 => _ = pair.deliver(rank, input.usize(1..4)),
             3 => _ = pair.wire().move_bytes(),
-            4..=6 if started < MOST_BUFFERS => {
+            4..=6 if started < MAX_BUFFERS => {
                 started += 1;
                 operate(&mut pair, &mut all, rank, which, input);
             }

@@ -4,7 +4,7 @@ use crate::comm::CommObject;
 use crate::errors::handlers;
 use crate::info::Info;
 use crate::prelude::*;
-use tramline_runtime::{Comm, Likeness, create};
+use tramline_runtime::{Comm, Similarity, create};
 
 pub fn comm_group(comm: CommHandle, out: Ptr<GroupHandle>) -> Result<()> {
     out.set_group(comm.get()?.comm.group().clone())
@@ -25,9 +25,9 @@ pub fn comm_test_inter(comm: CommHandle, out: Ptr<c_int>) -> Result<()> {
 pub fn comm_compare(first: CommHandle, second: CommHandle, out: Ptr<c_int>) -> Result<()> {
     out.set(match first.get()?.comm.compare(&second.get()?.comm) {
         _ if first == second => MPI_IDENT,
-        Likeness::Identical => MPI_CONGRUENT,
-        Likeness::Similar => MPI_SIMILAR,
-        Likeness::Unequal => MPI_UNEQUAL,
+        Similarity::Identical => MPI_CONGRUENT,
+        Similarity::Similar => MPI_SIMILAR,
+        Similarity::Unequal => MPI_UNEQUAL,
     })
 }
 
@@ -88,7 +88,7 @@ pub fn comm_idup_with_info(
 
 pub fn comm_create(comm: CommHandle, group: GroupHandle, out: Ptr<CommHandle>) -> Result<()> {
     let group = &*group.get()?;
-    derive(comm, MPI_INFO_NULL, out, |comm| comm.collectively(|lane| create::subset(lane, group)))
+    derive(comm, MPI_INFO_NULL, out, |comm| comm.collectively(|channel| create::subset(channel, group)))
 }
 
 pub fn comm_create_group(
@@ -108,7 +108,7 @@ fn split(
     info: InfoHandle,
     out: Ptr<CommHandle>,
 ) -> Result<()> {
-    derive(comm, info, out, |comm| comm.collectively(|lane| create::split(lane, color, key)))
+    derive(comm, info, out, |comm| comm.collectively(|channel| create::split(channel, color, key)))
 }
 
 pub fn comm_split(comm: CommHandle, color: c_int, key: c_int, out: Ptr<CommHandle>) -> Result<()> {
@@ -166,12 +166,12 @@ pub fn intercomm_create(
     let bridge = bridge.find();
     let bridge = bridge.as_ref().map(|bridge| &bridge.comm);
     derive(local, MPI_INFO_NULL, out, |comm| {
-        comm.collectively(|lane| create::intercomm(lane, leader, bridge, remote_leader, tag))
+        comm.collectively(|channel| create::intercomm(channel, leader, bridge, remote_leader, tag))
     })
 }
 
 pub fn intercomm_merge(comm: CommHandle, high: c_int, out: Ptr<CommHandle>) -> Result<()> {
-    derive(comm, MPI_INFO_NULL, out, |comm| comm.collectively(|lane| create::merge(lane, high != 0)))
+    derive(comm, MPI_INFO_NULL, out, |comm| comm.collectively(|channel| create::merge(channel, high != 0)))
 }
 
 /// As [`derive`], where there is no parent. `make` is given the string tag.

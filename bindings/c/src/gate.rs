@@ -26,7 +26,7 @@ pub fn is_open_at_home() -> bool {
 /// Sends the next call through [`admit`]. This is also the handler that runs in a child of `fork`.
 pub extern "C" fn close() {
     GATE.store(0, Relaxed);
-    crate::rma::aims::forget();
+    crate::rma::fast_paths::forget();
 }
 
 fn names<K: Kind>(owner: Owner) -> bool {

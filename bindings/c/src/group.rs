@@ -1,7 +1,7 @@
 //! Groups.
 
 use crate::prelude::*;
-use tramline_runtime::{Group, Likeness};
+use tramline_runtime::{Group, Similarity};
 
 pub type GroupObject = Group;
 
@@ -35,9 +35,9 @@ pub fn group_free(group: Ptr<GroupHandle>) -> Result<()> {
 
 pub fn group_compare(first: GroupHandle, second: GroupHandle, result: Ptr<c_int>) -> Result<()> {
     result.set(match first.get()?.compare(&*second.get()?) {
-        Likeness::Identical => MPI_IDENT,
-        Likeness::Similar => MPI_SIMILAR,
-        Likeness::Unequal => MPI_UNEQUAL,
+        Similarity::Identical => MPI_IDENT,
+        Similarity::Similar => MPI_SIMILAR,
+        Similarity::Unequal => MPI_UNEQUAL,
     })
 }
 

@@ -5,7 +5,7 @@
 
 use crate::datatype::{FIRST_PAGE, plain_bytes, plain_element, plain_run};
 use crate::prelude::*;
-use crate::rma::aims;
+use crate::rma::fast_paths;
 use crate::rma::transfers::is_comparable;
 use tramline_datatype::Op;
 use tramline_runtime::Request;
@@ -92,8 +92,9 @@ pub fn put(
     win: WinHandle,
 ) -> bool {
     let Some(len) = tiny_run(at, (items, ty), (their_items, their_ty)) else { return false };
-    // SAFETY: the program's buffer holds its items, and an aim is forgotten when its epoch ends.
-    aims::find(win, rank).is_some_and(|aim| unsafe { aim.put_direct(at, len, disp as isize) })
+    // SAFETY: the program's buffer holds its items, and a fast path is forgotten when its epoch ends.
+    fast_paths::find(win, rank)
+        .is_some_and(|fast_path| unsafe { fast_path.put_direct(at, len, disp as isize) })
 }
 
 /// A put into a batch, or a longer one. Apart from [`put`], these save the registers that they need.
@@ -108,9 +109,11 @@ pub fn put_again(
     their_ty: Type,
     win: WinHandle,
 ) -> bool {
-    let (Some(len), Some(aim)) = (plain_run(at, items, ty), aims::find(win, rank)) else { return false };
+    let (Some(len), Some(fast_path)) = (plain_run(at, items, ty), fast_paths::find(win, rank)) else {
+        return false;
+    };
     // SAFETY: as for `put`.
-    items == their_items && ty == their_ty && unsafe { aim.put(at, len, disp as isize) }
+    items == their_items && ty == their_ty && unsafe { fast_path.put(at, len, disp as isize) }
 }
 
 #[inline(always)]
@@ -126,17 +129,17 @@ pub fn get(
 ) -> bool {
     let Some(len) = tiny_run(at, (items, ty), (their_items, their_ty)) else { return false };
     // SAFETY: as for `put`.
-    aims::find(win, rank).is_some_and(|aim| unsafe { aim.get(at, len, disp as isize) })
+    fast_paths::find(win, rank).is_some_and(|fast_path| unsafe { fast_path.get(at, len, disp as isize) })
 }
 
 #[inline(always)]
 pub fn win_flush(rank: i32, win: WinHandle) -> bool {
-    aims::find(win, rank).is_some_and(|aim| aim.flush(false))
+    fast_paths::find(win, rank).is_some_and(|fast_path| fast_path.flush(false))
 }
 
 #[inline(always)]
 pub fn win_flush_local(rank: i32, win: WinHandle) -> bool {
-    aims::find(win, rank).is_some_and(|aim| aim.flush(true))
+    fast_paths::find(win, rank).is_some_and(|fast_path| fast_path.flush(true))
 }
 
 /// Of one element.
@@ -156,10 +159,10 @@ fn update(
         _ if op == MPI_NO_OP && old.is_some() => Op::NoOp,
         _ => return false,
     };
-    let Some(aim) = aims::find(win, rank) else { return false };
+    let Some(fast_path) = fast_paths::find(win, rank) else { return false };
     // SAFETY: as for `put`.
     (op == Op::NoOp || plain_run(at, 1, ty).is_some())
-        && unsafe { aim.update((op, plain_element(ty)), at, old, disp as isize) }
+        && unsafe { fast_path.update((op, plain_element(ty)), at, old, disp as isize) }
 }
 
 #[inline(always)]
@@ -200,11 +203,13 @@ pub fn compare_and_swap(
     disp: Count,
     win: WinHandle,
 ) -> bool {
-    let (Some(len), Some(aim)) = (plain_run(new.min(expected).min(old), 1, ty), aims::find(win, rank)) else {
+    let (Some(len), Some(fast_path)) =
+        (plain_run(new.min(expected).min(old), 1, ty), fast_paths::find(win, rank))
+    else {
         return false;
     };
     // SAFETY: as for `put`.
-    is_comparable(plain_element(ty)) && unsafe { aim.swap([new, expected], old, len, disp as isize) }
+    is_comparable(plain_element(ty)) && unsafe { fast_path.swap([new, expected], old, len, disp as isize) }
 }
 
 /// The length of a few predefined items that are the same at both ends. Longer copies call a function.

@@ -43,7 +43,7 @@ pub fn cart_create(
     out: Ptr<CommHandle>,
 ) -> Result<()> {
     let grid = grid(ndims, dims, periods)?;
-    derive(comm, MPI_INFO_NULL, out, |comm| comm.collectively(|lane| topology::grid(lane, grid)))
+    derive(comm, MPI_INFO_NULL, out, |comm| comm.collectively(|channel| topology::grid(channel, grid)))
 }
 
 pub fn cart_map(
@@ -59,7 +59,7 @@ pub fn cart_map(
 pub fn cart_sub(comm: CommHandle, keep: Ptr<c_int>, out: Ptr<CommHandle>) -> Result<()> {
     let keep = keep.slice(comm.get()?.comm.require_grid()?.dims().len())?;
     let keep: Vec<bool> = keep.iter().map(|&keep| keep != 0).collect();
-    derive(comm, MPI_INFO_NULL, out, |comm| comm.collectively(|lane| topology::subgrid(lane, &keep)))
+    derive(comm, MPI_INFO_NULL, out, |comm| comm.collectively(|channel| topology::subgrid(channel, &keep)))
 }
 
 pub fn cartdim_get(comm: CommHandle, out: Ptr<c_int>) -> Result<()> {
@@ -120,7 +120,7 @@ pub fn graph_create(
     out: Ptr<CommHandle>,
 ) -> Result<()> {
     let graph = graph(nodes, ends, edges)?;
-    derive(comm, MPI_INFO_NULL, out, |comm| comm.collectively(|lane| topology::graph(lane, graph)))
+    derive(comm, MPI_INFO_NULL, out, |comm| comm.collectively(|channel| topology::graph(channel, graph)))
 }
 
 pub fn graph_map(
@@ -204,7 +204,7 @@ pub fn dist_graph_create_adjacent(
     }
     let weighted = is_weighted(source_weights) || is_weighted(destination_weights);
     derive(comm, info, out, |comm| {
-        comm.collectively(|lane| topology::adjacent(lane, &incoming, &outgoing, weighted))
+        comm.collectively(|channel| topology::adjacent(channel, &incoming, &outgoing, weighted))
     })
 }
 
@@ -227,7 +227,7 @@ pub fn dist_graph_create(
         }
     }
     derive(comm, info, out, |comm| {
-        comm.collectively(|lane| topology::distributed(lane, &edges, is_weighted(weights)))
+        comm.collectively(|channel| topology::distributed(channel, &edges, is_weighted(weights)))
     })
 }
 

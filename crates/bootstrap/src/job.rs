@@ -241,7 +241,7 @@ impl Job {
         }
     }
 
-    /// Answers [`News::Explain`](crate::News::Explain).
+    /// Answers [`LauncherEvent::Explain`](crate::LauncherEvent::Explain).
     pub fn explained(&self) {
         let _ = self.link.as_ref().map(|link| link.send("cmd=tramline_explained\n"));
     }

@@ -10,7 +10,7 @@ mod server;
 pub use codec::{decode, encode};
 pub use job::{Job, tell_launcher};
 pub use line::Line;
-pub use news::{Listener, News};
+pub use news::{LauncherEvent, Listener};
 pub use server::{Action, Server};
 
 /// Why a rank could not join or talk to its job: the cause and, if known, the cure.

@@ -10,7 +10,7 @@ use crate::Line;
 
 /// One piece of news.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum News {
+pub enum LauncherEvent {
     /// A rank has died, and the job goes on.
     Lost { rank: u32, cause: String },
     /// These ranks are stopped, as at a breakpoint, or run again.
@@ -20,31 +20,31 @@ pub enum News {
     Explain,
 }
 
-impl News {
+impl LauncherEvent {
     /// As the launcher sends it.
     pub fn line(&self) -> String {
         match self {
-            News::Lost { rank, cause } => {
+            LauncherEvent::Lost { rank, cause } => {
                 format!("cmd=tramline_lost rank={rank} cause={}\n", hex::encode(cause))
             }
-            News::Stopped { ranks, is_stopped } => {
+            LauncherEvent::Stopped { ranks, is_stopped } => {
                 let ranks: Vec<_> = ranks.iter().map(u32::to_string).collect();
                 format!("cmd=tramline_stopped ranks={} stopped={is_stopped}\n", ranks.join(","))
             }
-            News::Explain => "cmd=tramline_explain\n".into(),
+            LauncherEvent::Explain => "cmd=tramline_explain\n".into(),
         }
     }
 
-    fn from_line(line: &Line) -> Option<News> {
+    fn from_line(line: &Line) -> Option<LauncherEvent> {
         match line.get("cmd")? {
             "tramline_lost" => {
-                Some(News::Lost { rank: line.get("rank")?.parse().ok()?, cause: line.text("cause") })
+                Some(LauncherEvent::Lost { rank: line.get("rank")?.parse().ok()?, cause: line.text("cause") })
             }
-            "tramline_stopped" => Some(News::Stopped {
+            "tramline_stopped" => Some(LauncherEvent::Stopped {
                 ranks: line.get("ranks")?.split(',').filter_map(|rank| rank.parse().ok()).collect(),
                 is_stopped: line.get("stopped")?.parse().ok()?,
             }),
-            "tramline_explain" => Some(News::Explain),
+            "tramline_explain" => Some(LauncherEvent::Explain),
             _ => None,
         }
     }
@@ -65,10 +65,10 @@ impl Listener {
 
     /// Waits for a line. Gives `None` once the launcher is gone, and `Some(None)` for a reply.
     #[allow(clippy::should_implement_trait)]
-    pub fn next(&mut self) -> Option<Option<News>> {
+    pub fn next(&mut self) -> Option<Option<LauncherEvent>> {
         let mut line = Line(String::new());
         self.lines.read_line(&mut line.0).ok().filter(|&len| len > 0)?;
-        let news = News::from_line(&line);
+        let news = LauncherEvent::from_line(&line);
         if news.is_none() {
             self.replies.send(line).ok()?;
         }

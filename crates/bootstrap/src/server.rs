@@ -24,7 +24,7 @@ pub enum Action {
         /// Whether the other ranks may go on.
         alone: bool,
     },
-    /// The rank has started up, and takes [`News`](crate::News) from now on.
+    /// The rank has started up, and takes [`LauncherEvent`](crate::LauncherEvent) from now on.
     Listen,
     /// The rank has said what it waits for.
     Explained,

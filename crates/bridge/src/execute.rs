@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use tramline_datatype::{Buf, Datatype, Element, Op};
 use tramline_runtime::{
-    Attendance, Comm, Lane, LockKind, Mode, Place, Request, Result, Status, Window, coll, create,
+    AsyncProgress, Channel, Comm, LockKind, Mode, Place, Request, Result, Status, Window, coll, create,
 };
 
 use crate::collective::unknown;
@@ -18,7 +18,7 @@ struct Notice {
     notify: Notify,
     given: AtomicBool,
     /// Keeps the helper thread watching for the request.
-    _attendance: Option<Attendance>,
+    _async_progress: Option<AsyncProgress>,
 }
 
 // SAFETY: a notice may be given from any thread, and `given` sees to it that only one does.
@@ -28,7 +28,7 @@ unsafe impl std::marker::Sync for Notice {}
 
 impl Notice {
     fn new(notify: Notify) -> Notice {
-        Notice { notify, given: false.into(), _attendance: None }
+        Notice { notify, given: false.into(), _async_progress: None }
     }
 
     fn give(&self, finished: bool) {
@@ -111,7 +111,7 @@ pub unsafe fn execute(handle: Handle, call: &Call) -> Result<Reply> {
                 runtime.abort(code, &String::from_utf8_lossy(std::slice::from_raw_parts(start, len)))
             }
             Call::Split { color, key } => {
-                let part = comm.collectively(|lane| create::split(lane, color.try_into().ok(), key))?;
+                let part = comm.collectively(|channel| create::split(channel, color.try_into().ok(), key))?;
                 part.map(Reply::from).unwrap_or_default()
             }
             Call::Send { data, to, tag } => started(comm.isend(data.buf()?, to, tag, Mode::Standard, 0)?),
@@ -136,7 +136,8 @@ pub unsafe fn execute(handle: Handle, call: &Call) -> Result<Reply> {
                     return Ok(result?.into());
                 }
                 // Without a helper thread, the executor must come back by itself.
-                notice._attendance = runtime.attend().inspect_err(|_| notice.give(true)).ok();
+                notice._async_progress =
+                    runtime.progress_in_background().inspect_err(|_| notice.give(true)).ok();
                 match runtime.poll_request(request, &Waker::from(Arc::new(notice))) {
                     Poll::Ready(result) => result?.into(),
                     Poll::Pending => Reply::default(),
@@ -172,9 +173,9 @@ pub unsafe fn execute(handle: Handle, call: &Call) -> Result<Reply> {
             }
             Call::Free { window } => {
                 let window = std::mem::ManuallyDrop::new(Box::from_raw(window.cast::<Window>()));
-                // A lane of its own, so that it cannot be taken for another member's fence.
+                // A channel of its own, so that it cannot be taken for another member's fence.
                 let outlive = async move {
-                    coll::barrier(Lane::tagged(window.comm(), 0)).await?;
+                    coll::barrier(Channel::tagged(window.comm(), 0)).await?;
                     drop(std::mem::ManuallyDrop::into_inner(window));
                     Ok(Status::EMPTY)
                 };

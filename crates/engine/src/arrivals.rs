@@ -3,20 +3,22 @@
 use tramline_transport::{Error, Rank, Sink};
 
 use crate::engine::Core;
-use crate::wire::{self, Head, Malformed, Note, split};
+use crate::wire::{self, Control, Malformed, MessageHeader, split};
 
 impl Core {
     #[inline(never)]
     fn on_other(&mut self, peer: Rank, frame: &[u8]) -> Result<(), Malformed> {
-        let (Note { kind, value }, rest) = split(frame)?;
+        let (Control { kind, value }, rest) = split(frame)?;
         match kind {
-            wire::MORE => self.on_more(peer, rest)?,
-            wire::ANNOUNCE => self.on_announce(peer, split(frame)?.0)?,
-            wire::ENCLOSED => split(frame).and_then(|(head, bytes)| self.on_enclosed(peer, head, bytes))?,
-            wire::GRANT => self.on_grant(peer, split(frame)?.0)?,
+            wire::FRAGMENT => self.on_fragment(peer, rest)?,
+            wire::RTS => self.on_rts(peer, split(frame)?.0)?,
+            wire::INLINE_RTS => {
+                split(frame).and_then(|(head, bytes)| self.on_inline_rts(peer, head, bytes))?
+            }
+            wire::CTS => self.on_cts(peer, split(frame)?.0)?,
             wire::DATA => self.on_data(peer, value, rest)?,
-            wire::TAKEN | wire::WITHDRAWN => self.on_taken(peer, value, kind == wire::WITHDRAWN)?,
-            wire::WITHDRAW => self.on_withdraw(peer, value),
+            wire::FIN | wire::CANCELLED => self.on_fin(peer, value, kind == wire::CANCELLED)?,
+            wire::CANCEL => self.on_cancel(peer, value),
             wire::CREDIT => {
                 let peer = self.peers.get(peer);
                 (peer.credit, peer.starved) = (peer.credit + value as usize, 0);
@@ -47,7 +49,7 @@ impl Sink for Core {
         if self.peers.get(peer).lost.is_some() {
             return;
         }
-        let result = match split::<Head>(frame) {
+        let result = match split::<MessageHeader>(frame) {
             Ok((head, bytes)) if head.kind == wire::EAGER => self.on_eager(peer, head, bytes),
             _ => self.on_other(peer, frame),
         };
@@ -92,7 +94,7 @@ mod tests {
         ];
         let value = prop_oneof![3 => Just(0u32), 2 => 0..4u32, 1 => 0..200u32];
         (1..=wire::HELLO, value, prop::collection::vec(word, 0..16)).prop_map(|(kind, value, words)| {
-            [bytemuck::bytes_of(&Note { kind, value }), bytemuck::cast_slice(&words)].concat()
+            [bytemuck::bytes_of(&Control { kind, value }), bytemuck::cast_slice(&words)].concat()
         })
     }
 

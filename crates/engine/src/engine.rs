@@ -13,12 +13,12 @@ use crate::outbox::Out;
 use crate::overdraft::Stalls;
 use crate::peer::Peers;
 use crate::receive::Message;
-use crate::rendezvous::{Action, Chunk, Flight};
-use crate::requests::{NOBODY, Requests, Slot, Stage};
-use crate::{Alarm, Fault, Outcome, Request, Status, rma, wire};
+use crate::rendezvous::{Action, Chunk, InFlight};
+use crate::requests::{NOBODY, RequestState, Requests, Slot};
+use crate::{Fault, Outcome, Request, Status, Wakeup, rma, wire};
 
 /// Eager messages carry their length in 32 bits, and credit must hold two of them.
-const MOST_EAGER: usize = 1 << 30;
+const MAX_EAGER: usize = 1 << 30;
 
 /// What the user may choose. Two ranks must agree on the eager limit between them.
 #[derive(Clone, Debug, Default)]
@@ -35,7 +35,7 @@ pub struct Config {
 pub struct Engine {
     pub(crate) links: Links,
     pub(crate) core: Core,
-    pub(crate) sleepers: Vec<Alarm>,
+    pub(crate) sleepers: Vec<Wakeup>,
 }
 
 /// All but the providers, so that it can take in their events while they are borrowed. What it wants
@@ -50,16 +50,16 @@ pub(crate) struct Core {
     pub arrivals: u32,
     pub actions: VecDeque<Action>,
     pub chunks: Slab<Chunk>,
-    pub flights: Slab<Flight>,
+    pub in_flight: Slab<InFlight>,
     pub windows: Slab<rma::Window>,
     /// The windows and targets whose open batch may hold something.
     pub open_batches: Vec<(rma::WindowId, usize)>,
     /// Buffers of frames that have left an outbox.
     pub spare: Vec<Vec<u8>>,
     /// Somebody waits for what the last frame did, so the frames behind it can wait for the next poll.
-    pub sated: bool,
+    pub should_stop_polling: bool,
     /// Something happened that a sleeping thread may wait for.
-    pub stirred: bool,
+    pub has_progressed: bool,
     /// How many more receives may bypass `poll`.
     pub shortcuts: u8,
     pub single_copy_from: usize,
@@ -77,7 +77,7 @@ impl Engine {
             let (name, limits) = (provider.name(), provider.limits());
             let tuned = config.eager_limits.iter().find(|tuned| tuned.0 == name).map(|tuned| tuned.1);
             let eager_limit = config.eager_limit.or(tuned).unwrap_or(limits.eager_limit);
-            Limits { eager_limit: eager_limit.min(MOST_EAGER), ..limits }
+            Limits { eager_limit: eager_limit.min(MAX_EAGER), ..limits }
         });
         let core = Core {
             rank,
@@ -88,12 +88,12 @@ impl Engine {
             arrivals: 0,
             actions: VecDeque::new(),
             chunks: Slab::new(),
-            flights: Slab::new(),
+            in_flight: Slab::new(),
             windows: Slab::new(),
             open_batches: Vec::new(),
             spare: Vec::new(),
-            sated: false,
-            stirred: false,
+            should_stop_polling: false,
+            has_progressed: false,
             shortcuts: 0,
             single_copy_from: config.single_copy_from,
             stalls: Stalls::default(),
@@ -110,7 +110,7 @@ impl Engine {
         core.shortcuts = u8::MAX;
         if let Some(shm) = &mut links.shm {
             // What follows the last awaited message is cheaper to take from the ring than from a queue.
-            moved |= shm.poll_until(core, |core| std::mem::take(&mut core.sated));
+            moved |= shm.poll_until(core, |core| std::mem::take(&mut core.should_stop_polling));
         }
         for network in &mut links.networks {
             moved |= network.poll(core);
@@ -119,7 +119,7 @@ impl Engine {
             moved |= links.own.poll(core);
         }
         moved |= self.catch_up();
-        self.core.stirred |= moved;
+        self.core.has_progressed |= moved;
         moved
     }
 
@@ -147,7 +147,7 @@ impl Engine {
         known.into_iter().for_each(|peer| self.core.cut_off(peer, closed.clone()));
         // No provider is left to report these, and no message can come for a receive from anyone.
         let open: Vec<_> =
-            self.core.requests.all_active().filter(|(_, slot)| slot.stage != Stage::Other).collect();
+            self.core.requests.all_active().filter(|(_, slot)| slot.state != RequestState::Other).collect();
         for request in open.into_iter().map(|(request, _)| request).collect::<Vec<_>>() {
             self.complete(request, Err(closed.clone()));
         }
@@ -158,7 +158,7 @@ impl Engine {
 
     /// Opens a request that the caller will [`complete`](Engine::complete).
     pub fn open(&mut self, cookie: u32) -> Result<Request, Box<Fault>> {
-        Ok(self.core.requests.open(Stage::Other, NOBODY, cookie)?.0)
+        Ok(self.core.requests.open(RequestState::Other, NOBODY, cookie)?.0)
     }
 
     /// Ends a request from [`Engine::open`].
@@ -169,7 +169,7 @@ impl Engine {
             Err(fault) => slot.fault = Some(fault),
         }
         self.core.requests.finish(request);
-        self.core.stirred = true;
+        self.core.has_progressed = true;
     }
 
     /// If the request has finished, frees it and says how it ended.
@@ -258,15 +258,15 @@ impl Engine {
         let core = &mut self.core;
         let Some(slot) = core.requests.active(request) else { return };
         let peer = slot.peer;
-        match slot.stage {
-            Stage::Posted => core.posted.remove(slot.envelope, request),
-            Stage::Queued => {
+        match slot.state {
+            RequestState::Posted => core.posted.remove(slot.envelope, request),
+            RequestState::Queued => {
                 if let Some(out) = core.peers.get(peer).outbox.get_mut(slot.number) {
                     *out = Out::Cancelled;
                 }
             }
-            Stage::Announced => {
-                core.peers.queue_note(peer, wire::WITHDRAW, request.to_bits());
+            RequestState::AwaitingMatch => {
+                core.peers.queue_control(peer, wire::CANCEL, request.to_bits());
                 self.catch_up();
                 // A send to this rank itself needs nobody's answer, so programs expect the outcome at once.
                 while peer == self.core.rank && self.core.requests.active(request).is_some() && self.poll() {}
@@ -276,7 +276,7 @@ impl Engine {
         }
         slot.status.cancelled = true;
         core.requests.finish(request);
-        core.stirred = true;
+        core.has_progressed = true;
     }
 }
 

@@ -1,7 +1,7 @@
 //! A lock that is biased to one thread.
 //!
 //! The first application thread to use the lock enters by plain stores. Any other thread takes a mutex
-//! and revokes the bias with `membarrier`. After the helper thread has done so, the home thread takes the
+//! and revokes the bias with `membarrier`. After the helper thread has done so, the owner thread takes the
 //! bias back; after a second application thread has, the lock stays an ordinary one.
 
 use std::cell::UnsafeCell;
@@ -13,15 +13,15 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use rustix::thread::{MembarrierCommand, membarrier};
 
 /// A value that wants to know when other threads may be waiting on it.
-pub trait Guarded {
-    /// A thread that held the mutex is leaving. `homecoming` says that it is the home thread, which
+pub trait UnlockHook {
+    /// A thread that held the mutex is leaving. `is_owner` says that it is the owner thread, which
     /// will come and go unannounced from now on.
-    fn leaving(&mut self, homecoming: bool);
+    fn before_unlock(&mut self, is_owner: bool);
 }
 
 /// The thread that the lock favours.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Home {
+enum Owner {
     NotYet,
     Thread(usize),
     Never,
@@ -35,7 +35,7 @@ pub struct Lock<T> {
     inside: AtomicBool,
     /// The thread that borrows the lock.
     helper: AtomicUsize,
-    home: Mutex<Home>,
+    owner: Mutex<Owner>,
     value: UnsafeCell<T>,
 }
 
@@ -56,7 +56,7 @@ pub fn this_thread() -> usize {
     pointer
 }
 
-impl<T: Guarded> Lock<T> {
+impl<T: UnlockHook> Lock<T> {
     /// Make the lock before starting threads: registering for `membarrier` is slow afterwards.
     pub fn new(value: T) -> Self {
         let can_bias = membarrier(MembarrierCommand::RegisterPrivateExpedited).is_ok();
@@ -64,7 +64,7 @@ impl<T: Guarded> Lock<T> {
             bias: AtomicUsize::new(0),
             inside: AtomicBool::new(false),
             helper: AtomicUsize::new(0),
-            home: Mutex::new(if can_bias { Home::NotYet } else { Home::Never }),
+            owner: Mutex::new(if can_bias { Owner::NotYet } else { Owner::Never }),
             value: UnsafeCell::new(value),
         }
     }
@@ -72,15 +72,15 @@ impl<T: Guarded> Lock<T> {
     /// Waits until this thread is the one inside. The lock is not reentrant.
     #[inline(always)]
     pub fn enter(&self) -> Guard<'_, T> {
-        match self.enter_at_home() {
+        match self.lock_if_owner() {
             Some(guard) => guard,
-            None => Guard { lock: self, held: Some(self.enter_slowly(this_thread())) },
+            None => Guard { lock: self, held: Some(self.lock_slowly(this_thread())) },
         }
     }
 
     /// Enters, if the lock is biased to this thread.
     #[inline(always)]
-    pub fn enter_at_home(&self) -> Option<Guard<'_, T>> {
+    pub fn lock_if_owner(&self) -> Option<Guard<'_, T>> {
         let me = this_thread();
         if self.bias.load(Relaxed) == me {
             self.inside.store(true, Relaxed);
@@ -94,45 +94,45 @@ impl<T: Guarded> Lock<T> {
     }
 
     #[cold]
-    fn enter_slowly(&self, me: usize) -> MutexGuard<'_, Home> {
-        let mut home = self.revoke();
+    fn lock_slowly(&self, me: usize) -> MutexGuard<'_, Owner> {
+        let mut owner = self.revoke();
         while self.inside.load(Acquire) {
             std::thread::yield_now();
         }
         if me == self.helper.load(Relaxed) {
             // The helper runs tasks, which enter like any other code.
-        } else if *home == Home::NotYet || *home == Home::Thread(me) {
-            *home = Home::Thread(me);
+        } else if *owner == Owner::NotYet || *owner == Owner::Thread(me) {
+            *owner = Owner::Thread(me);
             self.bias.store(me, Relaxed);
         } else {
-            *home = Home::Never;
+            *owner = Owner::Never;
         }
-        home
+        owner
     }
 
-    fn revoke(&self) -> MutexGuard<'_, Home> {
-        let home = self.home.lock().unwrap_or_else(PoisonError::into_inner);
+    fn revoke(&self) -> MutexGuard<'_, Owner> {
+        let owner = self.owner.lock().unwrap_or_else(PoisonError::into_inner);
         if self.bias.swap(0, SeqCst) != 0 {
-            // Now the home thread either sees the zero, or has its `inside` seen here.
+            // Now the owner thread either sees the zero, or has its `inside` seen here.
             while membarrier(MembarrierCommand::PrivateExpedited).is_err() {
                 std::thread::yield_now();
             }
         }
-        home
+        owner
     }
 
-    /// Enters as the helper thread, unless the home thread is inside.
+    /// Enters as the helper thread, unless the owner thread is inside.
     pub fn borrow(&self) -> Option<Guard<'_, T>> {
         // Only a hint, which spares a thread in a long call to its provider the cost of a revocation.
         if self.inside.load(Relaxed) {
             return None;
         }
-        let home = self.revoke();
+        let owner = self.revoke();
         self.helper.store(this_thread(), Relaxed);
-        (!self.inside.load(Acquire)).then(|| Guard { lock: self, held: Some(home) })
+        (!self.inside.load(Acquire)).then(|| Guard { lock: self, held: Some(owner) })
     }
 
-    /// Whether the home thread has the lock to itself.
+    /// Whether the owner thread has the lock to itself.
     #[inline(always)]
     pub fn is_biased(&self) -> bool {
         self.bias.load(Relaxed) != 0
@@ -140,34 +140,34 @@ impl<T: Guarded> Lock<T> {
 
     /// Makes the lock an ordinary one for good, which is cheaper when threads take turns all the time.
     pub fn unbias(&self) {
-        *self.revoke() = Home::Never;
+        *self.revoke() = Owner::Never;
     }
 }
 
 /// Access to the value.
-pub struct Guard<'a, T: Guarded> {
+pub struct Guard<'a, T: UnlockHook> {
     lock: &'a Lock<T>,
-    held: Option<MutexGuard<'a, Home>>,
+    held: Option<MutexGuard<'a, Owner>>,
 }
 
 #[cold]
-fn leave_slowly<T: Guarded>(lock: &Lock<T>, held: MutexGuard<'_, Home>) {
+fn unlock_slowly<T: UnlockHook>(lock: &Lock<T>, held: MutexGuard<'_, Owner>) {
     // SAFETY: `held` still excludes every other thread, and the guard is gone.
-    unsafe { &mut *lock.value.get() }.leaving(lock.is_biased());
+    unsafe { &mut *lock.value.get() }.before_unlock(lock.is_biased());
     drop(held);
 }
 
-impl<T: Guarded> Drop for Guard<'_, T> {
+impl<T: UnlockHook> Drop for Guard<'_, T> {
     #[inline(always)]
     fn drop(&mut self) {
         match self.held.take() {
             None => self.lock.inside.store(false, Release),
-            Some(held) => leave_slowly(self.lock, held),
+            Some(held) => unlock_slowly(self.lock, held),
         }
     }
 }
 
-impl<T: Guarded> Deref for Guard<'_, T> {
+impl<T: UnlockHook> Deref for Guard<'_, T> {
     type Target = T;
 
     #[inline(always)]
@@ -177,7 +177,7 @@ impl<T: Guarded> Deref for Guard<'_, T> {
     }
 }
 
-impl<T: Guarded> DerefMut for Guard<'_, T> {
+impl<T: UnlockHook> DerefMut for Guard<'_, T> {
     #[inline(always)]
     fn deref_mut(&mut self) -> &mut T {
         // SAFETY: as for `deref`.
@@ -192,8 +192,8 @@ mod tests {
 
     struct Count(u64);
 
-    impl Guarded for Count {
-        fn leaving(&mut self, _: bool) {}
+    impl UnlockHook for Count {
+        fn before_unlock(&mut self, _: bool) {}
     }
 
     fn bump(mut count: Guard<'_, Count>) {

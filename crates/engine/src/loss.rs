@@ -13,8 +13,8 @@ use crate::engine::Core;
 use crate::links::Path;
 use crate::outbox::Out;
 use crate::rendezvous::Action;
-use crate::requests::Stage;
-use crate::wire::{self, Malformed, Note};
+use crate::requests::RequestState;
+use crate::wire::{self, Control, Malformed};
 use crate::{Engine, Envelope, Fault, Request};
 
 /// A dead peer's last frames are read by this many polls at most, however much the living send meanwhile.
@@ -69,7 +69,7 @@ impl Engine {
 
     /// Withdraws a send or a receive that has not been matched, and makes it fail.
     pub fn give_up(&mut self, request: Request, fault: &Fault) {
-        if let Some(slot) = self.core.requests.active(request).filter(|slot| slot.stage.is_unmatched()) {
+        if let Some(slot) = self.core.requests.active(request).filter(|slot| slot.state.is_unmatched()) {
             slot.fault = Some(Box::new(fault.clone()));
             self.cancel(request);
         }
@@ -77,7 +77,7 @@ impl Engine {
 
     /// As [`Engine::give_up`], for every one to whose envelope `verdict` gives a fault.
     pub fn give_up_all<'f>(&mut self, verdict: impl Fn(Envelope) -> Option<&'f Fault>) {
-        let open = self.core.requests.all_active().filter(|(_, slot)| slot.stage.is_unmatched());
+        let open = self.core.requests.all_active().filter(|(_, slot)| slot.state.is_unmatched());
         let doomed: Vec<_> =
             open.filter_map(|(request, slot)| Some((request, verdict(slot.envelope)?))).collect();
         doomed.into_iter().for_each(|(request, fault)| self.give_up(request, fault));
@@ -129,8 +129,8 @@ impl Core {
         for neighbour in neighbours {
             let sent = self.reports.sent.insert(neighbour, self.reports.reports.len()).unwrap_or(0);
             for (rank, cause) in &self.reports.reports[sent..] {
-                let note = Note { kind: wire::UNREACHABLE, value: *rank };
-                let mut frame = [bytemuck::bytes_of(&note), cause.as_bytes()].concat();
+                let control = Control { kind: wire::UNREACHABLE, value: *rank };
+                let mut frame = [bytemuck::bytes_of(&control), cause.as_bytes()].concat();
                 frame.truncate(MIN_FRAME);
                 self.peers.queue(neighbour, Out::Frame(frame));
             }
@@ -147,14 +147,16 @@ impl Core {
         peer.outbox.clear();
         peer.fetched.clear();
         peer.streams.clear();
-        self.stirred = true;
+        self.has_progressed = true;
         self.drop_chunks_of(rank);
         self.lose_in_windows(rank, &fault);
-        let involved =
-            self.requests.all_active().filter(|(_, slot)| slot.peer == rank && slot.stage != Stage::Other);
+        let involved = self
+            .requests
+            .all_active()
+            .filter(|(_, slot)| slot.peer == rank && slot.state != RequestState::Other);
         for request in involved.map(|(request, _)| request).collect::<Vec<_>>() {
             let Some(slot) = self.requests.active(request) else { continue };
-            if slot.stage == Stage::Posted {
+            if slot.state == RequestState::Posted {
                 self.posted.remove(slot.envelope, request);
             }
             slot.fault = Some(fault.clone());

@@ -6,8 +6,8 @@ use tramline_transport::{Access, Key, Rank, RemoteMemory};
 use crate::links::{Links, Path};
 use crate::overdraft::Stalls;
 use crate::peer::{ENVELOPE_COST, Peer};
-use crate::requests::{Slot, Stage};
-use crate::wire::{self, Announce, Head, Note, Offer};
+use crate::requests::{RequestState, Slot};
+use crate::wire::{self, Control, MessageHeader, RemoteBuffer, Rts};
 use crate::{Engine, Request};
 
 /// The most frames that go to one peer before the engine looks at its arrivals again.
@@ -25,7 +25,7 @@ pub enum Out {
     },
     /// The place of a send that was cancelled.
     Cancelled,
-    Note(Note),
+    Control(Control),
     Frame(Vec<u8>),
 }
 
@@ -63,7 +63,7 @@ impl Engine {
                 index += 1;
             }
         }
-        self.core.stirred |= moved;
+        self.core.has_progressed |= moved;
         moved
     }
 
@@ -79,11 +79,13 @@ impl Engine {
                 None => Step::Gone,
             },
             Some(Out::Cancelled) => Step::Gone,
-            Some(Out::Note(note)) => whole(links.send_bytes(peer.route, bytes_of(note))),
+            Some(Out::Control(control)) => whole(links.send_bytes(peer.route, bytes_of(control))),
             Some(Out::Frame(frame)) => whole(links.send_bytes(peer.route, frame)),
             None => match peer.streams.front().map(|stream| core.requests.active(stream.request)) {
                 // Grants that overlap end a send early, and its name may since have gone to another.
-                Some(Some(slot)) if slot.stage == Stage::Sending && peer.streams[0].end <= slot.wanted => {
+                Some(Some(slot))
+                    if slot.state == RequestState::Sending && peer.streams[0].end <= slot.wanted =>
+                {
                     send_stream(links, peer, slot)
                 }
                 Some(_) => Step::Gone,
@@ -115,7 +117,7 @@ fn send_message(
     (request, slot): (Request, &mut Slot),
     synchronous: bool,
 ) -> Step {
-    let (len, started) = (slot.buf.len(), slot.stage == Stage::Sending);
+    let (len, started) = (slot.buf.len(), slot.state == RequestState::Sending);
     let is_eager = !synchronous && len <= peer.limits.eager_limit;
     if !started && (!is_eager || len + ENVELOPE_COST > peer.credit) {
         let mut name = request.to_bits();
@@ -123,21 +125,21 @@ fn send_message(
             name |= wire::LACKS_CREDIT;
             stalls.note_lack(peer);
         }
-        return if len <= wire::MOST_ENCLOSED {
-            enclose(links, peer, name, slot)
+        return if len <= wire::MAX_INLINE_RTS {
+            send_inline_rts(links, peer, name, slot)
         } else {
-            announce(links, peer, name, slot)
+            send_rts(links, peer, name, slot)
         };
     }
-    let first = Head { kind: wire::EAGER, detail: len as u32, envelope: slot.envelope };
-    let head = if started { bytes_of(&Note { kind: wire::MORE, value: 0 }) } else { bytes_of(&first) };
+    let first = MessageHeader { kind: wire::EAGER, detail: len as u32, envelope: slot.envelope };
+    let head = if started { bytes_of(&Control { kind: wire::FRAGMENT, value: 0 }) } else { bytes_of(&first) };
     let part = peer.fragment.min(len - slot.moved);
     // SAFETY: the buffer of an active send is readable, and the part lies in it.
     if !unsafe { links.send_part(peer.route, head, &slot.buf, slot.moved, part) } {
         return Step::Full;
     }
     if !started {
-        slot.stage = Stage::Sending;
+        slot.state = RequestState::Sending;
         // No grant fits a send that wants nothing.
         slot.wanted = 0;
         peer.charge(len);
@@ -146,35 +148,35 @@ fn send_message(
     if slot.moved == len { Step::Finished(request) } else { Step::Partly }
 }
 
-fn enclose(links: &mut Links, peer: &mut Peer, name: u32, slot: &mut Slot) -> Step {
-    let head = Head { kind: wire::ENCLOSED, detail: name, envelope: slot.envelope };
+fn send_inline_rts(links: &mut Links, peer: &mut Peer, name: u32, slot: &mut Slot) -> Step {
+    let head = MessageHeader { kind: wire::INLINE_RTS, detail: name, envelope: slot.envelope };
     // SAFETY: the buffer of an active send is readable.
     if !unsafe { links.send_part(peer.route, bytes_of(&head), &slot.buf, 0, slot.buf.len()) } {
         return Step::Full;
     }
-    slot.stage = Stage::Announced;
+    slot.state = RequestState::AwaitingMatch;
     peer.traffic.announced.add(slot.buf.len());
     Step::Gone
 }
 
-fn announce(links: &mut Links, peer: &mut Peer, name: u32, slot: &mut Slot) -> Step {
+fn send_rts(links: &mut Links, peer: &mut Peer, name: u32, slot: &mut Slot) -> Step {
     let (start, len) = (slot.buf.contiguous(), slot.buf.len());
-    let mut offer =
-        Offer { len: len as u64, address: start.map_or(0, |start| start as u64), key: Key::default() };
+    let mut remote =
+        RemoteBuffer { len: len as u64, address: start.map_or(0, |start| start as u64), key: Key::default() };
     let mut region = None;
     if let (Path::Shm, Some(shm), Some(start), 1..) = (peer.route.path, &mut links.shm, start, len) {
         // SAFETY: the region is released when the send finishes.
         region = unsafe { shm.register(start, len, Access::Read) }.ok();
-        offer.key = region.map(|region| region.key).unwrap_or_default();
+        remote.key = region.map(|region| region.key).unwrap_or_default();
     }
-    let head = Head { kind: wire::ANNOUNCE, detail: name, envelope: slot.envelope };
-    if !links.send_bytes(peer.route, bytes_of(&Announce { head, offer })) {
+    let head = MessageHeader { kind: wire::RTS, detail: name, envelope: slot.envelope };
+    if !links.send_bytes(peer.route, bytes_of(&Rts { head, remote })) {
         if let Some((region, shm)) = region.zip(links.shm.as_mut()) {
             shm.release(region.id);
         }
         return Step::Full;
     }
-    (slot.stage, slot.region) = (Stage::Announced, region.map(|region| region.id));
+    (slot.state, slot.region) = (RequestState::AwaitingMatch, region.map(|region| region.id));
     peer.traffic.announced.add(len);
     Step::Gone
 }
@@ -182,7 +184,7 @@ fn announce(links: &mut Links, peer: &mut Peer, name: u32, slot: &mut Slot) -> S
 fn send_stream(links: &mut Links, peer: &mut Peer, slot: &mut Slot) -> Step {
     let stream = &mut peer.streams[0];
     let part = peer.fragment.min(stream.end - stream.at);
-    let head = Note { kind: wire::DATA, value: stream.chunk };
+    let head = Control { kind: wire::DATA, value: stream.chunk };
     // SAFETY: the buffer of an active send is readable, and the grant was checked to lie in it.
     if !unsafe { links.send_part(peer.route, bytes_of(&head), &slot.buf, stream.at, part) } {
         return Step::Full;

@@ -5,14 +5,14 @@
 //! calling the library without receiving anything from that sender, the receiver buffers the messages after all,
 //! and gives more credit. So a receiver that is merely slow, or computes, still holds its senders back.
 
-use tramline_transport::warn;
 use tramline_transport::Rank;
+use tramline_transport::warn;
 
 use crate::engine::Core;
 use crate::outbox::Out;
-use crate::peer::{ENVELOPE_COST, Landing, Partial, Peer};
+use crate::peer::{Destination, ENVELOPE_COST, Partial, Peer};
 use crate::receive::Body;
-use crate::requests::Stage;
+use crate::requests::RequestState;
 use crate::wire::{self, Malformed};
 use crate::{Engine, Request};
 
@@ -76,7 +76,7 @@ impl Core {
             peer.lacked_credit = !peer.outbox.is_empty();
             let is_early = peer.lacked_credit;
             if !is_early {
-                self.peers.queue_note(rank, wire::STALLED, 0);
+                self.peers.queue_control(rank, wire::STALLED, 0);
             }
             is_early
         });
@@ -144,7 +144,7 @@ impl Core {
             if !self.stalls.debtors.contains(&rank) {
                 self.stalls.debtors.push(rank);
             }
-            self.peers.queue_note(rank, wire::CREDIT, credit as u32);
+            self.peers.queue_control(rank, wire::CREDIT, credit as u32);
         }
         if !is_complete && !std::mem::replace(&mut self.stalls.has_warned, true) {
             warn!(
@@ -162,13 +162,13 @@ impl Core {
         let (peer, body) = (self.peers.get(rank), &mut self.unexpected.get(key).1.body);
         let len = body.len();
         let (kind, send) = match *body {
-            Body::Enclosed(send, len, bytes) => {
+            Body::InlineRts(send, len, bytes) => {
                 *body = Body::Inline(len, bytes);
-                (wire::TAKEN, send)
+                (wire::FIN, send)
             }
-            Body::Announced(send, _) if len <= peer.limits.eager_limit => {
+            Body::AwaitingMatch(send, _) if len <= peer.limits.eager_limit => {
                 *body = Body::Fetched(
-                    peer.fetched.push(Partial { landing: Landing::Unexpected(key), at: 0, len }),
+                    peer.fetched.push(Partial { destination: Destination::Unexpected(key), at: 0, len }),
                     len,
                 );
                 (wire::FETCH, send)
@@ -176,14 +176,14 @@ impl Core {
             _ => return false,
         };
         peer.owed -= (len + ENVELOPE_COST) as isize;
-        self.peers.queue_note(rank, kind, send.request());
+        self.peers.queue_control(rank, kind, send.request());
         true
     }
 
     pub(crate) fn on_fetch(&mut self, rank: Rank, send: u32) -> Result<(), Malformed> {
         let slot = self.announced(rank, send)?;
         // As for an eager message that has begun, no grant fits a send that wants nothing.
-        (slot.stage, slot.wanted) = (Stage::Sending, 0);
+        (slot.state, slot.wanted) = (RequestState::Sending, 0);
         self.peers.queue(rank, Out::Message { request: Request::from_bits(send), synchronous: false });
         Ok(())
     }

@@ -9,26 +9,26 @@ use crate::links::{Path, Route};
 use crate::numbered::NumberedQueue;
 use crate::outbox::{Out, Stream};
 use crate::stats::Traffic;
-use crate::wire::{self, Head, Note};
+use crate::wire::{self, Control, MessageHeader};
 use crate::{Fault, Request};
 
 /// What an eager message costs in credit besides its payload: about its place in the unexpected queue.
 pub const ENVELOPE_COST: usize = 128;
 /// The credit that a rank gives out in all, unless that would leave a peer less than the least.
 const ALL_CREDIT: usize = 64 << 20;
-const LEAST_CREDIT: usize = 256 << 10;
-const MOST_CREDIT: usize = 4 << 20;
+const MIN_CREDIT: usize = 256 << 10;
+const MAX_CREDIT: usize = 4 << 20;
 
 /// Where the rest of an eager message goes.
 #[derive(Clone, Copy)]
-pub enum Landing {
+pub enum Destination {
     Receive(Request),
     Unexpected(u32),
 }
 
 /// An eager message whose first frame has come, but not its last.
 pub struct Partial {
-    pub landing: Landing,
+    pub destination: Destination,
     pub at: usize,
     pub len: usize,
 }
@@ -162,8 +162,8 @@ impl Peers {
         }
     }
 
-    pub fn queue_note(&mut self, rank: Rank, kind: u32, value: u32) {
-        self.queue(rank, Out::Note(Note { kind, value }));
+    pub fn queue_control(&mut self, rank: Rank, kind: u32, value: u32) {
+        self.queue(rank, Out::Control(Control { kind, value }));
     }
 
     /// Says that this rank waits for `rank`, which may be nobody. A network provider notices the loss only of a
@@ -178,7 +178,7 @@ impl Peers {
     #[cold]
     fn greet(&mut self, rank: Rank) {
         if let Path::Network(_) = self.get(rank).route.path {
-            self.queue_note(rank, wire::HELLO, 0);
+            self.queue_control(rank, wire::HELLO, 0);
         }
     }
 
@@ -195,7 +195,7 @@ impl Peers {
     #[cold]
     fn return_credit(&mut self, rank: Rank) {
         let owed = std::mem::take(&mut self.get(rank).owed);
-        self.queue_note(rank, wire::CREDIT, owed as u32);
+        self.queue_control(rank, wire::CREDIT, owed as u32);
     }
 }
 
@@ -210,9 +210,9 @@ fn meet(
     let path = paths[rank as usize];
     let limits = limits[path.index()];
     // Whole cache lines, so that every piece of a long message is aligned like the first.
-    let fragment = (limits.max_frame - size_of::<Head>()) / 64 * 64;
+    let fragment = (limits.max_frame - size_of::<MessageHeader>()) / 64 * 64;
     // A message of the eager limit must always come to fit, however much credit is held back in a batch.
-    let allowance = (ALL_CREDIT / paths.len()).clamp(LEAST_CREDIT, MOST_CREDIT).max(2 * limits.eager_limit);
+    let allowance = (ALL_CREDIT / paths.len()).clamp(MIN_CREDIT, MAX_CREDIT).max(2 * limits.eager_limit);
     Box::new(Peer {
         route: Route { peer: rank, path, place: local.partition_point(|&member| member < rank) },
         limits,

@@ -8,13 +8,13 @@ use tramline_transport::Rank;
 
 use crate::engine::Core;
 use crate::links::Path;
-use crate::peer::{Landing, Partial, Peer};
-use crate::requests::{NOBODY, Slot, Stage};
-use crate::wire::{self, Head, Malformed, Offer, split};
+use crate::peer::{Destination, Partial, Peer};
+use crate::requests::{NOBODY, RequestState, Slot};
+use crate::wire::{self, Malformed, MessageHeader, RemoteBuffer, split};
 use crate::{Engine, Envelope, Fault, Request, Status};
 
 /// Payloads up to this size wait in the queue itself.
-const INLINE: usize = wire::MOST_ENCLOSED;
+const INLINE: usize = wire::MAX_INLINE_RTS;
 
 /// A message that came before its receive.
 pub struct Message {
@@ -34,9 +34,9 @@ pub enum Body {
     /// The bytes so far, and the whole length.
     Stored(Vec<u8>, usize),
     /// The send, and what it holds.
-    Announced(WaitingSend, Offer),
+    AwaitingMatch(WaitingSend, RemoteBuffer),
     /// The send, and all that it holds.
-    Enclosed(WaitingSend, u8, [u8; INLINE]),
+    InlineRts(WaitingSend, u8, [u8; INLINE]),
     /// The message's number among those fetched from its sender, and its length. No byte has come yet.
     Fetched(usize, usize),
     /// All the bytes of a message that was received and put back. Its credit has been returned.
@@ -61,9 +61,9 @@ impl WaitingSend {
 impl Body {
     pub fn len(&self) -> usize {
         match *self {
-            Body::Inline(len, _) | Body::Enclosed(_, len, _) => len.into(),
+            Body::Inline(len, _) | Body::InlineRts(_, len, _) => len.into(),
             Body::Stored(_, len) | Body::Fetched(_, len) => len,
-            Body::Announced(_, offer) => offer.len as usize,
+            Body::AwaitingMatch(_, remote) => remote.len as usize,
             Body::PutBack(ref bytes) => bytes.len(),
         }
     }
@@ -71,7 +71,7 @@ impl Body {
     /// The send, if that waits for the match.
     pub fn waiting_send(&self) -> Option<WaitingSend> {
         match *self {
-            Body::Announced(send, _) | Body::Enclosed(send, ..) => Some(send),
+            Body::AwaitingMatch(send, _) | Body::InlineRts(send, ..) => Some(send),
             _ => None,
         }
     }
@@ -87,7 +87,8 @@ impl Slot {
     pub(crate) fn accept(&mut self, Arrival { peer, number }: Arrival, envelope: Envelope, sent: usize) {
         self.number = number as usize;
         self.wanted = sent.min(self.buf.len());
-        (self.stage, self.peer, self.status) = (Stage::Receiving, peer, Status::of(envelope, self.wanted));
+        (self.state, self.peer, self.status) =
+            (RequestState::Receiving, peer, Status::of(envelope, self.wanted));
         if sent > self.wanted {
             self.truncate(sent);
         }
@@ -136,7 +137,7 @@ impl Engine {
             tries,
             #[inline(always)]
             |frame| {
-                let (head, bytes) = split::<Head>(frame).ok()?;
+                let (head, bytes) = split::<MessageHeader>(frame).ok()?;
                 let whole = head.kind == wire::EAGER && head.detail as usize == bytes.len();
                 if !(whole && pattern.accepts(head.envelope) && bytes.len() <= len) {
                     return None;
@@ -173,7 +174,7 @@ impl Engine {
         {
             return None;
         }
-        let (request, slot) = core.requests.open(Stage::Posted, from, cookie).ok()?;
+        let (request, slot) = core.requests.open(RequestState::Posted, from, cookie).ok()?;
         // A free slot's buffer is empty, so there is nothing to drop.
         std::mem::forget(std::mem::replace(&mut slot.buf, Buf::bytes(start, len)));
         slot.envelope = pattern;
@@ -194,7 +195,7 @@ impl Engine {
         cookie: u32,
     ) -> Result<Request, Box<Fault>> {
         let core = &mut self.core;
-        let (request, slot) = core.requests.open(Stage::Posted, from.unwrap_or(NOBODY), cookie)?;
+        let (request, slot) = core.requests.open(RequestState::Posted, from.unwrap_or(NOBODY), cookie)?;
         (slot.buf, slot.envelope) = (buf, pattern);
         if let Some(key) = core.unexpected.find(pattern) {
             self.deliver(key, request);
@@ -232,7 +233,7 @@ impl Engine {
         buf: Buf,
         cookie: u32,
     ) -> Result<Request, Box<Fault>> {
-        let (request, slot) = self.core.requests.open(Stage::Posted, NOBODY, cookie)?;
+        let (request, slot) = self.core.requests.open(RequestState::Posted, NOBODY, cookie)?;
         (slot.buf, slot.envelope) = (buf, self.core.unexpected.get(message.0).0);
         self.deliver(message.0, request);
         Ok(request)
@@ -251,7 +252,7 @@ impl Engine {
         if let Some(request) = core.posted.take(envelope) {
             self.deliver(key, request);
         }
-        self.core.stirred = true;
+        self.core.has_progressed = true;
     }
 
     /// Gives the unexpected message `key` to a new receive.
@@ -263,16 +264,16 @@ impl Engine {
         let (peer, len) = (arrival.peer, body.len());
         slot.accept(arrival, envelope, len);
         let bytes = match &body {
-            Body::Inline(_, bytes) | Body::Enclosed(_, _, bytes) => Some(&bytes[..len]),
+            Body::Inline(_, bytes) | Body::InlineRts(_, _, bytes) => Some(&bytes[..len]),
             Body::Stored(bytes, _) | Body::PutBack(bytes) => Some(&bytes[..]),
-            Body::Announced(..) | Body::Fetched(..) => None,
+            Body::AwaitingMatch(..) | Body::Fetched(..) => None,
         };
         bytes.into_iter().for_each(|bytes| slot.store(0, bytes));
         let sender = core.peers.get(peer);
         if let Some(send) = body.waiting_send() {
             sender.waiting.remove(&send.request());
         }
-        if let Body::Enclosed(send, ..) = body {
+        if let Body::InlineRts(send, ..) = body {
             core.taken(peer, request, send.request());
         } else if let Body::PutBack(_) = body {
             core.requests.finish(request);
@@ -282,16 +283,16 @@ impl Engine {
         } else if sender.lost.is_some() {
             slot.fault = sender.lost.clone();
             core.requests.finish(request);
-        } else if let Body::Announced(send, offer) = body {
-            core.start_rendezvous(request, send.request(), offer);
+        } else if let Body::AwaitingMatch(send, remote) = body {
+            core.start_rendezvous(request, send.request(), remote);
         } else if let Body::Fetched(number, _) = body {
             sender
                 .fetched
                 .get_mut(number)
                 .into_iter()
-                .for_each(|rest| rest.landing = Landing::Receive(request));
+                .for_each(|rest| rest.destination = Destination::Receive(request));
         } else if let Some(partial) = &mut sender.partial {
-            partial.landing = Landing::Receive(request);
+            partial.destination = Destination::Receive(request);
         }
         self.catch_up();
     }
@@ -306,7 +307,12 @@ impl Core {
     }
 
     #[inline(always)]
-    pub(crate) fn on_eager(&mut self, peer: Rank, head: Head, bytes: &[u8]) -> Result<(), Malformed> {
+    pub(crate) fn on_eager(
+        &mut self,
+        peer: Rank,
+        head: MessageHeader,
+        bytes: &[u8],
+    ) -> Result<(), Malformed> {
         let len = head.detail as usize;
         if bytes.len() != len {
             return self.on_first_part(peer, head, bytes);
@@ -327,7 +333,7 @@ impl Core {
     fn received(&mut self, peer: Rank, request: Request, len: usize) {
         self.requests.finish(request);
         self.peers.repay(peer, len);
-        self.sated = self.posted.is_empty();
+        self.should_stop_polling = self.posted.is_empty();
     }
 
     #[inline(never)]
@@ -345,31 +351,36 @@ impl Core {
     }
 
     #[inline(never)]
-    fn on_first_part(&mut self, peer: Rank, head: Head, bytes: &[u8]) -> Result<(), Malformed> {
+    fn on_first_part(&mut self, peer: Rank, head: MessageHeader, bytes: &[u8]) -> Result<(), Malformed> {
         let (len, sender) = (head.detail as usize, self.peers.get(peer));
         if bytes.len() > len || len > sender.allowance || sender.partial.is_some() {
             return Err(Malformed);
         }
         let arrival = self.arrival(peer);
-        let landing = match self.posted.take(head.envelope) {
+        let destination = match self.posted.take(head.envelope) {
             Some(request) => {
                 let slot = self.requests.active(request).ok_or(Malformed)?;
                 slot.accept(arrival, head.envelope, len);
                 slot.store(0, bytes);
-                Landing::Receive(request)
+                Destination::Receive(request)
             }
-            None => Landing::Unexpected(self.keep(arrival, head.envelope, bytes, len)),
+            None => Destination::Unexpected(self.keep(arrival, head.envelope, bytes, len)),
         };
-        self.peers.get(peer).partial = Some(Partial { landing, at: bytes.len(), len });
+        self.peers.get(peer).partial = Some(Partial { destination, at: bytes.len(), len });
         Ok(())
     }
 
-    pub(crate) fn on_enclosed(&mut self, peer: Rank, head: Head, bytes: &[u8]) -> Result<(), Malformed> {
+    pub(crate) fn on_inline_rts(
+        &mut self,
+        peer: Rank,
+        head: MessageHeader,
+        bytes: &[u8],
+    ) -> Result<(), Malformed> {
         let mut inline = [0; INLINE];
         inline.get_mut(..bytes.len()).ok_or(Malformed)?.copy_from_slice(bytes);
         let (arrival, send) = (self.arrival(peer), WaitingSend(head.detail));
         let Some(request) = self.posted.take(head.envelope) else {
-            return self.keep_waiting(arrival, head, Body::Enclosed(send, bytes.len() as u8, inline));
+            return self.keep_waiting(arrival, head, Body::InlineRts(send, bytes.len() as u8, inline));
         };
         let slot = self.requests.active(request).ok_or(Malformed)?;
         slot.accept(arrival, head.envelope, bytes.len());
@@ -379,7 +390,12 @@ impl Core {
     }
 
     /// Puts a message whose send waits for the match into the unexpected queue.
-    pub(crate) fn keep_waiting(&mut self, arrival: Arrival, head: Head, body: Body) -> Result<(), Malformed> {
+    pub(crate) fn keep_waiting(
+        &mut self,
+        arrival: Arrival,
+        head: MessageHeader,
+        body: Body,
+    ) -> Result<(), Malformed> {
         let Entry::Vacant(entry) =
             self.peers.get(arrival.peer).waiting.entry(WaitingSend(head.detail).request())
         else {
@@ -389,23 +405,23 @@ impl Core {
         Ok(())
     }
 
-    pub(crate) fn on_more(&mut self, peer: Rank, bytes: &[u8]) -> Result<(), Malformed> {
+    pub(crate) fn on_fragment(&mut self, peer: Rank, bytes: &[u8]) -> Result<(), Malformed> {
         let Peer { partial: open, fetched, .. } = self.peers.get(peer);
         if open.is_none() {
             *open = fetched.pop();
         }
-        let Partial { landing, at, len } =
+        let Partial { destination, at, len } =
             open.take_if(|part| bytes.len() <= part.len - part.at).ok_or(Malformed)?;
         let whole = at + bytes.len() == len;
-        *open = (!whole).then_some(Partial { landing, at: at + bytes.len(), len });
-        match landing {
-            Landing::Receive(request) => {
+        *open = (!whole).then_some(Partial { destination, at: at + bytes.len(), len });
+        match destination {
+            Destination::Receive(request) => {
                 self.requests.active(request).ok_or(Malformed)?.store(at, bytes);
                 if whole {
                     self.received(peer, request, len);
                 }
             }
-            Landing::Unexpected(key) => {
+            Destination::Unexpected(key) => {
                 let body = &mut self.unexpected.get(key).1.body;
                 if let Body::Fetched(..) = body {
                     *body = Body::Stored(Vec::with_capacity(len), len);

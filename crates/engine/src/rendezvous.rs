@@ -10,8 +10,8 @@ use crate::engine::Core;
 use crate::links::{Path, Route};
 use crate::outbox::{Out, Stream};
 use crate::receive::{Body, WaitingSend};
-use crate::requests::{Slot, Stage};
-use crate::wire::{self, Announce, Grant, Malformed, Note, Offer};
+use crate::requests::{RequestState, Slot};
+use crate::wire::{self, Control, Cts, Malformed, RemoteBuffer, Rts};
 use crate::{Engine, Request};
 
 /// How many chunks of one message are granted at a time.
@@ -23,13 +23,13 @@ pub enum Action {
     Pull {
         request: Request,
         send: u32,
-        offer: Offer,
+        remote: RemoteBuffer,
     },
-    Grant(Chunk),
+    Cts(Chunk),
     /// Write a granted chunk.
     Push {
         request: Request,
-        grant: Grant,
+        cts: Cts,
     },
     Release(Path, RegionId),
     /// Have a network provider give up a peer that it still takes for sound.
@@ -51,7 +51,7 @@ pub struct Chunk {
 }
 
 /// A read or write that a provider is doing.
-pub struct Flight {
+pub struct InFlight {
     pub route: Route,
     pub region: RegionId,
     pub len: usize,
@@ -65,27 +65,23 @@ pub enum Purpose {
 }
 
 impl Core {
-    pub(crate) fn on_announce(
-        &mut self,
-        peer: Rank,
-        Announce { head, offer }: Announce,
-    ) -> Result<(), Malformed> {
+    pub(crate) fn on_rts(&mut self, peer: Rank, Rts { head, remote }: Rts) -> Result<(), Malformed> {
         let (arrival, send) = (self.arrival(peer), WaitingSend(head.detail));
         let Some(request) = self.posted.take(head.envelope) else {
-            return self.keep_waiting(arrival, head, Body::Announced(send, offer));
+            return self.keep_waiting(arrival, head, Body::AwaitingMatch(send, remote));
         };
-        self.requests.active(request).ok_or(Malformed)?.accept(arrival, head.envelope, offer.len as usize);
-        self.start_rendezvous(request, send.request(), offer);
+        self.requests.active(request).ok_or(Malformed)?.accept(arrival, head.envelope, remote.len as usize);
+        self.start_rendezvous(request, send.request(), remote);
         Ok(())
     }
 
     /// Fetches the message that a receive has just accepted.
-    pub(crate) fn start_rendezvous(&mut self, request: Request, send: u32, offer: Offer) {
+    pub(crate) fn start_rendezvous(&mut self, request: Request, send: u32, remote: RemoteBuffer) {
         let Some(slot) = self.requests.active(request) else { return };
         let (peer, wanted, buf) = (slot.peer, slot.wanted, slot.buf.clone());
         slot.moved = 0;
         let state = self.peers.get(peer);
-        let direct = offer.address != 0 && buf.contiguous().is_some();
+        let direct = remote.address != 0 && buf.contiguous().is_some();
         let direct =
             direct && wanted >= state.limits.remote_threshold.min(state.limits.eager_limit).max(4096);
         let direct = direct && (state.route.path != Path::Shm || wanted >= self.single_copy_from);
@@ -101,60 +97,60 @@ impl Core {
             }
             self.taken(peer, request, send);
         } else if is_pulled {
-            self.actions.push_back(Action::Pull { request, send, offer });
+            self.actions.push_back(Action::Pull { request, send, remote });
         } else {
-            self.grant_from_start(peer, request, send, wanted, direct);
+            self.request_chunks(peer, request, send, wanted, direct);
         }
     }
 
     pub(crate) fn taken(&mut self, peer: Rank, request: Request, send: u32) {
-        self.peers.queue_note(peer, wire::TAKEN, send);
+        self.peers.queue_control(peer, wire::FIN, send);
         self.requests.finish(request);
     }
 
-    fn grant_from_start(&mut self, peer: Rank, request: Request, send: u32, wanted: usize, direct: bool) {
+    fn request_chunks(&mut self, peer: Rank, request: Request, send: u32, wanted: usize, direct: bool) {
         let size = if direct { self.peers.get(peer).limits.chunk } else { wanted };
         for start in (0..wanted).step_by(size).take(CHUNKS_AHEAD) {
             let end = wanted.min(start + size);
             let chunk = Chunk { peer, request, send, start, at: start, end, direct, region: None };
-            self.actions.push_back(Action::Grant(chunk));
+            self.actions.push_back(Action::Cts(chunk));
         }
     }
 
     /// The send that `peer` names, if it is waiting for that peer.
     pub(crate) fn announced(&mut self, peer: Rank, send: u32) -> Result<&mut Slot, Malformed> {
         let slot = self.requests.active(Request::from_bits(send));
-        slot.filter(|slot| slot.peer == peer && slot.stage == Stage::Announced).ok_or(Malformed)
+        slot.filter(|slot| slot.peer == peer && slot.state == RequestState::AwaitingMatch).ok_or(Malformed)
     }
 
-    pub(crate) fn on_taken(&mut self, peer: Rank, send: u32, cancelled: bool) -> Result<(), Malformed> {
+    pub(crate) fn on_fin(&mut self, peer: Rank, send: u32, cancelled: bool) -> Result<(), Malformed> {
         let slot = self.announced(peer, send)?;
         slot.status.cancelled = cancelled;
         self.finish_transfer(Request::from_bits(send));
         Ok(())
     }
 
-    pub(crate) fn on_withdraw(&mut self, peer: Rank, send: u32) {
+    pub(crate) fn on_cancel(&mut self, peer: Rank, send: u32) {
         // A message that a matched probe has claimed counts as received.
         let waiting = &mut self.peers.get(peer).waiting;
         if let Some(&key) = waiting.get(&send).filter(|&&key| !self.unexpected.is_hidden(key)) {
             waiting.remove(&send);
             self.unexpected.remove(key);
-            self.peers.queue_note(peer, wire::WITHDRAWN, send);
+            self.peers.queue_control(peer, wire::CANCELLED, send);
         }
     }
 
-    pub(crate) fn on_grant(&mut self, peer: Rank, grant: Grant) -> Result<(), Malformed> {
-        let request = Request::from_bits(grant.note.value);
+    pub(crate) fn on_cts(&mut self, peer: Rank, cts: Cts) -> Result<(), Malformed> {
+        let request = Request::from_bits(cts.control.value);
         let slot = self.requests.active(request).filter(|slot| slot.peer == peer).ok_or(Malformed)?;
-        if slot.stage == Stage::Announced {
-            (slot.stage, slot.wanted) = (Stage::Sending, slot.buf.len().min(grant.wanted as usize));
+        if slot.state == RequestState::AwaitingMatch {
+            (slot.state, slot.wanted) = (RequestState::Sending, slot.buf.len().min(cts.wanted as usize));
         }
-        let inside = grant.offset.checked_add(grant.len).is_some_and(|end| end <= slot.wanted as u64);
-        if slot.stage != Stage::Sending || grant.len == 0 || !inside {
+        let inside = cts.offset.checked_add(cts.len).is_some_and(|end| end <= slot.wanted as u64);
+        if slot.state != RequestState::Sending || cts.len == 0 || !inside {
             return Err(Malformed);
         }
-        self.actions.push_back(Action::Push { request, grant });
+        self.actions.push_back(Action::Push { request, cts });
         Ok(())
     }
 
@@ -182,7 +178,7 @@ impl Core {
             self.requests.finish(chunk.request);
         } else if chunk.end < slot.wanted && start < slot.wanted {
             let end = slot.wanted.min(start + size);
-            self.actions.push_back(Action::Grant(Chunk { start, at: start, end, region: None, ..chunk }));
+            self.actions.push_back(Action::Cts(Chunk { start, at: start, end, region: None, ..chunk }));
         }
         Ok(())
     }
@@ -204,7 +200,7 @@ impl Core {
     }
 
     pub(crate) fn on_done(&mut self, token: u64, result: Result<(), Error>) {
-        let Some(Flight { route, region, len, purpose }) = self.flights.try_remove(token as usize) else {
+        let Some(InFlight { route, region, len, purpose }) = self.in_flight.try_remove(token as usize) else {
             return;
         };
         self.actions.push_back(Action::Release(route.path, region));
@@ -223,7 +219,7 @@ impl Core {
             _ if lost => self.finish_transfer(request),
             (Some(send), Ok(())) => self.taken(route.peer, request, send),
             // Some memory, such as a device's, cannot be copied across processes.
-            (Some(send), Err(_)) => self.grant_from_start(route.peer, request, send, len, false),
+            (Some(send), Err(_)) => self.request_chunks(route.peer, request, send, len, false),
             (None, Ok(())) => {
                 slot.moved += len;
                 if slot.moved >= slot.wanted && slot.busy == 0 {
@@ -265,8 +261,8 @@ impl Engine {
     /// Starts a read or write, unless the provider has none or the local memory cannot be registered.
     ///
     /// # Safety
-    /// The local memory must stay valid until the flight is done.
-    pub(crate) unsafe fn fly(
+    /// The local memory must stay valid until the transfer is done.
+    pub(crate) unsafe fn start_transfer(
         &mut self,
         route: Route,
         local: *mut u8,
@@ -276,12 +272,12 @@ impl Engine {
     ) -> bool {
         let (Remote::Read(key, remote) | Remote::Write(key, remote, _)) = to;
         let access = if let Remote::Read(..) = to { Access::ReadWrite } else { Access::Read };
-        // SAFETY: the region is released when the flight is done.
+        // SAFETY: the region is released when the transfer is done.
         let Some(Region { id: region, .. }) = (unsafe { self.register(route, local, len, access) }) else {
             return false;
         };
         let Some(memory) = self.links.remote(route) else { return false };
-        let token = self.core.flights.insert(Flight { route, region, len, purpose }) as u64;
+        let token = self.core.in_flight.insert(InFlight { route, region, len, purpose }) as u64;
         let transfer = Transfer { peer: route.peer, region, local, key, remote, len, token };
         // SAFETY: the region covers exactly the local range.
         unsafe {
@@ -297,9 +293,9 @@ impl Engine {
     pub(crate) fn act(&mut self) {
         while let Some(action) = self.core.actions.pop_front() {
             match action {
-                Action::Pull { request, send, offer } => self.pull(request, send, offer),
-                Action::Grant(chunk) => self.grant(chunk),
-                Action::Push { request, grant } => self.push(request, grant),
+                Action::Pull { request, send, remote } => self.pull(request, send, remote),
+                Action::Cts(chunk) => self.send_cts(chunk),
+                Action::Push { request, cts } => self.push(request, cts),
                 Action::Disconnect(peer, cause) => {
                     let provider = self.links.provider(self.core.peers.path(peer));
                     provider.disconnect(peer, &cause);
@@ -319,8 +315,8 @@ impl Engine {
         peer.lost.is_none().then_some((peer.route, slot))
     }
 
-    /// As [`Engine::fly`], for the bytes `offset..offset + len` of an active request's buffer.
-    fn fly_part(
+    /// As [`Engine::start_transfer`], for the bytes `offset..offset + len` of an active request's buffer.
+    fn transfer_part(
         &mut self,
         request: Request,
         offset: usize,
@@ -334,25 +330,25 @@ impl Engine {
             return false;
         };
         // SAFETY: callers keep within `wanted`, and the request stays active while it is busy.
-        let started = unsafe { self.fly(route, start.wrapping_add(offset), len, to, purpose) };
+        let started = unsafe { self.start_transfer(route, start.wrapping_add(offset), len, to, purpose) };
         self.core.requests.active(request).into_iter().for_each(|slot| slot.busy += u32::from(started));
         started
     }
 
-    fn pull(&mut self, request: Request, send: u32, offer: Offer) {
+    fn pull(&mut self, request: Request, send: u32, remote: RemoteBuffer) {
         let Some((route, &mut Slot { wanted, .. })) = self.live(request) else { return };
-        if !self.fly_part(
+        if !self.transfer_part(
             request,
             0,
             wanted,
-            Remote::Read(offer.key, offer.address),
+            Remote::Read(remote.key, remote.address),
             Purpose::Pull { request, send },
         ) {
-            self.core.grant_from_start(route.peer, request, send, wanted, false);
+            self.core.request_chunks(route.peer, request, send, wanted, false);
         }
     }
 
-    fn grant(&mut self, mut chunk: Chunk) {
+    fn send_cts(&mut self, mut chunk: Chunk) {
         let Some((route, slot)) = self.live(chunk.request) else { return };
         let (wanted, len) = (slot.wanted as u64, chunk.end - chunk.start);
         let start =
@@ -360,8 +356,8 @@ impl Engine {
         // SAFETY: the chunk lies in an active receive's buffer, and is released when it has landed.
         let region = start.and_then(|start| unsafe { self.register(route, start, len, Access::ReadWrite) });
         chunk.region = region.map(|region| region.id);
-        let grant = Grant {
-            note: Note { kind: wire::GRANT, value: chunk.send },
+        let cts = Cts {
+            control: Control { kind: wire::CTS, value: chunk.send },
             wanted,
             offset: chunk.start as u64,
             len: len as u64,
@@ -370,18 +366,17 @@ impl Engine {
             chunk: self.core.chunks.insert(chunk) as u64,
         };
         let mut frame = self.core.blank_frame();
-        frame.extend_from_slice(bytes_of(&grant));
+        frame.extend_from_slice(bytes_of(&cts));
         self.core.peers.queue(route.peer, Out::Frame(frame));
         // The sender can move this chunk while the next is registered.
         self.send_backlog();
     }
 
-    fn push(&mut self, request: Request, grant: Grant) {
+    fn push(&mut self, request: Request, cts: Cts) {
         let Some((route, _)) = self.live(request) else { return };
-        let (at, len, chunk) =
-            (grant.offset as usize, grant.len as usize, grant.chunk as u32 & i32::MAX as u32);
-        let to = Remote::Write(grant.key, grant.address, Some(chunk));
-        if grant.address == 0 || !self.fly_part(request, at, len, to, Purpose::Push(request)) {
+        let (at, len, chunk) = (cts.offset as usize, cts.len as usize, cts.chunk as u32 & i32::MAX as u32);
+        let to = Remote::Write(cts.key, cts.address, Some(chunk));
+        if cts.address == 0 || !self.transfer_part(request, at, len, to, Purpose::Push(request)) {
             self.core.peers.with_backlog(route.peer).streams.push_back(Stream {
                 request,
                 chunk,

@@ -112,7 +112,7 @@ pub enum Fault {
 pub type Outcome = Result<Status, Box<Fault>>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Stage {
+pub enum RequestState {
     Free,
     Done,
     /// A receive that has no message yet.
@@ -122,23 +122,23 @@ pub enum Stage {
     /// A send in the outbox.
     Queued,
     /// A send that waits for its receiver.
-    Announced,
+    AwaitingMatch,
     /// A send that its receiver has asked for.
     Sending,
     /// Completed by a one-sided answer, or by the layer above.
     Other,
 }
 
-impl Stage {
+impl RequestState {
     /// Whether this is a send or a receive that may still be withdrawn.
     pub fn is_unmatched(self) -> bool {
-        matches!(self, Stage::Posted | Stage::Queued | Stage::Announced)
+        matches!(self, RequestState::Posted | RequestState::Queued | RequestState::AwaitingMatch)
     }
 }
 
 pub struct Slot {
     name: Request,
-    pub stage: Stage,
+    pub state: RequestState,
     /// Nobody will ask for the outcome.
     detached: bool,
     pub cookie: u32,
@@ -164,7 +164,7 @@ pub struct Slot {
 impl Slot {
     #[inline(always)]
     pub fn is_active(&self) -> bool {
-        !matches!(self.stage, Stage::Free | Stage::Done)
+        !matches!(self.state, RequestState::Free | RequestState::Done)
     }
 
     #[inline(always)]
@@ -183,7 +183,7 @@ pub struct Requests {
 impl Requests {
     pub fn new() -> Requests {
         let mut requests = Requests { slots: Vec::new(), free: Vec::new(), woken: Vec::new() };
-        assert!(matches!(requests.open(Stage::Done, NOBODY, 0), Ok((Request::SENT, _))));
+        assert!(matches!(requests.open(RequestState::Done, NOBODY, 0), Ok((Request::SENT, _))));
         requests
     }
 
@@ -197,7 +197,7 @@ impl Requests {
     #[inline(always)]
     pub fn open(
         &mut self,
-        stage: Stage,
+        state: RequestState,
         peer: Rank,
         cookie: u32,
     ) -> Result<(Request, &mut Slot), Box<Fault>> {
@@ -206,7 +206,7 @@ impl Requests {
             None => self.grow()?,
         };
         let slot = &mut self.slots[index];
-        (slot.stage, slot.peer, slot.cookie, slot.status) = (stage, peer, cookie, Status::EMPTY);
+        (slot.state, slot.peer, slot.cookie, slot.status) = (state, peer, cookie, Status::EMPTY);
         Ok((slot.name, slot))
     }
 
@@ -218,7 +218,7 @@ impl Requests {
         }
         self.slots.push(Slot {
             name: Request(index as u32),
-            stage: Stage::Free,
+            state: RequestState::Free,
             detached: false,
             cookie: 0,
             peer: NOBODY,
@@ -238,7 +238,9 @@ impl Requests {
 
     #[inline(always)]
     pub fn get(&mut self, request: Request) -> Option<&mut Slot> {
-        self.slots.get_mut(request.index()).filter(|slot| slot.name == request && slot.stage != Stage::Free)
+        self.slots
+            .get_mut(request.index())
+            .filter(|slot| slot.name == request && slot.state != RequestState::Free)
     }
 
     /// The slot, if the request has not finished.
@@ -254,7 +256,11 @@ impl Requests {
 
     /// Calls `visit` with the cookie of each open request, and gives the size of the table.
     pub fn each_cookie(&self, visit: impl FnMut(u32)) -> usize {
-        self.slots.iter().filter(|slot| slot.stage != Stage::Free).map(|slot| slot.cookie).for_each(visit);
+        self.slots
+            .iter()
+            .filter(|slot| slot.state != RequestState::Free)
+            .map(|slot| slot.cookie)
+            .for_each(visit);
         self.slots.len()
     }
 
@@ -262,7 +268,7 @@ impl Requests {
     #[inline(always)]
     pub fn finish(&mut self, request: Request) {
         let slot = &mut self.slots[request.index()];
-        slot.stage = Stage::Done;
+        slot.state = RequestState::Done;
         slot.buf = Buf::EMPTY;
         if let Some(waker) = slot.waker.take() {
             self.woken.push(waker);
@@ -295,7 +301,7 @@ impl Requests {
     pub fn free(&mut self, request: Request) {
         if request != Request::SENT {
             let slot = &mut self.slots[request.index()];
-            slot.stage = Stage::Free;
+            slot.state = RequestState::Free;
             slot.name.0 = (request.0 + (1 << INDEX_BITS)) & ((1 << (INDEX_BITS + GENERATION_BITS)) - 1);
             self.free.push(request.index() as u32);
         }

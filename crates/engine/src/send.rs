@@ -6,8 +6,8 @@ use tramline_transport::Rank;
 use crate::links::Path;
 use crate::outbox::Out;
 use crate::peer::ENVELOPE_COST;
-use crate::requests::Stage;
-use crate::wire::{self, Head};
+use crate::requests::RequestState;
+use crate::wire::{self, MessageHeader};
 use crate::{Engine, Envelope, Fault, Request};
 
 /// This many sends in a row without credit are a flood.
@@ -34,7 +34,7 @@ impl Engine {
         let sent = unsafe {
             shm.send_line(
                 peer.route.place,
-                Head { kind: wire::EAGER, detail: len as u32, envelope },
+                MessageHeader { kind: wire::EAGER, detail: len as u32, envelope },
                 start,
                 len,
             )
@@ -57,7 +57,7 @@ impl Engine {
         if !peer.admits(len) {
             return false;
         }
-        let head = Head { kind: wire::EAGER, detail: len as u32, envelope };
+        let head = MessageHeader { kind: wire::EAGER, detail: len as u32, envelope };
         // SAFETY: the caller's promise.
         let sent = unsafe { self.links.send(peer.route, bytemuck::bytes_of(&head), start, len) };
         if sent {
@@ -83,7 +83,7 @@ impl Engine {
         if !synchronous && unsafe { self.try_send(to, envelope, &buf) } {
             return Ok(Request::SENT);
         }
-        let (request, _) = self.core.requests.open(Stage::Done, to, cookie)?;
+        let (request, _) = self.core.requests.open(RequestState::Done, to, cookie)?;
         self.queue_send(request, to, envelope, buf, synchronous);
         Ok(request)
     }
@@ -101,7 +101,7 @@ impl Engine {
         let Some(slot) = self.core.requests.get(request) else { return };
         slot.fault = self.core.peers.get(to).lost.clone();
         if slot.fault.is_none() {
-            (slot.stage, slot.envelope, slot.buf, slot.moved) = (Stage::Queued, envelope, buf, 0);
+            (slot.state, slot.envelope, slot.buf, slot.moved) = (RequestState::Queued, envelope, buf, 0);
             slot.number = self.core.peers.with_backlog(to).outbox.push(Out::Message { request, synchronous });
             self.catch_up();
         }

@@ -8,92 +8,93 @@ use std::time::{Duration, Instant};
 use rustix::event::{EventfdFlags, PollFd, PollFlags, Timespec, eventfd, poll};
 use tramline_transport::Armed;
 
-use crate::{Engine, Guarded};
+use crate::{Engine, UnlockHook};
 
-/// Wakes one sleeping thread.
+/// An eventfd that wakes one sleeping thread.
 #[derive(Clone)]
-pub struct Alarm(Arc<OwnedFd>);
+pub struct Wakeup(Arc<OwnedFd>);
 
-impl Alarm {
-    /// A silent alarm.
-    pub fn new() -> io::Result<Alarm> {
-        Ok(Alarm(Arc::new(eventfd(0, EventfdFlags::CLOEXEC | EventfdFlags::NONBLOCK)?)))
+impl Wakeup {
+    /// One that has not been signalled.
+    pub fn new() -> io::Result<Wakeup> {
+        Ok(Wakeup(Arc::new(eventfd(0, EventfdFlags::CLOEXEC | EventfdFlags::NONBLOCK)?)))
     }
 
     /// Ends the thread's sleep, or its next one.
-    pub fn ring(&self) {
+    pub fn signal(&self) {
         let _ = rustix::io::write(&self.0, &1u64.to_ne_bytes());
     }
 }
 
-/// One sleep, to be taken outside the lock.
-pub struct Bed {
-    alarm: Alarm,
+/// The descriptors and the timeout of one sleep, which happens outside the lock.
+pub struct Sleep {
+    wakeup: Wakeup,
     descriptors: Vec<RawFd>,
     timeout: Option<Duration>,
 }
 
-impl Bed {
+impl Sleep {
     /// Ends the sleep at `deadline`, if not before.
-    pub fn until(self, deadline: Option<Instant>) -> Bed {
+    pub fn until(self, deadline: Option<Instant>) -> Sleep {
         let left = deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
-        Bed { timeout: self.timeout.into_iter().chain(left).min(), ..self }
+        Sleep { timeout: self.timeout.into_iter().chain(left).min(), ..self }
     }
 
     /// Sleeps until there may be news, or a signal comes.
     ///
     /// # Safety
-    /// The engine that made the bed must still have its providers.
-    pub unsafe fn sleep(self) {
+    /// The engine that made this value must still have its providers.
+    pub unsafe fn wait(self) {
         // SAFETY: a provider keeps its descriptors open for its whole life.
         let providers = self.descriptors.iter().map(|&fd| unsafe { BorrowedFd::borrow_raw(fd) });
-        let all = [self.alarm.0.as_fd()].into_iter().chain(providers);
+        let all = [self.wakeup.0.as_fd()].into_iter().chain(providers);
         let mut set: Vec<_> = all.map(|fd| PollFd::from_borrowed_fd(fd, PollFlags::IN)).collect();
         let _ = poll(&mut set, self.timeout.and_then(|time| Timespec::try_from(time).ok()).as_ref());
         if !set[0].revents().is_empty() {
-            let _ = rustix::io::read(&self.alarm.0, &mut [0; 8]);
+            let _ = rustix::io::read(&self.wakeup.0, &mut [0; 8]);
         }
     }
 }
 
 impl Engine {
-    /// Arms every provider, unless there is work to do. Until [`Engine::rise`], whatever another thread
-    /// does to the engine rings `alarm`.
-    pub fn lie_down(&mut self, alarm: &Alarm) -> Option<Bed> {
-        let mut bed = Bed { alarm: alarm.clone(), descriptors: Vec::new(), timeout: None };
+    /// Arms every provider, unless there is work to do. Until [`Engine::finish_sleep`], whatever another thread
+    /// does to the engine signals `wakeup`.
+    pub fn prepare_sleep(&mut self, wakeup: &Wakeup) -> Option<Sleep> {
+        let mut sleep = Sleep { wakeup: wakeup.clone(), descriptors: Vec::new(), timeout: None };
         let mut ready =
             self.send_open_batches() | self.catch_up() || self.has_woken() || !self.core.actions.is_empty();
         for provider in self.links.all() {
             match provider.arm() {
                 Armed::Ready => ready = true,
-                Armed::Sleep(time) => bed.timeout = bed.timeout.into_iter().chain(time).min(),
+                Armed::Sleep(time) => sleep.timeout = sleep.timeout.into_iter().chain(time).min(),
             }
-            bed.descriptors.extend(provider.descriptors().iter().map(AsRawFd::as_raw_fd));
+            sleep.descriptors.extend(provider.descriptors().iter().map(AsRawFd::as_raw_fd));
         }
-        self.core.stirred |= ready;
-        self.leaving(false);
+        self.core.has_progressed |= ready;
+        self.before_unlock(false);
         (!ready).then(|| {
-            self.sleepers.push(alarm.clone());
-            bed
+            self.sleepers.push(wakeup.clone());
+            sleep
         })
     }
 
-    /// Ends what [`Engine::lie_down`] began.
-    pub fn rise(&mut self, alarm: &Alarm) {
-        self.sleepers.retain(|other| !Arc::ptr_eq(&other.0, &alarm.0));
+    /// Ends what [`Engine::prepare_sleep`] began.
+    pub fn finish_sleep(&mut self, wakeup: &Wakeup) {
+        self.sleepers.retain(|other| !Arc::ptr_eq(&other.0, &wakeup.0));
     }
 
     /// Wakes the sleeping threads, because something outside the engine has changed.
-    pub fn stir(&mut self) {
-        self.core.stirred = true;
+    pub fn wake_sleepers(&mut self) {
+        self.core.has_progressed = true;
     }
 }
 
-impl Guarded for Engine {
-    fn leaving(&mut self, homecoming: bool) {
-        let stirred = std::mem::take(&mut self.core.stirred) | std::mem::take(&mut self.links.used);
-        if stirred || homecoming {
-            self.sleepers.drain(..).for_each(|alarm| alarm.ring());
+impl UnlockHook for Engine {
+    fn before_unlock(&mut self, is_owner: bool) {
+        let has_progressed =
+            std::mem::take(&mut self.core.has_progressed) | std::mem::take(&mut self.links.used);
+        if has_progressed || is_owner {
+            self.sleepers.drain(..).for_each(|wakeup| wakeup.signal());
         }
     }
 }

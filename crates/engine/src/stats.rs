@@ -5,12 +5,12 @@ use std::collections::BTreeMap;
 use crate::Engine;
 
 #[derive(Clone, Copy, Default)]
-pub struct Tally {
+pub struct Volume {
     count: u64,
     bytes: u64,
 }
 
-impl Tally {
+impl Volume {
     #[inline(always)]
     pub fn add(&mut self, bytes: usize) {
         self.count += 1;
@@ -21,13 +21,13 @@ impl Tally {
 /// What went to one peer.
 #[derive(Default)]
 pub struct Traffic {
-    pub eager: Tally,
-    pub announced: Tally,
+    pub eager: Volume,
+    pub announced: Volume,
     /// Bytes of announced messages that were copied through frames.
     pub framed_bytes: u64,
     /// Remote reads and writes.
-    pub direct: Tally,
-    pub batches: Tally,
+    pub direct: Volume,
+    pub batches: Volume,
     /// One-sided operations in those batches.
     pub batched: u64,
 }

@@ -2,7 +2,7 @@
 
 use tramline_transport::Rank;
 
-use crate::requests::{NOBODY, Stage};
+use crate::requests::{NOBODY, RequestState};
 use crate::{Engine, Envelope};
 
 /// An operation that is open.
@@ -19,9 +19,9 @@ pub enum Unfinished {
 impl Engine {
     /// The open operations that involve peers.
     pub fn unfinished(&self) -> impl Iterator<Item = Unfinished> {
-        self.core.requests.all_active().filter_map(|(_, slot)| match slot.stage {
-            Stage::Posted | Stage::Receiving => Some(Unfinished::Receive(slot.envelope)),
-            Stage::Other => (slot.peer != NOBODY).then_some(Unfinished::OneSided(slot.peer)),
+        self.core.requests.all_active().filter_map(|(_, slot)| match slot.state {
+            RequestState::Posted | RequestState::Receiving => Some(Unfinished::Receive(slot.envelope)),
+            RequestState::Other => (slot.peer != NOBODY).then_some(Unfinished::OneSided(slot.peer)),
             _ => Some(Unfinished::Send { to: slot.peer, envelope: slot.envelope, len: slot.buf.len() }),
         })
     }

@@ -5,24 +5,24 @@ use tramline_transport::Key;
 
 use crate::Envelope;
 
-/// [`Head`] and the first bytes of a message whose length is `detail`.
+/// [`MessageHeader`] and the first bytes of a message whose length is `detail`.
 pub const EAGER: u32 = 1;
-/// [`Note`] and further bytes of the last eager message or, if that is whole, of the oldest one fetched.
-pub const MORE: u32 = 2;
-/// [`Announce`]: a message whose bytes wait at the sender.
-pub const ANNOUNCE: u32 = 3;
-/// [`Grant`]: the receiver is ready for a chunk of an announced message.
-pub const GRANT: u32 = 4;
-/// [`Note`] that names a chunk, and its next bytes.
+/// [`Control`] and further bytes of the last eager message or, if that is whole, of the oldest one fetched.
+pub const FRAGMENT: u32 = 2;
+/// [`Rts`]: a message whose bytes wait at the sender.
+pub const RTS: u32 = 3;
+/// [`Cts`]: the receiver is ready for a chunk of an announced message.
+pub const CTS: u32 = 4;
+/// [`Control`] that names a chunk, and its next bytes.
 pub const DATA: u32 = 5;
-/// [`Note`] that names a send: the receiver has taken all that it wants.
-pub const TAKEN: u32 = 6;
-/// [`Note`] that returns credit.
+/// [`Control`] that names a send: the receiver has taken all that it wants.
+pub const FIN: u32 = 6;
+/// [`Control`] that returns credit.
 pub const CREDIT: u32 = 7;
-/// [`Note`] that names a send, which its sender would like to withdraw.
-pub const WITHDRAW: u32 = 8;
-/// [`Note`] that names a send, which nobody will receive now.
-pub const WITHDRAWN: u32 = 9;
+/// [`Control`] that names a send, which its sender would like to withdraw.
+pub const CANCEL: u32 = 8;
+/// [`Control`] that names a send, which nobody will receive now.
+pub const CANCELLED: u32 = 9;
 /// [`Batch`] and one-sided records.
 pub const BATCH: u32 = 10;
 /// The same, and the target must answer when it has carried them out.
@@ -33,26 +33,26 @@ pub const ANSWER: u32 = 12;
 pub const LOCKED: u32 = 13;
 /// [`Batch`]: a record pointed outside the window, and was skipped.
 pub const REFUSED: u32 = 14;
-/// [`Head`] that names a send in `detail`, and all of a message so short that it takes no more room than its
-/// announcement would. The send waits for [`TAKEN`].
-pub const ENCLOSED: u32 = 15;
-/// [`Note`]: the sender's application waits, and some of its sends lack only credit.
+/// [`MessageHeader`] that names a send in `detail`, and all of a message so short that it takes no more room than its
+/// announcement would. The send waits for [`FIN`].
+pub const INLINE_RTS: u32 = 15;
+/// [`Control`]: the sender's application waits, and some of its sends lack only credit.
 pub const STALLED: u32 = 16;
-/// [`Note`] that names an announced send: the receiver will buffer it, so all its bytes may follow as [`MORE`].
+/// [`Control`] that names an announced send: the receiver will buffer it, so all its bytes may follow as [`FRAGMENT`].
 pub const FETCH: u32 = 17;
-/// [`Note`] that names a rank which some rank of the job has lost, and then the cause as text.
+/// [`Control`] that names a rank which some rank of the job has lost, and then the cause as text.
 pub const UNREACHABLE: u32 = 18;
-/// [`Note`] that means nothing. It makes the providers connect, and so watch each other.
+/// [`Control`] that means nothing. It makes the providers connect, and so watch each other.
 pub const HELLO: u32 = 19;
 
-/// The longest [`ENCLOSED`] message.
-pub const MOST_ENCLOSED: usize = 48;
+/// The longest [`INLINE_RTS`] message.
+pub const MAX_INLINE_RTS: usize = 48;
 /// Set beside the name of an announced or enclosed send that would have gone eagerly if it had had credit.
 pub const LACKS_CREDIT: u32 = 1 << 31;
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
-pub struct Head {
+pub struct MessageHeader {
     pub kind: u32,
     pub detail: u32,
     pub envelope: Envelope,
@@ -60,22 +60,22 @@ pub struct Head {
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
-pub struct Note {
+pub struct Control {
     pub kind: u32,
     pub value: u32,
 }
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
-pub struct Announce {
+pub struct Rts {
     /// `detail` names the send.
-    pub head: Head,
-    pub offer: Offer,
+    pub head: MessageHeader,
+    pub remote: RemoteBuffer,
 }
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
-pub struct Offer {
+pub struct RemoteBuffer {
     pub len: u64,
     /// Where the bytes are, or zero if they have gaps.
     pub address: u64,
@@ -85,9 +85,9 @@ pub struct Offer {
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
-pub struct Grant {
+pub struct Cts {
     /// `value` names the send.
-    pub note: Note,
+    pub control: Control,
     /// The receiver's name for the chunk.
     pub chunk: u64,
     /// How much of the whole message the receiver takes.

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use tramline_datatype::{Buf, Datatype};
-use tramline_runtime::{Class, Error, Lane, Result};
+use tramline_runtime::{Channel, Class, Error, Result};
 
 use crate::data::Data;
 use crate::file::{File, State, natural};
@@ -73,13 +73,13 @@ impl File {
         position: Position,
         access: Result<Access>,
     ) -> impl Future<Output = Result<usize>> + Send + use<> {
-        let (file, ticket, state) = (self.clone(), self.0.comm.ticket(), lock(&self.0.state).clone());
+        let (file, sequence, state) = (self.clone(), self.0.comm.sequence(), lock(&self.0.state).clone());
         let placed = access.and_then(|access| self.place(&state.view, position, access));
         let pending = self.0.pending.clone();
         async move {
             let _pending = pending;
-            let lane = Lane::new(&file.0.comm, ticket);
-            let may_gather = state.hints.collective_buffering != 0 && !state.atomic && lane.size() > 1;
+            let channel = Channel::new(&file.0.comm, sequence);
+            let may_gather = state.hints.collective_buffering != 0 && !state.atomic && channel.size() > 1;
             let summary = match &placed {
                 Ok((transfer, part)) if may_gather && transfer.direction == Direction::Write => {
                     Ok(Summary::of(part))
@@ -87,13 +87,13 @@ impl File {
                 Ok(_) => Ok(bytemuck::Zeroable::zeroed()),
                 Err(error) => Err(error.clone()),
             };
-            let gathers = gather::pays(share(lane, summary).await?);
+            let gathers = gather::pays(share(channel, summary).await?);
             let (mut transfer, part) = placed?;
             if !gathers {
                 return file.perform(&state, transfer, &part);
             }
             let store = |offset, buffer: &[u8], ranges: &[[u32; 2]]| file.store(offset, buffer, ranges);
-            gather::write(lane, state.hints, &part, &mut transfer.data, store).await?;
+            gather::write(channel, state.hints, &part, &mut transfer.data, store).await?;
             Ok(transfer.data.done)
         }
     }

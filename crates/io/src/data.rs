@@ -6,7 +6,7 @@ use tramline_datatype::{Buf, Datatype};
 use tramline_runtime::Result;
 
 /// No element is larger.
-const LARGEST_ELEMENT: usize = 32;
+const MAX_ELEMENT: usize = 32;
 
 /// Serves one transfer, in one direction. Its caller asks for no more bytes than the buffer has.
 pub(crate) struct Data {
@@ -56,7 +56,7 @@ impl Data {
         self.stage.drain(..std::mem::replace(&mut self.lent, len));
         let mut native = Vec::new();
         while self.stage.len() < len && self.done < self.buf.len() {
-            native.resize((len - self.stage.len() + LARGEST_ELEMENT).min(self.buf.len() - self.done), 0);
+            native.resize((len - self.stage.len() + MAX_ELEMENT).min(self.buf.len() - self.done), 0);
             // SAFETY: the length was just cut to what remains of the buffer.
             unsafe { self.buf.read(self.done, &mut native) };
             self.done += ty.to_external(self.done, &native, &mut self.stage);

@@ -6,7 +6,7 @@
 
 use bytemuck::{Pod, Zeroable, bytes_of, bytes_of_mut, cast_slice, cast_slice_mut};
 use tramline_datatype::Buf;
-use tramline_runtime::{Lane, Result};
+use tramline_runtime::{Channel, Result};
 
 use crate::data::Data;
 use crate::hints::Hints;
@@ -59,20 +59,20 @@ struct Parcel {
 /// Writes `part`. As an aggregator, this rank calls `store` with a file offset, its buffer, and the
 /// ranges of that to write. When this returns, every rank's data is in the file.
 pub(crate) async fn write(
-    lane: Lane<'_>,
+    channel: Channel<'_>,
     hints: Hints,
     part: &Part,
     data: &mut Data,
     store: impl Fn(u64, &[u8], &[[u32; 2]]) -> Result<()>,
 ) -> Result<()> {
     let (count, size) = (hints.aggregators as usize, u64::from(hints.buffer_size));
-    let aggregators: Vec<_> = (0..count).map(|index| index * lane.size() / count).collect();
+    let aggregators: Vec<_> = (0..count).map(|index| index * channel.size() / count).collect();
     let mut parcels: Vec<_> = aggregators.iter().map(|_| Parcel::default()).collect();
     let mut blocks = part.blocks(0..part.len).map(|(offset, len)| offset..offset + len as u64).peekable();
     let (mut joined, mut stored) = (Joined::default(), Ok(()));
     loop {
         let next = stored.map(|()| blocks.peek().map_or(u64::MAX, |block| block.start));
-        let Some(lowest) = share(lane, next).await?.into_iter().min().filter(|&at| at != u64::MAX) else {
+        let Some(lowest) = share(channel, next).await?.into_iter().min().filter(|&at| at != u64::MAX) else {
             return Ok(());
         };
         let start = |index: usize| lowest - lowest % size + index as u64 * size;
@@ -97,14 +97,15 @@ pub(crate) async fn write(
             for bytes in [bytes_of(&parcel.header), cast_slice(&parcel.pieces), &parcel.bytes] {
                 if !bytes.is_empty() {
                     // SAFETY: a send only reads; `sends` ends before the parcels change or go.
-                    sends
-                        .push(unsafe { lane.send(Buf::bytes(bytes.as_ptr().cast_mut(), bytes.len()), rank) });
+                    sends.push(unsafe {
+                        channel.send(Buf::bytes(bytes.as_ptr().cast_mut(), bytes.len()), rank)
+                    });
                 }
             }
         }
-        let mine = aggregators.iter().position(|&rank| rank == lane.rank());
+        let mine = aggregators.iter().position(|&rank| rank == channel.rank());
         if mine.is_some() {
-            joined.collect(lane).await?;
+            joined.collect(channel).await?;
         }
         for send in sends {
             send.await?;
@@ -123,16 +124,16 @@ struct Joined {
 }
 
 impl Joined {
-    async fn collect(&mut self, lane: Lane<'_>) -> Result<()> {
+    async fn collect(&mut self, channel: Channel<'_>) -> Result<()> {
         let Joined { buffer, ranges, arrival } = self;
         ranges.clear();
-        for rank in 0..lane.size() {
-            receive(lane, bytes_of_mut(&mut arrival.header), rank).await?;
+        for rank in 0..channel.size() {
+            receive(channel, bytes_of_mut(&mut arrival.header), rank).await?;
             arrival.pieces.resize(arrival.header[0], [0; 2]);
             arrival.bytes.resize(arrival.header[1], 0);
             let Some(last) = arrival.header[0].checked_sub(1) else { continue };
-            receive(lane, cast_slice_mut(&mut arrival.pieces), rank).await?;
-            receive(lane, &mut arrival.bytes, rank).await?;
+            receive(channel, cast_slice_mut(&mut arrival.pieces), rank).await?;
+            receive(channel, &mut arrival.bytes, rank).await?;
             buffer.resize(buffer.len().max(arrival.pieces[last][1] as usize), 0);
             let mut rest = &arrival.bytes[..];
             for &[start, end] in &arrival.pieces {
@@ -155,7 +156,7 @@ impl Joined {
     }
 }
 
-async fn receive(lane: Lane<'_>, into: &mut [u8], rank: usize) -> Result<()> {
+async fn receive(channel: Channel<'_>, into: &mut [u8], rank: usize) -> Result<()> {
     // SAFETY: `into` is borrowed until the receive has ended or been dropped.
-    unsafe { lane.recv(Buf::bytes(into.as_mut_ptr(), into.len()), rank) }.await.map(drop)
+    unsafe { channel.recv(Buf::bytes(into.as_mut_ptr(), into.len()), rank) }.await.map(drop)
 }

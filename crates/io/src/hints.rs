@@ -6,7 +6,7 @@ use bytemuck::{Pod, Zeroable};
 pub type Pairs = Vec<(String, String)>;
 
 /// Offsets within an aggregator's buffer are 32 bits.
-const LARGEST_BUFFER: u32 = 1 << 30;
+const MAX_BUFFER: u32 = 1 << 30;
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
@@ -36,7 +36,7 @@ impl Hints {
         let permissions = find("file_perm").and_then(|text| u32::from_str_radix(text, 8).ok());
         Hints {
             collective_buffering: buffering.map_or(self.collective_buffering, u32::from),
-            buffer_size: number("cb_buffer_size", LARGEST_BUFFER).unwrap_or(self.buffer_size),
+            buffer_size: number("cb_buffer_size", MAX_BUFFER).unwrap_or(self.buffer_size),
             aggregators: number("cb_nodes", ranks as u32).unwrap_or(self.aggregators),
             permissions: permissions.filter(|&bits| bits <= 0o7777).unwrap_or(self.permissions),
         }

@@ -4,10 +4,10 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use bytemuck::Pod;
-use tramline_runtime::{Class, Comm, Error, Lane, Result, coll};
+use tramline_runtime::{Channel, Class, Comm, Error, Result, coll};
 
 /// Every rank's value; or, if any rank failed, its own error there and the lowest rank's elsewhere.
-pub(crate) async fn share<T: Pod + Send + Sync>(lane: Lane<'_>, mine: Result<T>) -> Result<Vec<T>> {
+pub(crate) async fn share<T: Pod + Send + Sync>(channel: Channel<'_>, mine: Result<T>) -> Result<Vec<T>> {
     const { assert!(size_of::<T>() <= 40) };
     let mut card = [0u64; 6];
     match &mine {
@@ -15,7 +15,7 @@ pub(crate) async fn share<T: Pod + Send + Sync>(lane: Lane<'_>, mine: Result<T>)
             .copy_from_slice(bytemuck::bytes_of(value)),
         Err(error) => card[0] = 1 + error.class() as u64,
     }
-    let cards = coll::allgather_values(lane, card).await?;
+    let cards = coll::allgather_values(channel, card).await?;
     let Some(failed) = cards.iter().position(|card| card[0] != 0) else {
         let value = |card: &[u64; 6]| {
             bytemuck::pod_read_unaligned(&bytemuck::cast_slice(&card[1..])[..size_of::<T>()])
@@ -25,7 +25,7 @@ pub(crate) async fn share<T: Pod + Send + Sync>(lane: Lane<'_>, mine: Result<T>)
     let mut text = [0u8; 512];
     let words = mine.as_ref().err().map(Error::to_string).unwrap_or_default();
     text.iter_mut().zip(words.bytes()).for_each(|(to, from)| *to = from);
-    let texts = coll::allgather_values(lane, text).await?;
+    let texts = coll::allgather_values(channel, text).await?;
     mine?;
     let words = String::from_utf8_lossy(&texts[failed]);
     Err(Error::new(
@@ -40,7 +40,7 @@ pub(crate) struct Team<'c>(pub &'c Comm);
 
 impl Team<'_> {
     pub fn share<T: Pod + Send + Sync>(self, mine: Result<T>) -> Result<Vec<T>> {
-        self.0.runtime().block_on(share(self.0.lane(), mine))
+        self.0.runtime().block_on(share(self.0.channel(), mine))
     }
 
     /// Waits for every rank, and gives `mine` if all of them succeeded.

@@ -11,7 +11,7 @@ pub struct Host {
     pub slots: u32,
 }
 
-const MOST_HOSTS: usize = 1 << 20;
+const MAX_HOSTS: usize = 1 << 20;
 
 fn count(text: &str) -> Result<u32, String> {
     text.parse().map_err(|_| format!("{text:?} is not a number of slots"))
@@ -132,9 +132,9 @@ pub fn parse_slurm(nodes: &str, tasks: &str) -> Result<Vec<Host>, String> {
     let patterns = patterns.map(Pattern::read).collect::<Option<Vec<_>>>();
     // The names are counted before they are made, since a few letters can stand for very many.
     let total = patterns.iter().flatten().map(Pattern::count).fold(0, u128::saturating_add);
-    let patterns = patterns.filter(|_| total <= MOST_HOSTS as u128);
+    let patterns = patterns.filter(|_| total <= MAX_HOSTS as u128);
     let patterns =
-        patterns.ok_or_else(|| format!("{nodes:?} is not a list of nodes, or names over {MOST_HOSTS}"))?;
+        patterns.ok_or_else(|| format!("{nodes:?} is not a list of nodes, or names over {MAX_HOSTS}"))?;
     let (mut slots, total) = (Vec::new(), total as usize);
     for part in tasks.split(',') {
         let (each, times) =

@@ -17,7 +17,7 @@ mod spec;
 mod waiting;
 
 pub use failure::{Cause, Failure};
-pub use placement::MOST_RANKS;
+pub use placement::MAX_RANKS;
 pub use signals::is_ignored;
 pub use spec::{Program, Remote, Spec, Stream};
 

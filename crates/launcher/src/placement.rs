@@ -7,8 +7,8 @@ use crate::hosts::Host;
 use crate::{Failure, Remote, Spec};
 
 /// The most ranks in a job. Each rank reads every other's address at start-up, which sets the limit.
-pub const MOST_RANKS: u32 = 1 << 16;
-const MOST_ON_A_HOST: usize = 4096;
+pub const MAX_RANKS: u32 = 1 << 16;
+const MAX_ON_A_HOST: usize = 4096;
 
 /// A host that has ranks.
 pub struct Node {
@@ -25,8 +25,8 @@ fn slots(hosts: &[Host]) -> impl Iterator<Item = &String> {
 /// when all are full.
 pub fn place(spec: &Spec) -> Result<(Vec<Node>, Vec<u32>), Failure> {
     let size: u64 = spec.programs.iter().map(|program| u64::from(program.ranks)).sum();
-    if !(1..=MOST_RANKS.into()).contains(&size) {
-        return Err(Failure::launcher(2, format!("a job has from 1 to {MOST_RANKS} ranks, not {size}")));
+    if !(1..=MAX_RANKS.into()).contains(&size) {
+        return Err(Failure::launcher(2, format!("a job has from 1 to {MAX_RANKS} ranks, not {size}")));
     }
     let here = rustix::system::uname().nodename().to_string_lossy().into_owned();
     let is_here = |name: &str| {
@@ -45,10 +45,10 @@ pub fn place(spec: &Spec) -> Result<(Vec<Node>, Vec<u32>), Failure> {
             });
             ranks.push(*index);
             *count += 1;
-            if *count > MOST_ON_A_HOST {
+            if *count > MAX_ON_A_HOST {
                 let host = remote.unwrap_or(&here);
                 let message =
-                    format!("{size} ranks put over {MOST_ON_A_HOST} on {host}; use fewer, or more hosts");
+                    format!("{size} ranks put over {MAX_ON_A_HOST} on {host}; use fewer, or more hosts");
                 return Err(Failure::launcher(2, message));
             }
         }

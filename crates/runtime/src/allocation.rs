@@ -14,11 +14,11 @@ impl Runtime {
             .node
             .as_ref()
             .filter(|node| node.allows_single_copy() && node.size() == self.size() as usize)?;
-        (1..=LARGEST).contains(&len).then(|| node.lend(len).ok())?
+        (1..=LARGEST).contains(&len).then(|| node.allocate_for_user(len).ok())?
     }
 }
 
 /// Frees what [`Runtime::allocate`] gave. Returns false if `start` is not from there.
 pub fn deallocate(start: *mut u8) -> bool {
-    tramline_shm::take_back(start)
+    tramline_shm::free_for_user(start)
 }

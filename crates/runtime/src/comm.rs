@@ -6,13 +6,13 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use bytemuck::{Pod, Zeroable};
 
-use crate::coll::Site;
-use crate::loss::Damage;
+use crate::coll::ShmState;
+use crate::loss::Failures;
 use crate::topology::Arrangement;
 use crate::{Group, Runtime};
 
 /// The low bits of a context keep a communicator's kinds of traffic apart.
-pub(crate) const CHANNEL_BITS: u32 = 4;
+pub(crate) const KIND_BITS: u32 = 4;
 /// Above them is a serial number, and above that the rank that made the context.
 const SERIAL_BITS: u32 = 36;
 
@@ -23,7 +23,7 @@ pub struct Context(pub(crate) u64);
 
 impl Context {
     pub(crate) fn new(rank: u32, serial: u64) -> Context {
-        Context((u64::from(rank) << SERIAL_BITS | serial) << CHANNEL_BITS)
+        Context((u64::from(rank) << SERIAL_BITS | serial) << KIND_BITS)
     }
 }
 
@@ -36,10 +36,10 @@ pub(crate) struct State {
     peers: Group,
     inter: bool,
     /// How many collectives have begun, in each series.
-    pub tickets: [AtomicU32; 2],
-    pub site: Site,
+    pub sequences: [AtomicU32; 2],
+    pub shm: ShmState,
     arrangement: Arrangement,
-    pub damage: Damage,
+    pub failures: Failures,
     /// What reports call it.
     name: Mutex<Option<Box<str>>>,
 }
@@ -52,10 +52,10 @@ impl State {
             inter: remote.is_some(),
             peers: remote.unwrap_or_else(|| group.clone()),
             group,
-            tickets: Default::default(),
-            site: Site::default(),
+            sequences: Default::default(),
+            shm: ShmState::default(),
             arrangement: Arrangement::default(),
-            damage: Damage::default(),
+            failures: Failures::default(),
             name: Mutex::default(),
         })
     }
@@ -73,7 +73,7 @@ impl Comm {
     pub fn new(runtime: &Runtime, context: Context, group: Group, remote: Option<Group>) -> Comm {
         let comm =
             Comm { runtime: runtime.clone(), state: State::new(runtime.rank(), context, group, remote) };
-        runtime.0.register.add(&comm);
+        runtime.0.registry.add(&comm);
         comm
     }
 
@@ -86,7 +86,7 @@ impl Comm {
     pub(crate) fn title(&self) -> String {
         match &*self.state.name.lock().unwrap_or_else(PoisonError::into_inner) {
             Some(name) => name.escape_debug().to_string(),
-            None => format!("communicator {:x} (size {})", self.context().0 >> CHANNEL_BITS, self.size()),
+            None => format!("communicator {:x} (size {})", self.context().0 >> KIND_BITS, self.size()),
         }
     }
 

@@ -4,7 +4,7 @@ use crate::{Class, Error, Group, Result};
 
 /// How alike two groups are, from least to most.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Likeness {
+pub enum Similarity {
     Unequal,
     /// The same members in another order.
     Similar,
@@ -21,13 +21,13 @@ impl Group {
         self.rank_of(world_rank).is_some()
     }
 
-    pub fn compare(&self, other: &Group) -> Likeness {
+    pub fn compare(&self, other: &Group) -> Similarity {
         if self.members().eq(other.members()) {
-            Likeness::Identical
+            Similarity::Identical
         } else if self.size() == other.size() && self.members().all(|member| other.contains(member)) {
-            Likeness::Similar
+            Similarity::Similar
         } else {
-            Likeness::Unequal
+            Similarity::Unequal
         }
     }
 
@@ -111,9 +111,9 @@ mod tests {
         assert_eq!(listed(Ok(first.intersection(&second))), [7, 4]);
         assert_eq!(listed(Ok(first.difference(&second))), [2, 9]);
         assert_eq!([0, 1].map(|rank| first.translate(rank, &second).unwrap()), [Some(2), None]);
-        assert_eq!(first.compare(&first.include(&[0, 1, 2, 3]).unwrap()), Likeness::Identical);
-        assert_eq!(first.compare(&first.include(&[1, 0, 2, 3]).unwrap()), Likeness::Similar);
-        assert_eq!(first.compare(&Group::new(vec![7, 2, 9, 5])), Likeness::Unequal);
+        assert_eq!(first.compare(&first.include(&[0, 1, 2, 3]).unwrap()), Similarity::Identical);
+        assert_eq!(first.compare(&first.include(&[1, 0, 2, 3]).unwrap()), Similarity::Similar);
+        assert_eq!(first.compare(&Group::new(vec![7, 2, 9, 5])), Similarity::Unequal);
     }
 
     #[test]
@@ -134,6 +134,6 @@ mod tests {
     fn a_million_members_are_no_trouble() {
         let all = Group::new((0..1 << 20).rev().collect());
         let even = all.include_ranges(&[[0, (1 << 20) - 1, 2]]).unwrap();
-        assert_eq!(all.difference(&even).union(&even).compare(&all), Likeness::Similar);
+        assert_eq!(all.difference(&even).union(&even).compare(&all), Similarity::Similar);
     }
 }

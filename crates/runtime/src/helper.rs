@@ -10,7 +10,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
-use tramline_engine::Alarm;
+use tramline_engine::Wakeup;
 
 use crate::{Class, Error, Result, Runtime};
 
@@ -28,16 +28,16 @@ pub struct Helper {
     sleepers: AtomicUsize,
     /// Whether the helper has stopped ticking because of them.
     dormant: AtomicBool,
-    attendances: AtomicUsize,
+    async_users: AtomicUsize,
     /// How many reasons there are for the quick tick.
     pub urgency: AtomicUsize,
-    thread: Mutex<Option<(JoinHandle<()>, Alarm)>>,
+    thread: Mutex<Option<(JoinHandle<()>, Wakeup)>>,
 }
 
 /// While this lives, an application thread sleeps in the runtime.
-pub struct Resting<'a>(&'a Helper);
+pub struct Sleeping<'a>(&'a Helper);
 
-impl Drop for Resting<'_> {
+impl Drop for Sleeping<'_> {
     fn drop(&mut self) {
         self.0.note_activity();
         self.0.sleepers.fetch_sub(1, SeqCst);
@@ -53,16 +53,16 @@ impl Helper {
         self.active.store(true, Relaxed);
     }
 
-    pub fn rest(&self) -> Resting<'_> {
+    pub fn rest(&self) -> Sleeping<'_> {
         self.sleepers.fetch_add(1, SeqCst);
-        Resting(self)
+        Sleeping(self)
     }
 
     pub fn sleepers(&self) -> usize {
         self.sleepers.load(SeqCst)
     }
 
-    fn thread(&self) -> MutexGuard<'_, Option<(JoinHandle<()>, Alarm)>> {
+    fn thread(&self) -> MutexGuard<'_, Option<(JoinHandle<()>, Wakeup)>> {
         self.thread.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
@@ -71,16 +71,16 @@ impl Helper {
     }
 
     fn is_wanted(&self) -> bool {
-        !self.stop.load(SeqCst) && (self.attendances.load(SeqCst) > 0 || !self.active.load(Relaxed))
+        !self.stop.load(SeqCst) && (self.async_users.load(SeqCst) > 0 || !self.active.load(Relaxed))
     }
 }
 
 /// While this lives, the helper thread makes progress without waiting for a tick.
-pub struct Attendance(Runtime);
+pub struct AsyncProgress(Runtime);
 
-impl Drop for Attendance {
+impl Drop for AsyncProgress {
     fn drop(&mut self) {
-        self.0.0.helper.attendances.fetch_sub(1, SeqCst);
+        self.0.0.helper.async_users.fetch_sub(1, SeqCst);
     }
 }
 
@@ -100,9 +100,9 @@ pub fn without_signals<T>(spawn: impl FnOnce() -> T) -> T {
 impl Runtime {
     /// For a caller that waits elsewhere, such as a future on another executor: the helper thread watches
     /// the providers meanwhile, and calls the wakers of requests that finish.
-    pub fn attend(&self) -> Result<Attendance> {
-        let first = self.0.helper.attendances.fetch_add(1, SeqCst) == 0;
-        let attendance = Attendance(self.clone());
+    pub fn progress_in_background(&self) -> Result<AsyncProgress> {
+        let first = self.0.helper.async_users.fetch_add(1, SeqCst) == 0;
+        let async_progress = AsyncProgress(self.clone());
         if self.0.engine.is_biased() {
             self.0.engine.unbias();
         }
@@ -110,7 +110,7 @@ impl Runtime {
             self.start_helper()?;
             self.0.helper.unpark();
         }
-        Ok(attendance)
+        Ok(async_progress)
     }
 
     pub(crate) fn start_helper(&self) -> Result<()> {
@@ -118,10 +118,10 @@ impl Runtime {
         if thread.is_some() || self.0.helper.stop.load(SeqCst) {
             return Ok(());
         }
-        let started = Alarm::new().and_then(|alarm| {
-            let (runtime, own) = (self.clone(), alarm.clone());
+        let started = Wakeup::new().and_then(|wakeup| {
+            let (runtime, own) = (self.clone(), wakeup.clone());
             let builder = thread::Builder::new().name("tramline".into());
-            Ok((without_signals(|| builder.spawn(move || runtime.help_or_abort(&own)))?, alarm))
+            Ok((without_signals(|| builder.spawn(move || runtime.help_or_abort(&own)))?, wakeup))
         });
         let explain = |error| Error::new(Class::Other, format!("cannot start the helper thread: {error}"));
         *thread = Some(started.map_err(explain)?);
@@ -136,23 +136,23 @@ impl Runtime {
     pub(crate) fn stop_helper(&self) {
         self.0.helper.stop.store(true, SeqCst);
         let thread = self.0.helper.thread().take();
-        if let Some((handle, alarm)) = thread {
-            alarm.ring();
+        if let Some((handle, wakeup)) = thread {
+            wakeup.signal();
             handle.thread().unpark();
             let _ = handle.join();
         }
     }
 
     /// Without this thread a rank that computes would seem lost, so its panic ends the job.
-    fn help_or_abort(&self, alarm: &Alarm) {
-        if let Err(panic) = catch_unwind(AssertUnwindSafe(|| self.help(alarm))) {
+    fn help_or_abort(&self, wakeup: &Wakeup) {
+        if let Err(panic) = catch_unwind(AssertUnwindSafe(|| self.help(wakeup))) {
             let text =
                 panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
             self.abort(1, &format!("the progress thread panicked: {}", text.unwrap_or("no message")));
         }
     }
 
-    fn help(&self, alarm: &Alarm) {
+    fn help(&self, wakeup: &Wakeup) {
         let helper = &self.0.helper;
         while !helper.stop.load(SeqCst) {
             helper.dormant.store(true, SeqCst);
@@ -161,35 +161,37 @@ impl Runtime {
                 continue;
             }
             helper.dormant.store(false, SeqCst);
-            let quick = helper.urgency.load(Relaxed) > 0 || helper.attendances.load(SeqCst) > 0;
+            let quick = helper.urgency.load(Relaxed) > 0 || helper.async_users.load(SeqCst) > 0;
             thread::park_timeout(if quick { QUICK_TICK } else { SLOW_TICK });
             if helper.sleepers.load(SeqCst) == 0 {
-                self.stand_in(alarm);
+                self.progress_until_back(wakeup);
             }
             helper.active.store(false, Relaxed);
         }
     }
 
     /// Makes progress until the application is back.
-    fn stand_in(&self, alarm: &Alarm) {
+    fn progress_until_back(&self, wakeup: &Wakeup) {
         let (helper, lock) = (&self.0.helper, &self.0.engine);
         while helper.is_wanted() {
             let Some(mut engine) = lock.borrow() else { return };
-            // During an attendance, this thread waits for the application.
-            let moved = helper.attendances.load(SeqCst) > 0 && engine.note_waiting(true);
+            // During asynchronous progress, this thread waits for the application.
+            let moved = helper.async_users.load(SeqCst) > 0 && engine.note_waiting(true);
             if !(self.advance_with(engine, false) || moved) {
-                let Some(bed) = lock.borrow().map(|mut engine| engine.lie_down(alarm)) else { return };
-                if let Some(bed) = bed.filter(|_| helper.is_wanted() && !self.0.tasks.is_ready(false)) {
+                let Some(sleep) = lock.borrow().map(|mut engine| engine.prepare_sleep(wakeup)) else {
+                    return;
+                };
+                if let Some(sleep) = sleep.filter(|_| helper.is_wanted() && !self.0.tasks.is_ready(false)) {
                     // SAFETY: `finalize` stops this thread before it closes the providers.
-                    unsafe { bed.sleep() };
+                    unsafe { sleep.wait() };
                 }
-                // The home thread's return has taken the alarm off the list already.
+                // The owner thread's return has taken the wakeup off the list already.
                 if !lock.is_biased() {
-                    lock.borrow().into_iter().for_each(|mut engine| engine.rise(alarm));
+                    lock.borrow().into_iter().for_each(|mut engine| engine.finish_sleep(wakeup));
                 }
             }
             if lock.is_biased() {
-                if helper.attendances.load(SeqCst) == 0 {
+                if helper.async_users.load(SeqCst) == 0 {
                     return;
                 }
                 lock.unbias();
@@ -260,7 +262,7 @@ mod tests {
             assert!(runtime.poll_request(request, &Arc::new(Faulty).into()).is_pending());
             runtime.own().isend(Buf::EMPTY, 0, 0, Mode::Standard, 0).unwrap();
         }
-        let _attendance = runtime.attend().unwrap();
+        let _async_progress = runtime.progress_in_background().unwrap();
         let message = aborts.recv_timeout(Duration::from_secs(60)).unwrap();
         assert_eq!(message, "the progress thread panicked: a faulty waker");
     }

@@ -10,13 +10,13 @@ use std::task::Wake;
 
 use tramline_engine::Fault;
 
-use crate::comm::{CHANNEL_BITS, State};
+use crate::comm::{KIND_BITS, State};
 use crate::runtime::Shared;
-use crate::{ANY_SOURCE, Comm, Result, Runtime, lane};
+use crate::{ANY_SOURCE, Comm, Result, Runtime, channel};
 
 /// What a communicator has lost.
 #[derive(Default)]
-pub(crate) struct Damage {
+pub(crate) struct Failures {
     /// Set once it has lost a member.
     pub broken: OnceLock<Box<Fault>>,
     /// Set once it has lost every rank that could send to this one.
@@ -34,9 +34,9 @@ struct Entries {
 
 /// This rank's communicators, and the ranks that are lost.
 #[derive(Default)]
-pub(crate) struct Register(Mutex<Entries>);
+pub(crate) struct Registry(Mutex<Entries>);
 
-impl Register {
+impl Registry {
     fn entries(&self) -> MutexGuard<'_, Entries> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
@@ -72,7 +72,7 @@ impl Wake for LossWaker {
 
 impl Comm {
     fn assess(&self, lost: &[(u32, Box<Fault>)]) {
-        let damage = &self.state.damage;
+        let failures = &self.state.failures;
         let mut senders = self.peers().size() - usize::from(self.remote_group().is_none());
         for (rank, fault) in lost {
             // Others may have lost contact with this very rank.
@@ -80,11 +80,11 @@ impl Comm {
             let is_peer = is_other && self.peers().contains(*rank);
             let is_alone = self.size() == 1 && self.remote_group().is_none();
             if is_peer || self.group().contains(*rank) && !is_alone {
-                damage.broken.get_or_init(|| fault.clone());
+                failures.broken.get_or_init(|| fault.clone());
             }
             senders -= usize::from(is_peer);
             if is_peer && senders == 0 {
-                damage.deserted.get_or_init(|| fault.clone());
+                failures.deserted.get_or_init(|| fault.clone());
             }
         }
     }
@@ -92,24 +92,24 @@ impl Comm {
     /// Fails if the communicator has lost a member.
     #[inline(always)]
     pub(crate) fn require_whole(&self) -> Result<()> {
-        self.state.damage.broken.get().map_or(Ok(()), |fault| Err(fault.clone().into()))
+        self.state.failures.broken.get().map_or(Ok(()), |fault| Err(fault.clone().into()))
     }
 
     /// Why a member is dead, if it is.
     #[inline(always)]
     pub(crate) fn loss_of(&self, rank: usize) -> Option<Box<Fault>> {
-        self.state.damage.broken.get()?;
-        self.runtime.0.register.loss(self.group().get(rank)?)
+        self.state.failures.broken.get()?;
+        self.runtime.0.registry.loss(self.group().get(rank)?)
     }
 }
 
 impl Runtime {
-    /// The communicators that are alive, by their context less its channel.
+    /// The communicators that are alive, by their context less the bits for the kind of traffic.
     pub(crate) fn comms(&self) -> HashMap<u64, Comm> {
-        let states = self.0.register.entries().comms.clone();
+        let states = self.0.registry.entries().comms.clone();
         let comms =
             states.iter().filter_map(Weak::upgrade).map(|state| Comm { runtime: self.clone(), state });
-        comms.map(|comm| (comm.context().0 >> CHANNEL_BITS, comm)).collect()
+        comms.map(|comm| (comm.context().0 >> KIND_BITS, comm)).collect()
     }
 
     /// Takes the news that a rank of the job is stopped, as in a debugger, or that it runs again.
@@ -121,7 +121,7 @@ impl Runtime {
     pub fn lose(&self, rank: u32, cause: String) {
         // First, so that a lock passes on only when its dead holder can touch nothing more.
         self.engine().lose(rank, cause.clone());
-        self.0.register.entries().dead.push(rank);
+        self.0.registry.entries().dead.push(rank);
         self.fail_what_needs(vec![(rank, cause)]);
     }
 
@@ -132,7 +132,7 @@ impl Runtime {
     /// Fails the collectives, and the receives from any source, that cannot finish without these ranks.
     fn fail_what_needs(&self, ranks: Vec<(u32, String)>) {
         let lost = {
-            let lost = &mut self.0.register.entries().lost;
+            let lost = &mut self.0.registry.entries().lost;
             for (peer, cause) in ranks {
                 if lost.iter().all(|known| known.0 != peer) {
                     lost.push((peer, Box::new(Fault::Lost { peer, cause })));
@@ -142,12 +142,12 @@ impl Runtime {
         };
         let comms = self.comms();
         comms.values().for_each(|comm| comm.assess(&lost));
-        // An operation looks at the damage under the engine's lock, so it sees that or is seen here.
+        // An operation looks at the failures under the engine's lock, so it sees that or is seen here.
         self.engine().give_up_all(|envelope| {
-            let damage = &comms.get(&(envelope.context >> CHANNEL_BITS))?.state.damage;
+            let failures = &comms.get(&(envelope.context >> KIND_BITS))?.state.failures;
             match envelope.source {
-                _ if lane::is_collective(envelope) => damage.broken.get().map(|fault| &**fault),
-                ANY_SOURCE => damage.deserted.get().map(|fault| &**fault),
+                _ if channel::is_collective(envelope) => failures.broken.get().map(|fault| &**fault),
+                ANY_SOURCE => failures.deserted.get().map(|fault| &**fault),
                 _ => None,
             }
         });

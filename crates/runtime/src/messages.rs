@@ -58,7 +58,7 @@ impl Runtime {
     ) -> Option<Status> {
         let looks = if self.0.waiting == Waiting::Spin { LOOKS } else { 1 };
         // SAFETY: the caller's promise.
-        unsafe { self.0.engine.enter_at_home()?.try_receive(peer, pattern, start, len, looks) }
+        unsafe { self.0.engine.lock_if_owner()?.try_receive(peer, pattern, start, len, looks) }
     }
 }
 
@@ -126,7 +126,7 @@ impl Comm {
     #[inline(always)]
     pub unsafe fn try_send_tiny(&self, start: *const u8, len: usize, dest: i32, tag: i32) -> bool {
         let Some((peer, envelope)) = self.plain(dest, self.rank() as i32, tag) else { return false };
-        let Some(mut engine) = self.runtime.0.engine.enter_at_home() else { return false };
+        let Some(mut engine) = self.runtime.0.engine.lock_if_owner() else { return false };
         // SAFETY: the caller's promise.
         unsafe { engine.try_send_tiny(peer, envelope, start, len) }
     }
@@ -157,7 +157,7 @@ impl Comm {
     ) -> Option<Request> {
         let (peer, pattern) = self.plain(source, source, tag)?;
         // SAFETY: the caller's promise.
-        unsafe { self.runtime.0.engine.enter_at_home()?.try_post(peer, pattern, start, len, cookie) }
+        unsafe { self.runtime.0.engine.lock_if_owner()?.try_post(peer, pattern, start, len, cookie) }
     }
 
     /// Sends, and returns when `buf` may be used again.
@@ -228,7 +228,7 @@ impl Comm {
         let mut engine = self.runtime.engine();
         // SAFETY: the caller's promise.
         let request = unsafe { engine.receive(peer, pattern, buf, cookie) }?;
-        if let (None, Some(fault)) = (peer, self.state.damage.deserted.get()) {
+        if let (None, Some(fault)) = (peer, self.state.failures.deserted.get()) {
             engine.give_up(request, fault);
         }
         Ok(request)
@@ -249,7 +249,7 @@ impl Comm {
         let loss = match peer {
             _ if found.is_some() => None,
             Some(peer) => engine.loss(peer),
-            None => self.state.damage.deserted.get().cloned(),
+            None => self.state.failures.deserted.get().cloned(),
         };
         loss.map_or(Ok(found), |fault| Err(fault.into()))
     }

@@ -9,10 +9,10 @@ use bytemuck::Zeroable;
 use tramline_datatype::Buf;
 
 use crate::{
-    ANY_SOURCE, ANY_TAG, Class, Comm, Context, Error, Lane, Mode, PROC_NULL, Request, Result, Status,
+    ANY_SOURCE, ANY_TAG, Channel, Class, Comm, Context, Error, Mode, PROC_NULL, Request, Result, Status,
 };
 
-/// Keeps the pairing apart from other tagged lanes.
+/// Keeps the pairing apart from other tagged channels.
 const PAIRING: u32 = 1 << 31;
 
 /// One end of a partitioned message, which can be sent many times.
@@ -57,11 +57,13 @@ impl Partitioned {
         let channel = Comm::new(runtime, context, comm.group().clone(), comm.remote_group().cloned());
         let (parent, child) = (comm.clone(), channel.clone());
         let pair = async move {
-            let lane = Lane::tagged(&parent, PAIRING | tag as u32).remote();
+            let channel = Channel::tagged(&parent, PAIRING | tag as u32).remote();
             let word = Buf::bytes(bytemuck::bytes_of_mut(&mut context).as_mut_ptr(), size_of::<Context>());
             // SAFETY: `context` outlives the transfer.
-            unsafe { if sending { lane.send(word, peer as usize) } else { lane.recv(word, peer as usize) } }
-                .await?;
+            unsafe {
+                if sending { channel.send(word, peer as usize) } else { channel.recv(word, peer as usize) }
+            }
+            .await?;
             child.set_context(context);
             Ok(Status::EMPTY)
         };

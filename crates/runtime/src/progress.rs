@@ -5,10 +5,10 @@ use std::sync::PoisonError;
 use std::task::{Context, Poll, Waker};
 use std::time::{Duration, Instant};
 
-use tramline_engine::{Alarm, Engine, Guard};
+use tramline_engine::{Engine, Guard, Wakeup};
 
-use crate::inquiry::About;
-use crate::patience::{Patience, Waiting};
+use crate::backoff::{Backoff, Waiting};
+use crate::diagnosis::About;
 use crate::{Request, Result, Runtime, Status};
 
 /// How often a wait polls before it starts to count time.
@@ -19,7 +19,7 @@ impl Runtime {
     pub fn progress(&self) -> bool {
         let moved = self.advance();
         if !moved && self.0.waiting != Waiting::Spin {
-            self.0.competition.tested_in_vain();
+            self.0.contention.tested_in_vain();
         }
         moved
     }
@@ -64,7 +64,7 @@ impl Runtime {
     pub(crate) fn spin_for(&self, request: Request) {
         if self.0.waiting == Waiting::Spin
             && !self.0.tasks.is_ready(true)
-            && let Some(mut engine) = self.0.engine.enter_at_home()
+            && let Some(mut engine) = self.0.engine.lock_if_owner()
             && engine.is_active(request)
         {
             self.0.helper.note_activity();
@@ -80,7 +80,7 @@ impl Runtime {
     /// Makes progress until `done` returns true, and does not call it after that.
     ///
     /// The thread may fall asleep, so `done` must depend only on requests, on arrivals, and on shared
-    /// memory whose writer nudges this rank. After changing anything else, call [`Runtime::wake_waiters`].
+    /// memory whose writer notifies this rank. After changing anything else, call [`Runtime::wake_waiters`].
     #[inline]
     pub fn wait_until(&self, done: impl FnMut() -> bool) {
         self.wait_about(&String::new, done);
@@ -109,15 +109,15 @@ impl Runtime {
 
     /// No sleep lasts beyond `deadline`, but only `done` ends the wait.
     fn keep_waiting(&self, about: About<'_>, done: &mut dyn FnMut() -> bool, deadline: Option<Instant>) {
-        let mut patience = Patience::default();
+        let mut backoff = Backoff::default();
         loop {
             if self.advance() {
-                patience = Patience::default();
+                backoff = Backoff::default();
                 // Those that share this processor can do their part of a long copy only if this rank lets them.
                 if self.0.waiting != Waiting::Spin && self.engine().has_helpers() {
                     std::thread::yield_now();
                 }
-            } else if patience.is_over(self.0.waiting, &self.0.competition)
+            } else if backoff.is_over(self.0.waiting, &self.0.contention)
                 && self.sleep_unless(about, done, deadline)
             {
                 return;
@@ -136,32 +136,32 @@ impl Runtime {
         done: &mut dyn FnMut() -> bool,
         deadline: Option<Instant>,
     ) -> bool {
-        let alarms = || self.0.alarms.lock().unwrap_or_else(PoisonError::into_inner);
-        let spare = alarms().pop();
-        let Some(alarm) = spare.or_else(|| Alarm::new().ok()) else {
+        let wakeups = || self.0.wakeups.lock().unwrap_or_else(PoisonError::into_inner);
+        let spare = wakeups().pop();
+        let Some(wakeup) = spare.or_else(|| Wakeup::new().ok()) else {
             // No descriptor is left, so nothing could end a long sleep.
             std::thread::sleep(Duration::from_micros(200));
             return false;
         };
-        let bed = {
+        let sleep = {
             let mut engine = self.engine();
-            if engine.note_waiting(true) { None } else { engine.lie_down(&alarm) }
+            if engine.note_waiting(true) { None } else { engine.prepare_sleep(&wakeup) }
         };
-        self.0.inquiry.answer(about);
-        let finished = bed.is_some() && done();
-        if let Some(bed) = bed.filter(|_| !finished && !self.0.tasks.is_ready(true)) {
+        self.0.diagnosis.answer(about);
+        let finished = sleep.is_some() && done();
+        if let Some(sleep) = sleep.filter(|_| !finished && !self.0.tasks.is_ready(true)) {
             let _resting = self.0.helper.rest();
             // SAFETY: only `finalize` closes the providers, and no thread may be waiting then.
-            unsafe { bed.until(deadline).sleep() };
+            unsafe { sleep.until(deadline).wait() };
         }
-        self.engine().rise(&alarm);
-        alarms().push(alarm);
+        self.engine().finish_sleep(&wakeup);
+        wakeups().push(wakeup);
         finished
     }
 
     /// Makes every thread in [`Runtime::wait_until`] look at its condition again.
     pub fn wake_waiters(&self) {
-        self.engine().stir();
+        self.engine().wake_sleepers();
     }
 
     /// Makes progress until the future, which waits only for this runtime, is ready.

@@ -42,7 +42,7 @@ impl Runtime {
         if request == Request::SENT {
             return Poll::Ready(Some(Status::EMPTY));
         }
-        let Some(mut engine) = self.0.engine.enter_at_home() else { return Poll::Ready(None) };
+        let Some(mut engine) = self.0.engine.lock_if_owner() else { return Poll::Ready(None) };
         engine.take_if_sound(request)
     }
 
@@ -136,7 +136,7 @@ impl Runtime {
     }
 
     /// As [`Runtime::take`], or else has `waker` called once progress has finished the request. On an
-    /// executor other than this runtime's, hold an [`Attendance`](crate::Attendance) meanwhile.
+    /// executor other than this runtime's, hold an [`AsyncProgress`](crate::AsyncProgress) meanwhile.
     #[inline]
     pub fn poll_request(&self, request: Request, waker: &Waker) -> Poll<Result<Status>> {
         if waker.will_wake(Waker::noop()) {
@@ -157,7 +157,7 @@ impl Runtime {
     }
 }
 
-enum Stage {
+enum PendingState {
     Open(Request),
     Ready(Result<Status>),
     Over,
@@ -168,18 +168,21 @@ enum Stage {
 #[must_use]
 pub struct Pending<'r> {
     runtime: &'r Runtime,
-    stage: Stage,
+    state: PendingState,
 }
 
 impl<'r> Pending<'r> {
     #[inline(always)]
     pub(crate) fn new(runtime: &'r Runtime, request: Result<Request>) -> Self {
-        Pending { runtime, stage: request.map_or_else(|error| Stage::Ready(Err(error)), Stage::Open) }
+        Pending {
+            runtime,
+            state: request.map_or_else(|error| PendingState::Ready(Err(error)), PendingState::Open),
+        }
     }
 
     #[inline(always)]
     pub(crate) fn ready(runtime: &'r Runtime, status: Status) -> Self {
-        Pending { runtime, stage: Stage::Ready(Ok(status)) }
+        Pending { runtime, state: PendingState::Ready(Ok(status)) }
     }
 }
 
@@ -187,16 +190,16 @@ impl Future for Pending<'_> {
     type Output = Result<Status>;
 
     fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Result<Status>> {
-        match std::mem::replace(&mut self.stage, Stage::Over) {
-            Stage::Open(request) => {
+        match std::mem::replace(&mut self.state, PendingState::Over) {
+            PendingState::Open(request) => {
                 let polled = self.runtime.poll_request(request, context.waker());
                 if polled.is_pending() {
-                    self.stage = Stage::Open(request);
+                    self.state = PendingState::Open(request);
                 }
                 polled
             }
-            Stage::Ready(result) => Poll::Ready(result),
-            Stage::Over => panic!("a finished operation was polled again"),
+            PendingState::Ready(result) => Poll::Ready(result),
+            PendingState::Over => panic!("a finished operation was polled again"),
         }
     }
 }
@@ -204,7 +207,7 @@ impl Future for Pending<'_> {
 impl Drop for Pending<'_> {
     #[inline]
     fn drop(&mut self) {
-        if let Stage::Open(request) = self.stage {
+        if let PendingState::Open(request) = self.state {
             self.runtime.cancel(request);
             let _ = self.runtime.wait_slowly(request);
         }

@@ -5,14 +5,14 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, Once};
 
 use tramline_datatype::Buf;
-use tramline_engine::{Alarm, Config, Counter, Engine, Fabric, Guard, Lock};
+use tramline_engine::{Config, Counter, Engine, Fabric, Guard, Lock, Wakeup};
 use tramline_shm::Node;
 
+use crate::backoff::Contention;
 use crate::comm::State;
+use crate::diagnosis::Diagnosis;
 use crate::helper::Helper;
-use crate::inquiry::Inquiry;
-use crate::loss::Register;
-use crate::patience::Competition;
+use crate::loss::Registry;
 use crate::task::Tasks;
 use crate::{Comm, Context, Group, Result, Waiting};
 
@@ -51,14 +51,14 @@ pub struct Setup {
 pub(crate) struct Shared {
     pub engine: Lock<Engine>,
     pub waiting: Waiting,
-    pub competition: Competition,
+    pub contention: Contention,
     pub tasks: Tasks,
     pub helper: Helper,
-    /// Alarms that no sleeping thread is using. The first is made at the start, while descriptors are free.
-    pub alarms: Mutex<Vec<Alarm>>,
+    /// Wakeups that no sleeping thread is using. The first is made at the start, while descriptors are free.
+    pub wakeups: Mutex<Vec<Wakeup>>,
     pub node: Option<Arc<Node>>,
-    pub register: Register,
-    pub inquiry: Inquiry,
+    pub registry: Registry,
+    pub diagnosis: Diagnosis,
     /// Given when a collective first gets a block that is shorter than its buffer.
     pub short_block_warning: Once,
     rank: u32,
@@ -83,12 +83,12 @@ impl Runtime {
             node: fabric.shm.as_ref().map(|shm| shm.node().clone()),
             engine: Lock::new(Engine::new(rank, fabric, config)),
             waiting,
-            competition: Competition::default(),
+            contention: Contention::default(),
             tasks: Tasks::default(),
             helper: Helper::default(),
-            alarms: Mutex::new(Alarm::new().into_iter().collect()),
-            register: Register::default(),
-            inquiry: Inquiry::default(),
+            wakeups: Mutex::new(Wakeup::new().into_iter().collect()),
+            registry: Registry::default(),
+            diagnosis: Diagnosis::default(),
             short_block_warning: Once::new(),
             rank,
             nodes,
@@ -99,7 +99,7 @@ impl Runtime {
         }));
         for (comm, name) in [(runtime.world(), "MPI_COMM_WORLD"), (runtime.own(), "MPI_COMM_SELF")] {
             comm.set_name(name);
-            runtime.0.register.add(&comm);
+            runtime.0.registry.add(&comm);
         }
         runtime.watch_losses();
         runtime.0.helper.urgency.store(networks, Relaxed);
@@ -179,10 +179,10 @@ impl Runtime {
         let counters = self.counters();
         let ended = self.0.launcher.as_ref().map_or(Ok(()), |launcher| {
             // Slower peers may still need acknowledgements, or the bytes of a detached send.
-            let attendance = (self.size() > 1).then(|| self.attend()).transpose()?;
-            self.0.inquiry.is_leaving.store(true, Relaxed);
+            let async_progress = (self.size() > 1).then(|| self.progress_in_background()).transpose()?;
+            self.0.diagnosis.is_leaving.store(true, Relaxed);
             launcher.barrier()?;
-            drop(attendance);
+            drop(async_progress);
             launcher.finalize(&counters)
         });
         self.stop_helper();
@@ -191,7 +191,7 @@ impl Runtime {
 
     /// Lets a suspended rank communicate again, with any others that resume. [`Runtime::settle`] ends that.
     pub fn resume(&self) -> Result<()> {
-        self.0.inquiry.is_leaving.store(false, Relaxed);
+        self.0.diagnosis.is_leaving.store(false, Relaxed);
         self.0.launcher.iter().for_each(|launcher| launcher.set_needed(true));
         if self.size() > 1 { self.restart_helper() } else { Ok(()) }
     }

@@ -8,7 +8,7 @@ use std::{env, fmt};
 use crate::Profile;
 use crate::values::{parse_switch, unless_auto};
 
-const MOST_BYTES: u64 = 64 << 10;
+const MAX_BYTES: u64 = 64 << 10;
 
 /// Which profile a rank reads.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -72,7 +72,7 @@ impl Source {
             Err(error) => Err(unreadable(error)),
             // A pipe or a device might never end.
             Ok(file) if !file.is_file() => Err("is not a regular file".into()),
-            Ok(file) if file.len() > MOST_BYTES => Err("is damaged: it is longer than 64 KiB".into()),
+            Ok(file) if file.len() > MAX_BYTES => Err("is damaged: it is longer than 64 KiB".into()),
             Ok(_) => fs::read(&path)
                 .map_err(unreadable)
                 .and_then(|bytes| Profile::parse(&String::from_utf8_lossy(&bytes), &machine())),

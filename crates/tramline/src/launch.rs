@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use tramline_bootstrap::Job;
-use tramline_launcher::{Cause, Failure, MOST_RANKS, Program, Spec, Stream};
+use tramline_launcher::{Cause, Failure, MAX_RANKS, Program, Spec, Stream};
 use tramline_settings::Settings;
 
 use crate::endpoint::Endpoint;
@@ -73,8 +73,8 @@ pub(crate) fn run(
     }
     // This fails in a rank, and under a launcher that cannot be joined: each process would start a job.
     Job::join().map_err(other)?;
-    if !(1..=MOST_RANKS as usize).contains(&ranks) {
-        return Err(Error::invalid(format!("a job has from 1 to {MOST_RANKS} ranks, not {ranks}")));
+    if !(1..=MAX_RANKS as usize).contains(&ranks) {
+        return Err(Error::invalid(format!("a job has from 1 to {MAX_RANKS} ranks, not {ranks}")));
     }
     let peer_timeout = settings.peer_timeout;
     let settings = settings.variables().into_iter().map(|(name, value)| (name.into(), value.into()));

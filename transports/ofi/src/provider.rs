@@ -27,7 +27,7 @@ const ACK_DELAY: Duration = Duration::from_millis(2);
 /// Sleeps that no descriptor would end grow from the first of these to the second.
 const NAPS: (Duration, Duration) = (Duration::from_micros(30), Duration::from_millis(1));
 /// Software providers run their timers, such as for retransmission, only when they are polled.
-const LONGEST_SLEEP: Duration = Duration::from_millis(100);
+const MAX_SLEEP: Duration = Duration::from_millis(100);
 const POLLS_PER_CLOCK: u64 = 32;
 
 #[derive(Default)]
@@ -353,7 +353,7 @@ impl Provider for Ofi {
                 self.nap = (self.nap * 5 / 4).min(NAPS.1);
                 self.nap
             } else if self.is_settled() {
-                LONGEST_SLEEP
+                MAX_SLEEP
             } else {
                 NAPS.1
             };

@@ -16,18 +16,18 @@ use bytemuck::{Pod, Zeroable};
 use crate::{Block, Mapping, Node};
 
 /// Each block is a mapping, and a process has a limited number of those.
-const MOST_BLOCKS: usize = 4096;
+const MAX_BLOCKS: usize = 4096;
 /// A small block takes a page and helps only a window, so it is lent only while there are few.
 const SMALL: usize = 32 << 10;
 const FEW_BLOCKS: usize = 64;
 /// Blocks that were given back are kept up to these bounds, since a new one costs a fault for each page.
-const MOST_SPARE: usize = 8;
-const MOST_SPARE_BYTES: usize = 32 << 20;
+const MAX_SPARE: usize = 8;
+const MAX_SPARE_BYTES: usize = 32 << 20;
 
 /// A block as peers know it. All zeroes is none.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Pod, Zeroable)]
 #[repr(C)]
-pub struct Share {
+pub struct BlockRef {
     /// For [`Node::map`].
     pub offset: u64,
     /// Its bytes.
@@ -36,7 +36,7 @@ pub struct Share {
     pub start: u64,
 }
 
-impl Share {
+impl BlockRef {
     /// How far into the block the owner's `len` bytes at `address` start, if they lie in it.
     pub fn locate(&self, address: u64, len: usize) -> Option<usize> {
         let at = address.checked_sub(self.start).filter(|&at| at < self.len)?;
@@ -44,43 +44,44 @@ impl Share {
     }
 }
 
-struct Loans {
+struct UserBlocks {
     /// By address.
     blocks: BTreeMap<usize, Block>,
     spare: VecDeque<Block>,
 }
 
-static LOANS: Mutex<Loans> = Mutex::new(Loans { blocks: BTreeMap::new(), spare: VecDeque::new() });
+static USER_BLOCKS: Mutex<UserBlocks> =
+    Mutex::new(UserBlocks { blocks: BTreeMap::new(), spare: VecDeque::new() });
 /// Whether there ever was one.
 static ANY: AtomicBool = AtomicBool::new(false);
 
-fn loans() -> MutexGuard<'static, Loans> {
-    LOANS.lock().unwrap_or_else(PoisonError::into_inner)
+fn user_blocks() -> MutexGuard<'static, UserBlocks> {
+    USER_BLOCKS.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Node {
-    /// At least `len` bytes that start on a page, and last until [`take_back`].
-    pub fn lend(self: &Arc<Self>, len: usize) -> io::Result<*mut u8> {
-        let (mut loans, most) = (loans(), if len < SMALL { FEW_BLOCKS } else { MOST_BLOCKS });
+    /// At least `len` bytes that start on a page, and last until [`free_for_user`].
+    pub fn allocate_for_user(self: &Arc<Self>, len: usize) -> io::Result<*mut u8> {
+        let (mut user_blocks, most) = (user_blocks(), if len < SMALL { FEW_BLOCKS } else { MAX_BLOCKS });
         let len = len.next_multiple_of(rustix::param::page_size());
         // SAFETY: the handlers live as long as the process.
         let register = || unsafe { libc::pthread_atfork(Some(before_fork), Some(in_parent), Some(in_child)) };
-        if loans.blocks.len() >= most || !ANY.load(Relaxed) && register() != 0 {
+        if user_blocks.blocks.len() >= most || !ANY.load(Relaxed) && register() != 0 {
             return Err(io::ErrorKind::OutOfMemory.into());
         }
         ANY.store(true, Relaxed);
         let fits = |block: &Block| (len..=2 * len).contains(&block.len) && Arc::ptr_eq(&block.node, self);
-        let spare = loans.spare.iter().position(fits).and_then(|index| loans.spare.remove(index));
+        let spare = user_blocks.spare.iter().position(fits).and_then(|index| user_blocks.spare.remove(index));
         let block = spare.map_or_else(|| self.allocate(len), Ok)?;
-        Ok(loans.blocks.entry(block.start().addr()).or_insert(block).start())
+        Ok(user_blocks.blocks.entry(block.start().addr()).or_insert(block).start())
     }
 
     /// The lent block that holds `len` bytes at `start`, or else none.
-    pub fn share_of(&self, start: *const u8, len: usize) -> Share {
+    pub fn block_of(&self, start: *const u8, len: usize) -> BlockRef {
         let find = || {
-            let loans = loans();
-            let (&start, block) = loans.blocks.range(..=start.addr()).next_back()?;
-            let share = Share { offset: block.offset(), len: block.len as u64, start: start as u64 };
+            let user_blocks = user_blocks();
+            let (&start, block) = user_blocks.blocks.range(..=start.addr()).next_back()?;
+            let share = BlockRef { offset: block.offset(), len: block.len as u64, start: start as u64 };
             std::ptr::eq(&*block.node, self).then_some(share)
         };
         let found = ANY.load(Relaxed).then(find).flatten();
@@ -88,28 +89,28 @@ impl Node {
     }
 }
 
-/// Ends what [`Node::lend`] began. Returns false if `start` is not from there.
-pub fn take_back(start: *mut u8) -> bool {
-    let mut loans = loans();
-    let Some(block) = loans.blocks.remove(&start.addr()) else { return false };
-    loans.spare.push_back(block);
-    while loans.spare.len() > MOST_SPARE
-        || loans.spare.iter().map(|block| block.len).sum::<usize>() > MOST_SPARE_BYTES
+/// Ends what [`Node::allocate_for_user`] began. Returns false if `start` is not from there.
+pub fn free_for_user(start: *mut u8) -> bool {
+    let mut user_blocks = user_blocks();
+    let Some(block) = user_blocks.blocks.remove(&start.addr()) else { return false };
+    user_blocks.spare.push_back(block);
+    while user_blocks.spare.len() > MAX_SPARE
+        || user_blocks.spare.iter().map(|block| block.len).sum::<usize>() > MAX_SPARE_BYTES
     {
-        loans.spare.pop_front();
+        user_blocks.spare.pop_front();
     }
     true
 }
 
 /// The loans, locked, and a copy of each block.
-type Snapshot = (MutexGuard<'static, Loans>, Vec<io::Result<Mapping>>);
+type Snapshot = (MutexGuard<'static, UserBlocks>, Vec<io::Result<Mapping>>);
 
 thread_local! {
     static FORKING: Cell<Option<Snapshot>> = const { Cell::new(None) };
 }
 
 extern "C" fn before_fork() {
-    let loans = loans();
+    let user_blocks = user_blocks();
     let copy = |block: &Block| {
         Mapping::private(block.len).inspect(|copy| {
             for part in block.node.segment.touched(block.offset(), block.len) {
@@ -118,8 +119,8 @@ extern "C" fn before_fork() {
             }
         })
     };
-    let copies = loans.blocks.values().map(copy).collect();
-    let _ = FORKING.try_with(|forking| forking.set(Some((loans, copies))));
+    let copies = user_blocks.blocks.values().map(copy).collect();
+    let _ = FORKING.try_with(|forking| forking.set(Some((user_blocks, copies))));
 }
 
 extern "C" fn in_parent() {
@@ -127,8 +128,8 @@ extern "C" fn in_parent() {
 }
 
 extern "C" fn in_child() {
-    let Ok(Some((mut loans, copies))) = FORKING.try_with(Cell::take) else { return };
-    for (block, copy) in std::mem::take(&mut loans.blocks).into_values().zip(copies) {
+    let Ok(Some((mut user_blocks, copies))) = FORKING.try_with(Cell::take) else { return };
+    for (block, copy) in std::mem::take(&mut user_blocks.blocks).into_values().zip(copies) {
         // SAFETY: the copy has the block's length and contents. Without one, the child loses the memory, and so
         // cannot write to its parent's.
         if copy.and_then(|copy| unsafe { copy.replace(block.start()) }).is_err() {
@@ -138,5 +139,5 @@ extern "C" fn in_child() {
         // Dropping a block would free the parent's memory.
         std::mem::forget(block);
     }
-    std::mem::forget(std::mem::take(&mut loans.spare));
+    std::mem::forget(std::mem::take(&mut user_blocks.spare));
 }

@@ -4,26 +4,26 @@
 //! The engine knows [`Shm`] by type and calls its inherent methods, so the small-message path has no
 //! dynamic dispatch.
 
+mod copies;
 mod copy;
-mod door;
-mod joint;
+mod doorbell;
 mod lent;
 mod mapping;
 mod meet;
 mod node;
 mod pages;
+mod prefetcher;
 mod provider;
 mod reuse;
 mod ring;
 mod segment;
-mod streak;
 mod sync;
 mod views;
 
 pub use copy::{copy, stream};
-pub use lent::{Share, take_back};
+pub use lent::{BlockRef, free_for_user};
 pub use mapping::Mapping;
-pub use meet::{Host, Lobby, admit_job};
+pub use meet::{Host, SegmentExchange, admit_job};
 pub use node::{Block, Node, check_fits_in_memory};
 pub use pages::prepare_to_fill;
 pub use provider::Shm;

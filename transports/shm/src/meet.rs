@@ -86,27 +86,27 @@ fn explain(error: io::Error) -> Error {
 }
 
 /// A rank that is ready to meet the others.
-pub struct Lobby {
+pub struct SegmentExchange {
     card: Card,
     name: Box<u64>,
-    alarm: UnixDatagram,
+    wakeup: UnixDatagram,
     listener: UnixListener,
 }
 
-impl Lobby {
+impl SegmentExchange {
     /// `single_copy` allows cross-process copies into and out of this rank.
-    pub fn open(single_copy: bool) -> Result<Lobby, Error> {
+    pub fn open(single_copy: bool) -> Result<SegmentExchange, Error> {
         Self::try_open(single_copy).map_err(explain)
     }
 
-    fn try_open(single_copy: bool) -> io::Result<Lobby> {
+    fn try_open(single_copy: bool) -> io::Result<SegmentExchange> {
         let mut name = Box::new(0u64);
         rustix::rand::getrandom(bytemuck::bytes_of_mut(&mut *name), rustix::rand::GetRandomFlags::empty())?;
         let mut boot = [0; 36];
         io::Read::read_exact(&mut tramline_transport::boot_id()?.as_bytes(), &mut boot)?;
         let network = std::fs::metadata("/proc/thread-self/ns/net")?.ino();
-        let alarm = UnixDatagram::bind_addr(&address(*name, "alarm")?)?;
-        alarm.set_nonblocking(true)?;
+        let wakeup = UnixDatagram::bind_addr(&address(*name, "alarm")?)?;
+        wakeup.set_nonblocking(true)?;
         let card = Card {
             host: Host { boot, user: geteuid().as_raw(), network },
             name: *name,
@@ -114,7 +114,12 @@ impl Lobby {
             pid: getpid().as_raw_nonzero().get(),
             asymmetric: Fences::offer_asymmetric().into(),
         };
-        Ok(Lobby { card, listener: UnixListener::bind_addr(&address(*name, "segment")?)?, name, alarm })
+        Ok(SegmentExchange {
+            card,
+            listener: UnixListener::bind_addr(&address(*name, "segment")?)?,
+            name,
+            wakeup,
+        })
     }
 
     /// What the other ranks need.
@@ -140,8 +145,8 @@ impl Lobby {
             segment: Segment::map(file, cards.len(), fences)?,
             me,
             members: members.iter().map(|&(member, _)| member).collect(),
-            alarms: cards.iter().map(|card| address(card.name, "alarm")).collect::<io::Result<_>>()?,
-            alarm: self.alarm,
+            wakeups: cards.iter().map(|card| address(card.name, "alarm")).collect::<io::Result<_>>()?,
+            wakeup: self.wakeup,
             single_copy: self.card.name_at != 0,
         };
         Ok(Shm::new(Arc::new(node), cards, self.name))

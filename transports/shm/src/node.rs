@@ -19,9 +19,9 @@ pub struct Node {
     pub(crate) me: usize,
     /// The members' ranks, ascending.
     pub(crate) members: Vec<Rank>,
-    pub(crate) alarms: Vec<SocketAddr>,
+    pub(crate) wakeups: Vec<SocketAddr>,
     /// Readable when a peer has woken this rank.
-    pub(crate) alarm: UnixDatagram,
+    pub(crate) wakeup: UnixDatagram,
     pub(crate) single_copy: bool,
 }
 
@@ -42,34 +42,34 @@ impl Node {
     }
 
     #[inline]
-    pub(crate) fn nudge(&self, place: usize) {
-        self.nudge_each([place]);
+    pub(crate) fn notify(&self, place: usize) {
+        self.notify_each([place]);
     }
 
     /// Call after storing, in shared memory, something that the members at `places` may wait for.
     #[inline]
-    pub fn nudge_each(&self, places: impl IntoIterator<Item = usize>) {
+    pub fn notify_each(&self, places: impl IntoIterator<Item = usize>) {
         self.segment.fences.light();
         places
             .into_iter()
-            .filter(|&place| self.segment.door(place).claim_wake())
+            .filter(|&place| self.segment.doorbell(place).claim_wake())
             .for_each(|place| self.wake(place));
     }
 
-    /// Nudges every member.
-    pub fn nudge_all(&self) {
-        self.nudge_each(0..self.members.len());
+    /// Notifies every member.
+    pub fn notify_all(&self) {
+        self.notify_each(0..self.members.len());
     }
 
     #[cold]
     pub(crate) fn wake(&self, place: usize) {
         // Unread datagrams count against the sender's buffer, so a rank that wakes hundreds of peers can
         // run out. A fresh socket has room, unless the peer's queue is full: then it wakes anyway.
-        if self.alarm.send_to_addr(&[0], &self.alarms[place]).is_err()
+        if self.wakeup.send_to_addr(&[0], &self.wakeups[place]).is_err()
             && let Ok(spare) = UnixDatagram::unbound()
             && spare.set_nonblocking(true).is_ok()
         {
-            let _ = spare.send_to_addr(&[0], &self.alarms[place]);
+            let _ = spare.send_to_addr(&[0], &self.wakeups[place]);
         }
     }
 

@@ -1,6 +1,6 @@
 //! The layout of the one `memfd` that the ranks of a node share.
 //!
-//! In order: the heap's cursor, a door for each rank, a channel for each ordered pair of ranks, and the
+//! In order: the heap's cursor, a doorbell for each rank, a channel for each ordered pair of ranks, and the
 //! heap. The file is sparse, so a channel costs memory only once it is used.
 
 use std::io;
@@ -12,7 +12,7 @@ use rustix::fs::{FallocateFlags, MemfdFlags, SeekFrom, fallocate, memfd_create, 
 use rustix::io::Errno;
 use rustix::process::{Resource, getrlimit};
 
-use crate::door::Door;
+use crate::doorbell::Doorbell;
 use crate::mapping::Mapping;
 use crate::ring::{LINE, Lines, MARK};
 use crate::sync::{AtomicU8, AtomicU64, Fences};
@@ -21,7 +21,7 @@ use crate::sync::{AtomicU8, AtomicU64, Fences};
 pub const MAX_FRAME: usize = 16 * 1024 + LINE - MARK;
 /// Processors fetch lines in pairs, so words that different ranks write stand this far apart.
 const APART: usize = 2 * LINE;
-/// Before a channel's ring: the reader's cursor, and the words of a joint copy.
+/// Before a channel's ring: the reader's cursor, and the words of a cooperative copy.
 const CONTROL: usize = 2 * APART;
 
 static OVERCOMMITS: LazyLock<bool> = LazyLock::new(|| {
@@ -33,9 +33,9 @@ pub struct Segment {
     map: Mapping,
     pub fences: Fences,
     ranks: usize,
-    door_bytes: usize,
-    channels_at: usize,
-    channel_bytes: usize,
+    doorbell_bytes: usize,
+    pairs_at: usize,
+    pair_bytes: usize,
     ring_lines: usize,
     /// Where the heap starts in the file.
     pub heap_at: u64,
@@ -63,16 +63,16 @@ impl Segment {
             17..=64 => 128 << 10,
             _ => 64 << 10,
         };
-        let door_bytes = (2 + ranks).next_multiple_of(APART);
-        let channels_at = (APART + ranks * door_bytes).next_multiple_of(page);
-        let channel_bytes = (CONTROL + ring_bytes + MARK + MAX_FRAME).next_multiple_of(page);
-        let total = channels_at + ranks * ranks * channel_bytes;
+        let doorbell_bytes = (2 + ranks).next_multiple_of(APART);
+        let pairs_at = (APART + ranks * doorbell_bytes).next_multiple_of(page);
+        let pair_bytes = (CONTROL + ring_bytes + MARK + MAX_FRAME).next_multiple_of(page);
+        let total = pairs_at + ranks * ranks * pair_bytes;
         check_length(total as u64)?;
         let map = Mapping::shared(file.as_fd(), 0, total)?;
         let (ring_lines, heap_at) = (ring_bytes / LINE, total as u64);
         let segment =
-            Segment { file, map, fences, ranks, door_bytes, channels_at, channel_bytes, ring_lines, heap_at };
-        segment.back(0, channels_at)?;
+            Segment { file, map, fences, ranks, doorbell_bytes, pairs_at, pair_bytes, ring_lines, heap_at };
+        segment.back(0, pairs_at)?;
         Ok(segment)
     }
 
@@ -119,62 +119,66 @@ impl Segment {
     }
 
     #[inline(always)]
-    fn door_byte(&self, rank: usize, index: usize) -> &AtomicU8 {
-        assert!(rank < self.ranks && index < self.door_bytes);
-        // SAFETY: the byte lies in the doors, which are backed and only used atomically.
-        unsafe { AtomicU8::from_ptr(self.map.start().add(APART + rank * self.door_bytes + index)) }
+    fn doorbell_byte(&self, rank: usize, index: usize) -> &AtomicU8 {
+        assert!(rank < self.ranks && index < self.doorbell_bytes);
+        // SAFETY: the byte lies in the doorbells, which are backed and only used atomically.
+        unsafe { AtomicU8::from_ptr(self.map.start().add(APART + rank * self.doorbell_bytes + index)) }
     }
 
     #[inline(always)]
-    pub fn door(&self, rank: usize) -> Door<'_> {
-        Door { asleep: self.door_byte(rank, 0), rung: self.door_byte(rank, 1), fences: self.fences }
+    pub fn doorbell(&self, rank: usize) -> Doorbell<'_> {
+        Doorbell {
+            asleep: self.doorbell_byte(rank, 0),
+            rung: self.doorbell_byte(rank, 1),
+            fences: self.fences,
+        }
     }
 
-    /// The flag of rank `from` at the door of rank `to`.
+    /// The flag of rank `from` at the doorbell of rank `to`.
     #[inline(always)]
     pub fn flag(&self, from: usize, to: usize) -> &AtomicU8 {
-        self.door_byte(to, 2 + from)
+        self.doorbell_byte(to, 2 + from)
     }
 
-    /// The door of rank `to`, and the flag of rank `from` at it.
+    /// The doorbell of rank `to`, and the flag of rank `from` at it.
     ///
     /// # Safety
     /// Neither may outlive the segment.
-    pub unsafe fn entrance(&self, from: usize, to: usize) -> (Door<'static>, &'static AtomicU8) {
+    pub unsafe fn doorbell_and_flag(&self, from: usize, to: usize) -> (Doorbell<'static>, &'static AtomicU8) {
         // SAFETY: the caller's promise; they point into the mapping, which does not move.
         let segment = unsafe { &*std::ptr::from_ref(self) };
-        (segment.door(to), segment.flag(from, to))
+        (segment.doorbell(to), segment.flag(from, to))
     }
 
-    fn channel_at(&self, from: usize, to: usize) -> usize {
+    fn pair_at(&self, from: usize, to: usize) -> usize {
         assert!(from < self.ranks && to < self.ranks);
-        self.channels_at + (to * self.ranks + from) * self.channel_bytes
+        self.pairs_at + (to * self.ranks + from) * self.pair_bytes
     }
 
     /// The writer calls this before it first touches the channel.
-    pub fn back_channel(&self, from: usize, to: usize) -> io::Result<()> {
-        self.back(self.channel_at(from, to) as u64, self.channel_bytes)
+    pub fn back_pair(&self, from: usize, to: usize) -> io::Result<()> {
+        self.back(self.pair_at(from, to) as u64, self.pair_bytes)
     }
 
     /// # Safety
     /// The channel must be backed, and must not outlive the segment.
-    pub unsafe fn channel(&self, from: usize, to: usize) -> Channel {
-        let ring = self.map.start().wrapping_add(self.channel_at(from, to) + CONTROL);
-        Channel { ring, lines: self.ring_lines }
+    pub unsafe fn pair(&self, from: usize, to: usize) -> PairMemory {
+        let ring = self.map.start().wrapping_add(self.pair_at(from, to) + CONTROL);
+        PairMemory { ring, lines: self.ring_lines }
     }
 }
 
 /// The memory of one ordered pair of ranks.
 #[derive(Clone, Copy)]
-pub struct Channel {
+pub struct PairMemory {
     ring: *mut u8,
     lines: usize,
 }
 
 // SAFETY: the memory is shared between processes already; the ring's protocol orders all access.
-unsafe impl Send for Channel {}
+unsafe impl Send for PairMemory {}
 
-impl Channel {
+impl PairMemory {
     /// The first byte of the frame at `line`. [`MAX_FRAME`] bytes follow it.
     #[inline(always)]
     pub fn payload(&self, line: usize) -> *mut u8 {
@@ -187,7 +191,7 @@ impl Channel {
         unsafe { AtomicU64::from_ptr(self.ring.sub(CONTROL).add(offset).cast()) }
     }
 
-    /// The pieces of the writer's joint copy that nobody has taken.
+    /// The pieces of the writer's cooperative copy that nobody has taken.
     pub fn untaken(&self) -> &AtomicU64 {
         self.control(APART)
     }
@@ -198,7 +202,7 @@ impl Channel {
     }
 }
 
-impl Lines for Channel {
+impl Lines for PairMemory {
     #[inline(always)]
     fn count(&self) -> usize {
         self.lines

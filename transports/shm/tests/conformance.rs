@@ -1,17 +1,19 @@
 //! The provider conformance suite, with each rank of a node on a thread of its own during start-up.
 
-use tramline_shm::{Lobby, Shm};
+use tramline_shm::{SegmentExchange, Shm};
 use tramline_transport::conformance::Suite;
 use tramline_transport::{Access, Error, Provider, Rank, RemoteMemory, Sink, Transfer};
 
 fn open(size: u32, single_copy: bool, crowded: bool) -> Result<Vec<Shm>, Error> {
-    let lobbies = (0..size).map(|_| Lobby::open(single_copy)).collect::<Result<Vec<_>, _>>()?;
-    let cards: Vec<_> = lobbies.iter().map(Lobby::card).collect();
+    let exchanges = (0..size).map(|_| SegmentExchange::open(single_copy)).collect::<Result<Vec<_>, _>>()?;
+    let cards: Vec<_> = exchanges.iter().map(SegmentExchange::card).collect();
     let members: Vec<_> = (0..).zip(cards.iter().map(Vec::as_slice)).collect();
     std::thread::scope(|scope| {
         let members = &members;
-        let meet = |(rank, lobby): (u32, Lobby)| scope.spawn(move || lobby.meet(rank, members, crowded));
-        let threads: Vec<_> = (0..).zip(lobbies).map(meet).collect();
+        let meet = |(rank, exchange): (u32, SegmentExchange)| {
+            scope.spawn(move || exchange.meet(rank, members, crowded))
+        };
+        let threads: Vec<_> = (0..).zip(exchanges).map(meet).collect();
         threads.into_iter().map(|thread| thread.join().unwrap()).collect()
     })
 }

@@ -2,8 +2,8 @@
 
 #![allow(dead_code)]
 
-#[path = "../src/door.rs"]
-mod door;
+#[path = "../src/doorbell.rs"]
+mod doorbell;
 #[path = "../src/ring.rs"]
 mod ring;
 
@@ -50,8 +50,8 @@ struct Memory {
 }
 
 impl Memory {
-    fn door(&self, fences: Fences) -> door::Door<'_> {
-        door::Door { asleep: &self.asleep, rung: &self.rung, fences }
+    fn doorbell(&self, fences: Fences) -> doorbell::Doorbell<'_> {
+        doorbell::Doorbell { asleep: &self.asleep, rung: &self.rung, fences }
     }
 }
 
@@ -124,7 +124,7 @@ fn race(
     let sender = thread::spawn(move || {
         writer.claim(1).unwrap();
         writer.publish(1, false);
-        writer.lines.door(fences).announce(&writer.lines.raised)
+        writer.lines.doorbell(fences).announce(&writer.lines.raised)
     });
     (receiver(Reader::new(memory.clone())), sender.join().unwrap())
 }
@@ -133,9 +133,9 @@ fn sleeper_is_woken(polled: bool, fences: Fences) {
     model(move || {
         let memory = Rc::new(Memory::default());
         memory.raised.store(polled.into(), Relaxed);
-        let door = memory.door(fences);
+        let doorbell = memory.doorbell(fences);
         let (sleeps, wakes) = race(&memory, fences, |reader| {
-            door.doze() && !door.is_rung() && !(polled && reader.peek().is_some())
+            doorbell.prepare_sleep() && !doorbell.is_rung() && !(polled && reader.peek().is_some())
         });
         assert!(!sleeps || wakes, "a wake-up was lost");
     });
@@ -162,10 +162,10 @@ fn a_ring_that_is_dropped_as_a_frame_arrives_rings_again() {
     model(|| {
         let memory = Rc::new(Memory::default());
         memory.raised.store(1, Relaxed);
-        let door = memory.door(Fences::Full);
+        let doorbell = memory.doorbell(Fences::Full);
         let (dropped, _) = race(&memory, Fences::Full, |reader| {
-            door.lower([&memory.raised].into_iter()) && reader.peek().is_none()
+            doorbell.lower([&memory.raised].into_iter()) && reader.peek().is_none()
         });
-        assert!(!dropped || door.is_rung() && memory.raised.load(Acquire) == 1);
+        assert!(!dropped || doorbell.is_rung() && memory.raised.load(Acquire) == 1);
     });
 }

@@ -15,7 +15,7 @@ use crate::world::{FIRST_PORT, Packet, World};
 /// After this many fruitless polls in a row, a rank is taken to be waiting.
 const IDLE_POLLS: u32 = 4;
 /// In case it is not, it gets a turn again after this long.
-const LONGEST_WAIT: Duration = Duration::from_millis(250);
+const MAX_WAIT: Duration = Duration::from_millis(250);
 
 thread_local! {
     static IDLE: std::cell::Cell<u32> = const { std::cell::Cell::new(0) };
@@ -191,7 +191,7 @@ impl Provider for Sim {
             && let Armed::Sleep(time) = self.0.arm()
         {
             let Wire { world, rank, .. } = self.0.network();
-            world.wait(*rank, time.unwrap_or(LONGEST_WAIT).as_micros() as u64, true);
+            world.wait(*rank, time.unwrap_or(MAX_WAIT).as_micros() as u64, true);
         }
         let happened = self.0.poll(sink);
         IDLE.set(if happened { 0 } else { IDLE.get() + 1 });

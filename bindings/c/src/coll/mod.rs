@@ -9,7 +9,7 @@ pub mod reducing;
 
 use crate::prelude::*;
 use tramline_runtime::coll::{Collective, Role};
-use tramline_runtime::{Comm, Request, Ticket};
+use tramline_runtime::{Comm, Request, Sequence};
 
 #[inline(always)]
 fn submit(handle: CommHandle, comm: &Comm, collective: Collective, form: Form) -> Result<()> {
@@ -24,15 +24,15 @@ fn submit(handle: CommHandle, comm: &Comm, collective: Collective, form: Form) -
 
 /// # Safety
 /// As for [`Comm::start`].
-unsafe fn start(comm: &Comm, mut collective: Collective, ticket: Ticket, cookie: u32) -> Result<Request> {
+unsafe fn start(comm: &Comm, mut collective: Collective, sequence: Sequence, cookie: u32) -> Result<Request> {
     // SAFETY: the caller's promise, and the copies outlive the collective.
     unsafe {
         if !overlap::is_possible(comm, &collective) {
-            return Ok(comm.start(collective, ticket, cookie)?);
+            return Ok(comm.start(collective, sequence, cookie)?);
         }
         // They are leaked if the collective starts and the task that would free them cannot.
         let copies = std::mem::ManuallyDrop::new(overlap::stage(comm, &mut collective)?);
-        let (request, runtime) = (comm.start(collective, ticket, 0)?, comm.runtime().clone());
+        let (request, runtime) = (comm.start(collective, sequence, 0)?, comm.runtime().clone());
         let outlive = async move {
             let result = runtime.pending(request).await;
             drop(std::mem::ManuallyDrop::into_inner(copies));
@@ -53,16 +53,18 @@ fn submit_unusual(handle: CommHandle, comm: &Comm, mut collective: Collective, f
         Form::Immediate(request) => {
             request.checked()?;
             // SAFETY: MPI has the program leave the buffers alone until the request is complete.
-            request.set_running(unsafe { start(comm, collective, comm.ticket_apart(), handle.cookie()) }?)
+            request.set_running(unsafe {
+                start(comm, collective, comm.nonblocking_sequence(), handle.cookie())
+            }?)
         }
         Form::Persistent(info, request) => {
             info.contents()?;
             request.checked()?;
-            // Ranks may start persistent collectives in different orders, so the ticket is drawn here.
-            let (comm, ticket) = (comm.clone(), comm.ticket());
+            // Ranks may start persistent collectives in different orders, so the sequence number is drawn here.
+            let (comm, sequence) = (comm.clone(), comm.sequence());
             request.set_persistent(handle, move || {
                 // SAFETY: as above, for each start.
-                unsafe { start(&comm, collective.clone(), ticket, handle.cookie()) }
+                unsafe { start(&comm, collective.clone(), sequence, handle.cookie()) }
             })
         }
     }

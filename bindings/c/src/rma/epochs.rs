@@ -6,7 +6,7 @@ use tramline_runtime::LockKind;
 
 /// The window of a call that may end an epoch.
 fn changing(win: WinHandle) -> Result<Ref<WinObject>> {
-    super::aims::forget();
+    super::fast_paths::forget();
     win.get()
 }
 

@@ -1,7 +1,7 @@
 //! One-sided communication.
 
-pub mod aims;
 pub mod epochs;
+pub mod fast_paths;
 pub mod memory;
 pub mod transfers;
 pub mod windows;

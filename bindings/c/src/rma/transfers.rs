@@ -31,7 +31,7 @@ pub fn transfer<const PUT: bool>(
         && let Some(len) = plain_run(at, items, ty)
     {
         let (window, disp) = (&object.window, disp as isize);
-        super::aims::remember(win, window, rank);
+        super::fast_paths::remember(win, window, rank);
         // SAFETY: see the module.
         if unsafe {
             if PUT { window.try_put(at, len, rank, disp) } else { window.try_get(at, len, rank, disp) }
@@ -114,7 +114,7 @@ fn try_update(
     if old.map_or(op == Op::NoOp, |old| old.addr().abs_diff(at.addr()) < len && op != Op::NoOp) {
         return false;
     }
-    super::aims::remember(win, &object.window, rank);
+    super::fast_paths::remember(win, &object.window, rank);
     let (operand, fetched) = (Buf::bytes(at, len), old.map(|old| Buf::bytes(old, len)));
     old.is_none_or(|old| plain_run(old, items, ty).is_some())
         // SAFETY: see the module.
@@ -163,7 +163,7 @@ pub fn get_accumulate(
     }
     let (window, op, layout) = (&win.get()?.window, predefined(op)?, their_ty.committed()?);
     let place = place(rank, disp, their_items, &layout)?;
-    super::aims::remember(win, window, rank);
+    super::fast_paths::remember(win, window, rank);
     let (mut operand, old) = (operand(at, items, ty, their_ty, op)?, buffer(old_at, old_items, old_ty)?);
     // SAFETY: see the module. A copy of the operand is kept until the update is over.
     unsafe {
@@ -224,7 +224,7 @@ pub fn compare_and_swap(
         "compare-and-swap takes no real or complex type; use an integer type of the same size"
     );
     [new, expected, old].into_iter().try_for_each(|at| buffer(at, 1, ty).map(drop))?;
-    super::aims::remember(win, window, rank);
+    super::fast_paths::remember(win, window, rank);
     // SAFETY: see the module.
     Ok(unsafe { window.compare_and_swap(new, expected, old, place) }?)
 }

@@ -86,7 +86,7 @@ pub fn win_create_dynamic(info: InfoHandle, comm: CommHandle, out: Ptr<WinHandle
 
 pub fn win_free(win: Ptr<WinHandle>) -> Result<()> {
     let object = win.freeable()?;
-    super::aims::forget();
+    super::fast_paths::forget();
     runtime()?.block_on(object.window.free())?;
     crate::attributes::clear(object.handle())?;
     win.free()

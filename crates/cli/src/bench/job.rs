@@ -15,7 +15,7 @@ use crate::bench::results::{Problem, Trouble};
 
 /// How long a launcher has to end its own ranks, which may be on other hosts.
 const GRACE: Duration = Duration::from_secs(2);
-const LONGEST_LINE: u64 = 4096;
+const MAX_LINE: u64 = 4096;
 /// The exit status of a program that found wrong data.
 const WRONG: i32 = 86;
 
@@ -61,7 +61,7 @@ fn start(mut command: Command) -> io::Result<(Pid, mpsc::Receiver<Event>, Instan
     });
     thread::spawn(move || {
         let (mut reader, mut line) = (BufReader::new(reader), Vec::new());
-        while reader.by_ref().take(LONGEST_LINE).read_until(b'\n', &mut line).is_ok_and(|count| count > 0)
+        while reader.by_ref().take(MAX_LINE).read_until(b'\n', &mut line).is_ok_and(|count| count > 0)
             && lines.send(Event::Line(String::from_utf8_lossy(&line).trim().into())).is_ok()
         {
             line.clear();

@@ -171,6 +171,8 @@ impl Launch {
     pub fn describe(&self) -> String {
         let settings =
             self.variables.iter().map(|(name, value)| format!("{name}={} ", crate::bench::quoted([value])));
-        format!("{}mpiexec {}", settings.collect::<String>(), crate::bench::quoted(&self.flags)).trim_end().into()
+        format!("{}mpiexec {}", settings.collect::<String>(), crate::bench::quoted(&self.flags))
+            .trim_end()
+            .into()
     }
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
-use tramline_launcher::MOST_RANKS;
+use tramline_launcher::MAX_RANKS;
 use tramline_launcher::hosts::{Host, parse_list};
 use tramline_settings::ProviderName;
 
@@ -70,7 +70,7 @@ fn grammar() -> Command {
             .short('n')
             .value_name("RANKS")
             .help("For the collectives [default: one for each processor, or each slot of -hosts]")
-            .value_parser(value_parser!(u32).range(2..=i64::from(MOST_RANKS))),
+            .value_parser(value_parser!(u32).range(2..=i64::from(MAX_RANKS))),
         option("rounds", "N", "Turns for each MPI [default: 3, and 1 for the gathers of 2 GiB]")
             .value_parser(value_parser!(u32).range(1..=1000)),
         option("timeout", "SECONDS", "End a job that spends this long on one case")

@@ -67,7 +67,7 @@ pub fn survey(ours: &Mpi, site: &Site, jobs: &Jobs) -> Result<Vec<Machine>, Stri
 pub fn sections(options: &Options, routes: &[Route], processors: &[u32]) -> Result<Vec<Section>, String> {
     let slots = options.hosts.iter().map(|host| host.slots).reduce(u32::saturating_add);
     let ranks =
-        options.ranks.unwrap_or(slots.unwrap_or(processors[0]).clamp(2, tramline_launcher::MOST_RANKS));
+        options.ranks.unwrap_or(slots.unwrap_or(processors[0]).clamp(2, tramline_launcher::MAX_RANKS));
     let crowded = is_crowded(options, processors, ranks);
     let section = |route: &Route| {
         let cases = cases::all(Shape { provider: route.provider, ranks, crowded }).into_iter();

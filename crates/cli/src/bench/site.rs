@@ -45,8 +45,11 @@ impl Site {
         SOURCES.iter().try_for_each(|(name, text)| site.write(name, text))?;
         if let Some(words) = options.shell.as_ref().filter(|_| !site.hosts.is_empty()) {
             let here = std::env::current_dir().map_err(|error| error.to_string())?;
-            let script =
-                format!("#!/bin/sh\ncd {} && exec {} \"$@\"\n", crate::bench::quoted([here]), crate::bench::quoted(words));
+            let script = format!(
+                "#!/bin/sh\ncd {} && exec {} \"$@\"\n",
+                crate::bench::quoted([here]),
+                crate::bench::quoted(words)
+            );
             site.write("reach", &script)?;
             let mode = fs::Permissions::from_mode(0o700);
             fs::set_permissions(site.folder().join("reach"), mode).map_err(|error| error.to_string())?;

@@ -5,7 +5,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::time::Duration;
 
 use tramline_launcher::hosts::{Host, parse_file, parse_list};
-use tramline_launcher::{MOST_RANKS, Program};
+use tramline_launcher::{MAX_RANKS, Program};
 
 #[derive(Default)]
 pub struct Options {
@@ -54,8 +54,8 @@ impl<'w> Flag<'_, 'w> {
     }
 
     fn count(&mut self) -> Result<u32, String> {
-        let valid = |text: &str| text.parse().ok().filter(|count| (1..=MOST_RANKS).contains(count));
-        self.parsed(|text| valid(text).ok_or(format!("use a number of ranks from 1 to {MOST_RANKS}")))
+        let valid = |text: &str| text.parse().ok().filter(|count| (1..=MAX_RANKS).contains(count));
+        self.parsed(|text| valid(text).ok_or(format!("use a number of ranks from 1 to {MAX_RANKS}")))
     }
 
     /// `NAME=VALUE`, or a name whose value `otherwise` finds.

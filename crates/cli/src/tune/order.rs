@@ -3,8 +3,8 @@
 use tramline_runtime::Config;
 use tramline_settings::{Choice, ProviderName};
 
-use super::session::Result;
 use super::samples::{Samples, best, distance};
+use super::session::Result;
 use super::session::{Session, Way};
 
 const SIZES: [usize; 4] = [8, 4 << 10, 64 << 10, 1 << 20];

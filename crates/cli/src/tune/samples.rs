@@ -6,7 +6,7 @@ use std::fmt;
 use tramline_settings::Profile;
 
 /// A smaller gain is not worth a departure from the default, however steady it is.
-const LEAST_GAIN: f64 = 1.05;
+const MIN_GAIN: f64 = 1.05;
 
 /// For each size and way, the seconds in each round.
 #[derive(Default)]
@@ -75,7 +75,7 @@ impl Gain {
     /// deviations. That takes at least seven rounds.
     pub fn is_clear(&self) -> bool {
         let (wins, rounds) = (self.wins as f64, self.rounds as f64);
-        self.mean >= LEAST_GAIN && wins >= (0.75 * rounds).max(rounds / 2.0 + 1.25 * rounds.sqrt())
+        self.mean >= MIN_GAIN && wins >= (0.75 * rounds).max(rounds / 2.0 + 1.25 * rounds.sqrt())
     }
 }
 

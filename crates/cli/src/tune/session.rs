@@ -6,13 +6,13 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use tramline_bootstrap::Job;
-use tramline_runtime::startup::Trial;
 use tramline_runtime::Config;
+use tramline_runtime::startup::Trial;
 use tramline_settings::{Choice, Profile, ProviderName, Settings, Source};
 
 use super::samples::Samples;
-use super::traffic::{Traffic, warm_up};
 use super::store;
+use super::traffic::{Traffic, warm_up};
 
 pub type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 

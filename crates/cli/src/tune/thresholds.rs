@@ -5,12 +5,12 @@ use std::ops::RangeInclusive;
 use tramline_runtime::Config;
 use tramline_settings::{Choice, Profile, ProviderName};
 
-use super::session::Result;
 use super::samples::{Gain, Samples, best, distance};
+use super::session::Result;
 use super::session::{Session, Way};
 
 /// A peer may keep twice the eager limit waiting in memory, so this is as far as it is raised.
-const MOST_EAGER: usize = 1 << 20;
+const MAX_EAGER: usize = 1 << 20;
 
 // Indices of the ways.
 const EAGER: usize = 0;
@@ -46,7 +46,7 @@ fn choose(gains: &Gains) -> Option<usize> {
 
 /// The limit is never lowered: a program that counts on its sends being buffered would start to hang.
 fn raised_limit(samples: &Samples, default: usize, from: Option<usize>) -> Option<usize> {
-    choose(&eager_gains(samples, default..=MOST_EAGER, default, from.unwrap_or(0)))
+    choose(&eager_gains(samples, default..=MAX_EAGER, default, from.unwrap_or(0)))
 }
 
 fn report(session: &Session, key: &str, default: &str, gains: &Gains) {
@@ -65,18 +65,18 @@ pub fn tune(session: &mut Session, provider: ProviderName) -> Result<()> {
         config: Config { eager_limit: Some(eager_limit), single_copy_from, ..Config::default() },
         sizes: (12..24).map(|power| 1 << power).filter(|size| (least..=most).contains(size)).collect(),
     };
-    let mut ways = vec![way("eager", MOST_EAGER, 0, 0, MOST_EAGER)];
+    let mut ways = vec![way("eager", MAX_EAGER, 0, 0, MAX_EAGER)];
     if is_shm && defaults.is_direct {
         ways.push(way("single copy", 0, 0, 0, usize::MAX));
         ways.push(way("pipelined", 0, Profile::NEVER, limit + 1, usize::MAX));
     } else {
-        ways.push(way("rendezvous", 0, 0, 0, MOST_EAGER));
+        ways.push(way("rendezvous", 0, 0, 0, MAX_EAGER));
     }
     let samples = session.race(&ways)?;
     session.tabulate(&ways, &samples, setting(limit, 0));
 
     let (key, default) = (format!("{provider}.eager_limit"), Profile::show(Some(limit)));
-    let against_defaults = eager_gains(&samples, 0..=MOST_EAGER, limit, 0);
+    let against_defaults = eager_gains(&samples, 0..=MAX_EAGER, limit, 0);
     report(session, &key, &default, &against_defaults);
     if let Some(lower) = choose(&against_defaults).filter(|&value| value < limit) {
         let lower = Profile::show(Some(lower));
@@ -121,7 +121,7 @@ mod tests {
     fn chosen(costs: [(f64, f64); 3]) -> (Option<usize>, Option<usize>) {
         let mut samples = Samples::default();
         for (way, (fixed, each)) in costs.into_iter().enumerate().cycle().take(3 * 9) {
-            let timed = |&size: &usize| [size <= MOST_EAGER, true, size > 64 * K][way];
+            let timed = |&size: &usize| [size <= MAX_EAGER, true, size > 64 * K][way];
             for size in (12..24).map(|power| 1 << power).filter(timed) {
                 samples.add(way, size, fixed + each * (size / K) as f64);
             }

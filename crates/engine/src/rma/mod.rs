@@ -33,12 +33,12 @@ pub struct Address {
     base: u64,
     exposed: u64,
     /// The providers that have registered the memory, by [`label`], since ranks may have opened different ones.
-    providers: [u64; MOST_KEYS],
-    keys: [Key; MOST_KEYS],
+    providers: [u64; MAX_KEYS],
+    keys: [Key; MAX_KEYS],
 }
 
 /// A rank with more providers than this is reached in batches over the rest.
-const MOST_KEYS: usize = 4;
+const MAX_KEYS: usize = 4;
 
 /// The start of a provider's name, as a word.
 fn label(provider: &str) -> u64 {
@@ -83,7 +83,7 @@ impl Engine {
         paths.sort_by_key(|path| path.index());
         paths.dedup();
         let regions =
-            paths.into_iter().filter(|&path| path != Path::Own).take(MOST_KEYS).enumerate().filter_map(
+            paths.into_iter().filter(|&path| path != Path::Own).take(MAX_KEYS).enumerate().filter_map(
                 |(index, path)| {
                     let provider = self.links.provider(path);
                     // SAFETY: the caller's promise. Without a registration, all goes in batches.
@@ -132,7 +132,7 @@ impl Engine {
     /// Where `len` bytes at `offset` of this rank's part of a window are, if they lie in its memory.
     /// Whoever holds the engine can update them atomically with peers' updates.
     pub fn own_memory(&self, window: WindowId, offset: u64, len: usize) -> Option<*mut u8> {
-        target::Finder::new(&self.core.windows[window.0]).find(offset as usize, len)
+        target::RangeLookup::new(&self.core.windows[window.0]).find(offset as usize, len)
     }
 
     /// Ends a window. Its operations must have been flushed, on every rank.

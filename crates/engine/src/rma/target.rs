@@ -42,16 +42,16 @@ impl Lock {
 }
 
 /// Finds window memory, and remembers the last range that it found.
-pub struct Finder<'a> {
+pub struct RangeLookup<'a> {
     window: &'a Window,
     range: (usize, usize),
     missed: bool,
 }
 
-impl<'a> Finder<'a> {
+impl<'a> RangeLookup<'a> {
     #[inline(always)]
     pub fn new(window: &'a Window) -> Self {
-        Finder { window, range: (window.base, window.len), missed: false }
+        RangeLookup { window, range: (window.base, window.len), missed: false }
     }
 
     #[inline(always)]
@@ -97,7 +97,7 @@ impl Core {
         let mut answer = self.blank_frame();
         answer.extend_from_slice(bytes_of(&Batch { kind: wire::ANSWER, ..batch }));
         let window = self.windows.get_mut(batch.exposed as usize).ok_or(Malformed)?;
-        let mut finder = Finder::new(window);
+        let mut lookup = RangeLookup::new(window);
         let (mut locking, most) = (None, MAX_BATCH.min(self.peers.get(peer).limits.max_frame));
         while !records.is_empty() {
             let word;
@@ -106,13 +106,13 @@ impl Core {
             match kind {
                 record::PUT => {
                     let from = bytes(&mut records, len)?.as_ptr();
-                    // SAFETY: the finder vouches for the range, and exposed memory is writable.
-                    finder.find(offset, len).into_iter().for_each(|to| unsafe { copy(from, to, len) });
+                    // SAFETY: the lookup vouches for the range, and exposed memory is writable.
+                    lookup.find(offset, len).into_iter().for_each(|to| unsafe { copy(from, to, len) });
                 }
                 record::GET => {
                     let to = extend(&mut answer, len, most)?;
-                    // SAFETY: the finder vouches for the range, and the answer has room.
-                    finder.find(offset, len).into_iter().for_each(|from| unsafe { copy(from, to, len) });
+                    // SAFETY: the lookup vouches for the range, and the answer has room.
+                    lookup.find(offset, len).into_iter().for_each(|from| unsafe { copy(from, to, len) });
                 }
                 record::UPDATE | record::FETCH => {
                     let code;
@@ -120,16 +120,16 @@ impl Core {
                     let update = Update::from_code(code).ok_or(Malformed)?;
                     let operand = bytes(&mut records, if update.writes() { len } else { 0 })?;
                     let old = (kind == record::FETCH).then(|| extend(&mut answer, len, most)).transpose()?;
-                    if let Some(target) = finder.find(offset, update.span(len).ok_or(Malformed)?) {
-                        // SAFETY: the finder vouches for the span; the operand and the answer have `len` bytes.
+                    if let Some(target) = lookup.find(offset, update.span(len).ok_or(Malformed)?) {
+                        // SAFETY: the lookup vouches for the span; the operand and the answer have `len` bytes.
                         unsafe { update.apply(target, operand.as_ptr(), old, len) };
                     }
                 }
                 record::SWAP => {
                     let (expected, new) = (bytes(&mut records, len)?, bytes(&mut records, len)?);
                     let old = extend(&mut answer, len, most)?;
-                    if let Some(target) = finder.find(offset, len) {
-                        // SAFETY: the finder vouches for the range, and the answer has room.
+                    if let Some(target) = lookup.find(offset, len) {
+                        // SAFETY: the lookup vouches for the range, and the answer has room.
                         unsafe {
                             copy(target, old, len);
                             if answer.ends_with(expected) {
@@ -142,12 +142,12 @@ impl Core {
                 _ => return Err(Malformed),
             }
         }
-        if finder.missed {
+        if lookup.missed {
             self.peers.queue(peer, Out::Frame(bytes_of(&Batch { kind: wire::REFUSED, ..batch }).to_vec()));
         }
         if batch.kind == wire::BATCH_ASKING {
             self.peers.queue(peer, Out::Frame(answer));
-            self.sated = true;
+            self.should_stop_polling = true;
         } else {
             answer.clear();
             self.spare.push(answer);

@@ -1,6 +1,6 @@
 //! Telling the ranks that listen of a death, and asking them what they wait for.
 
-use tramline_bootstrap::News;
+use tramline_bootstrap::LauncherEvent;
 
 use super::Agent;
 use super::rank::{Rank, Stage};
@@ -13,7 +13,7 @@ impl Rank {
 }
 
 impl Agent {
-    pub(super) fn spread(&mut self, news: &News) {
+    pub(super) fn spread(&mut self, news: &LauncherEvent) {
         let line = news.line();
         for rank in self.ranks.iter_mut().filter(|rank| rank.takes_news()) {
             rank.replies.push(line.as_bytes());
@@ -22,7 +22,7 @@ impl Agent {
     }
 
     pub(super) fn tell_of_loss(&mut self, rank: u32, cause: String) {
-        let news = News::Lost { rank, cause };
+        let news = LauncherEvent::Lost { rank, cause };
         self.losses += &news.line();
         self.spread(&news);
     }
@@ -30,7 +30,7 @@ impl Agent {
     pub(super) fn ask_to_explain(&mut self) {
         self.is_explaining = true;
         self.ranks.iter_mut().for_each(|rank| rank.owes_explanation = rank.takes_news());
-        self.spread(&News::Explain);
+        self.spread(&LauncherEvent::Explain);
     }
 
     pub(super) fn report_explained(&mut self) {

@@ -8,7 +8,7 @@ use crate::channel::Inlet;
 use crate::waiting::has_passed;
 
 /// A longer line is passed on in pieces.
-const LONGEST_LINE: usize = 1 << 20;
+const MAX_LINE: usize = 1 << 20;
 /// An unfinished line that has waited so long is taken for a prompt.
 const PROMPT_PAUSE: Duration = Duration::from_millis(50);
 /// Waking the agent for every line slows a rank that prints all the time. So after this many short reads in a row,
@@ -53,7 +53,7 @@ impl Output {
         let bytes = &mut self.inlet.bytes;
         let whole = match bytes.iter().rev().take(fresh).position(|&byte| byte == b'\n') {
             Some(rest) => bytes.len() - rest,
-            None if self.inlet.fd.is_none() || bytes.len() > LONGEST_LINE => bytes.len(),
+            None if self.inlet.fd.is_none() || bytes.len() > MAX_LINE => bytes.len(),
             None if fresh == 0 && has_passed(self.due) => bytes.len(),
             None => 0,
         };

@@ -11,7 +11,7 @@ use super::rank::{Rank, Stage};
 use crate::Cause;
 use crate::messages::Report;
 
-const LONGEST_REQUEST: usize = 1 << 20;
+const MAX_REQUEST: usize = 1 << 20;
 
 impl Agent {
     /// Answers what a rank has asked.
@@ -30,7 +30,7 @@ impl Agent {
             let action = self.server.handle(self.ranks[index].appnum, &Line(line));
             self.act(index, action);
         }
-        if self.ranks[index].requests.bytes.len() > LONGEST_REQUEST {
+        if self.ranks[index].requests.bytes.len() > MAX_REQUEST {
             self.act(index, Action::Refuse("a line with no end".into()));
         }
         self.ranks[index].flush_replies();

@@ -4,7 +4,7 @@
 
 use std::time::{Duration, Instant};
 
-use tramline_bootstrap::News;
+use tramline_bootstrap::LauncherEvent;
 
 use super::Agent;
 use crate::messages::Report;
@@ -45,12 +45,12 @@ impl Agent {
                 self.stopped.remove(rank)
             };
         }
-        self.spread(&News::Stopped { ranks, is_stopped });
+        self.spread(&LauncherEvent::Stopped { ranks, is_stopped });
     }
 
     /// For a rank that has only now begun to listen.
     pub(super) fn stops_so_far(&self) -> String {
-        let news = News::Stopped { ranks: self.stopped.iter().copied().collect(), is_stopped: true };
+        let news = LauncherEvent::Stopped { ranks: self.stopped.iter().copied().collect(), is_stopped: true };
         if self.stopped.is_empty() { String::new() } else { news.line() }
     }
 }

@@ -8,16 +8,16 @@ use super::memory::{Data, Scratch, Table};
 use super::records::{Limit, Records};
 use super::transfers::{Transfers, truncated};
 use super::tree::{Shape, Tree, ahead, behind};
-use crate::{Lane, Result};
+use crate::{Channel, Result};
 
-pub(super) async fn allgather(lane: Lane<'_>, send: Option<&Data<'_>>, recv: Table<'_>) -> Result<()> {
-    let (rank, size) = (lane.rank(), lane.size());
-    recv.prepare_short(lane.comm().runtime(), size);
+pub(super) async fn allgather(channel: Channel<'_>, send: Option<&Data<'_>>, recv: Table<'_>) -> Result<()> {
+    let (rank, size) = (channel.rank(), channel.size());
+    recv.prepare_short(channel.comm().runtime(), size);
     let own = send.cloned().unwrap_or_else(|| recv.get(rank));
     if size > FEW {
-        return Box::pin(allgather_among_many(lane, &own, send.is_none(), recv)).await;
+        return Box::pin(allgather_among_many(channel, &own, send.is_none(), recv)).await;
     }
-    let mut transfers = Transfers::new(lane);
+    let mut transfers = Transfers::new(channel);
     for step in 1..size {
         let from = behind(rank, step, size);
         transfers.send(own.clone(), ahead(rank, step, size));
@@ -29,17 +29,22 @@ pub(super) async fn allgather(lane: Lane<'_>, send: Option<&Data<'_>>, recv: Tab
     transfers.finish().await
 }
 
-async fn allgather_among_many(lane: Lane<'_>, own: &Data<'_>, in_place: bool, recv: Table<'_>) -> Result<()> {
-    let (rank, size, nodes) = (lane.rank(), lane.size(), lane.comm().nodes());
-    let (tree, limit) = (Tree::new(lane, 0, Shape::Binomial), Limit::for_tree(size));
+async fn allgather_among_many(
+    channel: Channel<'_>,
+    own: &Data<'_>,
+    in_place: bool,
+    recv: Table<'_>,
+) -> Result<()> {
+    let (rank, size, nodes) = (channel.rank(), channel.size(), channel.comm().nodes());
+    let (tree, limit) = (Tree::new(channel, 0, Shape::Binomial), Limit::for_tree(size));
     let subtree = Scratch::new(limit.room(tree.weight()))?;
-    let collected = collect(lane, tree, limit, own, subtree.span()).await?;
-    let announced = Announced::new(lane, &collected.data(), 0).await?;
+    let collected = collect(channel, tree, limit, own, subtree.span()).await?;
+    let announced = Announced::new(channel, &collected.data(), 0).await?;
     let all = Scratch::new(if rank == 0 { 0 } else { announced.len })?;
     let mut records = Records(if rank == 0 { collected } else { all.span() });
     announced.deliver(&records.0.data()).await?;
 
-    let mut transfers = Transfers::new(lane);
+    let mut transfers = Transfers::new(channel);
     // The blocks that come apart, as how far behind this rank on the ring each starts.
     let mut apart = Vec::new();
     let place = nodes.place_of(rank);

@@ -6,22 +6,22 @@ use super::memory::{Scratch, Span, Table};
 use super::records::{Limit, Records};
 use super::transfers::{Transfers, out_of_step};
 use super::tree::{ahead, behind, distances};
-use crate::{Lane, PROC_NULL, Result};
+use crate::{Channel, PROC_NULL, Result};
 
 /// `send` is `None` in place.
-pub(super) async fn alltoall(lane: Lane<'_>, send: Option<Table<'_>>, recv: Table<'_>) -> Result<()> {
-    let (rank, size) = (lane.rank(), lane.size());
+pub(super) async fn alltoall(channel: Channel<'_>, send: Option<Table<'_>>, recv: Table<'_>) -> Result<()> {
+    let (rank, size) = (channel.rank(), channel.size());
     let (source, limit) = (send.unwrap_or(recv), Limit::for_all_pairs(size));
     let many = size > FEW;
     let scratch = Scratch::new(if many { 2 * limit.room(size) } else { 0 })?;
     if many {
-        bruck(lane, source, limit, scratch.span()).await?;
+        bruck(channel, source, limit, scratch.span()).await?;
     }
     let copy = Scratch::new(match send {
         Some(_) => 0,
         None => (0..size).filter(|&peer| peer != rank).map(|peer| recv.get(peer).len()).max().unwrap_or(0),
     })?;
-    let mut transfers = Transfers::new(lane);
+    let mut transfers = Transfers::new(channel);
     for step in 0..size {
         // In place, a block is replaced by that of the rank which it goes to, so ranks meet in pairs.
         let (to, from) = match send {
@@ -56,15 +56,15 @@ pub(super) async fn alltoall(lane: Lane<'_>, send: Option<Table<'_>>, recv: Tabl
 
 /// Leaves in slot `k` of `room` the record from the rank that is `k` behind. In each round, the records
 /// whose way has that bit set move on by that distance.
-async fn bruck(lane: Lane<'_>, send: Table<'_>, limit: Limit, room: Span<'_>) -> Result<()> {
-    let (rank, size) = (lane.rank(), lane.size());
+async fn bruck(channel: Channel<'_>, send: Table<'_>, limit: Limit, room: Span<'_>) -> Result<()> {
+    let (rank, size) = (channel.rank(), channel.size());
     let slot = |way| room.cell(way, limit.room(1));
     let [outgoing, incoming] =
         [0, 1].map(|half| room.after(limit.room(size)).cell(half, limit.room(size / 2)));
     for way in 1..size {
         limit.put(slot(way), &send.get(ahead(rank, way, size)));
     }
-    let mut transfers = Transfers::new(lane);
+    let mut transfers = Transfers::new(channel);
     for distance in distances(size) {
         let moving = || (distance..size).filter(|way| way & distance != 0);
         let mut len = 0;
@@ -90,9 +90,9 @@ async fn bruck(lane: Lane<'_>, send: Table<'_>, limit: Limit, room: Span<'_>) ->
 }
 
 /// Exchanges a block with each neighbour in the communicator's topology.
-pub(super) async fn with_neighbors(lane: Lane<'_>, send: Table<'_>, recv: Table<'_>) -> Result<()> {
-    let topology = lane.comm().require_topology()?;
-    let mut transfers = Transfers::new(lane);
+pub(super) async fn with_neighbors(channel: Channel<'_>, send: Table<'_>, recv: Table<'_>) -> Result<()> {
+    let topology = channel.comm().require_topology()?;
+    let mut transfers = Transfers::new(channel);
     for (index, &to) in topology.destinations().iter().enumerate().filter(|(_, to)| **to != PROC_NULL) {
         transfers.send(send.get(index), to as usize);
     }

@@ -3,11 +3,11 @@
 use super::memory::Data;
 use super::transfers::Transfers;
 use super::tree::{Shape, Tree, ahead, behind, distances};
-use crate::{Lane, Result};
+use crate::{Channel, Result};
 
-pub(super) async fn barrier(lane: Lane<'_>) -> Result<()> {
-    let tree = Tree::new(lane, 0, Shape::Binomial);
-    let mut transfers = Transfers::new(lane);
+pub(super) async fn barrier(channel: Channel<'_>) -> Result<()> {
+    let tree = Tree::new(channel, 0, Shape::Binomial);
+    let mut transfers = Transfers::new(channel);
     tree.local_children().for_each(|child| transfers.recv(Data::EMPTY, child.rank));
     transfers.wait().await?;
     if let Some(parent) = tree.local_parent() {
@@ -15,7 +15,7 @@ pub(super) async fn barrier(lane: Lane<'_>) -> Result<()> {
         transfers.recv(Data::EMPTY, parent);
         transfers.wait().await?;
     } else {
-        let nodes = lane.comm().nodes().count();
+        let nodes = channel.comm().nodes().count();
         for distance in distances(nodes) {
             transfers.send(Data::EMPTY, tree.rank(ahead(tree.node(), distance, nodes), 0));
             transfers.recv(Data::EMPTY, tree.rank(behind(tree.node(), distance, nodes), 0));

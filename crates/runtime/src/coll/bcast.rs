@@ -5,7 +5,7 @@ use super::memory::{Data, Scratch, Span};
 use super::reduction::pieces;
 use super::transfers::{Transfers, out_of_step};
 use super::tree::{Shape, Tree};
-use crate::{Comm, Lane, Result};
+use crate::{Channel, Comm, Result};
 
 /// Up to this many ranks, a binomial tree is just the root and its children.
 pub(super) const FLAT: usize = 3;
@@ -16,13 +16,13 @@ const PIECE: usize = 256 << 10;
 /// Above this, a sender waits for its receiver anyway, so the ranks may as well all wait for each other.
 const LARGE: usize = 64 << 10;
 
-pub(super) async fn bcast(lane: Lane<'_>, data: &Data<'_>, root: usize) -> Result<()> {
-    if lane.size() > FLAT {
-        return Announced::new(lane, data, root).await?.deliver(data).await;
+pub(super) async fn bcast(channel: Channel<'_>, data: &Data<'_>, root: usize) -> Result<()> {
+    if channel.size() > FLAT {
+        return Announced::new(channel, data, root).await?.deliver(data).await;
     }
-    let mut transfers = Transfers::new(lane);
-    if lane.rank() == root {
-        (0..lane.size()).filter(|&to| to != root).for_each(|to| transfers.send(data.clone(), to));
+    let mut transfers = Transfers::new(channel);
+    if channel.rank() == root {
+        (0..channel.size()).filter(|&to| to != root).for_each(|to| transfers.send(data.clone(), to));
     } else {
         transfers.recv(data.clone(), root);
     }
@@ -31,8 +31,8 @@ pub(super) async fn bcast(lane: Lane<'_>, data: &Data<'_>, root: usize) -> Resul
 
 /// The blocking form among more than [`FLAT`] ranks, in which large data may pass through shared memory.
 pub(super) fn bcast_now(comm: &Comm, data: &Data<'_>, root: usize) -> Result<()> {
-    let announced = comm.collectively(|lane| Announced::new(lane, data, root))?;
-    if announced.len > LARGE && comm.bcast_on_board(data, announced.len, root)? {
+    let announced = comm.collectively(|channel| Announced::new(channel, data, root))?;
+    if announced.len > LARGE && comm.bcast_in_shm(data, announced.len, root)? {
         return comm.check_fit(announced.len, data.len());
     }
     comm.require_whole()?;
@@ -41,7 +41,7 @@ pub(super) fn bcast_now(comm: &Comm, data: &Data<'_>, root: usize) -> Result<()>
 
 /// A broadcast whose length has arrived, so that a receiver can still choose its buffer.
 pub(super) struct Announced<'a> {
-    lane: Lane<'a>,
+    channel: Channel<'a>,
     root: usize,
     head: Scratch,
     pub len: usize,
@@ -49,28 +49,28 @@ pub(super) struct Announced<'a> {
 
 impl<'a> Announced<'a> {
     /// `data` counts at the root only.
-    pub async fn new(lane: Lane<'a>, data: &Data<'_>, root: usize) -> Result<Self> {
+    pub async fn new(channel: Channel<'a>, data: &Data<'_>, root: usize) -> Result<Self> {
         let head = Scratch::new(HEADER + SMALL)?;
-        let len = announce(lane, data, root, head.span()).await?;
-        Ok(Announced { lane, root, head, len })
+        let len = announce(channel, data, root, head.span()).await?;
+        Ok(Announced { channel, root, head, len })
     }
 
     pub async fn deliver(&self, data: &Data<'_>) -> Result<()> {
-        let mut transfers = Transfers::new(self.lane);
+        let mut transfers = Transfers::new(self.channel);
         transfers.check_fit(self.len, data.len());
         if self.len > SMALL {
-            Box::pin(stream(self.lane, data, self.len, self.root)).await?;
-        } else if self.lane.rank() != self.root {
+            Box::pin(stream(self.channel, data, self.len, self.root)).await?;
+        } else if self.channel.rank() != self.root {
             data.write(0, self.head.span().after(HEADER).first(self.len));
         }
         transfers.finish().await
     }
 }
 
-async fn announce(lane: Lane<'_>, data: &Data<'_>, root: usize, head: Span<'_>) -> Result<usize> {
-    let tree = Tree::new(lane, root, Shape::Binomial);
+async fn announce(channel: Channel<'_>, data: &Data<'_>, root: usize, head: Span<'_>) -> Result<usize> {
+    let tree = Tree::new(channel, root, Shape::Binomial);
     let used = |len| if len <= SMALL { HEADER + len } else { HEADER };
-    let mut transfers = Transfers::new(lane);
+    let mut transfers = Transfers::new(channel);
     if let Some(parent) = tree.parent() {
         if transfers.take(head.data(), parent).await? != Some(used(head.load::<u64>() as usize)) {
             return Err(out_of_step());
@@ -96,13 +96,13 @@ fn quickest(pieces: usize, ranks: usize) -> Shape {
     }
 }
 
-async fn stream(lane: Lane<'_>, data: &Data<'_>, len: usize, root: usize) -> Result<()> {
-    let tree = Tree::new(lane, root, quickest(len.div_ceil(PIECE), lane.size()));
+async fn stream(channel: Channel<'_>, data: &Data<'_>, len: usize, root: usize) -> Result<()> {
+    let tree = Tree::new(channel, root, quickest(len.div_ceil(PIECE), channel.size()));
     let piece = PIECE.min(len);
     let direct = data.span().is_some() && data.len() >= len;
     let cell = if direct { 0 } else { piece };
     let scratch = Scratch::new(2 * cell)?;
-    let mut transfers = Transfers::new(lane);
+    let mut transfers = Transfers::new(channel);
     for (index, range) in pieces(len, piece).enumerate() {
         let spare = scratch.span().cell(index % 2, cell);
         // The piece before is on its way to the children while this one arrives.
@@ -116,7 +116,7 @@ async fn stream(lane: Lane<'_>, data: &Data<'_>, len: usize, root: usize) -> Res
         };
         transfers.wait().await?;
         tree.children().rev().for_each(|child| transfers.send(bytes.data(), child.rank));
-        if lane.rank() != root {
+        if channel.rank() != root {
             data.commit(range.start, bytes);
         }
     }

@@ -4,7 +4,7 @@ use tramline_datatype::Buf;
 
 use super::memory::Data;
 use super::{Blocks, Operands, Role, Shares, bcast, entry, gather};
-use crate::{Comm, Lane, Request, Result, Status, Ticket};
+use crate::{Channel, Comm, Request, Result, Sequence, Status};
 
 /// The arguments of the function of the same name in [`coll`](super). `uniform` says that every rank's
 /// block has the same size, as in the forms without `v` or `w`.
@@ -26,23 +26,23 @@ pub enum Collective {
 impl Collective {
     /// # Safety
     /// See the [module](super).
-    pub async unsafe fn run(self, lane: Lane<'_>) -> Result<()> {
+    pub async unsafe fn run(self, channel: Channel<'_>) -> Result<()> {
         // SAFETY: the caller vouches for the memory.
         unsafe {
             match self {
-                Self::Barrier => entry::barrier(lane).await,
-                Self::Bcast { buf, root } => entry::bcast(lane, buf, root).await,
-                Self::Gather { send, recv, root, .. } => entry::gather(lane, send, recv, root).await,
-                Self::Scatter { send, recv, root } => entry::scatter(lane, send, recv, root).await,
-                Self::Allgather { send, recv, .. } => entry::allgather(lane, send, recv).await,
-                Self::Alltoall { send, recv, .. } => entry::alltoall(lane, send, recv).await,
-                Self::NeighborAlltoall { send, recv } => entry::neighbor_alltoall(lane, send, recv).await,
-                Self::Reduce { operands, root } => entry::reduce(lane, operands, root).await,
-                Self::Allreduce { operands } => entry::allreduce(lane, operands).await,
+                Self::Barrier => entry::barrier(channel).await,
+                Self::Bcast { buf, root } => entry::bcast(channel, buf, root).await,
+                Self::Gather { send, recv, root, .. } => entry::gather(channel, send, recv, root).await,
+                Self::Scatter { send, recv, root } => entry::scatter(channel, send, recv, root).await,
+                Self::Allgather { send, recv, .. } => entry::allgather(channel, send, recv).await,
+                Self::Alltoall { send, recv, .. } => entry::alltoall(channel, send, recv).await,
+                Self::NeighborAlltoall { send, recv } => entry::neighbor_alltoall(channel, send, recv).await,
+                Self::Reduce { operands, root } => entry::reduce(channel, operands, root).await,
+                Self::Allreduce { operands } => entry::allreduce(channel, operands).await,
                 Self::ReduceScatter { operands, shares } => {
-                    entry::reduce_scatter(lane, operands, shares).await
+                    entry::reduce_scatter(channel, operands, shares).await
                 }
-                Self::Scan { operands, inclusive } => entry::scan(lane, operands, inclusive).await,
+                Self::Scan { operands, inclusive } => entry::scan(channel, operands, inclusive).await,
             }
         }
     }
@@ -60,19 +60,19 @@ impl Collective {
 
 impl Comm {
     /// Runs `body` to its end as this communicator's next collective.
-    pub fn collectively<'a, F: Future>(&'a self, body: impl FnOnce(Lane<'a>) -> F) -> F::Output {
-        self.runtime().block_on(body(self.lane().blocking()))
+    pub fn collectively<'a, F: Future>(&'a self, body: impl FnOnce(Channel<'a>) -> F) -> F::Output {
+        self.runtime().block_on(body(self.channel().blocking()))
     }
 
-    /// Starts a collective. A persistent one takes its ticket once, and starts with that each time.
+    /// Starts a collective. A persistent one takes its sequence number once, and starts with that each time.
     ///
     /// # Safety
     /// See the [module](super); the memory is in use until the request is done.
-    pub unsafe fn start(&self, collective: Collective, ticket: Ticket, cookie: u32) -> Result<Request> {
+    pub unsafe fn start(&self, collective: Collective, sequence: Sequence, cookie: u32) -> Result<Request> {
         let (comm, background) = (self.clone(), !collective.calls_user());
         let task = async move {
             // SAFETY: the caller vouches for the memory.
-            unsafe { collective.run(Lane::new(&comm, ticket)) }.await.map(|()| Status::EMPTY)
+            unsafe { collective.run(Channel::new(&comm, sequence)) }.await.map(|()| Status::EMPTY)
         };
         self.runtime().spawn(task, background, cookie)
     }
@@ -103,13 +103,13 @@ impl Comm {
     #[inline(never)]
     unsafe fn by_messages(&self, collective: Collective) -> Result<()> {
         // SAFETY: the caller vouches for the memory.
-        self.collectively(|lane| unsafe { collective.run(lane) })
+        self.collectively(|channel| unsafe { collective.run(channel) })
     }
 
     #[inline]
     pub fn barrier(&self) -> Result<()> {
         // SAFETY: a barrier has no memory.
-        if self.barrier_on_board()? { Ok(()) } else { unsafe { self.by_messages(Collective::Barrier) } }
+        if self.barrier_in_shm()? { Ok(()) } else { unsafe { self.by_messages(Collective::Barrier) } }
     }
 
     /// # Safety
@@ -122,13 +122,13 @@ impl Comm {
                     bcast::bcast_now(self, &Data::new(buf), root)
                 }
                 Role::Within(root) if root != self.rank() => {
-                    self.check_fit(self.lane().recv_now(&buf, root)?, buf.len())
+                    self.check_fit(self.channel().recv_now(&buf, root)?, buf.len())
                 }
                 Role::Within(root) if buf.len() <= gather::BRIEF => {
-                    let lane = self.lane();
-                    (0..self.size()).filter(|&to| to != root).try_for_each(|to| lane.send_now(&buf, to))
+                    let channel = self.channel();
+                    (0..self.size()).filter(|&to| to != root).try_for_each(|to| channel.send_now(&buf, to))
                 }
-                _ => self.collectively(|lane| entry::bcast(lane, buf, root)),
+                _ => self.collectively(|channel| entry::bcast(channel, buf, root)),
             }
         }
     }
@@ -142,7 +142,7 @@ impl Comm {
         unsafe {
             match (&send, Role::of(self, root)?) {
                 (Some(own), Role::Within(root)) if gather::is_brief(self, own, &recv, root) => {
-                    gather::gather_now(self.lane(), own, &recv, root)
+                    gather::gather_now(self.channel(), own, &recv, root)
                 }
                 _ => self.by_messages(Collective::Gather { send, recv, root, uniform: true }),
             }
@@ -156,7 +156,7 @@ impl Comm {
         unsafe {
             match (&recv, Role::of(self, root)?) {
                 (Some(own), Role::Within(root)) if gather::is_brief_scatter(self, &send, own, root) => {
-                    gather::scatter_now(self.lane(), &send, own, root)
+                    gather::scatter_now(self.channel(), &send, own, root)
                 }
                 _ => self.by_messages(Collective::Scatter { send, recv, root }),
             }
@@ -170,7 +170,7 @@ impl Comm {
     pub unsafe fn allgather(&self, send: Option<Buf>, recv: Blocks) -> Result<()> {
         // SAFETY: the caller vouches for the memory.
         unsafe {
-            if self.allgather_on_board(send.as_ref(), &recv)? {
+            if self.allgather_in_shm(send.as_ref(), &recv)? {
                 return Ok(());
             }
             self.by_messages(Collective::Allgather { send, recv, uniform: true })
@@ -184,7 +184,7 @@ impl Comm {
     pub unsafe fn alltoall(&self, send: Option<Blocks>, recv: Blocks) -> Result<()> {
         // SAFETY: the caller vouches for the memory.
         unsafe {
-            if self.alltoall_on_board(send.as_ref(), &recv)? {
+            if self.alltoall_in_shm(send.as_ref(), &recv)? {
                 return Ok(());
             }
             self.by_messages(Collective::Alltoall { send, recv, uniform: true })
@@ -196,7 +196,7 @@ impl Comm {
     pub unsafe fn allreduce(&self, operands: Operands) -> Result<()> {
         // SAFETY: the caller vouches for the memory.
         unsafe {
-            if self.allreduce_on_board(&operands)? {
+            if self.allreduce_in_shm(&operands)? {
                 Ok(())
             } else {
                 self.by_messages(Collective::Allreduce { operands })

@@ -4,7 +4,7 @@ use tramline_datatype::Buf;
 
 use super::memory::{Data, Table};
 use super::{Blocks, Operands, ROOT, Shares, inter};
-use crate::{Class, Comm, Error, Lane, PROC_NULL, Result};
+use crate::{Channel, Class, Comm, Error, PROC_NULL, Result};
 
 /// What a root argument means for this rank.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -38,8 +38,8 @@ fn no_root(root: i32, size: usize) -> Error {
     Error::new(Class::Root, format!("root {root} is not a rank from 0 to {}", size - 1))
 }
 
-fn is_inter(lane: Lane) -> bool {
-    lane.comm().remote_group().is_some()
+fn is_inter(channel: Channel) -> bool {
+    channel.comm().remote_group().is_some()
 }
 
 /// For an argument that cannot be in place here.
@@ -62,20 +62,24 @@ unsafe fn open(operands: &Operands) -> (Data<'_>, Data<'_>) {
     unsafe { (Data::new(input.clone()), Data::new(operands.recv.clone())) }
 }
 
-pub async fn barrier(lane: Lane<'_>) -> Result<()> {
-    if is_inter(lane) { Box::pin(inter::barrier(lane)).await } else { super::barrier::barrier(lane).await }
+pub async fn barrier(channel: Channel<'_>) -> Result<()> {
+    if is_inter(channel) {
+        Box::pin(inter::barrier(channel)).await
+    } else {
+        super::barrier::barrier(channel).await
+    }
 }
 
 /// # Safety
 /// See the [module](super).
-pub async unsafe fn bcast(lane: Lane<'_>, buf: Buf, root: i32) -> Result<()> {
+pub async unsafe fn bcast(channel: Channel<'_>, buf: Buf, root: i32) -> Result<()> {
     // SAFETY: the caller vouches for the memory.
     let data = unsafe { Data::new(buf) };
-    match Role::of(lane.comm(), root)? {
-        Role::Within(root) => super::bcast::bcast(lane, &data, root).await,
-        Role::Root => inter::send(lane, &data, 0).await,
+    match Role::of(channel.comm(), root)? {
+        Role::Within(root) => super::bcast::bcast(channel, &data, root).await,
+        Role::Root => inter::send(channel, &data, 0).await,
         Role::Bystander => Ok(()),
-        Role::Across(root) => Box::pin(inter::bcast_from(lane, &data, root)).await,
+        Role::Across(root) => Box::pin(inter::bcast_from(channel, &data, root)).await,
     }
 }
 
@@ -83,17 +87,17 @@ pub async unsafe fn bcast(lane: Lane<'_>, buf: Buf, root: i32) -> Result<()> {
 ///
 /// # Safety
 /// See the [module](super).
-pub async unsafe fn gather(lane: Lane<'_>, send: Option<Buf>, recv: Blocks, root: i32) -> Result<()> {
+pub async unsafe fn gather(channel: Channel<'_>, send: Option<Buf>, recv: Blocks, root: i32) -> Result<()> {
     // SAFETY: the caller vouches for the memory.
     let (send, recv) = unsafe { (send.map(|buf| Data::new(buf)), Table::new(&recv)) };
-    match Role::of(lane.comm(), root)? {
+    match Role::of(channel.comm(), root)? {
         Role::Within(root) => {
-            let send = if root == lane.rank() { send } else { Some(given(send)?) };
-            super::gather::gather(lane, send.as_ref(), recv, root).await
+            let send = if root == channel.rank() { send } else { Some(given(send)?) };
+            super::gather::gather(channel, send.as_ref(), recv, root).await
         }
-        Role::Root => inter::serve(lane, None, Some(recv)).await,
+        Role::Root => inter::serve(channel, None, Some(recv)).await,
         Role::Bystander => Ok(()),
-        Role::Across(root) => inter::send(lane, &given(send)?, root).await,
+        Role::Across(root) => inter::send(channel, &given(send)?, root).await,
     }
 }
 
@@ -101,17 +105,17 @@ pub async unsafe fn gather(lane: Lane<'_>, send: Option<Buf>, recv: Blocks, root
 ///
 /// # Safety
 /// See the [module](super).
-pub async unsafe fn scatter(lane: Lane<'_>, send: Blocks, recv: Option<Buf>, root: i32) -> Result<()> {
+pub async unsafe fn scatter(channel: Channel<'_>, send: Blocks, recv: Option<Buf>, root: i32) -> Result<()> {
     // SAFETY: the caller vouches for the memory.
     let (send, recv) = unsafe { (Table::new(&send), recv.map(|buf| Data::new(buf))) };
-    match Role::of(lane.comm(), root)? {
+    match Role::of(channel.comm(), root)? {
         Role::Within(root) => {
-            let recv = if root == lane.rank() { recv } else { Some(given(recv)?) };
-            super::gather::scatter(lane, send, recv.as_ref(), root).await
+            let recv = if root == channel.rank() { recv } else { Some(given(recv)?) };
+            super::gather::scatter(channel, send, recv.as_ref(), root).await
         }
-        Role::Root => inter::serve(lane, Some(send), None).await,
+        Role::Root => inter::serve(channel, Some(send), None).await,
         Role::Bystander => Ok(()),
-        Role::Across(root) => inter::recv(lane, &given(recv)?, root).await,
+        Role::Across(root) => inter::recv(channel, &given(recv)?, root).await,
     }
 }
 
@@ -119,27 +123,27 @@ pub async unsafe fn scatter(lane: Lane<'_>, send: Blocks, recv: Option<Buf>, roo
 ///
 /// # Safety
 /// See the [module](super).
-pub async unsafe fn allgather(lane: Lane<'_>, send: Option<Buf>, recv: Blocks) -> Result<()> {
-    if is_inter(lane) {
+pub async unsafe fn allgather(channel: Channel<'_>, send: Option<Buf>, recv: Blocks) -> Result<()> {
+    if is_inter(channel) {
         // SAFETY: the caller vouches for the memory.
-        return Box::pin(unsafe { alltoall(lane, send.map(Blocks::repeated), recv) }).await;
+        return Box::pin(unsafe { alltoall(channel, send.map(Blocks::repeated), recv) }).await;
     }
     // SAFETY: as above.
     let (send, recv) = unsafe { (send.map(|buf| Data::new(buf)), Table::new(&recv)) };
-    super::allgather::allgather(lane, send.as_ref(), recv).await
+    super::allgather::allgather(channel, send.as_ref(), recv).await
 }
 
 /// `send` is `None` in place.
 ///
 /// # Safety
 /// See the [module](super).
-pub async unsafe fn alltoall(lane: Lane<'_>, send: Option<Blocks>, recv: Blocks) -> Result<()> {
+pub async unsafe fn alltoall(channel: Channel<'_>, send: Option<Blocks>, recv: Blocks) -> Result<()> {
     // SAFETY: the caller vouches for the memory.
     let (send, recv) = unsafe { (send.as_ref().map(|blocks| Table::new(blocks)), Table::new(&recv)) };
-    if is_inter(lane) {
-        inter::alltoall(lane, given(send)?, recv).await
+    if is_inter(channel) {
+        inter::alltoall(channel, given(send)?, recv).await
     } else {
-        super::alltoall::alltoall(lane, send, recv).await
+        super::alltoall::alltoall(channel, send, recv).await
     }
 }
 
@@ -148,73 +152,73 @@ pub async unsafe fn alltoall(lane: Lane<'_>, send: Option<Blocks>, recv: Blocks)
 ///
 /// # Safety
 /// See the [module](super).
-pub async unsafe fn neighbor_alltoall(lane: Lane<'_>, send: Blocks, recv: Blocks) -> Result<()> {
+pub async unsafe fn neighbor_alltoall(channel: Channel<'_>, send: Blocks, recv: Blocks) -> Result<()> {
     // SAFETY: the caller vouches for the memory.
     let (send, recv) = unsafe { (Table::new(&send), Table::new(&recv)) };
-    super::alltoall::with_neighbors(lane, send, recv).await
+    super::alltoall::with_neighbors(channel, send, recv).await
 }
 
 /// `operands.recv` counts at the root only.
 ///
 /// # Safety
 /// See the [module](super).
-pub async unsafe fn reduce(lane: Lane<'_>, operands: Operands, root: i32) -> Result<()> {
+pub async unsafe fn reduce(channel: Channel<'_>, operands: Operands, root: i32) -> Result<()> {
     // SAFETY: the caller vouches for the memory.
     let (input, output) = unsafe { open(&operands) };
-    match Role::of(lane.comm(), root)? {
+    match Role::of(channel.comm(), root)? {
         Role::Within(root) => {
-            if root != lane.rank() {
+            if root != channel.rank() {
                 given(operands.send.as_ref())?;
             }
-            super::reduce::reduce(lane, &input, &output, &operands.op, root).await
+            super::reduce::reduce(channel, &input, &output, &operands.op, root).await
         }
-        Role::Root => inter::recv(lane, &output, 0).await,
+        Role::Root => inter::recv(channel, &output, 0).await,
         Role::Bystander => Ok(()),
         Role::Across(root) => {
             given(operands.send.as_ref())?;
-            Box::pin(inter::reduce_to(lane, &input, &operands.op, root)).await
+            Box::pin(inter::reduce_to(channel, &input, &operands.op, root)).await
         }
     }
 }
 
 /// # Safety
 /// See the [module](super).
-pub async unsafe fn allreduce(lane: Lane<'_>, operands: Operands) -> Result<()> {
+pub async unsafe fn allreduce(channel: Channel<'_>, operands: Operands) -> Result<()> {
     // SAFETY: the caller vouches for the memory.
     let (input, output) = unsafe { open(&operands) };
-    if is_inter(lane) {
+    if is_inter(channel) {
         given(operands.send.as_ref())?;
-        return Box::pin(inter::allreduce(lane, &input, &output, &operands.op)).await;
+        return Box::pin(inter::allreduce(channel, &input, &output, &operands.op)).await;
     }
-    super::reduce::allreduce(lane, &input, &output, &operands.op).await
+    super::reduce::allreduce(channel, &input, &output, &operands.op).await
 }
 
 /// In place, `operands.recv` holds the whole input, and gets this rank's share at its start.
 ///
 /// # Safety
 /// See the [module](super).
-pub async unsafe fn reduce_scatter(lane: Lane<'_>, operands: Operands, shares: Shares) -> Result<()> {
+pub async unsafe fn reduce_scatter(channel: Channel<'_>, operands: Operands, shares: Shares) -> Result<()> {
     // SAFETY: the caller vouches for the memory.
     let (input, output) = unsafe { open(&operands) };
-    let total = shares.start(lane.size());
+    let total = shares.start(channel.size());
     if total != input.len() {
         let message = format!("the shares add up to {total} bytes, but the input has {}", input.len());
         return Err(Error::new(Class::Count, message));
     }
-    if is_inter(lane) {
+    if is_inter(channel) {
         given(operands.send.as_ref())?;
-        return Box::pin(inter::reduce_scatter(lane, &input, &output, &operands.op, &shares)).await;
+        return Box::pin(inter::reduce_scatter(channel, &input, &output, &operands.op, &shares)).await;
     }
-    super::reduce_scatter::reduce_scatter(lane, &input, &output, &operands.op, &shares).await
+    super::reduce_scatter::reduce_scatter(channel, &input, &output, &operands.op, &shares).await
 }
 
 /// Reduces over the lower ranks, and over this one too if `inclusive`.
 ///
 /// # Safety
 /// See the [module](super).
-pub async unsafe fn scan(lane: Lane<'_>, operands: Operands, inclusive: bool) -> Result<()> {
-    lane.comm().require_intra("a scan")?;
+pub async unsafe fn scan(channel: Channel<'_>, operands: Operands, inclusive: bool) -> Result<()> {
+    channel.comm().require_intra("a scan")?;
     // SAFETY: the caller vouches for the memory.
     let (input, output) = unsafe { open(&operands) };
-    super::scan::scan(lane, &input, &output, &operands.op, inclusive).await
+    super::scan::scan(channel, &input, &output, &operands.op, inclusive).await
 }

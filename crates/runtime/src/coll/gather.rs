@@ -8,27 +8,29 @@ use super::records::{Limit, Records};
 use super::transfers::{Transfers, out_of_step};
 use super::tree::{Shape, Tree};
 use super::{Blocks, FEW};
-use crate::{Comm, Lane, Result};
+use crate::{Channel, Comm, Result};
 
 /// Blocks up to this size arrive in one frame, so nothing is gained by waiting for several at once.
 pub(super) const BRIEF: usize = 1024;
 
 /// `send` is `None` at a root whose block is in place.
 pub(super) async fn gather(
-    lane: Lane<'_>,
+    channel: Channel<'_>,
     send: Option<&Data<'_>>,
     recv: Table<'_>,
     root: usize,
 ) -> Result<()> {
-    if lane.rank() == root {
-        recv.prepare_short(lane.comm().runtime(), lane.size());
+    if channel.rank() == root {
+        recv.prepare_short(channel.comm().runtime(), channel.size());
     }
-    if lane.size() > FEW {
-        return gather_among_many(lane, send, recv, root).await;
+    if channel.size() > FEW {
+        return gather_among_many(channel, send, recv, root).await;
     }
-    let mut transfers = Transfers::new(lane);
-    if lane.rank() == root {
-        (0..lane.size()).filter(|&from| from != root).for_each(|from| transfers.recv(recv.get(from), from));
+    let mut transfers = Transfers::new(channel);
+    if channel.rank() == root {
+        (0..channel.size())
+            .filter(|&from| from != root)
+            .for_each(|from| transfers.recv(recv.get(from), from));
         if let Some(send) = send {
             transfers.copy(&recv.get(root), send);
         }
@@ -49,16 +51,17 @@ pub(super) fn is_brief(comm: &Comm, own: &Buf, recv: &Blocks, root: usize) -> bo
 /// # Safety
 /// See the [module](super).
 #[inline]
-pub(super) unsafe fn gather_now(lane: Lane<'_>, own: &Buf, recv: &Blocks, root: usize) -> Result<()> {
+pub(super) unsafe fn gather_now(channel: Channel<'_>, own: &Buf, recv: &Blocks, root: usize) -> Result<()> {
     // SAFETY: the caller vouches for the memory.
     unsafe {
-        if lane.rank() != root {
-            return lane.send_now(own, root);
+        if channel.rank() != root {
+            return channel.send_now(own, root);
         }
         recv.get(root).copy_from(own);
         // A block that does not fit is no reason to leave the others unreceived.
-        let others = (0..lane.size()).filter(|&from| from != root);
-        let receive = |block: Buf, from| lane.comm().check_fit(lane.recv_now(&block, from)?, block.len());
+        let others = (0..channel.size()).filter(|&from| from != root);
+        let receive =
+            |block: Buf, from| channel.comm().check_fit(channel.recv_now(&block, from)?, block.len());
         others.map(|from| receive(recv.get(from), from)).fold(Ok(()), Result::and)
     }
 }
@@ -76,30 +79,32 @@ pub(super) fn is_brief_scatter(comm: &Comm, send: &Blocks, own: &Buf, root: usiz
 /// # Safety
 /// See the [module](super).
 #[inline]
-pub(super) unsafe fn scatter_now(lane: Lane<'_>, send: &Blocks, own: &Buf, root: usize) -> Result<()> {
+pub(super) unsafe fn scatter_now(channel: Channel<'_>, send: &Blocks, own: &Buf, root: usize) -> Result<()> {
     // SAFETY: the caller vouches for the memory.
     unsafe {
-        if lane.rank() != root {
-            return lane.comm().check_fit(lane.recv_now(own, root)?, own.len());
+        if channel.rank() != root {
+            return channel.comm().check_fit(channel.recv_now(own, root)?, own.len());
         }
-        (0..lane.size()).filter(|&to| to != root).try_for_each(|to| lane.send_now(&send.get(to), to))?;
+        (0..channel.size())
+            .filter(|&to| to != root)
+            .try_for_each(|to| channel.send_now(&send.get(to), to))?;
         own.copy_from(&send.get(root));
         Ok(())
     }
 }
 
 async fn gather_among_many(
-    lane: Lane<'_>,
+    channel: Channel<'_>,
     send: Option<&Data<'_>>,
     recv: Table<'_>,
     root: usize,
 ) -> Result<()> {
-    let (tree, limit) = (Tree::new(lane, root, Shape::Binomial), Limit::for_tree(lane.size()));
+    let (tree, limit) = (Tree::new(channel, root, Shape::Binomial), Limit::for_tree(channel.size()));
     let scratch = Scratch::new(limit.room(tree.weight()))?;
-    let own = send.filter(|_| lane.rank() != root).cloned().unwrap_or(Data::EMPTY);
-    let mut records = Records(collect(lane, tree, limit, &own, scratch.span()).await?);
-    let mut transfers = Transfers::new(lane);
-    if lane.rank() == root {
+    let own = send.filter(|_| channel.rank() != root).cloned().unwrap_or(Data::EMPTY);
+    let mut records = Records(collect(channel, tree, limit, &own, scratch.span()).await?);
+    let mut transfers = Transfers::new(channel);
+    if channel.rank() == root {
         for from in tree.order() {
             match records.block()? {
                 // The root's own record is empty.
@@ -120,13 +125,13 @@ async fn gather_among_many(
 
 /// Gathers the records of this rank's subtree in `room`, passes them up, and gives them.
 pub(super) async fn collect<'a>(
-    lane: Lane<'a>,
+    channel: Channel<'a>,
     tree: Tree<'a>,
     limit: Limit,
     own: &Data<'_>,
     room: Span<'a>,
 ) -> Result<Span<'a>> {
-    let mut transfers = Transfers::new(lane);
+    let mut transfers = Transfers::new(channel);
     let mut len = limit.put(room, own);
     for child in tree.children() {
         len += transfers.take(room.after(len).data(), child.rank).await?.ok_or_else(out_of_step)?;
@@ -140,17 +145,17 @@ pub(super) async fn collect<'a>(
 
 /// `recv` is `None` at a root whose block stays in place.
 pub(super) async fn scatter(
-    lane: Lane<'_>,
+    channel: Channel<'_>,
     send: Table<'_>,
     recv: Option<&Data<'_>>,
     root: usize,
 ) -> Result<()> {
-    if lane.size() > FEW {
-        return scatter_among_many(lane, send, recv, root).await;
+    if channel.size() > FEW {
+        return scatter_among_many(channel, send, recv, root).await;
     }
-    let mut transfers = Transfers::new(lane);
-    if lane.rank() == root {
-        (0..lane.size()).filter(|&to| to != root).for_each(|to| transfers.send(send.get(to), to));
+    let mut transfers = Transfers::new(channel);
+    if channel.rank() == root {
+        (0..channel.size()).filter(|&to| to != root).for_each(|to| transfers.send(send.get(to), to));
         if let Some(recv) = recv {
             transfers.copy(recv, &send.get(root));
         }
@@ -161,15 +166,15 @@ pub(super) async fn scatter(
 }
 
 async fn scatter_among_many(
-    lane: Lane<'_>,
+    channel: Channel<'_>,
     send: Table<'_>,
     recv: Option<&Data<'_>>,
     root: usize,
 ) -> Result<()> {
-    let (tree, limit) = (Tree::new(lane, root, Shape::Binomial), Limit::for_tree(lane.size()));
+    let (tree, limit) = (Tree::new(channel, root, Shape::Binomial), Limit::for_tree(channel.size()));
     let scratch = Scratch::new(limit.room(tree.weight()))?;
     let room = scratch.span();
-    let mut transfers = Transfers::new(lane);
+    let mut transfers = Transfers::new(channel);
     let len = match tree.parent() {
         Some(parent) => transfers.take(room.data(), parent).await?.ok_or_else(out_of_step)?,
         None => tree.order().fold(0, |len, to| len + limit.put(room.after(len), &send.get(to))),
@@ -179,7 +184,7 @@ async fn scatter_among_many(
     for child in tree.children() {
         transfers.send(records.raw(child.weight)?.data(), child.rank);
     }
-    if lane.rank() == root {
+    if channel.rank() == root {
         for to in tree.order().skip(1).filter(|&to| !limit.admits(&send.get(to))) {
             transfers.send(send.get(to), to);
             transfers.pace().await?;

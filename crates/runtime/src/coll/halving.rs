@@ -10,26 +10,26 @@ use super::memory::{Data, Scratch, Span};
 use super::reduction::{Reduction, pieces};
 use super::transfers::Transfers;
 use super::tree::distances;
-use crate::{Lane, Result};
+use crate::{Channel, Result};
 
 /// The vector goes through in segments that give each rank a part of about this size: small enough to
 /// stay in the cache within a node, and large enough to hide a network's latency.
 const PART: usize = 256 << 10;
 const PART_ON_NETWORK: usize = 2 << 20;
-const LONGEST_SEGMENT: usize = 8 << 20;
+const MAX_SEGMENT: usize = 8 << 20;
 
 /// Leaves the result at `root`, or else on every rank. All ranks have inputs of one length.
 pub(super) async fn by_halving(
-    lane: Lane<'_>,
+    channel: Channel<'_>,
     input: &Data<'_>,
     output: &Data<'_>,
     op: &Reduction,
     root: Option<usize>,
 ) -> Result<()> {
-    let part = if lane.comm().nodes().networked() { PART_ON_NETWORK } else { PART };
-    let longest = LONGEST_SEGMENT.min(part << lane.size().ilog2());
+    let part = if channel.comm().nodes().networked() { PART_ON_NETWORK } else { PART };
+    let longest = MAX_SEGMENT.min(part << channel.size().ilog2());
     let segment = op.round(input.len().div_ceil(input.len().div_ceil(longest)) + op.unit() - 1);
-    let wanted = root.is_none_or(|root| root == lane.rank());
+    let wanted = root.is_none_or(|root| root == channel.rank());
     let direct = wanted && output.span().is_some_and(|span| span.len() >= input.len());
     let staging = Scratch::new(if direct { 0 } else { segment })?;
     let incoming = Scratch::new(segment / 2 + op.unit())?;
@@ -39,7 +39,7 @@ pub(super) async fn by_halving(
         } else {
             staging.span().first(range.len())
         };
-        let step = Segment { lane, op, team: Team::of(lane.rank(), lane.size()), work };
+        let step = Segment { channel, op, team: Team::of(channel.rank(), channel.size()), work };
         step.reduce(input.view(range.clone(), work), incoming.span()).await?;
         step.spread(root).await?;
         if wanted {
@@ -80,7 +80,7 @@ impl Team {
 }
 
 struct Segment<'a> {
-    lane: Lane<'a>,
+    channel: Channel<'a>,
     op: &'a Reduction,
     team: Team,
     work: Span<'a>,
@@ -99,8 +99,8 @@ impl Segment<'_> {
 
     /// Leaves the result in `work`, shared out among the first team. `input` may be `work`.
     async fn reduce(&self, input: Span<'_>, incoming: Span<'_>) -> Result<()> {
-        let (rank, ranks, team) = (self.lane.rank(), self.lane.size(), self.team);
-        let mut transfers = Transfers::new(self.lane);
+        let (rank, ranks, team) = (self.channel.rank(), self.channel.size(), self.team);
+        let mut transfers = Transfers::new(self.channel);
         let mut source = input;
         let halvings = distances(team.size).map(|distance| (rank ^ distance, 2 * distance, true));
         let folded = team.smaller(ranks).map(|next| (next.first + rank % next.size, team.size, false));
@@ -128,10 +128,10 @@ impl Segment<'_> {
 
     /// Fills `work` with the result, on `root` or else on every rank.
     async fn spread(&self, root: Option<usize>) -> Result<()> {
-        let (rank, ranks, team) = (self.lane.rank(), self.lane.size(), self.team);
+        let (rank, ranks, team) = (self.channel.rank(), self.channel.size(), self.team);
         let needs = |team: &Team| root.is_none_or(|root| root >= team.first);
         let part = |rank, width| self.work.slice(self.part(rank, width)).data();
-        let mut transfers = Transfers::new(self.lane);
+        let mut transfers = Transfers::new(self.channel);
         if let Some(larger) = team.larger(ranks).filter(|_| needs(&team)) {
             for from in larger.overlapping(rank, team) {
                 transfers.recv(part(from, larger.size), from);

@@ -6,53 +6,57 @@ use super::reduction::Reduction;
 use super::transfers::Transfers;
 use super::tree::{ahead, behind};
 use super::{Blocks, Shares, bcast, gather, reduce};
-use crate::{Lane, Result};
+use crate::{Channel, Result};
 
-fn remote_size(lane: Lane) -> usize {
-    lane.comm().remote_group().map_or(0, |group| group.size())
+fn remote_size(channel: Channel) -> usize {
+    channel.comm().remote_group().map_or(0, |group| group.size())
 }
 
-pub(super) async fn barrier(lane: Lane<'_>) -> Result<()> {
-    super::barrier::barrier(lane).await?;
-    swap_and_bcast(lane, &Data::EMPTY, &Data::EMPTY).await
+pub(super) async fn barrier(channel: Channel<'_>) -> Result<()> {
+    super::barrier::barrier(channel).await?;
+    swap_and_bcast(channel, &Data::EMPTY, &Data::EMPTY).await
 }
 
 /// Gives every rank what the other group's first rank sends.
-pub(super) async fn swap_and_bcast(lane: Lane<'_>, send: &Data<'_>, recv: &Data<'_>) -> Result<()> {
-    let mut across = Transfers::new(lane.remote());
-    if lane.rank() == 0 {
+pub(super) async fn swap_and_bcast(channel: Channel<'_>, send: &Data<'_>, recv: &Data<'_>) -> Result<()> {
+    let mut across = Transfers::new(channel.remote());
+    if channel.rank() == 0 {
         across.send(send.clone(), 0);
         across.recv(recv.clone(), 0);
         across.wait().await?;
     }
-    across.note(bcast::bcast(lane, recv, 0).await)?;
+    across.note(bcast::bcast(channel, recv, 0).await)?;
     across.finish().await
 }
 
-pub(super) async fn send(lane: Lane<'_>, data: &Data<'_>, to: usize) -> Result<()> {
-    let mut across = Transfers::new(lane.remote());
+pub(super) async fn send(channel: Channel<'_>, data: &Data<'_>, to: usize) -> Result<()> {
+    let mut across = Transfers::new(channel.remote());
     across.send(data.clone(), to);
     across.finish().await
 }
 
-pub(super) async fn recv(lane: Lane<'_>, data: &Data<'_>, from: usize) -> Result<()> {
-    let mut across = Transfers::new(lane.remote());
+pub(super) async fn recv(channel: Channel<'_>, data: &Data<'_>, from: usize) -> Result<()> {
+    let mut across = Transfers::new(channel.remote());
     across.recv(data.clone(), from);
     across.finish().await
 }
 
-pub(super) async fn bcast_from(lane: Lane<'_>, data: &Data<'_>, root: usize) -> Result<()> {
-    let received = if lane.rank() == 0 { recv(lane, data, root).await } else { Ok(()) };
-    let mut steps = Transfers::new(lane);
+pub(super) async fn bcast_from(channel: Channel<'_>, data: &Data<'_>, root: usize) -> Result<()> {
+    let received = if channel.rank() == 0 { recv(channel, data, root).await } else { Ok(()) };
+    let mut steps = Transfers::new(channel);
     steps.note(received)?;
-    steps.note(bcast::bcast(lane, data, 0).await)?;
+    steps.note(bcast::bcast(channel, data, 0).await)?;
     steps.finish().await
 }
 
 /// The root's part of a gather (`recv`) or a scatter (`send`).
-pub(super) async fn serve(lane: Lane<'_>, send: Option<Table<'_>>, recv: Option<Table<'_>>) -> Result<()> {
-    let mut across = Transfers::new(lane.remote());
-    for peer in 0..remote_size(lane) {
+pub(super) async fn serve(
+    channel: Channel<'_>,
+    send: Option<Table<'_>>,
+    recv: Option<Table<'_>>,
+) -> Result<()> {
+    let mut across = Transfers::new(channel.remote());
+    for peer in 0..remote_size(channel) {
         if let Some(send) = send {
             across.send(send.get(peer), peer);
         }
@@ -64,10 +68,10 @@ pub(super) async fn serve(lane: Lane<'_>, send: Option<Table<'_>>, recv: Option<
     across.finish().await
 }
 
-pub(super) async fn alltoall(lane: Lane<'_>, send: Table<'_>, recv: Table<'_>) -> Result<()> {
-    let (rank, peers) = (lane.rank(), remote_size(lane));
-    let ring = peers.max(lane.size());
-    let mut across = Transfers::new(lane.remote());
+pub(super) async fn alltoall(channel: Channel<'_>, send: Table<'_>, recv: Table<'_>) -> Result<()> {
+    let (rank, peers) = (channel.rank(), remote_size(channel));
+    let ring = peers.max(channel.size());
+    let mut across = Transfers::new(channel.remote());
     for step in 0..ring {
         let (to, from) = (ahead(rank, step, ring), behind(rank, step, ring));
         if to < peers {
@@ -83,61 +87,66 @@ pub(super) async fn alltoall(lane: Lane<'_>, send: Table<'_>, recv: Table<'_>) -
 
 /// Reduces the local group's vectors into scratch at its first rank.
 async fn reduce_here(
-    lane: Lane<'_>,
+    channel: Channel<'_>,
     input: &Data<'_>,
     op: &Reduction,
     steps: &mut Transfers<'_>,
 ) -> Result<Scratch> {
-    let sum = Scratch::new(if lane.rank() == 0 { input.len() } else { 0 })?;
-    steps.note(reduce::reduce(lane, input, &sum.span().data(), op, 0).await)?;
+    let sum = Scratch::new(if channel.rank() == 0 { input.len() } else { 0 })?;
+    steps.note(reduce::reduce(channel, input, &sum.span().data(), op, 0).await)?;
     Ok(sum)
 }
 
-pub(super) async fn reduce_to(lane: Lane<'_>, input: &Data<'_>, op: &Reduction, root: usize) -> Result<()> {
-    let mut steps = Transfers::new(lane);
-    let sum = reduce_here(lane, input, op, &mut steps).await?;
-    if lane.rank() == 0 {
-        send(lane, &sum.span().data(), root).await?;
+pub(super) async fn reduce_to(
+    channel: Channel<'_>,
+    input: &Data<'_>,
+    op: &Reduction,
+    root: usize,
+) -> Result<()> {
+    let mut steps = Transfers::new(channel);
+    let sum = reduce_here(channel, input, op, &mut steps).await?;
+    if channel.rank() == 0 {
+        send(channel, &sum.span().data(), root).await?;
     }
     steps.finish().await
 }
 
 pub(super) async fn allreduce(
-    lane: Lane<'_>,
+    channel: Channel<'_>,
     input: &Data<'_>,
     output: &Data<'_>,
     op: &Reduction,
 ) -> Result<()> {
-    let mut steps = Transfers::new(lane);
-    let sum = reduce_here(lane, input, op, &mut steps).await?;
-    steps.note(swap_and_bcast(lane, &sum.span().data(), output).await)?;
+    let mut steps = Transfers::new(channel);
+    let sum = reduce_here(channel, input, op, &mut steps).await?;
+    steps.note(swap_and_bcast(channel, &sum.span().data(), output).await)?;
     steps.finish().await
 }
 
 pub(super) async fn reduce_scatter(
-    lane: Lane<'_>,
+    channel: Channel<'_>,
     input: &Data<'_>,
     output: &Data<'_>,
     op: &Reduction,
     shares: &Shares,
 ) -> Result<()> {
-    let mut steps = Transfers::new(lane);
-    let sum = reduce_here(lane, input, op, &mut steps).await?;
+    let mut steps = Transfers::new(channel);
+    let sum = reduce_here(channel, input, op, &mut steps).await?;
     let theirs = Scratch::new(sum.span().len())?;
     let mut blocks = Blocks::UNUSED;
-    if lane.rank() == 0 {
-        let mut across = Transfers::new(lane.remote());
+    if channel.rank() == 0 {
+        let mut across = Transfers::new(channel.remote());
         across.send(sum.span().data(), 0);
         across.recv(theirs.span().data(), 0);
         steps.note(across.finish().await)?;
         let mut rest = theirs.span();
-        blocks = Blocks::listed((0..lane.size()).map(|rank| {
+        blocks = Blocks::listed((0..channel.size()).map(|rank| {
             let share = rest.first(shares.get(rank));
             rest = rest.after(share.len());
             share.data().into_buf()
         }));
     }
     // SAFETY: the blocks lie in `theirs`, which outlives the scatter.
-    steps.note(gather::scatter(lane, unsafe { Table::new(&blocks) }, Some(output), 0).await)?;
+    steps.note(gather::scatter(channel, unsafe { Table::new(&blocks) }, Some(output), 0).await)?;
     steps.finish().await
 }

@@ -1,4 +1,4 @@
-//! Collective operations, as `async` functions over a [`Lane`](crate::Lane).
+//! Collective operations, as `async` functions over a [`Channel`](crate::Channel).
 //!
 //! Two rules shape every algorithm here:
 //!
@@ -18,13 +18,14 @@ mod alltoall;
 mod barrier;
 mod bcast;
 mod blocks;
-mod board;
+mod buffers;
 mod call;
-mod commons;
 mod entry;
+mod flags;
 mod gather;
 mod halving;
 mod inter;
+mod mapping;
 mod memory;
 mod nodes;
 mod records;
@@ -33,7 +34,6 @@ mod reduce_scatter;
 mod reduction;
 mod scan;
 mod signature;
-mod stage;
 #[cfg(test)]
 mod tests;
 mod transfers;
@@ -41,9 +41,9 @@ mod tree;
 mod values;
 
 pub use blocks::{Blocks, Shares};
-pub(crate) use board::Site;
 pub use call::Collective;
 pub use entry::*;
+pub(crate) use flags::ShmState;
 pub(crate) use nodes::Nodes;
 pub use reduction::{Operands, Reduction, UserFunction};
 pub use values::allgather_values;

@@ -9,7 +9,7 @@ use super::reduction::{Reduction, pieces};
 use super::signature::Signature;
 use super::transfers::{Transfers, disagreement, out_of_step};
 use super::tree::{Shape, distances};
-use crate::{Lane, Result};
+use crate::{Channel, Result};
 
 /// The largest vector that is sent whole in every round.
 pub(super) const SMALL: usize = 16 << 10;
@@ -51,39 +51,39 @@ impl Header {
 }
 
 pub(super) async fn allreduce(
-    lane: Lane<'_>,
+    channel: Channel<'_>,
     input: &Data<'_>,
     output: &Data<'_>,
     op: &Reduction,
 ) -> Result<()> {
-    if lane.size() == 1 {
+    if channel.size() == 1 {
         output.copy_from(input);
         return Ok(());
     }
     let scratch = Partial::scratch(input)?;
-    let mut partial = Partial::new(lane, input, input.len() as u64, op, scratch.span());
+    let mut partial = Partial::new(channel, input, input.len() as u64, op, scratch.span());
     partial.share().await?;
     if input.len() > SMALL {
-        return Box::pin(by_halving(lane, input, output, op, None)).await;
+        return Box::pin(by_halving(channel, input, output, op, None)).await;
     }
     output.write(0, partial.value());
     Ok(())
 }
 
 pub(super) async fn reduce(
-    lane: Lane<'_>,
+    channel: Channel<'_>,
     input: &Data<'_>,
     output: &Data<'_>,
     op: &Reduction,
     root: usize,
 ) -> Result<()> {
-    let (rank, size) = (lane.rank(), lane.size());
+    let (rank, size) = (channel.rank(), channel.size());
     if size == 1 {
         output.copy_from(input);
         return Ok(());
     }
     let scratch = Partial::scratch(input)?;
-    let mut partial = Partial::new(lane, input, input.len() as u64, op, scratch.span());
+    let mut partial = Partial::new(channel, input, input.len() as u64, op, scratch.span());
     // A subtree's value is at the root if that is in it, and otherwise at its first rank.
     let holder = |first: usize, width: usize| if first / width == root / width { root } else { first };
     let sibling = |distance: usize| Some((rank ^ distance) & !(distance - 1)).filter(|&first| first < size);
@@ -108,10 +108,10 @@ pub(super) async fn reduce(
         partial.transfers.send(partial.mine.first(HEADER).data(), child);
     }
     partial.finish().await?;
-    if large && size == 2 && !lane.comm().nodes().networked() {
-        return Box::pin(by_streaming(lane, input, output, op, root)).await;
+    if large && size == 2 && !channel.comm().nodes().networked() {
+        return Box::pin(by_streaming(channel, input, output, op, root)).await;
     } else if large {
-        return Box::pin(by_halving(lane, input, output, op, Some(root))).await;
+        return Box::pin(by_halving(channel, input, output, op, Some(root))).await;
     }
     if rank == root {
         output.write(0, partial.value());
@@ -121,7 +121,7 @@ pub(super) async fn reduce(
 
 /// Between two ranks of a node, one sends while the other reduces: halving would move half as much again.
 async fn by_streaming(
-    lane: Lane<'_>,
+    channel: Channel<'_>,
     input: &Data<'_>,
     output: &Data<'_>,
     op: &Reduction,
@@ -130,10 +130,10 @@ async fn by_streaming(
     let piece = op.round(SMALL);
     let scratch = Scratch::new(2 * piece.next_multiple_of(ALIGN))?;
     let [own, incoming] = [0, 1].map(|half| scratch.span().cell(half, piece.next_multiple_of(ALIGN)));
-    let mut transfers = Transfers::new(lane);
+    let mut transfers = Transfers::new(channel);
     for range in pieces(input.len(), piece) {
         let (mine, theirs) = (input.view(range.clone(), own), incoming.first(range.len()));
-        if lane.rank() != root {
+        if channel.rank() != root {
             transfers.send(mine.data(), root);
             transfers.wait().await?;
             continue;
@@ -150,7 +150,7 @@ async fn by_streaming(
 /// The value of a subtree, as a message: a header with a claim that all ranks must share, and then the
 /// vector if it is small.
 pub(super) struct Partial<'a> {
-    lane: Lane<'a>,
+    channel: Channel<'a>,
     transfers: Transfers<'a>,
     op: &'a Reduction,
     len: usize,
@@ -168,14 +168,14 @@ impl<'a> Partial<'a> {
     }
 
     #[inline]
-    pub fn new(lane: Lane<'a>, input: &Data, claim: u64, op: &'a Reduction, scratch: Span<'a>) -> Self {
+    pub fn new(channel: Channel<'a>, input: &Data, claim: u64, op: &'a Reduction, scratch: Span<'a>) -> Self {
         // The header stands just before a boundary, so that the vector is aligned.
         let message =
             |half| scratch.cell(half, scratch.len() / 2).slice(ALIGN - HEADER..ALIGN + Self::carried(input));
         let (mine, theirs) = (message(0), message(1));
         mine.store(Header::new(claim, op.signature(input.len())));
         input.read(0, mine.after(HEADER));
-        Partial { lane, transfers: Transfers::new(lane), op, len: input.len(), mine, theirs }
+        Partial { channel, transfers: Transfers::new(channel), op, len: input.len(), mine, theirs }
     }
 
     pub fn value(&self) -> Span<'a> {
@@ -209,7 +209,7 @@ impl<'a> Partial<'a> {
     async fn absorb(&mut self, from: usize) -> Result<Option<u64>> {
         let claim = self.hear(from).await?;
         if self.agreed() {
-            if from > self.lane.rank() {
+            if from > self.channel.rank() {
                 std::mem::swap(&mut self.mine, &mut self.theirs);
             }
             self.op.apply(self.value(), self.theirs.after(HEADER), self.value())?;
@@ -239,7 +239,8 @@ impl<'a> Partial<'a> {
     /// Gives every rank the value of the whole tree: in to the leaders of the subtrees that lie within
     /// nodes, recursive doubling among those, and out again.
     pub async fn share(&mut self) -> Result<()> {
-        let (rank, size, stride) = (self.lane.rank(), self.lane.size(), self.lane.comm().nodes().stride());
+        let (rank, size, stride) =
+            (self.channel.rank(), self.channel.size(), self.channel.comm().nodes().stride());
         let (leader, member) = (rank & !(stride - 1), rank & (stride - 1));
         let children =
             || Shape::Binomial.children(member, stride.min(size - leader)).map(|child| leader + child);
@@ -260,7 +261,7 @@ impl<'a> Partial<'a> {
 
     /// Merges two subtrees of up to `width` ranks, in which every `stride`-th rank takes part.
     async fn double(&mut self, width: usize, stride: usize) -> Result<()> {
-        let (rank, size) = (self.lane.rank(), self.lane.size());
+        let (rank, size) = (self.channel.rank(), self.channel.size());
         let left = rank & !(2 * width - 1);
         if left + width >= size {
             return Ok(());

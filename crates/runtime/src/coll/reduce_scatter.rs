@@ -10,22 +10,22 @@ use super::reduction::Reduction;
 use super::transfers::Transfers;
 use super::tree::{ahead, behind};
 use super::{FEW, Shares};
-use crate::{Lane, Result};
+use crate::{Channel, Result};
 
 /// An owner takes in about this much from all ranks together before it reduces.
 const ROUND: usize = 512 << 10;
 /// Among many ranks, a smaller piece is not worth a message to each.
-const LEAST_PIECE: usize = 2 << 10;
+const MIN_PIECE: usize = 2 << 10;
 
 /// `input` holds all shares, and may be the same memory as `output`.
 pub(super) async fn reduce_scatter(
-    lane: Lane<'_>,
+    channel: Channel<'_>,
     input: &Data<'_>,
     output: &Data<'_>,
     op: &Reduction,
     shares: &Shares,
 ) -> Result<()> {
-    let (rank, size) = (lane.rank(), lane.size());
+    let (rank, size) = (channel.rank(), channel.size());
     let own = shares.start(rank)..shares.start(rank) + shares.get(rank);
     let mut claim = DefaultHasher::new();
     match shares {
@@ -33,37 +33,37 @@ pub(super) async fn reduce_scatter(
         Shares::Listed(lens) => lens.hash(&mut claim),
     }
     let scratch = Partial::scratch(input)?;
-    let mut partial = Partial::new(lane, input, claim.finish() & MAX_CLAIM, op, scratch.span());
+    let mut partial = Partial::new(channel, input, claim.finish() & MAX_CLAIM, op, scratch.span());
     partial.share().await?;
     if input.len() <= SMALL {
         output.write(0, partial.value().slice(own));
-    } else if size > FEW && input.len() / size < LEAST_PIECE {
+    } else if size > FEW && input.len() / size < MIN_PIECE {
         let whole = Scratch::new(input.len())?;
-        Box::pin(by_halving(lane, input, &whole.span().data(), op, None)).await?;
+        Box::pin(by_halving(channel, input, &whole.span().data(), op, None)).await?;
         output.write(0, whole.span().slice(own));
     } else {
-        Box::pin(by_owners(lane, input, output, op, shares)).await?;
+        Box::pin(by_owners(channel, input, output, op, shares)).await?;
     }
     Ok(())
 }
 
 async fn by_owners(
-    lane: Lane<'_>,
+    channel: Channel<'_>,
     input: &Data<'_>,
     output: &Data<'_>,
     op: &Reduction,
     shares: &Shares,
 ) -> Result<()> {
-    let (rank, size) = (lane.rank(), lane.size());
+    let (rank, size) = (channel.rank(), channel.size());
     let mut starts = vec![0; size + 1];
     for owner in 0..size {
         starts[owner + 1] = starts[owner] + shares.get(owner);
     }
     let longest = (0..size).map(|owner| shares.get(owner)).max().unwrap_or(0);
-    let piece = op.round(longest.min(LEAST_PIECE.max(ROUND / size)));
+    let piece = op.round(longest.min(MIN_PIECE.max(ROUND / size)));
     let packing = if input.span().is_some() { 0 } else { piece };
     let (outgoing, incoming) = (Scratch::new(size * packing)?, Scratch::new(size * piece)?);
-    let mut transfers = Transfers::new(lane);
+    let mut transfers = Transfers::new(channel);
     for offset in (0..longest).step_by(piece) {
         let len = |owner| shares.get(owner).saturating_sub(offset).min(piece);
         let own_piece = |owner: usize| {

@@ -6,7 +6,7 @@ use super::reduction::Reduction;
 use super::signature::Signature;
 use super::transfers::{Transfers, disagreement};
 use super::tree::distances;
-use crate::{Lane, Result};
+use crate::{Channel, Result};
 
 /// The first segment is short, so that a small scan needs little scratch.
 const FIRST_SEGMENT: usize = 4 << 10;
@@ -18,13 +18,13 @@ const TRAILER: usize = size_of::<u64>();
 ///
 /// A stream of segments ends with a short one, so each rank can drain a peer whose vector is longer.
 pub(super) async fn scan(
-    lane: Lane<'_>,
+    channel: Channel<'_>,
     input: &Data<'_>,
     output: &Data<'_>,
     op: &Reduction,
     inclusive: bool,
 ) -> Result<()> {
-    let (rank, size) = (lane.rank(), lane.size());
+    let (rank, size) = (channel.rank(), channel.size());
     // The lower rank of a pair needs their sum only if more ranks follow both.
     let flows = |from: usize, to: usize| from < to || (from | (2 * (from ^ to) - 1)) + 1 < size;
     let peers = || distances(size).map(|distance| rank ^ distance).filter(|&peer| peer < size);
@@ -37,9 +37,9 @@ pub(super) async fn scan(
         let trailer = if start == 0 { TRAILER } else { 0 };
         let cell = (segment + trailer).next_multiple_of(ALIGN);
         let scratch = Scratch::new(4 * cell)?;
-        let [packed, summed, incoming, staged] =
+        let [packed, summed, incoming, buffered] =
             [0, 1, 2, 3].map(|index| scratch.span().cell(index, cell).first(segment + trailer));
-        let mut transfers = Transfers::new(lane);
+        let mut transfers = Transfers::new(channel);
         let mut total = input.view(range.clone(), packed);
         // What is sent of `total`.
         let mut message = total;
@@ -49,7 +49,7 @@ pub(super) async fn scan(
             [packed, summed].into_iter().for_each(|cell| cell.after(range.len()).store(signature.to_bits()));
         }
         let mut prefix = inclusive.then_some(total);
-        let out = output.place(range.clone(), staged);
+        let out = output.place(range.clone(), buffered);
         for peer in peers() {
             let distance = peer ^ rank;
             if sending && flows(rank, peer) {

@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 use tramline_settings::warn;
 
 use super::memory::{Data, LONG_BLOCK, Span};
-use crate::{Class, Comm, Error, Lane, Pending, Result};
+use crate::{Channel, Class, Comm, Error, Pending, Result};
 
 /// [`Transfers::pace`] lets this many run at once.
 const WINDOW: usize = 64;
@@ -21,38 +21,38 @@ const BEYOND_CACHE: usize = 8 << 20;
 /// Data that does not fit is no reason to stop, since the other ranks still wait for this one's part. So
 /// that error is kept for [`Transfers::finish`], and any other is returned at once.
 pub(super) struct Transfers<'a> {
-    lane: Lane<'a>,
+    channel: Channel<'a>,
     /// Each with the bytes that it should receive.
     pending: SmallVec<[(Pending<'a>, usize); 6]>,
-    misfit: Option<Error>,
+    truncation: Option<Error>,
 }
 
 impl<'a> Transfers<'a> {
     #[inline]
-    pub fn new(lane: Lane<'a>) -> Self {
-        Transfers { lane, pending: SmallVec::new(), misfit: None }
+    pub fn new(channel: Channel<'a>) -> Self {
+        Transfers { channel, pending: SmallVec::new(), truncation: None }
     }
 
     pub fn send(&mut self, data: Data<'a>, to: usize) {
         // SAFETY: the data is valid for `'a`, and the transfer ends with `self` at the latest.
-        self.pending.push((unsafe { self.lane.send(data.into_buf(), to) }, 0));
+        self.pending.push((unsafe { self.channel.send(data.into_buf(), to) }, 0));
     }
 
     pub fn recv(&mut self, data: Data<'a>, from: usize) {
         let room = data.len();
         // SAFETY: the data is valid for `'a`, and the transfer ends with `self` at the latest.
-        self.pending.push((unsafe { self.lane.recv(data.into_buf(), from) }, room));
+        self.pending.push((unsafe { self.channel.recv(data.into_buf(), from) }, room));
     }
 
     /// Receives, and waits for that alone. Gives the length, or `None` if the message did not fit.
     pub async fn take(&mut self, data: Data<'a>, from: usize) -> Result<Option<usize>> {
         let buf = data.into_buf();
         // SAFETY: the data is valid for `'a`, which outlives this future.
-        if let Some(status) = unsafe { self.lane.try_recv(&buf, from) } {
+        if let Some(status) = unsafe { self.channel.try_recv(&buf, from) } {
             return Ok(Some(status.len));
         }
         // SAFETY: as above.
-        match unsafe { self.lane.recv(buf, from) }.await {
+        match unsafe { self.channel.recv(buf, from) }.await {
             Ok(status) => Ok(Some(status.len)),
             Err(error) if error.class() == Class::Truncate => Ok(None),
             Err(error) => Err(error),
@@ -73,7 +73,7 @@ impl<'a> Transfers<'a> {
 
     /// Copies while the transfers run, which they only do when the engine is polled.
     fn copy_beside(&self, to: Span, from: Span) {
-        let comm = self.lane.comm();
+        let comm = self.channel.comm();
         // Within a node, two fruitful polls take a sender's offer and invite it to copy. Any more would
         // do its share of the work, and leave it idle while this rank does the rest.
         let mut polls = if comm.nodes().networked() { usize::MAX } else { 2 };
@@ -99,13 +99,13 @@ impl<'a> Transfers<'a> {
 
     #[inline]
     pub fn check_fit(&mut self, len: usize, room: usize) {
-        if let Err(misfit) = self.lane.comm().check_fit(len, room) {
-            self.keep(misfit);
+        if let Err(truncation) = self.channel.comm().check_fit(len, room) {
+            self.keep(truncation);
         }
     }
 
-    pub fn keep(&mut self, misfit: Error) {
-        self.misfit.get_or_insert(misfit);
+    pub fn keep(&mut self, truncation: Error) {
+        self.truncation.get_or_insert(truncation);
     }
 
     /// Takes the result of one step of a longer collective.
@@ -122,7 +122,7 @@ impl<'a> Transfers<'a> {
     /// Waits for all that was started.
     pub async fn wait(&mut self) -> Result<()> {
         while let Some((pending, room)) = self.pending.pop() {
-            let result = pending.await.and_then(|status| self.lane.comm().check_fit(status.len, room));
+            let result = pending.await.and_then(|status| self.channel.comm().check_fit(status.len, room));
             self.note(result)?;
         }
         Ok(())
@@ -137,7 +137,7 @@ impl<'a> Transfers<'a> {
     /// Waits for all that was started, and gives the collective's result.
     pub async fn finish(&mut self) -> Result<()> {
         self.wait().await?;
-        self.misfit.take().map_or(Ok(()), Err)
+        self.truncation.take().map_or(Ok(()), Err)
     }
 }
 

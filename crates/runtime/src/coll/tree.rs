@@ -1,7 +1,7 @@
 //! Spanning trees that enter each node once.
 
 use super::Nodes;
-use crate::Lane;
+use crate::Channel;
 
 /// A tree over the positions `0..count`, with its root at 0.
 #[derive(Clone, Copy)]
@@ -59,12 +59,12 @@ pub(super) struct Child {
 }
 
 impl<'a> Tree<'a> {
-    pub fn new(lane: Lane<'a>, root: usize, shape: Shape) -> Self {
-        let nodes = lane.comm().nodes();
-        let (root_node, own_node) = (nodes.node_of(root), nodes.node_of(lane.rank()));
+    pub fn new(channel: Channel<'a>, root: usize, shape: Shape) -> Self {
+        let nodes = channel.comm().nodes();
+        let (root_node, own_node) = (nodes.node_of(root), nodes.node_of(channel.rank()));
         let node = behind(own_node, root_node, nodes.count());
         let tree = Tree { nodes, shape, root, root_node, node, member: 0 };
-        let member = behind(nodes.place_of(lane.rank()), tree.leader_place(node), nodes.members(own_node));
+        let member = behind(nodes.place_of(channel.rank()), tree.leader_place(node), nodes.members(own_node));
         Tree { member, ..tree }
     }
 

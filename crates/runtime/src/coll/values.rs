@@ -9,7 +9,7 @@ use super::memory::{Data, Scratch, Table};
 use super::transfers::{Transfers, truncated};
 use super::tree::{Shape, Tree};
 use super::{Blocks, allgather, alltoall, bcast, inter};
-use crate::{Class, Error, Lane, Result};
+use crate::{Channel, Class, Error, Result};
 
 /// Only for sending.
 fn source<T: Pod>(values: &[T]) -> Data<'_> {
@@ -24,84 +24,89 @@ fn target<T: Pod>(values: &mut [T]) -> Data<'_> {
 }
 
 /// Gives the value of each rank of the local group.
-pub async fn allgather_values<T: Pod>(lane: Lane<'_>, value: T) -> Result<Vec<T>> {
-    let mut values = vec![value; lane.size()];
+pub async fn allgather_values<T: Pod>(channel: Channel<'_>, value: T) -> Result<Vec<T>> {
+    let mut values = vec![value; channel.size()];
     let blocks = Blocks::bytes(values.as_mut_ptr().cast(), size_of::<T>());
     // SAFETY: the blocks are the vector, which this future owns.
-    allgather::allgather(lane, None, unsafe { Table::new(&blocks) }).await?;
+    allgather::allgather(channel, None, unsafe { Table::new(&blocks) }).await?;
     Ok(values)
 }
 
 /// Within the local group.
-pub(crate) async fn bcast_values<T: Pod>(lane: Lane<'_>, values: &mut [T], root: usize) -> Result<()> {
-    bcast::bcast(lane, &target(values), root).await
+pub(crate) async fn bcast_values<T: Pod>(channel: Channel<'_>, values: &mut [T], root: usize) -> Result<()> {
+    bcast::bcast(channel, &target(values), root).await
 }
 
 /// From the first of `count` members to the others, of which this rank is number `own`, once all have called.
-/// `member` gives each one's rank in the lane.
+/// `member` gives each one's rank in the channel.
 pub(crate) async fn bcast_among<T: Pod>(
-    lane: Lane<'_>,
+    channel: Channel<'_>,
     member: impl Fn(usize) -> usize,
     (own, count): (usize, usize),
     values: &mut [T],
 ) -> Result<()> {
     let (data, parent) = (target(values), Shape::Binomial.parent(own).map(&member));
     let children = || Shape::Binomial.children(own, count).map(&member);
-    // The lane may outlive a lost member, so the others are told of one by an empty message.
+    // The channel may outlive a lost member, so the others are told of one by an empty message.
     let news = |result: &Result<()>| if result.is_ok() { data.clone() } else { Data::EMPTY };
-    let (mut transfers, mut result) = (Transfers::new(lane), Ok(()));
+    let (mut transfers, mut result) = (Transfers::new(channel), Ok(()));
     let ignored = Scratch::new(data.len())?;
     for child in children() {
-        result = result.and(hear(lane, ignored.span().data(), child).await);
+        result = result.and(hear(channel, ignored.span().data(), child).await);
     }
     if let Some(parent) = parent {
         transfers.send(news(&result), parent);
-        result = result.and(transfers.wait().await).and(hear(lane, data.clone(), parent).await);
+        result = result.and(transfers.wait().await).and(hear(channel, data.clone(), parent).await);
     }
     children().rev().for_each(|child| transfers.send(news(&result), child));
     result.and(transfers.finish().await)
 }
 
 /// Receives one message of [`bcast_among`].
-async fn hear(lane: Lane<'_>, data: Data<'_>, from: usize) -> Result<()> {
-    match Transfers::new(lane).take(data.clone(), from).await? {
-        Some(0) => lane.comm().require_whole().and(Err(Error::new(Class::ProcFailed, "a member is lost"))),
+async fn hear(channel: Channel<'_>, data: Data<'_>, from: usize) -> Result<()> {
+    match Transfers::new(channel).take(data.clone(), from).await? {
+        Some(0) => channel.comm().require_whole().and(Err(Error::new(Class::ProcFailed, "a member is lost"))),
         Some(_) => Ok(()),
         None => Err(truncated(data.len())),
     }
 }
 
 /// Returns on `root` once every rank of the local group has called, and on the others perhaps sooner.
-pub(crate) async fn gather_empty(lane: Lane<'_>, root: usize) -> Result<()> {
-    let (tree, mut transfers) = (Tree::new(lane, root, Shape::Binomial), Transfers::new(lane));
+pub(crate) async fn gather_empty(channel: Channel<'_>, root: usize) -> Result<()> {
+    let (tree, mut transfers) = (Tree::new(channel, root, Shape::Binomial), Transfers::new(channel));
     tree.children().for_each(|child| transfers.recv(Data::EMPTY, child.rank));
     transfers.wait().await?;
     tree.parent().into_iter().for_each(|parent| transfers.send(Data::EMPTY, parent));
     transfers.finish().await
 }
 
-pub(crate) async fn swap_with<T: Pod>(lane: Lane<'_>, peer: usize, send: &[T], recv: &mut [T]) -> Result<()> {
-    let mut transfers = Transfers::new(lane);
+pub(crate) async fn swap_with<T: Pod>(
+    channel: Channel<'_>,
+    peer: usize,
+    send: &[T],
+    recv: &mut [T],
+) -> Result<()> {
+    let mut transfers = Transfers::new(channel);
     transfers.send(source(send), peer);
     transfers.recv(target(recv), peer);
     transfers.finish().await
 }
 
 /// Gives every rank of an intercommunicator what the other group's first rank sends.
-pub(crate) async fn swap_across<T: Pod>(lane: Lane<'_>, send: &[T], recv: &mut [T]) -> Result<()> {
-    inter::swap_and_bcast(lane, &source(send), &target(recv)).await
+pub(crate) async fn swap_across<T: Pod>(channel: Channel<'_>, send: &[T], recv: &mut [T]) -> Result<()> {
+    inter::swap_and_bcast(channel, &source(send), &target(recv)).await
 }
 
 /// Sends list `r` to rank `r`, and gives the list from each.
-pub(crate) async fn alltoall_lists<T: Pod>(lane: Lane<'_>, lists: &[Vec<T>]) -> Result<Vec<Vec<T>>> {
+pub(crate) async fn alltoall_lists<T: Pod>(channel: Channel<'_>, lists: &[Vec<T>]) -> Result<Vec<Vec<T>>> {
     let mut lens: Vec<u64> = lists.iter().map(|list| list.len() as u64).collect();
     let blocks = Blocks::bytes(lens.as_mut_ptr().cast(), size_of::<u64>());
     // SAFETY: the blocks are the vector, which this future owns.
-    alltoall::alltoall(lane, None, unsafe { Table::new(&blocks) }).await?;
+    alltoall::alltoall(channel, None, unsafe { Table::new(&blocks) }).await?;
     let mut received: Vec<Vec<T>> = lens.iter().map(|&len| vec![Zeroable::zeroed(); len as usize]).collect();
     let send = Blocks::listed(lists.iter().map(|list| source(list).into_buf()));
     let recv = Blocks::listed(received.iter_mut().map(|list| target(list).into_buf()));
     // SAFETY: the blocks are the lists, which outlive the exchange.
-    unsafe { alltoall::alltoall(lane, Some(Table::new(&send)), Table::new(&recv)) }.await?;
+    unsafe { alltoall::alltoall(channel, Some(Table::new(&send)), Table::new(&recv)) }.await?;
     Ok(received)
 }

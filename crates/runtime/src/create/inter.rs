@@ -4,7 +4,7 @@ use bytemuck::{Pod, Zeroable};
 
 use super::{leads, named, shared_context, tagged};
 use crate::coll::{bcast_among, bcast_values, gather_empty, swap_across, swap_with};
-use crate::{Class, Comm, Context, Error, Group, Lane, Result, Runtime};
+use crate::{Channel, Class, Comm, Context, Error, Group, Result, Runtime};
 
 /// What a leader tells the other, and then its group.
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -15,34 +15,34 @@ struct Offer {
     size: u64,
 }
 
-/// Joins the lane's group to another, whose leader is rank `remote_leader` of `bridge`. Those two
+/// Joins the channel's group to another, whose leader is rank `remote_leader` of `bridge`. Those two
 /// arguments and `tag` count at `leader` only.
 pub async fn intercomm(
-    lane: Lane<'_>,
+    channel: Channel<'_>,
     leader: i32,
     bridge: Option<&Comm>,
     remote_leader: i32,
     tag: i32,
 ) -> Result<Comm> {
-    let comm = lane.comm();
+    let comm = channel.comm();
     comm.require_intra("each half of an intercommunicator")?;
     let leader = comm.group().checked(leader.into())?;
     let (mut offer, mut members, mut failure) = ([Offer::zeroed()], Vec::new(), None);
-    gather_empty(lane, leader).await?;
-    if lane.rank() == leader {
+    gather_empty(channel, leader).await?;
+    if channel.rank() == leader {
         match meet(comm, bridge, remote_leader, tag).await {
             Ok(met) => (offer[0], members) = met,
             Err(error) => failure = Some(error),
         }
     }
-    bcast_values(lane, &mut offer, leader).await?;
+    bcast_values(channel, &mut offer, leader).await?;
     if offer[0].size == 0 {
         let elsewhere =
             || Error::new(Class::Arg, format!("the leader, rank {leader}, could not meet the other"));
         return Err(failure.unwrap_or_else(elsewhere));
     }
     members.resize(offer[0].size as usize, 0);
-    bcast_values(lane, &mut members, leader).await?;
+    bcast_values(channel, &mut members, leader).await?;
     let remote = Group::new(members);
     check_disjoint(comm.group(), &remote)?;
     Ok(Comm::new(comm.runtime(), offer[0].context, comm.group().clone(), Some(remote)))
@@ -52,7 +52,7 @@ pub async fn intercomm(
 async fn meet(comm: &Comm, bridge: Option<&Comm>, remote_leader: i32, tag: i32) -> Result<(Offer, Vec<u32>)> {
     let bridge =
         bridge.ok_or_else(|| Error::new(Class::Comm, "the leader's peer communicator is not valid"))?;
-    let (lane, peers) = match bridge.remote_group() {
+    let (channel, peers) = match bridge.remote_group() {
         Some(remote) => (tagged(bridge, tag)?.remote(), remote),
         None => (tagged(bridge, tag)?, bridge.group()),
     };
@@ -65,9 +65,9 @@ async fn meet(comm: &Comm, bridge: Option<&Comm>, remote_leader: i32, tag: i32) 
     }
     let ours = Offer { context: comm.runtime().new_context(), size: comm.size() as u64 };
     let mut theirs = [ours];
-    swap_with(lane, peer, &[ours], &mut theirs).await?;
+    swap_with(channel, peer, &[ours], &mut theirs).await?;
     let mut members = vec![0; theirs[0].size as usize];
-    swap_with(lane, peer, &comm.group().members().collect::<Vec<_>>(), &mut members).await?;
+    swap_with(channel, peer, &comm.group().members().collect::<Vec<_>>(), &mut members).await?;
     let context = if comm.group().world_rank(0) < members[0] { ours.context } else { theirs[0].context };
     Ok((Offer { context, ..theirs[0] }, members))
 }
@@ -105,14 +105,14 @@ pub async fn intercomm_from_groups(
 }
 
 /// Makes one group of both. If only one of them says `high`, it comes second.
-pub async fn merge(lane: Lane<'_>, high: bool) -> Result<Comm> {
-    let comm = lane.comm();
+pub async fn merge(channel: Channel<'_>, high: bool) -> Result<Comm> {
+    let comm = channel.comm();
     let (local, remote) = (comm.group(), comm.require_inter()?);
-    let context = shared_context(lane).await?;
+    let context = shared_context(channel).await?;
     let (mut ours, mut theirs) = ([u8::from(high)], [0]);
     // The first rank's word counts, so that all agree on the order even if the group does not.
-    bcast_values(lane, &mut ours, 0).await?;
-    swap_across(lane, &ours, &mut theirs).await?;
+    bcast_values(channel, &mut ours, 0).await?;
+    swap_across(channel, &ours, &mut theirs).await?;
     let first = if ours == theirs { leads(local, remote) } else { ours < theirs };
     Ok(Comm::new(
         comm.runtime(),

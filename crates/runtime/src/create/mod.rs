@@ -15,15 +15,15 @@ use bytemuck::{Pod, Zeroable};
 pub use inter::{intercomm, intercomm_from_groups, merge};
 
 use crate::coll::{allgather_values, bcast_among, bcast_values, gather_empty, swap_across};
-use crate::{Class, Comm, Context, Error, Group, Lane, Likeness, Request, Result, Runtime, Status};
+use crate::{Channel, Class, Comm, Context, Error, Group, Request, Result, Runtime, Similarity, Status};
 
 impl Comm {
     /// Compares the groups alone.
-    pub fn compare(&self, other: &Comm) -> Likeness {
+    pub fn compare(&self, other: &Comm) -> Similarity {
         let remote = match (self.remote_group(), other.remote_group()) {
-            (None, None) => Likeness::Identical,
+            (None, None) => Similarity::Identical,
             (Some(ours), Some(theirs)) => ours.compare(theirs),
-            _ => Likeness::Unequal,
+            _ => Similarity::Unequal,
         };
         self.group().compare(other.group()).min(remote)
     }
@@ -55,28 +55,28 @@ fn leads(ours: &Group, theirs: &Group) -> bool {
     ours.world_rank(0) < theirs.world_rank(0)
 }
 
-/// A new context for all ranks of the lane, in both groups.
-async fn shared_context(lane: Lane<'_>) -> Result<Context> {
-    let comm = lane.comm();
-    let mut context = [if lane.rank() == 0 { comm.runtime().new_context() } else { Context::zeroed() }];
-    gather_empty(lane, 0).await?;
-    bcast_values(lane, &mut context, 0).await?;
+/// A new context for all ranks of the channel, in both groups.
+async fn shared_context(channel: Channel<'_>) -> Result<Context> {
+    let comm = channel.comm();
+    let mut context = [if channel.rank() == 0 { comm.runtime().new_context() } else { Context::zeroed() }];
+    gather_empty(channel, 0).await?;
+    bcast_values(channel, &mut context, 0).await?;
     let Some(remote) = comm.remote_group() else { return Ok(context[0]) };
     let mut theirs = context;
-    swap_across(lane, &context, &mut theirs).await?;
+    swap_across(channel, &context, &mut theirs).await?;
     Ok(if leads(comm.group(), remote) { context[0] } else { theirs[0] })
 }
 
-pub async fn dup(lane: Lane<'_>) -> Result<Comm> {
-    Ok(lane.comm().twin(shared_context(lane).await?))
+pub async fn dup(channel: Channel<'_>) -> Result<Comm> {
+    Ok(channel.comm().twin(shared_context(channel).await?))
 }
 
 /// A duplicate that may be used once the request has finished.
 pub fn start_dup(comm: &Comm, cookie: u32) -> Result<(Comm, Request)> {
-    let (parent, twin, ticket) = (comm.clone(), comm.twin(comm.runtime().new_context()), comm.ticket());
+    let (parent, twin, sequence) = (comm.clone(), comm.twin(comm.runtime().new_context()), comm.sequence());
     let copy = twin.clone();
     let agree = async move {
-        copy.set_context(shared_context(Lane::new(&parent, ticket)).await?);
+        copy.set_context(shared_context(Channel::new(&parent, sequence)).await?);
         Ok(Status::EMPTY)
     };
     Ok((twin, comm.runtime().spawn(agree, true, cookie)?))
@@ -94,10 +94,10 @@ struct Vote {
 
 /// Joins the ranks of one color, ordered by key and then by rank. On an intercommunicator, a color that
 /// only one group has gives `None`.
-pub async fn split(lane: Lane<'_>, color: Option<u32>, key: i32) -> Result<Option<Comm>> {
-    let (comm, runtime) = (lane.comm(), lane.comm().runtime());
+pub async fn split(channel: Channel<'_>, color: Option<u32>, key: i32) -> Result<Option<Comm>> {
+    let (comm, runtime) = (channel.comm(), channel.comm().runtime());
     let vote = Vote { context: runtime.new_context(), color: color.map_or(-1, i64::from), key: key.into() };
-    let votes = allgather_values(lane, vote).await?;
+    let votes = allgather_values(channel, vote).await?;
     let chosen = |group: &Group, votes: &[Vote]| {
         let mut ranks: Vec<usize> =
             (0..votes.len()).filter(|&rank| votes[rank].color == vote.color).collect();
@@ -110,7 +110,7 @@ pub async fn split(lane: Lane<'_>, color: Option<u32>, key: i32) -> Result<Optio
         return Ok(ours.map(|(group, context)| Comm::new(runtime, context, group, None)));
     };
     let mut their_votes = vec![vote; remote.size()];
-    swap_across(lane, &votes, &mut their_votes).await?;
+    swap_across(channel, &votes, &mut their_votes).await?;
     Ok(ours.zip(chosen(remote, &their_votes)).map(|(ours, theirs)| {
         let context = if leads(&ours.0, &theirs.0) { ours.1 } else { theirs.1 };
         Comm::new(runtime, context, ours.0, Some(theirs.0))
@@ -118,14 +118,14 @@ pub async fn split(lane: Lane<'_>, color: Option<u32>, key: i32) -> Result<Optio
 }
 
 /// The communicator of `group`, for its members. Other ranks may name other, disjoint groups.
-pub async fn subset(lane: Lane<'_>, group: &Group) -> Result<Option<Comm>> {
-    let comm = lane.comm();
+pub async fn subset(channel: Channel<'_>, group: &Group) -> Result<Option<Comm>> {
+    let comm = channel.comm();
     let own = own_place(comm, group)?;
     if comm.remote_group().is_some() {
-        return split(lane, own.map(|_| 0), own.unwrap_or(0) as i32).await;
+        return split(channel, own.map(|_| 0), own.unwrap_or(0) as i32).await;
     }
     // Disjoint groups may have the same context, since no rank is in two of them.
-    let context = shared_context(lane).await?;
+    let context = shared_context(channel).await?;
     Ok(own.map(|_| Comm::new(comm.runtime(), context, group.clone(), None)))
 }
 
@@ -140,13 +140,13 @@ fn own_place(comm: &Comm, group: &Group) -> Result<Option<usize>> {
     Ok(group.rank_of(comm.runtime().rank()))
 }
 
-/// As [`subset`], on a lane that only the members use.
-async fn members_only(lane: Lane<'_>, group: &Group) -> Result<Option<Comm>> {
-    let (comm, runtime) = (lane.comm(), lane.comm().runtime());
+/// As [`subset`], on a channel that only the members use.
+async fn members_only(channel: Channel<'_>, group: &Group) -> Result<Option<Comm>> {
+    let (comm, runtime) = (channel.comm(), channel.comm().runtime());
     let Some(own) = own_place(comm, group)? else { return Ok(None) };
     let mut context = [if own == 0 { runtime.new_context() } else { Context::zeroed() }];
     let member = |rank| comm.group().rank_of(group.world_rank(rank)).expect("checked above");
-    bcast_among(lane, member, (own, group.size()), &mut context).await?;
+    bcast_among(channel, member, (own, group.size()), &mut context).await?;
     Ok(Some(Comm::new(runtime, context[0], group.clone(), None)))
 }
 
@@ -161,14 +161,14 @@ pub async fn from_group(runtime: &Runtime, group: &Group, name: &[u8]) -> Result
     members_only(named(&runtime.world(), name), group).await
 }
 
-fn tagged(comm: &Comm, tag: i32) -> Result<Lane<'_>> {
+fn tagged(comm: &Comm, tag: i32) -> Result<Channel<'_>> {
     let negative = |_| Error::new(Class::Tag, format!("tag {tag} is negative"));
-    Ok(Lane::tagged(comm, u32::try_from(tag).map_err(negative)?))
+    Ok(Channel::tagged(comm, u32::try_from(tag).map_err(negative)?))
 }
 
-/// A lane that no number leads to.
-fn named<'a>(world: &'a Comm, name: &[u8]) -> Lane<'a> {
+/// A channel that no number leads to.
+fn named<'a>(world: &'a Comm, name: &[u8]) -> Channel<'a> {
     let mut hasher = DefaultHasher::new();
     name.hash(&mut hasher);
-    Lane::tagged(world, hasher.finish() as u32 | 1 << 31)
+    Channel::tagged(world, hasher.finish() as u32 | 1 << 31)
 }

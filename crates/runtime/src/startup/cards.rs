@@ -1,11 +1,11 @@
 //! What the ranks tell each other first, and what they must agree on.
 
+use crate::Result;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use tramline_bootstrap::{Job, decode, encode};
-use crate::Result;
 use tramline_settings::{Profile, ProviderName, Settings};
-use tramline_shm::Lobby;
+use tramline_shm::SegmentExchange;
 
 use crate::startup::failure;
 use crate::startup::processors::Processors;
@@ -53,7 +53,7 @@ pub struct Card {
 }
 
 impl Card {
-    pub fn new(settings: &Settings, proposal: Proposal, lobby: Option<&Lobby>) -> Result<Card> {
+    pub fn new(settings: &Settings, proposal: Proposal, exchange: Option<&SegmentExchange>) -> Result<Card> {
         let mut random = [0; 8];
         rustix::rand::getrandom(&mut random, rustix::rand::GetRandomFlags::empty()).map_err(failure)?;
         Ok(Card {
@@ -64,7 +64,7 @@ impl Card {
             host: rustix::system::uname().nodename().to_string_lossy().into_owned(),
             random: u64::from_ne_bytes(random),
             processors: Processors::of_this_thread(),
-            shm: lobby.map(Lobby::card).unwrap_or_default(),
+            shm: exchange.map(SegmentExchange::card).unwrap_or_default(),
             ring: None,
         })
     }

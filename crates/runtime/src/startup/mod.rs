@@ -1,7 +1,7 @@
 //! Start-up: joins the job, opens only the providers that it needs, and picks a path to each peer.
 
-mod attendant;
 mod cards;
+mod control_thread;
 mod networks;
 mod processors;
 mod quit;
@@ -14,13 +14,13 @@ use std::collections::HashMap;
 use std::fmt::Display;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use tramline_bootstrap::Job;
 use crate::{Class, Counter, Error, Fabric, Launcher, Path, Result, Runtime, Setup};
+use tramline_bootstrap::Job;
 use tramline_settings::{Choice, ProviderName, Settings, debug, info, warn};
-use tramline_shm::{Host, Lobby};
+use tramline_shm::{Host, SegmentExchange};
 
-use attendant::Attendant;
 use cards::{Card, Proposal};
+use control_thread::ControlThread;
 use ring::{Neighbour, Port};
 pub use tramline_bootstrap::tell_launcher;
 pub use trial::Trial;
@@ -44,13 +44,13 @@ pub fn start_in(job: Arc<Job>, settings: &Settings) -> Result<Runtime> {
     let port = (job.size() > 1 && !job.has_own_launcher()).then(Port::open).transpose();
     let port = port.inspect_err(|error| warn!("cannot open a TCP port: {error}; {}", ring::CURE));
     let (setup, neighbours) = prepare_with_ring(&job, settings, port.ok().flatten())?;
-    let attendant = Arc::<Mutex<_>>::default();
-    let member = Member { job: job.clone(), stats: settings.stats, attendant: attendant.clone() };
+    let control_thread = Arc::<Mutex<_>>::default();
+    let member = Member { job: job.clone(), stats: settings.stats, control_thread: control_thread.clone() };
     let runtime = Runtime::new(Setup { launcher: Some(Box::new(member)), ..setup })?;
     if job.has_launcher() {
-        let started = Attendant::start(job, runtime.clone(), neighbours);
+        let started = ControlThread::start(job, runtime.clone(), neighbours);
         let started = started.map_err(|error| failure(format!("cannot listen to the launcher: {error}")))?;
-        *attendant.lock().unwrap_or_else(PoisonError::into_inner) = Some(started);
+        *control_thread.lock().unwrap_or_else(PoisonError::into_inner) = Some(started);
     }
     debug!("started");
     Ok(runtime)
@@ -81,13 +81,13 @@ fn prepare(job: &Job, settings: &Settings) -> Result<Setup> {
 /// As [`prepare`]. If every rank has a port, they also form a ring to watch each other.
 fn prepare_with_ring(job: &Job, settings: &Settings, port: Option<Port>) -> Result<(Setup, Vec<Neighbour>)> {
     let (rank, size) = (job.rank(), job.size());
-    let lobby = open_lobby(settings, size)?;
+    let exchange = open_exchange(settings, size)?;
     // This comes before the exchange, so no peer tries a copy too early.
-    if let Some(launcher) = job.launcher_socket().filter(|_| lobby.is_some() && settings.single_copy) {
+    if let Some(launcher) = job.launcher_socket().filter(|_| exchange.is_some() && settings.single_copy) {
         tramline_shm::admit_job(launcher);
     }
     let loaded = settings.profile.load();
-    let mut card = Card::new(settings, Proposal::of(&loaded), lobby.as_ref())?;
+    let mut card = Card::new(settings, Proposal::of(&loaded), exchange.as_ref())?;
     card.ring = port.as_ref().map(|port| port.address.clone());
     let cards = cards::exchange(job, &card)?;
     debug!("has every rank's address");
@@ -115,8 +115,10 @@ fn prepare_with_ring(job: &Job, settings: &Settings, port: Option<Port>) -> Resu
 
     let members: Vec<_> =
         (0..size).filter(|&peer| is_near(peer)).map(|peer| (peer, &cards[peer as usize].shm[..])).collect();
-    let shm =
-        lobby.filter(|_| members.len() > 1).map(|lobby| lobby.meet(rank, &members, crowded)).transpose();
+    let shm = exchange
+        .filter(|_| members.len() > 1)
+        .map(|exchange| exchange.meet(rank, &members, crowded))
+        .transpose();
     let paths = (0..size).map(|peer| if peer == rank { Path::Own } else { Path::Shm }).collect();
     let mut fabric = Fabric { shm: shm.map_err(failure)?, networks: Vec::new(), paths };
     members
@@ -139,8 +141,10 @@ fn allows_shm(choice: &Choice) -> bool {
     !matches!(choice, Choice::Only(names) if !names.contains(&ProviderName::Shm))
 }
 
-fn open_lobby(settings: &Settings, size: u32) -> Result<Option<Lobby>> {
-    match (size > 1 && allows_shm(&settings.provider)).then(|| Lobby::open(settings.single_copy)).transpose()
+fn open_exchange(settings: &Settings, size: u32) -> Result<Option<SegmentExchange>> {
+    match (size > 1 && allows_shm(&settings.provider))
+        .then(|| SegmentExchange::open(settings.single_copy))
+        .transpose()
     {
         Err(error) if settings.provider == Choice::Auto => {
             warn!("{error}; using the network within this node");
@@ -154,7 +158,7 @@ fn open_lobby(settings: &Settings, size: u32) -> Result<Option<Lobby>> {
 pub fn survey(settings: &Settings) -> Vec<(ProviderName, std::result::Result<Vec<String>, String>)> {
     let interface = settings.interface.as_deref();
     let look = |name| match name {
-        ProviderName::Shm => Lobby::open(false).map(|_| vec!["ranks on this node".to_owned()]),
+        ProviderName::Shm => SegmentExchange::open(false).map(|_| vec!["ranks on this node".to_owned()]),
         ProviderName::Udp => tramline_udp::survey(interface),
         ProviderName::Verbs => tramline_verbs::survey(interface),
         ProviderName::Ofi => tramline_ofi::survey(interface),
@@ -166,7 +170,7 @@ pub fn survey(settings: &Settings) -> Vec<(ProviderName, std::result::Result<Vec
 struct Member {
     job: Arc<Job>,
     stats: bool,
-    attendant: Arc<Mutex<Option<Attendant>>>,
+    control_thread: Arc<Mutex<Option<ControlThread>>>,
 }
 
 impl Launcher for Member {
@@ -184,7 +188,7 @@ impl Launcher for Member {
         }
         debug!("finalizing");
         let left = self.job.finalize().map_err(failure);
-        *self.attendant.lock().unwrap_or_else(PoisonError::into_inner) = None;
+        *self.control_thread.lock().unwrap_or_else(PoisonError::into_inner) = None;
         left
     }
 

@@ -1,7 +1,7 @@
 //! Choosing a network provider for each peer on another node.
 
-use tramline_bootstrap::Job;
 use crate::{Fabric, Path, Result};
+use tramline_bootstrap::Job;
 use tramline_settings::{Choice, ProviderName, Settings, info};
 use tramline_transport::{Error, Provider};
 

@@ -5,9 +5,9 @@ use std::fs::read_to_string;
 use std::io;
 use std::path::Path;
 
+use crate::Waiting;
 use rustix::thread::{CpuSet, sched_getaffinity};
 use serde::{Deserialize, Serialize};
-use crate::Waiting;
 use tramline_settings::info;
 
 /// Where a rank may run.

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use tramline_bootstrap::Job;
 use crate::{Config, Counter, Launcher, Result, Runtime, Setup, Waiting};
+use tramline_bootstrap::Job;
 use tramline_settings::Settings;
 use tramline_transport::Provider;
 

@@ -4,7 +4,7 @@ use bytemuck::{Pod, Zeroable};
 
 use super::{Kind, Topology, arrange};
 use crate::coll::alltoall_lists;
-use crate::{Class, Comm, Error, Lane, PROC_NULL, Result};
+use crate::{Channel, Class, Comm, Error, PROC_NULL, Result};
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
@@ -36,8 +36,13 @@ fn check<'a>(comm: &Comm, edges: impl IntoIterator<Item = &'a Edge>, allows_null
 }
 
 /// From the edges that end and start at this rank. As on a grid, a neighbour may be `PROC_NULL`.
-pub async fn adjacent(lane: Lane<'_>, incoming: &[Edge], outgoing: &[Edge], weighted: bool) -> Result<Comm> {
-    check(lane.comm(), incoming.iter().chain(outgoing), true)?;
+pub async fn adjacent(
+    channel: Channel<'_>,
+    incoming: &[Edge],
+    outgoing: &[Edge],
+    weighted: bool,
+) -> Result<Comm> {
+    check(channel.comm(), incoming.iter().chain(outgoing), true)?;
     let column = |edges: &[Edge], field: fn(&Edge) -> i32| edges.iter().map(field).collect();
     let weights = weighted.then(|| Weights {
         sources: column(incoming, |edge| edge.weight),
@@ -48,23 +53,23 @@ pub async fn adjacent(lane: Lane<'_>, incoming: &[Edge], outgoing: &[Edge], weig
         sources: column(incoming, |edge| edge.source),
         destinations: column(outgoing, |edge| edge.destination),
     };
-    Ok(arrange(lane, (0..lane.size()).collect(), |_| topology).await?.expect("every rank is a member"))
+    Ok(arrange(channel, (0..channel.size()).collect(), |_| topology).await?.expect("every rank is a member"))
 }
 
 /// From edges that any rank may name. Both ends list them in one order: by the rank that named them, and
 /// then as it did.
-pub async fn distributed(lane: Lane<'_>, edges: &[Edge], weighted: bool) -> Result<Comm> {
-    check(lane.comm(), edges, false)?;
-    let mut lists = vec![Vec::new(); lane.size()];
+pub async fn distributed(channel: Channel<'_>, edges: &[Edge], weighted: bool) -> Result<Comm> {
+    check(channel.comm(), edges, false)?;
+    let mut lists = vec![Vec::new(); channel.size()];
     for &edge in edges {
         lists[edge.source as usize].push(edge);
         if edge.destination != edge.source {
             lists[edge.destination as usize].push(edge);
         }
     }
-    let own = alltoall_lists(lane, &lists).await?.concat();
+    let own = alltoall_lists(channel, &lists).await?.concat();
     let at = |end: fn(&Edge) -> i32| -> Vec<Edge> {
-        own.iter().copied().filter(|edge| end(edge) as usize == lane.rank()).collect()
+        own.iter().copied().filter(|edge| end(edge) as usize == channel.rank()).collect()
     };
-    adjacent(lane, &at(|edge| edge.destination), &at(|edge| edge.source), weighted).await
+    adjacent(channel, &at(|edge| edge.destination), &at(|edge| edge.source), weighted).await
 }

@@ -1,7 +1,7 @@
 //! Graphs that every rank knows whole.
 
 use super::{Kind, Topology, arrange, place_in};
-use crate::{Class, Comm, Error, Lane, Result};
+use crate::{Channel, Class, Comm, Error, Result};
 
 pub struct Graph {
     ends: Vec<i32>,
@@ -48,11 +48,11 @@ impl Graph {
     }
 }
 
-/// Lays the graph over the lane's first ranks.
-pub async fn graph(lane: Lane<'_>, graph: Graph) -> Result<Option<Comm>> {
-    place_in(lane.comm(), graph.ends.len())?;
+/// Lays the graph over the channel's first ranks.
+pub async fn graph(channel: Channel<'_>, graph: Graph) -> Result<Option<Comm>> {
+    place_in(channel.comm(), graph.ends.len())?;
     let ranks = (0..graph.ends.len()).collect();
-    arrange(lane, ranks, |rank| {
+    arrange(channel, ranks, |rank| {
         let neighbors = graph.around(rank).into();
         Topology::symmetric(Kind::Graph(graph), neighbors)
     })

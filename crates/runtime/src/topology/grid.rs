@@ -1,7 +1,7 @@
 //! Cartesian topologies, in row-major order.
 
 use super::{Kind, Topology, arrange, place_in};
-use crate::{Class, Comm, Error, Lane, PROC_NULL, Result};
+use crate::{Channel, Class, Comm, Error, PROC_NULL, Result};
 
 #[derive(Clone)]
 pub struct Grid {
@@ -101,20 +101,21 @@ impl Grid {
     }
 }
 
-/// Lays the grid over the lane's first ranks.
-pub async fn grid(lane: Lane<'_>, grid: Grid) -> Result<Option<Comm>> {
-    place_in(lane.comm(), grid.size)?;
-    arrange(lane, (0..grid.size).collect(), |rank| grid.view(rank)).await
+/// Lays the grid over the channel's first ranks.
+pub async fn grid(channel: Channel<'_>, grid: Grid) -> Result<Option<Comm>> {
+    place_in(channel.comm(), grid.size)?;
+    arrange(channel, (0..grid.size).collect(), |rank| grid.view(rank)).await
 }
 
 /// The grid through this rank along the dimensions that `keep` names. It has a flag for each dimension.
-pub async fn subgrid(lane: Lane<'_>, keep: &[bool]) -> Result<Comm> {
-    let whole = lane.comm().require_grid()?;
+pub async fn subgrid(channel: Channel<'_>, keep: &[bool]) -> Result<Comm> {
+    let whole = channel.comm().require_grid()?;
     let kept = || whole.axes.iter().zip(keep).filter(|(_, keep)| **keep).map(|(axis, _)| axis);
     let part = Grid::new(kept().map(|axis| (axis.len as i32, axis.periodic)))?;
-    let origin = lane.rank() - kept().map(|axis| axis.coordinate(lane.rank()) * axis.stride).sum::<usize>();
+    let origin =
+        channel.rank() - kept().map(|axis| axis.coordinate(channel.rank()) * axis.stride).sum::<usize>();
     let offset =
         |rank| kept().zip(&part.axes).map(|(old, new)| new.coordinate(rank) * old.stride).sum::<usize>();
     let ranks = (0..part.size).map(|rank| origin + offset(rank)).collect();
-    Ok(arrange(lane, ranks, |rank| part.view(rank)).await?.expect("a rank is in its own subgrid"))
+    Ok(arrange(channel, ranks, |rank| part.view(rank)).await?.expect("a rank is in its own subgrid"))
 }

@@ -14,7 +14,7 @@ pub use graph::{Graph, graph};
 pub use grid::{Grid, grid, subgrid};
 
 use crate::coll::Nodes;
-use crate::{Class, Comm, Error, Group, Lane, Result, create};
+use crate::{Channel, Class, Comm, Error, Group, Result, create};
 
 /// One rank's view of a topology.
 pub struct Topology {
@@ -118,18 +118,18 @@ pub fn place_in(comm: &Comm, size: usize) -> Result<Option<usize>> {
     Ok(Some(comm.rank()).filter(|&rank| rank < size))
 }
 
-/// The communicator of some of the lane's ranks, with the topology that `view` gives for a rank in it.
+/// The communicator of some of the channel's ranks, with the topology that `view` gives for a rank in it.
 async fn arrange(
-    lane: Lane<'_>,
+    channel: Channel<'_>,
     ranks: Vec<usize>,
     view: impl FnOnce(usize) -> Topology,
 ) -> Result<Option<Comm>> {
-    let all = lane.comm().group();
+    let all = channel.comm().group();
     let group = match ranks.len() == all.size() {
         true => all.clone(),
         false => Group::new(ranks.into_iter().map(|rank| all.world_rank(rank)).collect()),
     };
-    Ok(create::subset(lane, &group).await?.inspect(|comm| {
+    Ok(create::subset(channel, &group).await?.inspect(|comm| {
         comm.arrangement().topology.get_or_init(|| Arc::new(view(comm.rank())));
     }))
 }

@@ -179,7 +179,9 @@ impl Window {
         rank: i32,
         displacement: isize,
     ) -> bool {
-        let Some(offset) = self.aim(rank).and_then(|aim| aim.offset(displacement, operand.len())) else {
+        let Some(offset) =
+            self.fast_path(rank).and_then(|fast_path| fast_path.offset(displacement, operand.len()))
+        else {
             return false;
         };
         let Some(update) = Update::new(op, element).filter(|update| !update.is_single()) else {
@@ -249,7 +251,7 @@ impl Window {
     fn atomically(&self, index: usize, update: impl FnOnce()) {
         let control = self.targets[index].control();
         let _engine = control.is_none().then(|| self.comm.runtime().engine());
-        let _turn = control.map(|control| control.take_turn(&self.comm));
+        let _guard = control.map(|control| control.lock_atomics(&self.comm));
         update();
     }
 

@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicU32, AtomicU64};
 use crate::Comm;
 
 /// The most members of such a window.
-pub const MOST_MEMBERS: usize = 4096;
+pub const MAX_MEMBERS: usize = 4096;
 /// How often a rank looks at a busy word before it yields.
 const LOOKS: u32 = 200;
 
@@ -21,13 +21,13 @@ pub struct Control {
     /// One more than the member that is in the middle of an atomic operation.
     updater: AtomicU32,
     /// A bit for each member that shares the lock, or is about to.
-    sharers: [AtomicU64; MOST_MEMBERS / 64],
+    sharers: [AtomicU64; MAX_MEMBERS / 64],
 }
 
 /// While this lives, no other rank or thread runs an atomic operation on the member's memory.
-pub struct Turn<'a>(&'a Control);
+pub struct AtomicGuard<'a>(&'a Control);
 
-impl Drop for Turn<'_> {
+impl Drop for AtomicGuard<'_> {
     #[inline(always)]
     fn drop(&mut self) {
         self.0.updater.store(0, Release);
@@ -104,29 +104,29 @@ impl Control {
             self.stop_sharing(comm.rank())
         }
         if self.waiters.load(SeqCst) > 0 {
-            comm.runtime().0.node.iter().for_each(|node| node.nudge_all());
+            comm.runtime().0.node.iter().for_each(|node| node.notify_all());
             // A rank that polls a flag under this lock would otherwise take it again before a waiter can.
             std::thread::yield_now();
         }
     }
 
     #[inline(always)]
-    pub fn try_turn(&self, rank: u32) -> Option<Turn<'_>> {
-        self.updater.compare_exchange(0, rank + 1, Acquire, Relaxed).ok().map(|_| Turn(self))
+    pub fn try_lock_atomics(&self, rank: u32) -> Option<AtomicGuard<'_>> {
+        self.updater.compare_exchange(0, rank + 1, Acquire, Relaxed).ok().map(|_| AtomicGuard(self))
     }
 
     #[inline(always)]
-    pub fn take_turn(&self, comm: &Comm) -> Turn<'_> {
+    pub fn lock_atomics(&self, comm: &Comm) -> AtomicGuard<'_> {
         loop {
-            match self.try_turn(comm.rank() as u32) {
-                Some(turn) => return turn,
-                None => self.await_turn(comm),
+            match self.try_lock_atomics(comm.rank() as u32) {
+                Some(guard) => return guard,
+                None => self.await_atomics(comm),
             }
         }
     }
 
     #[cold]
-    fn await_turn(&self, comm: &Comm) {
+    fn await_atomics(&self, comm: &Comm) {
         if (0..LOOKS).all(|_| self.updater.load(Relaxed) != 0) {
             take_from_dead(&self.updater, comm);
             std::thread::yield_now();

@@ -6,9 +6,9 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use bytemuck::{Pod, Zeroable};
 use tramline_engine::rma::MAX_OFFSET;
-use tramline_shm::{Block, Mapping, Share};
+use tramline_shm::{Block, BlockRef, Mapping};
 
-use super::control::{Control, MOST_MEMBERS};
+use super::control::{Control, MAX_MEMBERS};
 use super::{Flavor, Target, Window};
 use crate::{Class, Comm, Context, Error, Result, Runtime, coll};
 
@@ -47,12 +47,12 @@ struct Shape {
     context: Context,
     /// Where the application's memory is, and the block that holds it if that can be mapped.
     base: u64,
-    share: Share,
+    share: BlockRef,
 }
 
 /// Where a member's memory is.
 #[derive(Clone, Copy)]
-struct Site {
+struct Placement {
     /// The member that allocates the block.
     owner: usize,
     block_len: usize,
@@ -60,33 +60,33 @@ struct Site {
     memory_at: usize,
 }
 
-fn sites(shapes: &[Shape], flavor: Flavor) -> Vec<Site> {
+fn placements(shapes: &[Shape], flavor: Flavor) -> Vec<Placement> {
     let sizes = || shapes.iter().map(|shape| shape.size as usize);
     let controls = (shapes.len() * size_of::<Control>()).next_multiple_of(PAGE);
     let block_len = sizes().fold(controls, usize::saturating_add);
     let mut next = controls;
-    let site = |(rank, size): (usize, usize)| match flavor {
+    let placement = |(rank, size): (usize, usize)| match flavor {
         Flavor::Shared => {
             let memory_at = next;
             next = next.saturating_add(size);
-            Site { owner: 0, block_len, control_at: rank * size_of::<Control>(), memory_at }
+            Placement { owner: 0, block_len, control_at: rank * size_of::<Control>(), memory_at }
         }
         Flavor::Create => {
-            Site { owner: 0, block_len: controls, control_at: rank * size_of::<Control>(), memory_at: 0 }
+            Placement { owner: 0, block_len: controls, control_at: rank * size_of::<Control>(), memory_at: 0 }
         }
-        _ => Site { owner: rank, block_len: PAGE + size, control_at: 0, memory_at: PAGE },
+        _ => Placement { owner: rank, block_len: PAGE + size, control_at: 0, memory_at: PAGE },
     };
-    sizes().enumerate().map(site).collect()
+    sizes().enumerate().map(placement).collect()
 }
 
 /// Gives every member's value if all have one. Otherwise all members fail.
 async fn share<T: Pod>(comm: &Comm, value: io::Result<T>) -> Result<Vec<T>> {
-    let failed = coll::allgather_values(comm.lane(), u8::from(value.is_err())).await?;
+    let failed = coll::allgather_values(comm.channel(), u8::from(value.is_err())).await?;
     let explain = |cause| Error::new(Class::NoMem, format!("no memory for the window: {cause}"));
     let value = value.map_err(|error| explain(error.to_string()))?;
     match failed.iter().position(|&failed| failed != 0) {
         Some(rank) => Err(explain(format!("rank {rank} could not get its part"))),
-        None => coll::allgather_values(comm.lane(), value).await,
+        None => coll::allgather_values(comm.channel(), value).await,
     }
 }
 
@@ -133,10 +133,10 @@ impl Window {
         }
         let runtime = comm.runtime();
         let share =
-            runtime.0.node.as_ref().map(|node| node.share_of(base.0 as *const u8, size)).unwrap_or_default();
+            runtime.0.node.as_ref().map(|node| node.block_of(base.0 as *const u8, size)).unwrap_or_default();
         let (context, start) = (runtime.new_context(), base.0 as u64);
         let shape = Shape { size: size as u64, unit: unit as u64, context, base: start, share };
-        let shapes = coll::allgather_values(comm.lane(), shape).await?;
+        let shapes = coll::allgather_values(comm.channel(), shape).await?;
         for (rank, &Shape { size, unit, .. }) in shapes.iter().enumerate() {
             if unit == 0 {
                 return Err(Error::new(Class::Disp, format!("rank {rank} gave a displacement unit of 0")));
@@ -151,7 +151,7 @@ impl Window {
         comm.set_name("a window");
         let (me, group) = (comm.rank(), comm.group().clone());
         let is_near = |rank| runtime.node_of(group.world_rank(rank)) == runtime.node_of(runtime.rank());
-        let one_node = group.size() <= MOST_MEMBERS && (0..group.size()).all(is_near);
+        let one_node = group.size() <= MAX_MEMBERS && (0..group.size()).all(is_near);
         if flavor == Flavor::Shared && !one_node {
             let message =
                 "the ranks of a shared window must share memory; split the communicator by node first";
@@ -182,12 +182,12 @@ impl Window {
             && shapes.iter().any(is_mappable)
             && shapes.iter().all(|shape| is_mappable(shape) || shape.size == 0);
         if allocating || lent {
-            window.map_memory(&sites(&shapes, flavor), is_near, one_node).await?;
+            window.map_memory(&placements(&shapes, flavor), is_near, one_node).await?;
         }
         if allocating {
             window.base = window.targets[me].direct;
         } else if lent {
-            let mapped = window.map_lent(&shapes);
+            let mapped = window.map_user_blocks(&shapes);
             self::share(&window.comm, mapped.map(|()| 0u8)).await?;
         }
         window.targets[me].direct = window.base;
@@ -197,7 +197,7 @@ impl Window {
             let (id, address) = unsafe { runtime.engine().expose(window.base, len, members()) };
             window.exposed = Some(id);
             runtime.0.helper.urgency.fetch_add(1, Relaxed);
-            let addresses = coll::allgather_values(window.comm.lane(), address).await?;
+            let addresses = coll::allgather_values(window.comm.channel(), address).await?;
             runtime.engine().connect(id, members().zip(addresses).collect());
         }
         Ok(window)
@@ -206,30 +206,37 @@ impl Window {
     /// Allocates this rank's block, if it has one, and maps those of the members on this node.
     async fn map_memory(
         &mut self,
-        sites: &[Site],
+        placements: &[Placement],
         is_near: impl Fn(usize) -> bool,
         one_node: bool,
     ) -> Result<()> {
         let (runtime, me) = (self.comm.runtime().clone(), self.comm.rank());
         // Pages come at first touch, so only this check refuses a window that the node could never hold.
-        let blocks = sites.iter().enumerate().filter(|&(rank, site)| site.owner == rank && is_near(rank));
+        let blocks = placements
+            .iter()
+            .enumerate()
+            .filter(|&(rank, placement)| placement.owner == rank && is_near(rank));
         let fits = tramline_shm::check_fits_in_memory(
-            blocks.fold(0, |sum, (_, site)| site.block_len.saturating_add(sum)),
+            blocks.fold(0, |sum, (_, placement)| placement.block_len.saturating_add(sum)),
         );
         let memory = fits.and_then(|()| {
-            if sites[me].owner == me { Memory::new(&runtime, sites[me].block_len) } else { Ok(Memory::None) }
+            if placements[me].owner == me {
+                Memory::new(&runtime, placements[me].block_len)
+            } else {
+                Ok(Memory::None)
+            }
         });
         let offset = memory.map(|memory| {
             self._memory = memory;
             if let Memory::Shared(block) = &self._memory { block.offset() } else { 0 }
         });
         let offsets = share(&self.comm, offset).await?;
-        let mapped = self.map_blocks(sites, &offsets, is_near, one_node);
+        let mapped = self.map_blocks(placements, &offsets, is_near, one_node);
         share(&self.comm, mapped.map(|()| 0u8)).await.map(drop)
     }
 
     /// Maps the memory that the other members' applications got from [`Runtime::allocate`].
-    fn map_lent(&mut self, shapes: &[Shape]) -> io::Result<()> {
+    fn map_user_blocks(&mut self, shapes: &[Shape]) -> io::Result<()> {
         let node = self.comm.runtime().0.node.as_ref().ok_or(io::ErrorKind::Unsupported)?;
         for (rank, &Shape { base, size, share, .. }) in shapes.iter().enumerate() {
             if let Some(at) = share.locate(base, size as usize).filter(|_| rank != self.comm.rank()) {
@@ -243,24 +250,24 @@ impl Window {
 
     fn map_blocks(
         &mut self,
-        sites: &[Site],
+        placements: &[Placement],
         offsets: &[u64],
         is_near: impl Fn(usize) -> bool,
         one_node: bool,
     ) -> io::Result<()> {
         let mut block = null_mut();
-        for (rank, site) in sites.iter().enumerate().filter(|&(rank, _)| is_near(rank)) {
-            if site.owner == self.comm.rank() {
+        for (rank, placement) in placements.iter().enumerate().filter(|&(rank, _)| is_near(rank)) {
+            if placement.owner == self.comm.rank() {
                 block = self._memory.start();
-            } else if site.owner == rank {
+            } else if placement.owner == rank {
                 let node = self.comm.runtime().0.node.as_ref().ok_or(io::ErrorKind::Unsupported)?;
-                let mapping = node.map(offsets[rank], site.block_len)?;
+                let mapping = node.map(offsets[rank], placement.block_len)?;
                 block = mapping.start();
                 self._peers.push(mapping);
             }
-            self.targets[rank].direct = block.wrapping_add(site.memory_at);
+            self.targets[rank].direct = block.wrapping_add(placement.memory_at);
             if one_node {
-                self.targets[rank].control = block.wrapping_add(site.control_at).cast();
+                self.targets[rank].control = block.wrapping_add(placement.control_at).cast();
             }
         }
         Ok(())

@@ -116,7 +116,7 @@ impl Window {
     pub async fn fence(&self, more: bool) -> Result<()> {
         self.require_no_epoch()?;
         let settled = self.settle_all(false).await;
-        coll::barrier(self.comm.lane()).await?;
+        coll::barrier(self.comm.channel()).await?;
         self.open_to_all.store(more, Relaxed);
         settled
     }

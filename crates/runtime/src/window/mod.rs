@@ -5,10 +5,10 @@
 //! under the lock of the target's engine.
 
 mod access;
-mod aim;
 mod control;
 mod create;
 mod epochs;
+mod fast_path;
 
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU8};
@@ -17,8 +17,8 @@ use tramline_engine::rma::{Origin, WindowId};
 use tramline_shm::Mapping;
 
 pub use access::Place;
-pub use aim::Aim;
 pub use epochs::LockKind;
+pub use fast_path::RmaFastPath;
 
 use crate::{Class, Comm, Error, PROC_NULL, Result};
 

@@ -55,21 +55,22 @@ pub fn perform(runtime: &Runtime, name: &str, count: usize, root: usize) {
     let [sends, recvs] =
         [&mut input, &mut output].map(|all| Blocks::bytes(all.as_mut_ptr().cast(), 8 * count));
     let op = Reduction::kernel(Kernel::find(Op::Sum, Element::U64).unwrap(), Element::U64);
-    let (operands, lane) = (Operands { send: Some(send.clone()), recv: recv.clone(), op }, world.lane());
+    let (operands, channel) =
+        (Operands { send: Some(send.clone()), recv: recv.clone(), op }, world.channel());
     let result = unsafe {
         match name {
-            "barrier" => runtime.block_on(coll::barrier(lane)),
-            "bcast" => runtime.block_on(coll::bcast(lane, recv, root)),
-            "reduce" => runtime.block_on(coll::reduce(lane, operands, root)),
-            "allreduce" => runtime.block_on(coll::allreduce(lane, operands)),
-            "scan" => runtime.block_on(coll::scan(lane, operands, true)),
-            "gather" => runtime.block_on(coll::gather(lane, Some(send), recvs, root)),
-            "scatter" => runtime.block_on(coll::scatter(lane, sends, Some(recv), root)),
-            "allgather" => runtime.block_on(coll::allgather(lane, Some(send), recvs)),
+            "barrier" => runtime.block_on(coll::barrier(channel)),
+            "bcast" => runtime.block_on(coll::bcast(channel, recv, root)),
+            "reduce" => runtime.block_on(coll::reduce(channel, operands, root)),
+            "allreduce" => runtime.block_on(coll::allreduce(channel, operands)),
+            "scan" => runtime.block_on(coll::scan(channel, operands, true)),
+            "gather" => runtime.block_on(coll::gather(channel, Some(send), recvs, root)),
+            "scatter" => runtime.block_on(coll::scatter(channel, sends, Some(recv), root)),
+            "allgather" => runtime.block_on(coll::allgather(channel, Some(send), recvs)),
             "reduce_scatter" => {
-                runtime.block_on(coll::reduce_scatter(lane, operands, Shares::Even(8 * count)))
+                runtime.block_on(coll::reduce_scatter(channel, operands, Shares::Even(8 * count)))
             }
-            _ => runtime.block_on(coll::alltoall(lane, Some(sends), recvs)),
+            _ => runtime.block_on(coll::alltoall(channel, Some(sends), recvs)),
         }
     };
     result.unwrap();

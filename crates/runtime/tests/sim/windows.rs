@@ -66,7 +66,7 @@ fn atomics_and_locks_count_exactly_under_every_fault() {
     const TURNS: u64 = 15;
     for seed in seeds(30) {
         let outcome = job(Plan::stormy(seed, 4), |_, runtime| {
-            let (mut exposed, mut tickets) = ([0u64; 2], Vec::new());
+            let (mut exposed, mut sequences) = ([0u64; 2], Vec::new());
             let window = expose(runtime, &mut exposed);
             for _ in 0..TURNS {
                 let (mut one, mut word) = ([1u64], [0u64]);
@@ -74,7 +74,7 @@ fn atomics_and_locks_count_exactly_under_every_fault() {
                 unsafe { window.accumulate(&buf(&mut one), Some(&buf(&mut word)), word_at(0, 0), Op::Sum) }
                     .unwrap();
                 window.unlock(0).unwrap();
-                tickets.push(word[0]);
+                sequences.push(word[0]);
 
                 window.lock(LockKind::Exclusive, 0, false).unwrap();
                 unsafe { window.get(&buf(&mut word), word_at(0, 1)) }.unwrap();
@@ -84,11 +84,11 @@ fn atomics_and_locks_count_exactly_under_every_fault() {
                 window.unlock(0).unwrap();
             }
             runtime.block_on(window.free()).unwrap();
-            (exposed, tickets)
+            (exposed, sequences)
         });
-        let mut tickets: Vec<_> = outcome.results.iter().flat_map(|result| result.1.clone()).collect();
-        tickets.sort();
-        assert!(tickets.into_iter().eq(0..4 * TURNS), "seed {seed}");
+        let mut sequences: Vec<_> = outcome.results.iter().flat_map(|result| result.1.clone()).collect();
+        sequences.sort();
+        assert!(sequences.into_iter().eq(0..4 * TURNS), "seed {seed}");
         assert_eq!(outcome.results[0].0, [4 * TURNS; 2], "seed {seed}");
     }
 }

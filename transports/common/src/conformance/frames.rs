@@ -9,7 +9,7 @@ use super::{Outcome, Suite};
 use crate::{MIN_FRAME, Rank};
 
 /// A provider that takes this much for a peer that does not poll has no bound.
-const MOST_BUFFERED: usize = 128 << 20;
+const MAX_BUFFERED: usize = 128 << 20;
 
 /// Limits are sane and fixed, a bad card is refused, and a job that sent nothing is settled.
 pub fn description(suite: &Suite) -> Outcome {
@@ -106,7 +106,7 @@ fn fill_up(job: &mut Job, len: usize) -> Outcome {
     while refusals < 50 {
         job.in_time("a refusal")?;
         if job.nodes[0].unsent() == 0 {
-            ensure!(taken < MOST_BUFFERED, "{taken} bytes were taken for a peer that does not poll");
+            ensure!(taken < MAX_BUFFERED, "{taken} bytes were taken for a peer that does not poll");
             job.send(0, 1, len);
             (taken, refusals) = (taken + len, 0);
         } else {

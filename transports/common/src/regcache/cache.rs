@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use slab::Slab;
 use crate::{Access, RegionId};
+use slab::Slab;
 
 use crate::regcache::Span;
 use crate::regcache::spans::Spans;

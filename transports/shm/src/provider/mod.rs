@@ -10,12 +10,12 @@ use std::time::Duration;
 use tramline_transport::{Armed, Error, Limits, Provider, Rank, RemoteMemory, Sink};
 
 use self::send::Outgoing;
-use crate::joint::{Joint, probe};
+use crate::copies::{CooperativeCopies, probe};
 use crate::meet::Card;
 use crate::node::Node;
+use crate::prefetcher::Prefetcher;
 use crate::ring::Reader;
-use crate::segment::{Channel, MAX_FRAME};
-use crate::streak::Streak;
+use crate::segment::{MAX_FRAME, PairMemory};
 
 /// From this length on, a payload may be streamed into a ring. A shorter one would not repay the fence.
 const LARGE: usize = 3 << 10;
@@ -25,8 +25,8 @@ const NAP: Duration = Duration::from_micros(200);
 pub(crate) struct Member {
     pub card: Card,
     writer: Option<Outgoing>,
-    pub reader: Option<Reader<Channel>>,
-    streak: Streak,
+    pub reader: Option<Reader<PairMemory>>,
+    prefetcher: Prefetcher,
     polled: bool,
     /// Whether a frame came since the last look for quiet rings.
     lively: bool,
@@ -40,7 +40,7 @@ pub(crate) struct Member {
 pub struct Shm {
     pub(crate) members: Vec<Member>,
     pub(crate) node: Arc<Node>,
-    pub(crate) joint: Joint,
+    pub(crate) copies: CooperativeCopies,
     /// The members whose rings are polled.
     polled: Vec<usize>,
     /// The members that refused a frame.
@@ -58,7 +58,7 @@ impl Shm {
             card,
             writer: None,
             reader: None,
-            streak: Streak::default(),
+            prefetcher: Prefetcher::default(),
             polled: false,
             lively: false,
             refused: None,
@@ -68,7 +68,7 @@ impl Shm {
         Shm {
             members: cards.into_iter().map(member).collect(),
             node,
-            joint: Joint::default(),
+            copies: CooperativeCopies::default(),
             polled: Vec::new(),
             full: Vec::new(),
             polls: 0,
@@ -151,26 +151,26 @@ impl Provider for Shm {
     fn arm(&mut self) -> Armed {
         // The wake-up may have been meant for another thread of this rank, so it counts as news.
         let mut woken = false;
-        while self.node.alarm.recv(&mut [0]).is_ok() {
+        while self.node.wakeup.recv(&mut [0]).is_ok() {
             woken = true;
         }
         if woken {
             return Armed::Ready;
         }
-        let fenced = self.node.segment.door(self.node.me).doze();
+        let fenced = self.node.segment.doorbell(self.node.me).prepare_sleep();
         if self.has_news() {
             Armed::Ready
         } else {
-            Armed::Sleep((!fenced || !self.joint.is_idle()).then_some(NAP))
+            Armed::Sleep((!fenced || !self.copies.is_idle()).then_some(NAP))
         }
     }
 
     fn descriptors(&self) -> Vec<BorrowedFd<'_>> {
-        vec![self.node.alarm.as_fd()]
+        vec![self.node.wakeup.as_fd()]
     }
 
     fn is_settled(&self) -> bool {
-        self.joint.is_idle()
+        self.copies.is_idle()
     }
 
     fn abandon(&mut self, peer: Rank, _: &Error) {
@@ -184,6 +184,6 @@ impl Provider for Shm {
     }
 
     fn counters(&self) -> Vec<(&'static str, u64)> {
-        vec![("bytes copied across processes", self.joint.bytes)]
+        vec![("bytes copied across processes", self.copies.bytes)]
     }
 }

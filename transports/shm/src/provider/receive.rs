@@ -2,9 +2,9 @@
 
 use tramline_transport::Sink;
 
+use crate::prefetcher::Prefetcher;
 use crate::ring::{Frame, LINE, MARK, Reader};
-use crate::segment::{Channel, MAX_FRAME};
-use crate::streak::Streak;
+use crate::segment::{MAX_FRAME, PairMemory};
 use crate::sync::Ordering;
 
 use super::{LARGE, Member, Shm};
@@ -19,9 +19,9 @@ const QUIET_POLLS: u32 = 1 << 14;
 /// # Safety
 /// The frame must be ready on this channel, and stay unreleased while the bytes are used.
 #[inline(always)]
-unsafe fn bytes_of<'a>(channel: &Channel, frame: Frame, streak: &mut Streak) -> &'a [u8] {
-    let (start, len) = (channel.payload(frame.line), frame.len.min(MAX_FRAME));
-    streak.reads(channel, frame.line, len);
+unsafe fn bytes_of<'a>(pair: &PairMemory, frame: Frame, prefetcher: &mut Prefetcher) -> &'a [u8] {
+    let (start, len) = (pair.payload(frame.line), frame.len.min(MAX_FRAME));
+    prefetcher.reads(pair, frame.line, len);
     // SAFETY: `MAX_FRAME` bytes follow every line, and the writer leaves them alone until the release.
     unsafe { std::slice::from_raw_parts(start, len) }
 }
@@ -31,7 +31,7 @@ unsafe fn bytes_of<'a>(channel: &Channel, frame: Frame, streak: &mut Streak) -> 
 /// It first stores to each line of a small frame. The writer gets a line that its reader has changed in a single
 /// transfer, which takes less than half as long as getting one that its reader has only read.
 #[inline(always)]
-fn release(ring: &mut Reader<Channel>, frame: Frame) -> bool {
+fn release(ring: &mut Reader<PairMemory>, frame: Frame) -> bool {
     let (start, mut at) = (ring.lines.payload(frame.line), 0);
     while frame.len < LARGE && at < MARK + frame.len {
         // SAFETY: the byte is in a line of the frame, which is the reader's until the release, and is no mark.
@@ -51,19 +51,19 @@ impl Shm {
         mut tries: u32,
         take: impl FnOnce(&[u8]) -> Option<T>,
     ) -> Option<T> {
-        let Member { reader: Some(ring), streak, .. } = self.members.get_mut(place)? else { return None };
+        let Member { reader: Some(ring), prefetcher, .. } = self.members.get_mut(place)? else { return None };
         let frame = loop {
             match ring.peek() {
                 Some(frame) if !frame.private => break frame,
-                None if tries > 1 => streak.caught_up(),
+                None if tries > 1 => prefetcher.caught_up(),
                 _ => return None,
             }
             tries -= 1;
         };
         // SAFETY: the frame is ready, and is released only afterwards.
-        let taken = take(unsafe { bytes_of(&ring.lines, frame, streak) })?;
+        let taken = take(unsafe { bytes_of(&ring.lines, frame, prefetcher) })?;
         if release(ring, frame) {
-            self.node.nudge(place);
+            self.node.notify(place);
         }
         Some(taken)
     }
@@ -71,8 +71,8 @@ impl Shm {
     /// As [`Provider::poll`](tramline_transport::Provider::poll), but leaves a ring's other frames for later when `enough` says so.
     #[inline]
     pub fn poll_until<S: Sink>(&mut self, sink: &mut S, mut enough: impl FnMut(&mut S) -> bool) -> bool {
-        if self.node.segment.door(self.node.me).is_rung() {
-            self.answer_door();
+        if self.node.segment.doorbell(self.node.me).is_rung() {
+            self.answer_doorbell();
         }
         let mut moved = false;
         for &place in &self.polled {
@@ -80,19 +80,19 @@ impl Shm {
             let Some(ring) = &mut member.reader else { continue };
             for _ in 0..BATCH {
                 let Some(frame) = ring.peek() else {
-                    member.streak.caught_up();
+                    member.prefetcher.caught_up();
                     break;
                 };
                 let peer = self.node.members[place];
                 // SAFETY: the frame is ready, and is released only afterwards.
-                let bytes = unsafe { bytes_of(&ring.lines, frame, &mut member.streak) };
+                let bytes = unsafe { bytes_of(&ring.lines, frame, &mut member.prefetcher) };
                 if frame.private {
-                    Self::private_frame(&mut self.joint, place, peer, bytes, sink);
+                    Self::private_frame(&mut self.copies, place, peer, bytes, sink);
                 } else {
                     sink.frame(peer, bytes);
                 }
                 if release(ring, frame) {
-                    self.node.nudge(place);
+                    self.node.notify(place);
                 }
                 (moved, member.lively) = (true, true);
                 if enough(sink) {
@@ -100,8 +100,8 @@ impl Shm {
                 }
             }
         }
-        if !self.joint.is_idle() {
-            moved |= self.advance_joint(sink);
+        if !self.copies.is_idle() {
+            moved |= self.advance_copies(sink);
         }
         if self.polled.len() > FEW || !self.full.is_empty() || !self.failures.is_empty() {
             moved |= self.tidy(sink);
@@ -110,15 +110,15 @@ impl Shm {
     }
 
     #[cold]
-    fn answer_door(&mut self) {
+    fn answer_doorbell(&mut self) {
         let node = &*self.node;
-        node.segment.door(node.me).answer();
+        node.segment.doorbell(node.me).answer();
         for (place, member) in self.members.iter_mut().enumerate() {
             if !member.polled && node.segment.flag(place, node.me).load(Ordering::Acquire) != 0 {
                 // SAFETY: the peer backed the channel before it raised its flag; `self.node` keeps it.
                 member
                     .reader
-                    .get_or_insert_with(|| Reader::new(unsafe { node.segment.channel(place, node.me) }));
+                    .get_or_insert_with(|| Reader::new(unsafe { node.segment.pair(place, node.me) }));
                 (member.polled, member.lively) = (true, true);
                 self.polled.push(place);
             }
@@ -148,7 +148,7 @@ impl Shm {
         let (segment, me, members) = (&self.node.segment, self.node.me, &mut self.members);
         let mut quiet = self.polled.iter().filter(|&&place| !members[place].lively).peekable();
         let fenced =
-            quiet.peek().is_some() && segment.door(me).lower(quiet.map(|&place| segment.flag(place, me)));
+            quiet.peek().is_some() && segment.doorbell(me).lower(quiet.map(|&place| segment.flag(place, me)));
         self.polled.retain(|&place| {
             let member = &mut members[place];
             if !std::mem::take(&mut member.lively) {
@@ -163,7 +163,7 @@ impl Shm {
 
     pub(super) fn has_news(&mut self) -> bool {
         let members = &mut self.members;
-        self.node.segment.door(self.node.me).is_rung()
+        self.node.segment.doorbell(self.node.me).is_rung()
             || !self.failures.is_empty()
             || self
                 .polled

@@ -4,28 +4,28 @@ use bytemuck::Pod;
 use tramline_transport::{Error, Stores};
 
 use crate::copy::{copy, stream};
-use crate::door::Door;
+use crate::doorbell::Doorbell;
 use crate::node::Node;
+use crate::prefetcher::Prefetcher;
 use crate::ring::{LINE, MARK, Writer};
-use crate::segment::{Channel, MAX_FRAME};
-use crate::streak::Streak;
+use crate::segment::{MAX_FRAME, PairMemory};
 use crate::sync::AtomicU8;
 
 use super::{LARGE, Member, Shm};
 
 pub(crate) struct Outgoing {
-    pub ring: Writer<Channel>,
-    door: Door<'static>,
+    pub ring: Writer<PairMemory>,
+    doorbell: Doorbell<'static>,
     flag: &'static AtomicU8,
     stores: Stores<25>,
 }
 
 impl Outgoing {
     #[inline(always)]
-    fn publish(&mut self, streak: &mut Streak, node: &Node, place: usize, len: usize, private: bool) {
+    fn publish(&mut self, prefetcher: &mut Prefetcher, node: &Node, place: usize, len: usize, private: bool) {
         let line = self.ring.publish(len, private);
-        streak.wrote(&self.ring.lines, line, len);
-        if self.door.announce(self.flag) {
+        prefetcher.wrote(&self.ring.lines, line, len);
+        if self.doorbell.announce(self.flag) {
             node.wake(place);
         }
     }
@@ -46,15 +46,15 @@ impl Shm {
         if member.lost {
             return;
         }
-        if let Err(error) = node.segment.back_channel(node.me, place) {
+        if let Err(error) = node.segment.back_pair(node.me, place) {
             member.lost = true;
             self.failures.push((node.members[place], Error(format!("no shared memory for a ring: {error}"))));
             return;
         }
         // SAFETY: the channel is backed, and `self.node` keeps the segment.
-        let (channel, (door, flag)) =
-            unsafe { (node.segment.channel(node.me, place), node.segment.entrance(node.me, place)) };
-        member.writer = Some(Outgoing { ring: Writer::new(channel), door, flag, stores: Stores::default() });
+        let (pair, (doorbell, flag)) =
+            unsafe { (node.segment.pair(node.me, place), node.segment.doorbell_and_flag(node.me, place)) };
+        member.writer = Some(Outgoing { ring: Writer::new(pair), doorbell, flag, stores: Stores::default() });
     }
 
     /// Where to write a frame of `len` bytes, if there is room.
@@ -78,8 +78,8 @@ impl Shm {
 
     #[inline(always)]
     pub(super) fn publish(&mut self, place: usize, len: usize, private: bool) {
-        if let Member { writer: Some(out), streak, .. } = &mut self.members[place] {
-            out.publish(streak, &self.node, place, len, private);
+        if let Member { writer: Some(out), prefetcher, .. } = &mut self.members[place] {
+            out.publish(prefetcher, &self.node, place, len, private);
         }
     }
 
@@ -89,7 +89,7 @@ impl Shm {
     /// `body` must be readable for `len` bytes.
     #[inline(always)]
     pub unsafe fn send_line<H: Pod>(&mut self, place: usize, head: H, body: *const u8, len: usize) -> bool {
-        let Some(Member { writer: Some(out), streak, .. }) = self.members.get_mut(place) else {
+        let Some(Member { writer: Some(out), prefetcher, .. }) = self.members.get_mut(place) else {
             return false;
         };
         if len > LINE - MARK - size_of::<H>() {
@@ -102,7 +102,7 @@ impl Shm {
             copy(body, start.add(size_of::<H>()), len);
             start.cast::<H>().write_unaligned(head);
         }
-        out.publish(streak, &self.node, place, size_of::<H>() + len, false);
+        out.publish(prefetcher, &self.node, place, size_of::<H>() + len, false);
         true
     }
 

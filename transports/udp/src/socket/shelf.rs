@@ -11,8 +11,8 @@ use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::ptr::NonNull;
 
 use rustix::mm::{Advice, MapFlags, ProtFlags};
-use tramline_transport::info;
 use tramline_transport::Stores;
+use tramline_transport::info;
 
 use super::copy::{overwrite, stream};
 use super::outlet::Outlet;

@@ -4,7 +4,7 @@ use tramline_transport::{Error, Rank};
 
 use crate::bytes::write;
 use crate::engine::Core;
-use crate::requests::{Requests, Stage};
+use crate::requests::{RequestState, Requests};
 use crate::rma::WindowId;
 use crate::rma::record::{self};
 use crate::wire::{self, Batch, Malformed, split};
@@ -64,7 +64,7 @@ impl Engine {
         if origin.asked == origin.answered && origin.transfers == 0 && origin.fault.is_none() {
             return Ok(None);
         }
-        let (request, _) = core.requests.open(Stage::Other, origin.route.peer, 0)?;
+        let (request, _) = core.requests.open(RequestState::Other, origin.route.peer, 0)?;
         origin.flushes.push_back((origin.asked, request));
         origin.settle(&mut core.requests);
         Ok(Some(request))
@@ -88,7 +88,7 @@ impl Engine {
         let origin = self.origin(id, target);
         let peer = origin.route.peer;
         origin.fault.clone().filter(|_| origin.lost).map_or(Ok(()), Err)?;
-        let (request, _) = self.core.requests.open(Stage::Other, peer, 0)?;
+        let (request, _) = self.core.requests.open(RequestState::Other, peer, 0)?;
         self.origin(id, target).locking = Some(request);
         self.append_last(id, target, record::LOCK, exclusive.into(), false);
         Ok(request)
@@ -120,7 +120,7 @@ impl Core {
                     unsafe { write(&buf, at, bytes.split_off(..len).ok_or(Malformed)?) };
                 }
                 origin.answered += 1;
-                self.sated = origin.answered == origin.asked;
+                self.should_stop_polling = origin.answered == origin.asked;
                 origin.settle(&mut self.requests);
             }
         }

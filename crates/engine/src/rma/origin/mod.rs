@@ -19,7 +19,7 @@ use crate::{Engine, Fault, Request};
 
 const HEAD: usize = size_of::<Batch>();
 /// An origin pauses when this many frames wait for room or for an answer, or as many transfers are open.
-const MOST_OPEN: usize = 64;
+const MAX_OPEN: usize = 64;
 /// No record starts with this word.
 const NO_RUN: u64 = u64::MAX;
 
@@ -191,7 +191,7 @@ impl Engine {
     fn must_pause(&mut self, id: WindowId, target: usize) -> bool {
         let origin = self.origin(id, target);
         let (unanswered, peer) = (origin.asked - origin.answered, origin.route.peer);
-        !origin.lost && self.core.peers.get(peer).outbox.len().max(unanswered as usize) >= MOST_OPEN
+        !origin.lost && self.core.peers.get(peer).outbox.len().max(unanswered as usize) >= MAX_OPEN
     }
 
     /// Sends the batches that have not filled. Programs start an update, and then wait for what the target

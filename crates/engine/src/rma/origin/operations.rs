@@ -9,7 +9,7 @@ use crate::rendezvous::{Purpose, Remote};
 use crate::rma::record::{self};
 use crate::rma::{Update, WindowId};
 
-use super::{Direction, MOST_OPEN, Origin};
+use super::{Direction, MAX_OPEN, Origin};
 
 impl Engine {
     /// The origin, with at least `least` of what `room` measures; or `None` if it must pause first.
@@ -23,7 +23,7 @@ impl Engine {
     ) -> Option<&mut Origin> {
         if !std::mem::replace(&mut self.origin(id, target).listed, true) {
             self.core.open_batches.push((id, target));
-            self.core.stirred = true;
+            self.core.has_progressed = true;
         }
         if room(self.origin(id, target)) < least {
             if self.must_pause(id, target) {
@@ -55,7 +55,7 @@ impl Engine {
         if let (Some((key, base)), Some(start), false) =
             (remote, buf.contiguous(), lost || len < limits.remote_threshold)
         {
-            if transfers >= MOST_OPEN {
+            if transfers >= MAX_OPEN {
                 return 0;
             }
             // A short tail would be too small to go the same way.
@@ -65,9 +65,15 @@ impl Engine {
                 Direction::Put => Remote::Write(key, base + offset, None),
                 Direction::Get => Remote::Read(key, base + offset),
             };
-            // SAFETY: the caller's promise; a flush waits for the flight.
+            // SAFETY: the caller's promise; a flush waits for the transfer.
             if unsafe {
-                self.fly(route, start.wrapping_add(at), len, to, Purpose::OneSided { window: id.0, target })
+                self.start_transfer(
+                    route,
+                    start.wrapping_add(at),
+                    len,
+                    to,
+                    Purpose::OneSided { window: id.0, target },
+                )
             } {
                 self.origin(id, target).transfers += 1;
                 return len;

@@ -234,7 +234,7 @@ fn ranks_that_disagree_on_a_size_get_an_error() {
 fn nobody_leaves_a_barrier_before_the_last_rank_enters() {
     for_each_job(2, |comms, rng| {
         // SAFETY: a barrier has no memory.
-        let enter = |comm: &Comm| unsafe { comm.start(Collective::Barrier, comm.ticket(), 0).unwrap() };
+        let enter = |comm: &Comm| unsafe { comm.start(Collective::Barrier, comm.sequence(), 0).unwrap() };
         let mut comms = comms.to_vec();
         rng.shuffle(&mut comms);
         let mut requests: Vec<_> = comms[1..].iter().map(enter).collect();

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use fastrand::Rng;
 use tramline_datatype::{Buf, Datatype, Element};
-use tramline_shm::Lobby;
+use tramline_shm::SegmentExchange;
 
 use super::{Blocks, Collective};
 use crate::{Class, Comm, Config, Fabric, Path, Runtime, Setup, Waiting};
@@ -18,12 +18,14 @@ impl Job {
     fn new(nodes: &[u32], waiting: Waiting) -> Job {
         // Some cases pass blocks of the wrong size on purpose.
         tramline_settings::set_log(tramline_settings::Level::Off, 0);
-        let lobbies: Vec<_> = nodes.iter().map(|_| Lobby::open(true).unwrap()).collect();
-        let cards: Vec<_> = lobbies.iter().map(Lobby::card).collect();
+        let exchanges: Vec<_> = nodes.iter().map(|_| SegmentExchange::open(true).unwrap()).collect();
+        let cards: Vec<_> = exchanges.iter().map(SegmentExchange::card).collect();
         let members: &[_] = &(0..).zip(cards.iter().map(Vec::as_slice)).collect::<Vec<_>>();
         let providers: Vec<_> = std::thread::scope(|scope| {
-            let meet = |(rank, lobby): (u32, Lobby)| scope.spawn(move || lobby.meet(rank, members, false));
-            let threads: Vec<_> = (0..).zip(lobbies).map(meet).collect();
+            let meet = |(rank, exchange): (u32, SegmentExchange)| {
+                scope.spawn(move || exchange.meet(rank, members, false))
+            };
+            let threads: Vec<_> = (0..).zip(exchanges).map(meet).collect();
             threads.into_iter().map(|thread| thread.join().unwrap().unwrap()).collect()
         });
         let start = |(rank, shm)| {
@@ -64,7 +66,7 @@ fn run(comms: &[Comm], rng: &mut Rng, mut call: impl FnMut(usize) -> Collective)
         let (comm, runtime) = (&comms[rank], comms[rank].runtime());
         // SAFETY: the callers keep their memory until this returns.
         let request = *requests[rank]
-            .get_or_insert_with(|| unsafe { comm.start(call(rank), comm.ticket(), 0).unwrap() });
+            .get_or_insert_with(|| unsafe { comm.start(call(rank), comm.sequence(), 0).unwrap() });
         if done[rank] {
             runtime.progress();
         } else if let Some(result) = runtime.test(request) {

@@ -16,7 +16,7 @@ use super::{Target, Window};
 ///
 /// Each method does the whole call and returns true, or does nothing and leaves it to the [`Window`].
 #[derive(Clone, Copy)]
-pub struct Aim {
+pub struct RmaFastPath {
     size: u64,
     unit: u64,
     /// The target's memory, if it is mapped here.
@@ -32,9 +32,9 @@ pub struct Aim {
     flushes_at_once: bool,
 }
 
-impl Aim {
+impl RmaFastPath {
     /// Does nothing.
-    pub const NOWHERE: Aim = Aim {
+    pub const NOWHERE: RmaFastPath = RmaFastPath {
         size: 0,
         unit: 0,
         direct: null_mut(),
@@ -62,7 +62,7 @@ impl Aim {
     /// Copies `len` bytes to a displacement, if the memory is mapped.
     ///
     /// # Safety
-    /// As for [`Aim::put`].
+    /// As for [`RmaFastPath::put`].
     #[inline(always)]
     pub unsafe fn put_direct(&self, from: *const u8, len: usize, displacement: isize) -> bool {
         let Some(to) = self.mapped(displacement, len) else { return false };
@@ -74,7 +74,7 @@ impl Aim {
     /// Copies `len` bytes to a displacement or into a batch.
     ///
     /// # Safety
-    /// `from` must be readable for `len` bytes, and the aim's epoch must be open.
+    /// `from` must be readable for `len` bytes, and the fast path's epoch must be open.
     #[inline(always)]
     pub unsafe fn put(&self, from: *const u8, len: usize, displacement: isize) -> bool {
         // SAFETY: the caller's promise, and the range lies in the target's memory. The engine keeps an origin
@@ -84,7 +84,7 @@ impl Aim {
                 return self.put_direct(from, len, displacement);
             }
             let Some(offset) = self.offset(displacement, len) else { return false };
-            let Some(mut engine) = (*self.lock).enter_at_home() else { return false };
+            let Some(mut engine) = (*self.lock).lock_if_owner() else { return false };
             engine.try_put(self.origin, offset, from, len)
         }
     }
@@ -92,7 +92,7 @@ impl Aim {
     /// Copies `len` bytes from a displacement.
     ///
     /// # Safety
-    /// `to` must be writable for `len` bytes, and the aim's epoch must be open.
+    /// `to` must be writable for `len` bytes, and the fast path's epoch must be open.
     #[inline(always)]
     pub unsafe fn get(&self, to: *mut u8, len: usize, displacement: isize) -> bool {
         let Some(from) = self.mapped(displacement, len) else { return false };
@@ -113,7 +113,7 @@ impl Aim {
     /// Replaces the `T` at a displacement by what `change` makes of it, atomically.
     ///
     /// # Safety
-    /// `old` must be writable for a `T`, and the aim's epoch must be open.
+    /// `old` must be writable for a `T`, and the fast path's epoch must be open.
     #[inline(always)]
     unsafe fn change<T: Copy>(
         &self,
@@ -124,13 +124,14 @@ impl Aim {
         let Some(offset) = self.offset(displacement, size_of::<T>()) else { return false };
         // SAFETY: the caller's promise. The window keeps the control mapped, and the word lies in its memory.
         unsafe {
-            let Some(turn) = self.control.as_ref().and_then(|control| control.try_turn(self.own)) else {
+            let Some(guard) = self.control.as_ref().and_then(|control| control.try_lock_atomics(self.own))
+            else {
                 return false;
             };
             let word = self.direct.add(offset as usize).cast::<T>();
             let before = word.read_unaligned();
             change(before).into_iter().for_each(|after| word.write_unaligned(after));
-            drop(turn);
+            drop(guard);
             old.into_iter().for_each(|old| old.cast::<T>().write_unaligned(before));
         }
         true
@@ -139,7 +140,7 @@ impl Aim {
     /// As [`Window::accumulate`], for one element.
     ///
     /// # Safety
-    /// `old` must be writable for the element, and `operand` readable unless the operation is `NoOp`. The aim's
+    /// `old` must be writable for the element, and `operand` readable unless the operation is `NoOp`. The fast path's
     /// epoch must be open.
     #[inline(always)]
     pub unsafe fn update(
@@ -174,7 +175,7 @@ impl Aim {
     /// As [`Window::compare_and_swap`], for an element of `len` bytes.
     ///
     /// # Safety
-    /// As there, and the aim's epoch must be open.
+    /// As there, and the fast path's epoch must be open.
     #[inline(always)]
     pub unsafe fn swap(
         &self,
@@ -201,24 +202,24 @@ impl Aim {
 }
 
 impl Window {
-    /// The aim at a member, if an epoch is open to it.
+    /// The fast path at a member, if an epoch is open to it.
     #[inline(always)]
-    pub fn aim(&self, rank: i32) -> Option<Aim> {
+    pub fn fast_path(&self, rank: i32) -> Option<RmaFastPath> {
         let target = self.targets.get(rank as usize).filter(|target| self.is_open(target))?;
         let (origin, lock) = (target.origin.load(Acquire), &raw const self.comm.runtime().0.engine);
         let &Target { size, unit, direct, control, .. } = target;
         let (own, flushes_at_once) = (self.comm.rank() as u32, self.exposed.is_none() && target.is_locked());
-        Some(Aim { size, unit, direct, origin, lock, control, own, flushes_at_once })
+        Some(RmaFastPath { size, unit, direct, origin, lock, control, own, flushes_at_once })
     }
 
-    /// [`Aim::put`] for a member.
+    /// [`RmaFastPath::put`] for a member.
     ///
     /// # Safety
     /// `from` must be readable for `len` bytes.
     #[inline(always)]
     pub unsafe fn try_put(&self, from: *const u8, len: usize, rank: i32, displacement: isize) -> bool {
-        // SAFETY: the caller's promise, and the aim is fresh.
-        matches!(self.aim(rank), Some(aim) if unsafe { aim.put(from, len, displacement) })
+        // SAFETY: the caller's promise, and the fast path is fresh.
+        matches!(self.fast_path(rank), Some(fast_path) if unsafe { fast_path.put(from, len, displacement) })
     }
 
     /// As [`Window::try_put`], for a get.
@@ -227,7 +228,7 @@ impl Window {
     /// `to` must be writable for `len` bytes.
     #[inline(always)]
     pub unsafe fn try_get(&self, to: *mut u8, len: usize, rank: i32, displacement: isize) -> bool {
-        // SAFETY: the caller's promise, and the aim is fresh.
-        matches!(self.aim(rank), Some(aim) if unsafe { aim.get(to, len, displacement) })
+        // SAFETY: the caller's promise, and the fast path is fresh.
+        matches!(self.fast_path(rank), Some(fast_path) if unsafe { fast_path.get(to, len, displacement) })
     }
 }

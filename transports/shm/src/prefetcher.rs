@@ -5,7 +5,7 @@
 
 use crate::copy::{prefetch, prefetch_for_write};
 use crate::ring::{LINE, MARK};
-use crate::segment::Channel;
+use crate::segment::PairMemory;
 
 const WRITE_AHEAD: usize = 16;
 /// Less than the writer's lead, or the reader would take lines that are still to be written.
@@ -13,20 +13,20 @@ const READ_AHEAD: usize = 8;
 /// About half a microsecond.
 const REST: usize = 20;
 /// Longer frames keep the processor's own prefetcher busy.
-const MOST_LINES: usize = 33;
+const MAX_LINES: usize = 33;
 
 /// How many frames in a row went to a peer, or, if negative, came from it; up to three.
 #[derive(Default)]
-pub struct Streak(i8);
+pub struct Prefetcher(i8);
 
 /// Calls `fetch` for the lines that come within `lead` lines with the `nth` frame in a row.
 #[inline(always)]
-fn ahead(nth: i8, channel: &Channel, line: usize, span: usize, lead: usize, fetch: impl Fn(*const u8)) {
+fn ahead(nth: i8, pair: &PairMemory, line: usize, span: usize, lead: usize, fetch: impl Fn(*const u8)) {
     if nth == 3 && span == 1 {
-        fetch(channel.payload(line + lead));
-    } else if nth >= 2 && span <= MOST_LINES {
+        fetch(pair.payload(line + lead));
+    } else if nth >= 2 && span <= MAX_LINES {
         let first = if nth == 2 { span } else { span.max(lead) };
-        (first..span + lead).for_each(|step| fetch(channel.payload(line + step)));
+        (first..span + lead).for_each(|step| fetch(pair.payload(line + step)));
     }
 }
 
@@ -35,12 +35,12 @@ fn span(len: usize) -> usize {
     (MARK + len - 1) / LINE + 1
 }
 
-impl Streak {
+impl Prefetcher {
     /// A frame of `len` bytes has been written at `line`.
     #[inline(always)]
-    pub fn wrote(&mut self, channel: &Channel, line: usize, len: usize) {
+    pub fn wrote(&mut self, pair: &PairMemory, line: usize, len: usize) {
         self.0 = self.0.clamp(0, 2) + 1;
-        ahead(self.0, channel, line, span(len), WRITE_AHEAD.max(2 * span(len)), prefetch_for_write);
+        ahead(self.0, pair, line, span(len), WRITE_AHEAD.max(2 * span(len)), prefetch_for_write);
     }
 
     /// The ring is empty. In a burst, this lets the writer get ahead again: a reader on its heels makes it
@@ -55,11 +55,10 @@ impl Streak {
 
     /// A frame of `len` bytes is about to be read at `line`.
     #[inline(always)]
-    pub fn reads(&mut self, channel: &Channel, line: usize, len: usize) {
-        self.0 = if span(len) > MOST_LINES { 0 } else { self.0.clamp(-2, 0) - 1 };
+    pub fn reads(&mut self, pair: &PairMemory, line: usize, len: usize) {
+        self.0 = if span(len) > MAX_LINES { 0 } else { self.0.clamp(-2, 0) - 1 };
         // The frame's own lines come side by side, instead of as the copy reaches them.
-        (1..span(len).min(MOST_LINES))
-            .for_each(|step| prefetch(channel.payload(line).wrapping_add(step * LINE)));
-        ahead(-self.0, channel, line, span(len), READ_AHEAD, prefetch);
+        (1..span(len).min(MAX_LINES)).for_each(|step| prefetch(pair.payload(line).wrapping_add(step * LINE)));
+        ahead(-self.0, pair, line, span(len), READ_AHEAD, prefetch);
     }
 }

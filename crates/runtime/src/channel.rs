@@ -7,8 +7,8 @@ use tramline_engine::Envelope;
 
 use crate::{Comm, Group, Pending, Result, Status};
 
-// Bits of a context that keep lanes apart from the user's messages and from each other.
-const LANE: u8 = 1;
+// Bits of a context that keep channels apart from the user's messages and from each other.
+const PRIVATE: u8 = 1;
 const REMOTE: u8 = 2;
 const TAGGED: u8 = 4;
 /// A tag's top bit, which an envelope has no room for.
@@ -16,79 +16,79 @@ const HIGH_TAG: u8 = 8;
 
 /// Whether the message is the runtime's own, and not the application's.
 pub(crate) fn is_private(envelope: Envelope) -> bool {
-    envelope.context as u8 & LANE != 0
+    envelope.context as u8 & PRIVATE != 0
 }
 
 /// Whether the message belongs to a collective of all the communicator's members.
 pub(crate) fn is_collective(envelope: Envelope) -> bool {
-    envelope.context as u8 & (LANE | TAGGED) == LANE
+    envelope.context as u8 & (PRIVATE | TAGGED) == PRIVATE
 }
 
 /// A collective's place in its communicator's order.
 #[derive(Clone, Copy, Debug)]
-pub struct Ticket(u32);
+pub struct Sequence(u32);
 
 impl Comm {
-    /// The next collective's ticket. Every member must take its tickets in the same order, so never from
+    /// The next collective's sequence number. Every member must take its sequence numbers in the same order, so never from
     /// two threads at once.
     #[inline]
-    pub fn ticket(&self) -> Ticket {
+    pub fn sequence(&self) -> Sequence {
         self.draw(0)
     }
 
-    /// As [`Comm::ticket`], from a second series. MPI's non-blocking collectives never match blocking ones,
+    /// As [`Comm::sequence`], from a second series. MPI's non-blocking collectives never match blocking ones,
     /// and some programs count on the two kinds having orders of their own.
-    pub fn ticket_apart(&self) -> Ticket {
+    pub fn nonblocking_sequence(&self) -> Sequence {
         self.draw(1)
     }
 
     #[inline]
-    fn draw(&self, series: u32) -> Ticket {
-        let drawn = &self.state.tickets[series as usize];
+    fn draw(&self, series: u32) -> Sequence {
+        let drawn = &self.state.sequences[series as usize];
         let number = drawn.load(Relaxed);
         drawn.store(number.wrapping_add(1), Relaxed);
-        Ticket(number << 1 | series)
+        Sequence(number << 1 | series)
     }
 
-    /// The lane of the next collective.
+    /// The channel of the next collective.
     #[inline]
-    pub fn lane(&self) -> Lane<'_> {
-        Lane::new(self, self.ticket())
+    pub fn channel(&self) -> Channel<'_> {
+        Channel::new(self, self.sequence())
     }
 }
 
 /// An ordered channel between the members of a communicator, apart from all its other traffic.
 #[derive(Clone, Copy)]
-pub struct Lane<'c> {
+pub struct Channel<'c> {
     comm: &'c Comm,
     number: u32,
-    channel: u8,
+    kind: u8,
     /// Whether the caller does nothing else until the collective is over.
     is_blocking: bool,
 }
 
-impl<'c> Lane<'c> {
-    /// The lane of the collective with this ticket, within the local group.
+impl<'c> Channel<'c> {
+    /// The channel of the collective with this sequence number, within the local group.
     #[inline]
-    pub fn new(comm: &'c Comm, ticket: Ticket) -> Self {
-        Lane { comm, number: ticket.0, channel: LANE, is_blocking: false }
+    pub fn new(comm: &'c Comm, sequence: Sequence) -> Self {
+        Channel { comm, number: sequence.0, kind: PRIVATE, is_blocking: false }
     }
 
-    /// A lane outside the order of collectives, for members that agree on `tag`.
+    /// A channel outside the order of collectives, for members that agree on `tag`.
     pub fn tagged(comm: &'c Comm, tag: u32) -> Self {
-        Lane { comm, number: tag, channel: LANE | TAGGED, is_blocking: false }
+        Channel { comm, number: tag, kind: PRIVATE | TAGGED, is_blocking: false }
     }
 
-    /// The same lane, to and from the other group of an intercommunicator.
+    /// The same channel, to and from the other group of an intercommunicator.
     #[inline]
     pub fn remote(self) -> Self {
-        Lane { channel: self.channel | REMOTE, ..self }
+        Channel { kind: self.kind | REMOTE, ..self }
     }
 
-    /// The same lane, for a caller that does nothing else until the collective is over.
+    /// The same channel, for a caller that does nothing else until the collective is over.
     #[inline]
     pub(crate) fn blocking(self) -> Self {
-        Lane { is_blocking: true, ..self }
+        Channel { is_blocking: true, ..self }
     }
 
     /// The communicator.
@@ -110,19 +110,19 @@ impl<'c> Lane<'c> {
     }
 
     fn peers(self) -> &'c Group {
-        if self.channel & REMOTE == 0 { self.comm.group() } else { self.comm.peers() }
+        if self.kind & REMOTE == 0 { self.comm.group() } else { self.comm.peers() }
     }
 
     fn envelope(self, source: usize) -> Envelope {
-        let channel = self.channel | if self.number >> 31 == 0 { 0 } else { HIGH_TAG };
-        let context = self.comm.context().0 | u64::from(channel);
+        let kind = self.kind | if self.number >> 31 == 0 { 0 } else { HIGH_TAG };
+        let context = self.comm.context().0 | u64::from(kind);
         Envelope { context, source: source as i32, tag: self.number as i32 & i32::MAX }
     }
 
-    /// A tagged lane may join only some of the members, and so outlives the others.
+    /// A tagged channel may join only some of the members, and so outlives the others.
     #[inline(always)]
     fn require_members(self) -> Result<()> {
-        if self.channel & TAGGED == 0 { self.comm.require_whole() } else { Ok(()) }
+        if self.kind & TAGGED == 0 { self.comm.require_whole() } else { Ok(()) }
     }
 
     /// Starts a send.
@@ -148,7 +148,7 @@ impl<'c> Lane<'c> {
         }
     }
 
-    /// As [`Lane::send`], and waits for it.
+    /// As [`Channel::send`], and waits for it.
     ///
     /// # Safety
     /// `buf` must be readable.
@@ -160,7 +160,7 @@ impl<'c> Lane<'c> {
         // SAFETY: the caller's promise.
         unsafe {
             if let Some(start) = buf.contiguous()
-                && let Some(mut engine) = runtime.0.engine.enter_at_home()
+                && let Some(mut engine) = runtime.0.engine.lock_if_owner()
                 && engine.try_send_tiny(peer, envelope, start, buf.len())
             {
                 return Ok(());
@@ -169,7 +169,7 @@ impl<'c> Lane<'c> {
         }
     }
 
-    /// As [`Lane::recv`], and waits for it. Gives the length.
+    /// As [`Channel::recv`], and waits for it. Gives the length.
     ///
     /// # Safety
     /// `buf` must be writable, and otherwise unused.
@@ -184,10 +184,10 @@ impl<'c> Lane<'c> {
         }
     }
 
-    /// On a blocking lane, receives a message that is in the sender's ring or soon will be.
+    /// On a blocking channel, receives a message that is in the sender's ring or soon will be.
     ///
     /// # Safety
-    /// As for [`Lane::recv_now`].
+    /// As for [`Channel::recv_now`].
     #[inline]
     pub(crate) unsafe fn try_recv(self, buf: &Buf, from: usize) -> Option<Status> {
         let (start, peer) = (buf.contiguous().filter(|_| self.is_blocking)?, self.peers().world_rank(from));
@@ -198,7 +198,7 @@ impl<'c> Lane<'c> {
     /// Starts a receive.
     ///
     /// # Safety
-    /// As for [`Lane::send`], and `buf` must be writable and otherwise unused.
+    /// As for [`Channel::send`], and `buf` must be writable and otherwise unused.
     pub unsafe fn recv(self, buf: Buf, from: usize) -> Pending<'c> {
         let (runtime, peer) = (self.comm.runtime(), self.peers().world_rank(from));
         let mut engine = runtime.engine();

@@ -7,10 +7,10 @@ use std::sync::Arc;
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
+use crate::{Runtime, without_signals};
 use rustix::event::{PollFd, PollFlags, poll};
 use rustix::process::{Signal, getpid, kill_process};
-use tramline_bootstrap::{Job, Listener, News};
-use crate::{Runtime, without_signals};
+use tramline_bootstrap::{Job, LauncherEvent, Listener};
 use tramline_settings::debug;
 
 use crate::startup::quit::{QUIT, Trap};
@@ -22,22 +22,23 @@ const LAST_WORDS: Duration = Duration::from_millis(300);
 const LAUNCHER_FIRST: Duration = Duration::from_millis(500);
 
 /// Ends the thread when dropped.
-pub struct Attendant {
+pub struct ControlThread {
     trap: Trap,
     thread: Option<JoinHandle<()>>,
 }
 
-impl Attendant {
-    pub fn start(job: Arc<Job>, runtime: Runtime, ring: Vec<Neighbour>) -> io::Result<Attendant> {
+impl ControlThread {
+    pub fn start(job: Arc<Job>, runtime: Runtime, ring: Vec<Neighbour>) -> io::Result<ControlThread> {
         let ((trap, bell), listener) = (Trap::set()?, job.listen().map_err(io::Error::other)?);
         let builder = thread::Builder::new().name("tramline news".into());
-        let work = move || abort_on_panic(&job, || attend(&job, &runtime, listener, ring, bell));
+        let work =
+            move || abort_on_panic(&job, || progress_in_background(&job, &runtime, listener, ring, bell));
         let thread = without_signals(|| builder.spawn(work))?;
-        Ok(Attendant { trap, thread: Some(thread) })
+        Ok(ControlThread { trap, thread: Some(thread) })
     }
 }
 
-impl Drop for Attendant {
+impl Drop for ControlThread {
     fn drop(&mut self) {
         if self.trap.0.write_all(&[!QUIT]).is_ok() {
             let _ = self.thread.take().map(JoinHandle::join);
@@ -83,7 +84,7 @@ fn wait(bell: &PipeReader, listener: Option<&Listener>, ring: &[Neighbour]) -> E
     }
 }
 
-fn attend(
+fn progress_in_background(
     job: &Job,
     runtime: &Runtime,
     mut listener: Option<Listener>,
@@ -108,13 +109,15 @@ fn attend(
                 }
             },
             Event::Launcher => match listener.as_mut().and_then(Listener::next) {
-                Some(Some(News::Lost { rank, cause })) if rank < job.size() => runtime.lose(rank, cause),
-                Some(Some(News::Stopped { ranks, is_stopped })) => {
+                Some(Some(LauncherEvent::Lost { rank, cause })) if rank < job.size() => {
+                    runtime.lose(rank, cause)
+                }
+                Some(Some(LauncherEvent::Stopped { ranks, is_stopped })) => {
                     debug!("ranks {ranks:?} {}", if is_stopped { "are stopped" } else { "run again" });
                     let peers = ranks.into_iter().filter(|&rank| rank < job.size() && rank != job.rank());
                     peers.for_each(|rank| runtime.set_stopped(rank, is_stopped));
                 }
-                Some(Some(News::Explain)) => {
+                Some(Some(LauncherEvent::Explain)) => {
                     explain(runtime);
                     has_explained = true;
                     job.explained();

@@ -1,4 +1,4 @@
-//! Shared buffers for the collectives that a [board](super::board) is too small for.
+//! Shared buffers for the collectives that a [board](super::flags) is too small for.
 //!
 //! Data passes in cache-sized pieces, with one round of the board after each. A piece for one reader goes
 //! into the cell that this rank last read from that peer: its lines are then already in this core's cache,
@@ -9,8 +9,8 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::Reduction;
-use super::board::Board;
-use super::commons::{Commons, Quota};
+use super::flags::SharedFlags;
+use super::mapping::{Quota, SharedMapping};
 use super::memory::{ALIGN, Data, Span, Table};
 use super::reduction::pieces;
 use super::signature::Signature;
@@ -21,59 +21,59 @@ use crate::{Comm, Result};
 const ROW: usize = 256 << 10;
 const PIECE: usize = 64 << 10;
 
-static STAGES: Quota = Quota::new(32);
+static BUFFER_SETS: Quota = Quota::new(32);
 
 /// The memory holds a square of cells, and two slots for each rank.
-pub(super) struct Stage {
-    memory: Commons,
+pub(super) struct SharedBuffers {
+    memory: SharedMapping,
     size: usize,
     cell: usize,
     /// Whether this rank next writes its column of the square, rather than its row.
     transposed: AtomicBool,
 }
 
-impl Stage {
+impl SharedBuffers {
     /// The bytes in a cell.
     pub fn cell(size: usize) -> usize {
         (ROW / size / ALIGN * ALIGN).min(PIECE)
     }
 
     /// Collective.
-    pub async fn open(comm: &Comm) -> Result<Option<Stage>> {
-        let (size, cell) = (comm.size(), Stage::cell(comm.size()));
+    pub async fn open(comm: &Comm) -> Result<Option<SharedBuffers>> {
+        let (size, cell) = (comm.size(), SharedBuffers::cell(comm.size()));
         let slots = if size > 2 { 2 * size * PIECE } else { 0 };
-        let memory = Commons::open(comm, size * size * cell + slots, &STAGES).await?;
-        Ok(memory.map(|memory| Stage { memory, size, cell, transposed: false.into() }))
+        let memory = SharedMapping::open(comm, size * size * cell + slots, &BUFFER_SETS).await?;
+        Ok(memory.map(|memory| SharedBuffers { memory, size, cell, transposed: false.into() }))
     }
 }
 
 /// One collective on a stage. If the ranks' lengths or signatures differ, every rank gets false and no peer's data.
-pub(super) struct Staged<'a> {
+pub(super) struct BufferedCall<'a> {
     pub comm: &'a Comm,
-    pub board: &'a Board,
-    pub stage: &'a Stage,
+    pub flags: &'a SharedFlags,
+    pub buffers: &'a SharedBuffers,
     /// The bytes of a block or of the vector. Not zero.
     pub len: usize,
     pub signature: Signature,
 }
 
-impl<'a> Staged<'a> {
+impl<'a> BufferedCall<'a> {
     /// The other ranks, starting after this one so that not all read from the same.
     fn others(&self) -> impl Iterator<Item = usize> {
-        let (rank, size) = (self.comm.rank(), self.stage.size);
+        let (rank, size) = (self.comm.rank(), self.buffers.size);
         (1..size).map(move |step| ahead(rank, step, size))
     }
 
     /// What this rank shares with `peer`: after a swap it holds the peer's bytes, and then takes ours.
     fn cell(&self, peer: usize, len: usize) -> Span<'a> {
-        let (rank, Stage { memory, size, cell, transposed }) = (self.comm.rank(), self.stage);
+        let (rank, SharedBuffers { memory, size, cell, transposed }) = (self.comm.rank(), self.buffers);
         let index = if transposed.load(Relaxed) { peer * size + rank } else { rank * size + peer };
         memory.span().cell(index, *cell).first(len)
     }
 
     /// All ranks' slots for round `round`.
     fn slots(&self, round: u32) -> Span<'a> {
-        let Stage { memory, size, cell, .. } = self.stage;
+        let SharedBuffers { memory, size, cell, .. } = self.buffers;
         memory.span().after(size * size * cell).cell((round & 1) as usize, size * PIECE)
     }
 
@@ -83,15 +83,15 @@ impl<'a> Staged<'a> {
 
     /// Waits for all to have written, and swaps the cells. `meanwhile` runs before the wait.
     fn swap(&self, meanwhile: impl FnOnce()) -> bool {
-        let alike = self.board.meet_for(self.comm, self.len, self.signature, meanwhile);
-        self.stage.transposed.store(self.stage.transposed.load(Relaxed) ^ alike, Relaxed);
+        let alike = self.flags.sync_with(self.comm, self.len, self.signature, meanwhile);
+        self.buffers.transposed.store(self.buffers.transposed.load(Relaxed) ^ alike, Relaxed);
         alike
     }
 
     /// `send` gives the block for each peer, which may be the one that is received into.
     pub fn alltoall<'b>(&self, send: impl Fn(usize) -> Data<'b>, recv: Table<'_>, in_place: bool) -> bool {
         let rank = self.comm.rank();
-        for range in pieces(self.len, self.stage.cell) {
+        for range in pieces(self.len, self.buffers.cell) {
             self.others().for_each(|to| send(to).read(range.start, self.cell(to, range.len())));
             if !self.swap(|| keep_own(&recv.get(rank), &send(rank), &range, in_place)) {
                 return false;
@@ -102,14 +102,14 @@ impl<'a> Staged<'a> {
     }
 
     pub fn allgather(&self, send: &Data<'_>, recv: Table<'_>, in_place: bool) -> bool {
-        if self.stage.size == 2 {
+        if self.buffers.size == 2 {
             return self.alltoall(|_| send.clone(), recv, in_place);
         }
         let rank = self.comm.rank();
         for range in pieces(self.len, PIECE) {
-            let round = self.board.next_round();
+            let round = self.flags.next_round();
             send.read(range.start, self.slot(rank, round, range.len()));
-            if !self.board.meet(self.comm, self.len, || keep_own(&recv.get(rank), send, &range, in_place)) {
+            if !self.flags.sync(self.comm, self.len, || keep_own(&recv.get(rank), send, &range, in_place)) {
                 return false;
             }
             self.others()
@@ -120,12 +120,12 @@ impl<'a> Staged<'a> {
 
     /// For more than two ranks, which all know the root's length.
     pub fn bcast(&self, data: &Data<'_>, root: usize) -> bool {
-        for range in pieces(self.len, PIECE * self.stage.size.min(4)) {
-            let piece = self.slots(self.board.next_round()).first(range.len());
+        for range in pieces(self.len, PIECE * self.buffers.size.min(4)) {
+            let piece = self.slots(self.flags.next_round()).first(range.len());
             if self.comm.rank() == root {
                 data.read(range.start, piece);
             }
-            if !self.board.meet(self.comm, 0, || ()) {
+            if !self.flags.sync(self.comm, 0, || ()) {
                 return false;
             } else if self.comm.rank() != root {
                 data.write(range.start, piece);
@@ -136,11 +136,11 @@ impl<'a> Staged<'a> {
 
     /// `output` may be `input`. An item fits a cell.
     pub fn allreduce(&self, input: Span<'_>, output: Span<'_>, op: &Reduction) -> Result<bool> {
-        let (rank, size) = (self.comm.rank(), self.stage.size);
+        let (rank, size) = (self.comm.rank(), self.buffers.size);
         if size > 2 {
             return self.allreduce_in_parts(input, output, op);
         }
-        for range in pieces(self.len, op.round(self.stage.cell)) {
+        for range in pieces(self.len, op.round(self.buffers.cell)) {
             let mine = input.slice(range.clone());
             self.cell(rank ^ 1, range.len()).copy_from(mine);
             if !self.swap(|| ()) {
@@ -156,8 +156,8 @@ impl<'a> Staged<'a> {
     /// Each rank reduces one part of each segment. A round hands out the parts of one segment, and the
     /// results of the one before.
     fn allreduce_in_parts(&self, input: Span<'_>, output: Span<'_>, op: &Reduction) -> Result<bool> {
-        let (rank, size) = (self.comm.rank(), self.stage.size);
-        let width = op.round(self.stage.cell).min((self.len / op.unit()).div_ceil(size) * op.unit());
+        let (rank, size) = (self.comm.rank(), self.buffers.size);
+        let width = op.round(self.buffers.cell).min((self.len / op.unit()).div_ceil(size) * op.unit());
         let part = |segment: usize, owner: usize| {
             let start = (segment * size + owner) * width;
             start.min(self.len)..(start + width).min(self.len)
@@ -167,7 +167,7 @@ impl<'a> Staged<'a> {
                 let theirs = input.slice(part(segment, owner));
                 self.cell(owner, theirs.len()).copy_from(theirs);
             }
-            let round = self.board.next_round();
+            let round = self.flags.next_round();
             if !self.swap(|| ()) {
                 return Ok(false);
             }

@@ -11,22 +11,22 @@ use std::sync::atomic::{AtomicU32, AtomicU64};
 use tramline_datatype::Buf;
 use tramline_shm::copy;
 
-use super::commons::{Commons, Quota};
+use super::buffers::{BufferedCall, SharedBuffers};
+use super::mapping::{Quota, SharedMapping};
 use super::memory::{Data, Table};
 use super::signature::Signature;
-use super::stage::{Stage, Staged};
 use super::{Blocks, Operands, Reduction};
 use crate::{Comm, Result, Waiting};
 
 /// The most bytes that a rank posts.
 const CAPACITY: usize = 2048;
 /// Above this many bytes read by each rank, passing partial results on is quicker.
-const MOST_READ: usize = 16 << 10;
+const MAX_READ: usize = 16 << 10;
 /// Between two ranks, the stage is quicker above this many bytes.
-const MOST_FOR_TWO: usize = 512;
+const MAX_FOR_TWO: usize = 512;
 /// Between two ranks, a block that is only moved goes quicker by a single copy above this many bytes.
-const MOST_STAGED_FOR_TWO: usize = 256 << 10;
-const MOST_RANKS: usize = 128;
+const MAX_BUFFERED_FOR_TWO: usize = 256 << 10;
+const MAX_RANKS: usize = 128;
 /// A communicator gets a board at this many collectives, so that short-lived ones cost nothing.
 const WORTH_IT: u32 = 8;
 /// How often a rank looks at a flag before it polls the engine too: a few microseconds.
@@ -41,19 +41,19 @@ const ROUND_SHIFT: u32 = 48;
 const TOO_LONG: usize = u32::MAX as usize;
 
 /// Each board is a mapping, and a process has a limited number of those.
-static BOARDS: Quota = Quota::new(1024);
+static FLAG_SETS: Quota = Quota::new(1024);
 
 /// A communicator's board, once it has one.
 #[derive(Default)]
-pub(crate) struct Site {
+pub(crate) struct ShmState {
     calls: AtomicU32,
-    board: OnceLock<Option<Board>>,
+    flags: OnceLock<Option<SharedFlags>>,
 }
 
 /// The memory holds the cells, and room for longer posts.
-pub(super) struct Board {
-    memory: Commons,
-    stage: OnceLock<Option<Stage>>,
+pub(super) struct SharedFlags {
+    memory: SharedMapping,
+    buffers: OnceLock<Option<SharedBuffers>>,
     /// The other members' places in the node.
     others: Box<[usize]>,
     size: usize,
@@ -75,19 +75,19 @@ impl Posts {
     }
 }
 
-impl Board {
+impl SharedFlags {
     /// Collective. `None` if some member cannot have a board.
-    async fn open(comm: &Comm) -> Result<Option<Board>> {
+    async fn open(comm: &Comm) -> Result<Option<SharedFlags>> {
         let size = comm.size();
-        if !(2..=MOST_RANKS).contains(&size) {
+        if !(2..=MAX_RANKS).contains(&size) {
             return Ok(None);
         }
-        Ok(Commons::open(comm, 2 * size * (APART + CAPACITY), &BOARDS).await?.map(|memory| {
+        Ok(SharedMapping::open(comm, 2 * size * (APART + CAPACITY), &FLAG_SETS).await?.map(|memory| {
             let others = comm.group().members().filter(|&rank| rank != comm.runtime().rank());
             let others = others.filter_map(|rank| memory.node.place(rank)).collect();
             // Two ranks share one line for everything: it then crosses between their cores once a round.
             let cell_bytes = if size == 2 { 2 * WORD } else { APART };
-            Board { memory, stage: OnceLock::new(), others, size, cell_bytes, round: 0.into() }
+            SharedFlags { memory, buffers: OnceLock::new(), others, size, cell_bytes, round: 0.into() }
         }))
     }
 
@@ -104,10 +104,10 @@ impl Board {
     /// Whether each rank can post `len` bytes, and read everybody's.
     #[inline(always)]
     fn holds(&self, len: usize) -> bool {
-        len <= if self.size == 2 { MOST_FOR_TWO } else { CAPACITY } && len * self.size <= MOST_READ
+        len <= if self.size == 2 { MAX_FOR_TWO } else { CAPACITY } && len * self.size <= MAX_READ
     }
 
-    /// A round in which this rank posts `buf`, which the board [holds](Board::holds). Gives `None` unless
+    /// A round in which this rank posts `buf`, which the board [holds](SharedFlags::holds). Gives `None` unless
     /// all posted as much.
     ///
     /// # Safety
@@ -128,50 +128,55 @@ impl Board {
                 None => buf.read_raw(0, to, len),
             }
         }
-        self.meet_for(comm, len, signature, || ()).then_some(posts)
+        self.sync_with(comm, len, signature, || ()).then_some(posts)
     }
 
     /// Collective the first time.
-    fn stage(&self, comm: &Comm) -> Result<Option<&Stage>> {
-        if self.stage.get().is_none() {
-            let stage = comm.runtime().block_on(Stage::open(comm))?;
-            self.stage.get_or_init(|| stage);
+    fn buffers(&self, comm: &Comm) -> Result<Option<&SharedBuffers>> {
+        if self.buffers.get().is_none() {
+            let buffers = comm.runtime().block_on(SharedBuffers::open(comm))?;
+            self.buffers.get_or_init(|| buffers);
         }
-        Ok(self.stage.get().and_then(Option::as_ref))
+        Ok(self.buffers.get().and_then(Option::as_ref))
     }
 
     /// The stage for a collective of `len` bytes. `None` counts as a round that was not alike.
-    fn staged<'a>(&'a self, comm: &'a Comm, len: usize, signature: Signature) -> Result<Option<Staged<'a>>> {
+    fn buffered<'a>(
+        &'a self,
+        comm: &'a Comm,
+        len: usize,
+        signature: Signature,
+    ) -> Result<Option<BufferedCall<'a>>> {
         if len < TOO_LONG {
-            if self.stage.get().is_none() && !self.meet_for(comm, len, signature, || ()) {
+            if self.buffers.get().is_none() && !self.sync_with(comm, len, signature, || ()) {
                 return Ok(None);
             }
-            if let Some(stage) = self.stage(comm)? {
-                return Ok(Some(Staged { comm, board: self, stage, len, signature }));
+            if let Some(buffers) = self.buffers(comm)? {
+                return Ok(Some(BufferedCall { comm, flags: self, buffers, len, signature }));
             }
         }
-        self.meet(comm, TOO_LONG, || ());
+        self.sync(comm, TOO_LONG, || ());
         Ok(None)
     }
 
-    /// As [`Board::staged`], for blocks that are only moved.
-    fn staged_blocks<'a>(&'a self, comm: &'a Comm, len: usize) -> Result<Option<Staged<'a>>> {
+    /// As [`SharedFlags::buffered`], for blocks that are only moved.
+    fn buffered_blocks<'a>(&'a self, comm: &'a Comm, len: usize) -> Result<Option<BufferedCall<'a>>> {
         let is_copied_once =
-            self.size == 2 && len > MOST_STAGED_FOR_TWO && self.memory.node.allows_single_copy();
-        self.staged(comm, if is_copied_once { TOO_LONG } else { len }, Signature::NONE)
+            self.size == 2 && len > MAX_BUFFERED_FOR_TWO && self.memory.node.allows_single_copy();
+        self.buffered(comm, if is_copied_once { TOO_LONG } else { len }, Signature::NONE)
     }
 
     /// One round: shows `len`, runs `meanwhile`, and waits for the other ranks. Gives false unless all
     /// showed as much, and then the caller must run a collective in which all wait for all. That fails if the
     /// round did because a member is lost.
     #[inline(always)]
-    pub fn meet(&self, comm: &Comm, len: usize, meanwhile: impl FnOnce()) -> bool {
-        self.meet_for(comm, len, Signature::NONE, meanwhile)
+    pub fn sync(&self, comm: &Comm, len: usize, meanwhile: impl FnOnce()) -> bool {
+        self.sync_with(comm, len, Signature::NONE, meanwhile)
     }
 
-    /// As [`Board::meet`], and all ranks must show the same signature too.
+    /// As [`SharedFlags::sync`], and all ranks must show the same signature too.
     #[inline(always)]
-    pub fn meet_for(&self, comm: &Comm, len: usize, signature: Signature, meanwhile: impl FnOnce()) -> bool {
+    pub fn sync_with(&self, comm: &Comm, len: usize, signature: Signature, meanwhile: impl FnOnce()) -> bool {
         let round = self.next_round();
         self.round.store(round, Relaxed);
         let cells = self.cells(round);
@@ -206,10 +211,10 @@ impl Board {
                 let rank = (0..self.size).find(|&rank| is_stale(word(rank).load(Relaxed)));
                 format!("rank {} to join a collective on {}", rank.unwrap_or(0), comm.title())
             };
-            runtime.wait_about(&absent, || all_posted() || comm.state.damage.broken.get().is_some());
+            runtime.wait_about(&absent, || all_posted() || comm.state.failures.broken.get().is_some());
             alike &= next == self.size;
         }
-        self.memory.node.nudge_each(self.others.iter().copied());
+        self.memory.node.notify_each(self.others.iter().copied());
         runtime.stay_active(round);
         alike
     }
@@ -217,78 +222,89 @@ impl Board {
 
 impl Comm {
     #[inline(always)]
-    fn board(&self) -> Result<Option<&Board>> {
+    fn flags(&self) -> Result<Option<&SharedFlags>> {
         // A rank that has left a round unfinished must not post again.
         self.require_whole()?;
-        match self.state.site.board.get() {
-            Some(board) => Ok(board.as_ref()),
-            None => self.consider_board(),
+        match self.state.shm.flags.get() {
+            Some(flags) => Ok(flags.as_ref()),
+            None => self.consider_flags(),
         }
     }
 
     #[cold]
-    fn consider_board(&self) -> Result<Option<&Board>> {
-        let site = &self.state.site;
-        if site.calls.fetch_add(1, Relaxed) < WORTH_IT {
+    fn consider_flags(&self) -> Result<Option<&SharedFlags>> {
+        let shm = &self.state.shm;
+        if shm.calls.fetch_add(1, Relaxed) < WORTH_IT {
             return Ok(None);
         }
-        let board = self.runtime().block_on(Board::open(self))?;
-        Ok(site.board.get_or_init(|| board).as_ref())
+        let flags = self.runtime().block_on(SharedFlags::open(self))?;
+        Ok(shm.flags.get_or_init(|| flags).as_ref())
     }
 
     /// Each of these does its collective in shared memory and returns true, or returns false on every rank.
     #[inline]
-    pub(super) fn barrier_on_board(&self) -> Result<bool> {
-        Ok(self.board()?.is_some_and(|board| board.meet(self, 0, || ())))
+    pub(super) fn barrier_in_shm(&self) -> Result<bool> {
+        Ok(self.flags()?.is_some_and(|flags| flags.sync(self, 0, || ())))
     }
 
     /// # Safety
     /// See the [module](super).
     #[inline]
-    pub(super) unsafe fn allreduce_on_board(&self, Operands { send, recv, op }: &Operands) -> Result<bool> {
-        let Some(board) = self.board()? else { return Ok(false) };
+    pub(super) unsafe fn allreduce_in_shm(&self, Operands { send, recv, op }: &Operands) -> Result<bool> {
+        let Some(flags) = self.flags()? else { return Ok(false) };
         let (input, len) = (send.as_ref().unwrap_or(recv), recv.len());
         let Some(out) = recv.contiguous().filter(|_| input.len() == len && len > 0) else {
-            return Ok(board.meet(self, TOO_LONG, || ()));
+            return Ok(flags.sync(self, TOO_LONG, || ()));
         };
         // SAFETY: the caller vouches for the memory, and every rank posted `len` bytes.
         unsafe {
-            if !board.holds(len) {
-                return self.allreduce_on_stage(board, Data::new(input.clone()), Data::new(recv.clone()), op);
+            if !flags.holds(len) {
+                return self.allreduce_in_buffers(
+                    flags,
+                    Data::new(input.clone()),
+                    Data::new(recv.clone()),
+                    op,
+                );
             }
-            let Some(posts) = board.post(self, input, op.signature(len)) else { return Ok(false) };
+            let Some(posts) = flags.post(self, input, op.signature(len)) else { return Ok(false) };
             op.reduce_blocks(out, len, self.size(), |rank| posts.of(rank)).map(|()| true)
         }
     }
 
     #[inline(never)]
-    fn allreduce_on_stage(&self, board: &Board, input: Data, output: Data, op: &Reduction) -> Result<bool> {
-        match input.span().zip(output.span()).filter(|_| op.unit() <= Stage::cell(self.size())) {
-            Some((input, output)) => board
-                .staged(self, input.len(), op.signature(input.len()))?
-                .map_or(Ok(false), |staged| staged.allreduce(input, output, op)),
-            None => Ok(board.meet(self, TOO_LONG, || ())),
+    fn allreduce_in_buffers(
+        &self,
+        flags: &SharedFlags,
+        input: Data,
+        output: Data,
+        op: &Reduction,
+    ) -> Result<bool> {
+        match input.span().zip(output.span()).filter(|_| op.unit() <= SharedBuffers::cell(self.size())) {
+            Some((input, output)) => flags
+                .buffered(self, input.len(), op.signature(input.len()))?
+                .map_or(Ok(false), |buffered| buffered.allreduce(input, output, op)),
+            None => Ok(flags.sync(self, TOO_LONG, || ())),
         }
     }
 
     /// # Safety
     /// See the [module](super).
     #[inline]
-    pub(super) unsafe fn allgather_on_board(&self, send: Option<&Buf>, recv: &Blocks) -> Result<bool> {
-        let Some(board) = self.board()? else { return Ok(false) };
+    pub(super) unsafe fn allgather_in_shm(&self, send: Option<&Buf>, recv: &Blocks) -> Result<bool> {
+        let Some(flags) = self.flags()? else { return Ok(false) };
         let own = recv.get(self.rank());
         let input = send.unwrap_or(&own);
         let len = if input.len() == own.len() { own.len() } else { TOO_LONG };
         // SAFETY: the caller vouches for the memory, and every rank posted `len` bytes.
         unsafe {
-            if !board.holds(len) {
+            if !flags.holds(len) {
                 let (input, recv) = (Data::new(input.clone()), Table::new(recv));
                 recv.prepare(self.runtime(), self.size());
-                return Ok(board
-                    .staged_blocks(self, len)?
-                    .is_some_and(|staged| staged.allgather(&input, recv, send.is_none())));
+                return Ok(flags
+                    .buffered_blocks(self, len)?
+                    .is_some_and(|buffered| buffered.allgather(&input, recv, send.is_none())));
             }
-            let Some(posts) = board.post(self, input, Signature::NONE) else { return Ok(false) };
+            let Some(posts) = flags.post(self, input, Signature::NONE) else { return Ok(false) };
             (0..self.size()).for_each(|rank| recv.get(rank).write_raw(0, posts.of(rank), len));
         }
         Ok(true)
@@ -296,19 +312,19 @@ impl Comm {
 
     /// # Safety
     /// See the [module](super).
-    pub(super) unsafe fn alltoall_on_board(&self, send: Option<&Blocks>, recv: &Blocks) -> Result<bool> {
-        let Some(board) = self.board()? else { return Ok(false) };
+    pub(super) unsafe fn alltoall_in_shm(&self, send: Option<&Blocks>, recv: &Blocks) -> Result<bool> {
+        let Some(flags) = self.flags()? else { return Ok(false) };
         // SAFETY: the caller vouches for the memory.
         let (source, target) = unsafe { (Table::new(send.unwrap_or(recv)), Table::new(recv)) };
         let len = Some(source.get(0).len()).filter(|&len| len > 0 && len == target.get(0).len());
-        let staged = board.staged_blocks(self, len.unwrap_or(TOO_LONG))?;
-        Ok(staged.is_some_and(|staged| staged.alltoall(|to| source.get(to), target, send.is_none())))
+        let buffered = flags.buffered_blocks(self, len.unwrap_or(TOO_LONG))?;
+        Ok(buffered.is_some_and(|buffered| buffered.alltoall(|to| source.get(to), target, send.is_none())))
     }
 
     /// For more than two ranks, once all know that the root has `len` bytes.
-    pub(super) fn bcast_on_board(&self, data: &Data, len: usize, root: usize) -> Result<bool> {
-        let Some(board) = self.board()? else { return Ok(false) };
-        let staged = |stage| Staged { comm: self, board, stage, len, signature: Signature::NONE };
-        Ok(board.stage(self)?.is_some_and(|stage| staged(stage).bcast(data, root)))
+    pub(super) fn bcast_in_shm(&self, data: &Data, len: usize, root: usize) -> Result<bool> {
+        let Some(flags) = self.flags()? else { return Ok(false) };
+        let buffered = |buffers| BufferedCall { comm: self, flags, buffers, len, signature: Signature::NONE };
+        Ok(flags.buffers(self)?.is_some_and(|buffers| buffered(buffers).bcast(data, root)))
     }
 }

@@ -26,7 +26,7 @@ impl Quota {
 }
 
 /// Zeroed at first, and freed by the last rank to drop it.
-pub(super) struct Commons {
+pub(super) struct SharedMapping {
     memory: Mapping,
     pub node: Arc<Node>,
     offset: u64,
@@ -35,23 +35,23 @@ pub(super) struct Commons {
     quota: &'static Quota,
 }
 
-impl Commons {
+impl SharedMapping {
     /// Collective. `None` on every rank, if some rank cannot have it.
-    pub async fn open(comm: &Comm, len: usize, quota: &'static Quota) -> Result<Option<Commons>> {
+    pub async fn open(comm: &Comm, len: usize, quota: &'static Quota) -> Result<Option<SharedMapping>> {
         let (runtime, bytes) = (comm.runtime(), HEADER + len);
         let near = comm.remote_group().is_none() && !comm.nodes().networked();
         let Some(node) = runtime.0.node.clone().filter(|_| near) else { return Ok(None) };
         let allowed = quota.used.load(Relaxed) < quota.most;
         let reserved = (allowed && comm.rank() == 0).then(|| node.reserve(bytes).ok()).flatten();
-        let offset = allgather_values(comm.lane(), reserved.unwrap_or(0)).await?[0];
+        let offset = allgather_values(comm.channel(), reserved.unwrap_or(0)).await?[0];
         let memory = (allowed && offset != 0).then(|| node.map(offset, bytes).ok()).flatten();
-        let everywhere = !allgather_values(comm.lane(), u8::from(memory.is_some())).await?.contains(&0);
+        let everywhere = !allgather_values(comm.channel(), u8::from(memory.is_some())).await?.contains(&0);
         let Some(memory) = memory.filter(|_| everywhere) else {
             reserved.into_iter().for_each(|offset| node.free(offset, bytes));
             return Ok(None);
         };
         quota.used.fetch_add(1, Relaxed);
-        Ok(Some(Commons { memory, node, offset, len, ranks: comm.size(), quota }))
+        Ok(Some(SharedMapping { memory, node, offset, len, ranks: comm.size(), quota }))
     }
 
     #[inline(always)]
@@ -61,7 +61,7 @@ impl Commons {
     }
 }
 
-impl Drop for Commons {
+impl Drop for SharedMapping {
     fn drop(&mut self) {
         self.quota.used.fetch_sub(1, Relaxed);
         // SAFETY: the mapping starts with this word, which is only used atomically.

@@ -7,7 +7,7 @@ use crate::sync::{AtomicU8, Fences, Ordering};
 
 /// A rank's flags, which its peers read after every frame and seldom write.
 #[derive(Clone, Copy)]
-pub struct Door<'a> {
+pub struct Doorbell<'a> {
     /// The rank sleeps, or is about to, and nobody has set out to wake it.
     pub asleep: &'a AtomicU8,
     /// Some peer has raised its flag since the rank last looked.
@@ -15,8 +15,8 @@ pub struct Door<'a> {
     pub fences: Fences,
 }
 
-impl Door<'_> {
-    /// A peer's part after publishing a frame; `raised` is its own flag at this door, which stays up
+impl Doorbell<'_> {
+    /// A peer's part after publishing a frame; `raised` is its own flag at this doorbell, which stays up
     /// while the rank polls its ring. Returns whether the peer must wake the rank.
     #[inline(always)]
     #[must_use]
@@ -58,7 +58,7 @@ impl Door<'_> {
 
     /// If this returns true and the rank then finds no news, it may sleep.
     #[must_use]
-    pub fn doze(self) -> bool {
+    pub fn prepare_sleep(self) -> bool {
         self.asleep.store(1, Ordering::Relaxed);
         self.fences.heavy()
     }

@@ -7,14 +7,14 @@ use crate::prelude::*;
 use std::cell::UnsafeCell;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
-use tramline_runtime::{Aim, Window, this_thread};
+use tramline_runtime::{RmaFastPath, Window, this_thread};
 
 const PLACES: usize = 16;
 /// The name of no target, since no window has that many ranks.
 const NOBODY: u64 = i32::MAX as u64;
 
 #[repr(align(64))]
-struct Place(UnsafeCell<(u64, Aim)>);
+struct Place(UnsafeCell<(u64, RmaFastPath)>);
 
 // SAFETY: only the thread in `OWNER` touches a place.
 unsafe impl Sync for Place {}
@@ -23,8 +23,8 @@ unsafe impl Sync for Place {}
 static OWNER: AtomicUsize = AtomicUsize::new(0);
 /// The same, or zero if an epoch may have ended since the places were filled.
 static VALID_FOR: AtomicUsize = AtomicUsize::new(0);
-/// By rank: a window and a rank, and their aim.
-static AIMS: [Place; PLACES] = [const { Place(UnsafeCell::new((NOBODY, Aim::NOWHERE))) }; _];
+/// By rank: a window and a rank, and their fast path.
+static FAST_PATHS: [Place; PLACES] = [const { Place(UnsafeCell::new((NOBODY, RmaFastPath::NOWHERE))) }; _];
 
 #[inline(always)]
 fn name(win: WinHandle, rank: i32) -> u64 {
@@ -33,31 +33,31 @@ fn name(win: WinHandle, rank: i32) -> u64 {
 
 #[cold]
 #[inline(always)]
-fn missed() -> Option<&'static Aim> {
+fn missed() -> Option<&'static RmaFastPath> {
     None
 }
 
 #[inline(always)]
-pub fn find(win: WinHandle, rank: i32) -> Option<&'static Aim> {
+pub fn find(win: WinHandle, rank: i32) -> Option<&'static RmaFastPath> {
     if VALID_FOR.load(Relaxed) != this_thread() {
         return None;
     }
-    // SAFETY: this thread is the owner, and is done with the aim before it remembers another.
-    let (key, aim) = unsafe { &*AIMS[rank as usize % PLACES].0.get() };
+    // SAFETY: this thread is the owner, and is done with the fast path before it remembers another.
+    let (key, fast_path) = unsafe { &*FAST_PATHS[rank as usize % PLACES].0.get() };
     if *key != name(win, rank) {
-        // A branch, where a conditional move would make the aim's address wait for the comparison.
+        // A branch, where a conditional move would make the fast path's address wait for the comparison.
         return missed();
     }
-    Some(aim)
+    Some(fast_path)
 }
 
 #[inline(always)]
 pub fn remember(win: WinHandle, window: &Window, rank: i32) {
     if (VALID_FOR.load(Relaxed) == this_thread() || start_afresh())
-        && let Some(aim) = window.aim(rank)
+        && let Some(fast_path) = window.fast_path(rank)
     {
         // SAFETY: this thread is the owner.
-        unsafe { *AIMS[rank as usize % PLACES].0.get() = (name(win, rank), aim) };
+        unsafe { *FAST_PATHS[rank as usize % PLACES].0.get() = (name(win, rank), fast_path) };
     }
 }
 
@@ -68,7 +68,7 @@ fn start_afresh() -> bool {
     if is_owner {
         VALID_FOR.store(me, Relaxed);
         // SAFETY: this thread is the owner.
-        AIMS.iter().for_each(|place| unsafe { (*place.0.get()).0 = NOBODY });
+        FAST_PATHS.iter().for_each(|place| unsafe { (*place.0.get()).0 = NOBODY });
     }
     is_owner
 }

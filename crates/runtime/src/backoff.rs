@@ -21,23 +21,23 @@ const TESTS_A_YIELD: u64 = 64;
 /// A yield that takes this long gave a whole time slice to somebody who computes.
 const SLICE: Duration = Duration::from_micros(700);
 /// For this long after such a yield, waits sleep instead: a sleeper gets the processor back at once.
-const GRUDGE: Duration = Duration::from_millis(20);
+const YIELD_PAUSE: Duration = Duration::from_millis(20);
 
 /// What a rank has learnt about its processor.
-pub struct Competition {
+pub struct Contention {
     began: Instant,
     /// Until when not to yield, in microseconds since `began`.
     until: AtomicU64,
     vain_tests: AtomicU64,
 }
 
-impl Default for Competition {
+impl Default for Contention {
     fn default() -> Self {
-        Competition { began: Instant::now(), until: 0.into(), vain_tests: 0.into() }
+        Contention { began: Instant::now(), until: 0.into(), vain_tests: 0.into() }
     }
 }
 
-impl Competition {
+impl Contention {
     /// The caller may be spinning on a test while the rank that it waits for has no processor. But it may as
     /// well test between small pieces of work, and must not lose a time slice each time.
     pub fn tested_in_vain(&self) {
@@ -55,7 +55,7 @@ impl Competition {
 
 /// One stretch of fruitless polls.
 #[derive(Default)]
-pub struct Patience {
+pub struct Backoff {
     polls: u32,
     /// When the clock was first read.
     since: Option<Instant>,
@@ -63,16 +63,16 @@ pub struct Patience {
     yielding: bool,
 }
 
-impl Patience {
+impl Backoff {
     /// Call after a fruitless poll. It may yield, and returns whether to sleep.
     #[inline(always)]
-    pub fn is_over(&mut self, waiting: Waiting, competition: &Competition) -> bool {
+    pub fn is_over(&mut self, waiting: Waiting, contention: &Contention) -> bool {
         self.polls = self.polls.wrapping_add(1);
         (self.yielding || waiting != Waiting::Spin || self.polls.is_multiple_of(POLLS_A_LOOK))
-            && self.look(waiting, competition)
+            && self.look(waiting, contention)
     }
 
-    fn look(&mut self, waiting: Waiting, competition: &Competition) -> bool {
+    fn look(&mut self, waiting: Waiting, contention: &Contention) -> bool {
         let (spin, stay_awake) = match waiting {
             Waiting::Spin => (100, 5000),
             Waiting::Yield => (0, 2000),
@@ -83,13 +83,13 @@ impl Patience {
         self.yielding = waited >= spin;
         if !self.yielding {
             return false;
-        } else if waited >= stay_awake || competition.micros(now) < competition.until.load(Relaxed) {
+        } else if waited >= stay_awake || contention.micros(now) < contention.until.load(Relaxed) {
             return true;
         }
         std::thread::yield_now();
         let back = Instant::now();
         if back - now > SLICE {
-            competition.until.store(competition.micros(back + GRUDGE), Relaxed);
+            contention.until.store(contention.micros(back + YIELD_PAUSE), Relaxed);
         }
         false
     }

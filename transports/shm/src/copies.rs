@@ -13,49 +13,49 @@ use tramline_transport::{Access, Error, Key, Rank, Region, RegionId, RemoteMemor
 
 use crate::pages::prepare_in_steps;
 use crate::reuse::Reuse;
-use crate::segment::Channel;
+use crate::segment::PairMemory;
 use crate::sync::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use crate::views::Views;
-use crate::{Share, Shm, meet::Card};
+use crate::{BlockRef, Shm, meet::Card};
 
 /// Below twice this, a second system call costs more than the help saves.
-const SMALLEST_PIECE: usize = 16 << 10;
+const MIN_PIECE: usize = 16 << 10;
 /// Bounds how long one poll copies, and how long the faster rank waits for the slower.
-const LARGEST_PIECE: usize = 512 << 10;
-/// Piece numbers take this many bits, twice, in the shared word; a ticket takes the rest.
+const MAX_PIECE: usize = 512 << 10;
+/// Piece numbers take this many bits, twice, in the shared word; a serial number takes the rest.
 const PIECE_BITS: u32 = 16;
 /// Set in the helper's account when one of its copies failed.
 const FAILED: u64 = 1 << 63;
 
-/// The provider's own frame: an invitation, or the notice of a write if `len` is zero.
+/// The provider's own frame: a request for help, or the notice of a write if `len` is zero.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
-struct Invitation {
+struct CopyRequest {
     /// Tells this transfer's pieces from a later one's; or the notice.
-    ticket: u32,
+    serial: u32,
     /// Whether the bytes go to the invited rank.
     inbound: u32,
     region: u64,
-    invited_at: u64,
-    inviter_at: u64,
+    helper_at: u64,
+    owner_at: u64,
     len: u64,
-    inviter_share: Share,
+    owner_block: BlockRef,
 }
 
 /// What a [`Key`] holds.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
-struct Permit {
+struct RemoteKey {
     region: u64,
-    share: Share,
+    share: BlockRef,
 }
 
-struct Job {
+struct CopyJob {
     transfer: Transfer,
     writing: bool,
     notice: Option<u32>,
     /// Set once the job has started.
-    ticket: Option<u32>,
+    serial: Option<u32>,
     /// Pieces that this rank has taken.
     taken: usize,
     /// The peer's account of its pieces, when this rank last looked.
@@ -64,25 +64,25 @@ struct Job {
 }
 
 #[derive(Default)]
-pub struct Joint {
+pub struct CooperativeCopies {
     regions: Slab<(usize, usize, Access)>,
     /// The jobs with each member that has any; only the first is under way. The member that has waited longest for
     /// a piece comes first.
-    queues: Vec<(usize, VecDeque<Job>)>,
+    queues: Vec<(usize, VecDeque<CopyJob>)>,
     /// Whether the last poll invited a peer, or saw that one had copied.
     is_helped: bool,
-    /// Invitations that this rank is working on, by member.
-    helping: Vec<(usize, Invitation)>,
-    tickets: u32,
+    /// Requests for help that this rank is working on, by member.
+    helping: Vec<(usize, CopyRequest)>,
+    serials: u32,
     reuse: Reuse,
     views: Views,
     pub bytes: u64,
 }
 
 // SAFETY: the pointers in the jobs are registered memory, which any thread may copy.
-unsafe impl Send for Joint {}
+unsafe impl Send for CooperativeCopies {}
 
-impl Joint {
+impl CooperativeCopies {
     #[inline(always)]
     pub fn is_idle(&self) -> bool {
         self.queues.is_empty() && self.helping.is_empty()
@@ -91,16 +91,16 @@ impl Joint {
 
 fn piece_size(len: usize) -> usize {
     let half = len.div_ceil(2).next_multiple_of(4096);
-    let piece = if len < 2 * SMALLEST_PIECE { len } else { half.min(LARGEST_PIECE) };
+    let piece = if len < 2 * MIN_PIECE { len } else { half.min(MAX_PIECE) };
     piece.max(len.div_ceil((1 << PIECE_BITS) - 1))
 }
 
-/// Takes the first or the last piece of the transfer with this ticket.
-fn take(channel: &Channel, ticket: u32, front: bool) -> Option<usize> {
+/// Takes the first or the last piece of the transfer with this serial number.
+fn take(pair: &PairMemory, serial: u32, front: bool) -> Option<usize> {
     let bounds = |word: u64| (word >> PIECE_BITS & 0xffff, word & 0xffff);
-    let before = channel.untaken().fetch_update(AcqRel, Acquire, |word| {
+    let before = pair.untaken().fetch_update(AcqRel, Acquire, |word| {
         let (first, end) = bounds(word);
-        (word >> 32 == u64::from(ticket) && first < end)
+        (word >> 32 == u64::from(serial) && first < end)
             .then(|| if front { word + (1 << PIECE_BITS) } else { word - 1 })
     });
     before.ok().map(bounds).map(|(first, end)| if front { first } else { end - 1 } as usize)
@@ -141,13 +141,13 @@ impl Shm {
         &mut self,
         place: usize,
         local: usize,
-        (remote, share): (u64, Share),
+        (remote, share): (u64, BlockRef),
         len: usize,
         writing: bool,
     ) -> io::Result<()> {
         // SAFETY: the caller's promise, and a view holds the remote range.
         unsafe {
-            match self.joint.views.find(&self.node, share, remote, len) {
+            match self.copies.views.find(&self.node, share, remote, len) {
                 Some(view) if writing => view.copy_from(local as *const u8, len),
                 Some(view) => view.copy_to(local as *mut u8, len),
                 None => return cross_copy(self.members[place].card.pid, local, remote, len, writing),
@@ -159,20 +159,20 @@ impl Shm {
     /// Whether several peers are copying for this rank, or have just been asked to.
     #[inline]
     pub fn has_helpers(&self) -> bool {
-        self.joint.queues.len() > 1 && self.joint.is_helped
+        self.copies.queues.len() > 1 && self.copies.is_helped
     }
 
     /// Copies a piece for each peer that asks, and one of this rank's own. Returns whether anything happened.
-    pub(crate) fn advance_joint(&mut self, sink: &mut dyn Sink) -> bool {
-        let mut helping = std::mem::take(&mut self.joint.helping);
+    pub(crate) fn advance_copies(&mut self, sink: &mut dyn Sink) -> bool {
+        let mut helping = std::mem::take(&mut self.copies.helping);
         let mut moved = !helping.is_empty();
-        helping.retain(|(place, invitation)| self.help(*place, invitation));
-        self.joint.helping = helping;
-        let mut queues = std::mem::take(&mut self.joint.queues);
-        self.joint.is_helped = false;
+        helping.retain(|(place, request)| self.help(*place, request));
+        self.copies.helping = helping;
+        let mut queues = std::mem::take(&mut self.copies.queues);
+        self.copies.is_helped = false;
         // Every peer is invited before this rank starts to copy.
         for (place, queue) in &mut queues {
-            if let Some(job) = queue.front_mut().filter(|job| job.ticket.is_none()) {
+            if let Some(job) = queue.front_mut().filter(|job| job.serial.is_none()) {
                 self.start(*place, job);
             }
         }
@@ -186,7 +186,7 @@ impl Shm {
                 let peer = job.transfer.peer;
                 let explain =
                     |error| Error(format!("cannot copy to or from the memory of rank {peer}: {error}"));
-                self.joint.bytes += job.transfer.len as u64;
+                self.copies.bytes += job.transfer.len as u64;
                 sink.done(job.transfer.token, job.result.map_err(explain));
             }
             !queue.is_empty()
@@ -194,47 +194,47 @@ impl Shm {
         if let Some(at) = queues.iter().position(|(place, _)| Some(*place) == served) {
             queues[at..].rotate_left(1);
         }
-        self.joint.queues = queues;
+        self.copies.queues = queues;
         moved
     }
 
     /// Offers the job's pieces to the peer.
-    fn start(&mut self, place: usize, job: &mut Job) {
+    fn start(&mut self, place: usize, job: &mut CopyJob) {
         let Transfer { local, remote, len, key, .. } = job.transfer;
-        let Some(channel) = self.writer(place).map(|out| out.ring.lines) else { return };
-        self.joint.tickets = self.joint.tickets.wrapping_add(1);
-        let (ticket, pieces) = (self.joint.tickets, len.div_ceil(piece_size(len)));
-        job.ticket = Some(ticket);
-        channel.helped().store(0, Relaxed);
-        channel.untaken().store(u64::from(ticket) << 32 | pieces as u64, Release);
+        let Some(pair) = self.writer(place).map(|out| out.ring.lines) else { return };
+        self.copies.serials = self.copies.serials.wrapping_add(1);
+        let (serial, pieces) = (self.copies.serials, len.div_ceil(piece_size(len)));
+        job.serial = Some(serial);
+        pair.helped().store(0, Relaxed);
+        pair.untaken().store(u64::from(serial) << 32 | pieces as u64, Release);
         if pieces > 1 {
-            let invitation = Invitation {
-                ticket,
+            let request = CopyRequest {
+                serial,
                 inbound: job.writing.into(),
-                region: bytemuck::cast::<_, Permit>(key).region,
-                invited_at: remote,
-                inviter_at: local as u64,
+                region: bytemuck::cast::<_, RemoteKey>(key).region,
+                helper_at: remote,
+                owner_at: local as u64,
                 len: len as u64,
-                inviter_share: self.node.share_of(local, len),
+                owner_block: self.node.block_of(local, len),
             };
-            // Without room for the invitation, this rank copies every piece.
+            // Without room for the request, this rank copies every piece.
             let (filled, is_peer_at_back) = (if job.writing { 0 } else { len }, self.node.me < place);
             prepare_in_steps(local as usize, filled, is_peer_at_back, || {
-                self.joint.is_helped |= self.send_private(place, bytemuck::bytes_of(&invitation));
+                self.copies.is_helped |= self.send_private(place, bytemuck::bytes_of(&request));
             });
         }
     }
 
     /// Returns whether a piece was copied, and whether the job has ended.
-    fn step(&mut self, place: usize, job: &mut Job, may_copy: bool) -> (bool, bool) {
+    fn step(&mut self, place: usize, job: &mut CopyJob, may_copy: bool) -> (bool, bool) {
         let Transfer { local, remote, len, key, .. } = job.transfer;
-        let Some((channel, ticket)) = self.writer(place).map(|out| out.ring.lines).zip(job.ticket) else {
+        let Some((pair, serial)) = self.writer(place).map(|out| out.ring.lines).zip(job.serial) else {
             job.result = Err(io::Error::other("it is lost"));
             return (false, true);
         };
-        let (piece, Permit { share, .. }) = (piece_size(len), bytemuck::cast(key));
+        let (piece, RemoteKey { share, .. }) = (piece_size(len), bytemuck::cast(key));
         let pieces = len.div_ceil(piece);
-        let taken = may_copy.then(|| take(&channel, ticket, self.node.me < place)).flatten();
+        let taken = may_copy.then(|| take(&pair, serial, self.node.me < place)).flatten();
         if let Some(index) = taken {
             job.taken += 1;
             let at = index * piece;
@@ -244,8 +244,8 @@ impl Shm {
                 job.result = unsafe { self.copy_piece(place, local as usize + at, remote, len, job.writing) };
             }
         }
-        let helped = channel.helped().load(Acquire);
-        self.joint.is_helped |= std::mem::replace(&mut job.helped, helped) != helped;
+        let helped = pair.helped().load(Acquire);
+        self.copies.is_helped |= std::mem::replace(&mut job.helped, helped) != helped;
         if job.taken + ((helped & !FAILED) as usize) < pieces {
             return (taken.is_some(), false);
         }
@@ -253,8 +253,8 @@ impl Shm {
             job.result = Err(io::Error::other("the peer could not copy its share"));
         }
         let told = match job.notice.filter(|_| job.result.is_ok()) {
-            Some(ticket) => {
-                self.send_private(place, bytemuck::bytes_of(&Invitation { ticket, ..Zeroable::zeroed() }))
+            Some(serial) => {
+                self.send_private(place, bytemuck::bytes_of(&CopyRequest { serial, ..Zeroable::zeroed() }))
             }
             None => true,
         };
@@ -262,50 +262,50 @@ impl Shm {
     }
 
     /// Copies a piece for the member at `place`. Returns whether there may be more.
-    fn help(&mut self, place: usize, invitation: &Invitation) -> bool {
-        let (start, len) = (invitation.invited_at as usize, invitation.len as usize);
-        let inbound = invitation.inbound != 0;
+    fn help(&mut self, place: usize, request: &CopyRequest) -> bool {
+        let (start, len) = (request.helper_at as usize, request.len as usize);
+        let inbound = request.inbound != 0;
         // The region may be gone by now, but then so is the transfer.
         let allowed =
-            self.joint.regions.get(invitation.region as usize).is_some_and(|&(base, size, access)| {
+            self.copies.regions.get(request.region as usize).is_some_and(|&(base, size, access)| {
                 start >= base
                     && len <= size
                     && start - base <= size - len
                     && (!inbound || access == Access::ReadWrite)
             });
-        let Some(channel) = self.members[place].reader.as_ref().map(|ring| ring.lines) else { return false };
+        let Some(pair) = self.members[place].reader.as_ref().map(|ring| ring.lines) else { return false };
         if !allowed || !self.can_copy_at(place) {
             return false;
         }
-        let Some(index) = take(&channel, invitation.ticket, self.node.me < place) else { return false };
+        let Some(index) = take(&pair, request.serial, self.node.me < place) else { return false };
         let piece = piece_size(len);
         let at = index * piece;
-        let remote = (invitation.inviter_at.wrapping_add(at as u64), invitation.inviter_share);
+        let remote = (request.owner_at.wrapping_add(at as u64), request.owner_block);
         // SAFETY: the range was checked against a registered region, and the piece against the range.
         let copied = at < len
             && unsafe { self.copy_piece(place, start + at, remote, piece.min(len - at), !inbound) }.is_ok();
         if !copied {
-            channel.helped().fetch_or(FAILED, Relaxed);
+            pair.helped().fetch_or(FAILED, Relaxed);
         }
-        channel.helped().fetch_add(1, Release);
+        pair.helped().fetch_add(1, Release);
         copied && len > 2 * piece
     }
 
     /// Takes in one of the provider's own frames.
     pub(crate) fn private_frame(
-        joint: &mut Joint,
+        copies: &mut CooperativeCopies,
         place: usize,
         peer: Rank,
         bytes: &[u8],
         sink: &mut dyn Sink,
     ) {
-        match bytemuck::try_pod_read_unaligned::<Invitation>(bytes) {
-            Ok(Invitation { len: 0, ticket, .. }) => sink.landed(peer, ticket),
-            Ok(invitation) => {
-                if invitation.inviter_share.len == 0 {
-                    joint.reuse.note(invitation.invited_at as usize, invitation.len as usize);
+        match bytemuck::try_pod_read_unaligned::<CopyRequest>(bytes) {
+            Ok(CopyRequest { len: 0, serial, .. }) => sink.landed(peer, serial),
+            Ok(request) => {
+                if request.owner_block.len == 0 {
+                    copies.reuse.note(request.helper_at as usize, request.len as usize);
                 }
-                joint.helping.push((place, invitation));
+                copies.helping.push((place, request));
             }
             Err(_) => {}
         }
@@ -313,13 +313,13 @@ impl Shm {
 
     fn enqueue(&mut self, transfer: Transfer, writing: bool, notice: Option<u32>) {
         let place = self.place(transfer.peer);
-        if bytemuck::cast::<_, Permit>(transfer.key).share.len == 0 {
-            self.joint.reuse.note(transfer.local as usize, transfer.len);
+        if bytemuck::cast::<_, RemoteKey>(transfer.key).share.len == 0 {
+            self.copies.reuse.note(transfer.local as usize, transfer.len);
         }
-        let job = Job { transfer, writing, notice, ticket: None, taken: 0, helped: 0, result: Ok(()) };
-        match self.joint.queues.iter_mut().find(|(member, _)| *member == place) {
+        let job = CopyJob { transfer, writing, notice, serial: None, taken: 0, helped: 0, result: Ok(()) };
+        match self.copies.queues.iter_mut().find(|(member, _)| *member == place) {
             Some((_, queue)) => queue.push_back(job),
-            None => self.joint.queues.push((place, VecDeque::from([job]))),
+            None => self.copies.queues.push((place, VecDeque::from([job]))),
         }
     }
 }
@@ -327,13 +327,13 @@ impl Shm {
 /// Use only with peers for which [`Shm::can_copy`] holds.
 impl RemoteMemory for Shm {
     unsafe fn register(&mut self, start: *mut u8, len: usize, access: Access) -> Result<Region, Error> {
-        let id = self.joint.regions.insert((start as usize, len, access)) as u64;
-        let key: Key = bytemuck::cast(Permit { region: id, share: self.node.share_of(start, len) });
+        let id = self.copies.regions.insert((start as usize, len, access)) as u64;
+        let key: Key = bytemuck::cast(RemoteKey { region: id, share: self.node.block_of(start, len) });
         Ok(Region { id: RegionId(id), key })
     }
 
     fn release(&mut self, region: RegionId) {
-        self.joint.regions.try_remove(region.0 as usize);
+        self.copies.regions.try_remove(region.0 as usize);
     }
 
     unsafe fn write(&mut self, transfer: Transfer, notice: Option<u32>) {

@@ -9,14 +9,14 @@ use std::time::{Duration, Instant};
 
 use tramline_engine::{Envelope, Unfinished, this_thread};
 
-use crate::comm::CHANNEL_BITS;
-use crate::{ANY_SOURCE, ANY_TAG, Comm, Runtime, lane};
+use crate::comm::KIND_BITS;
+use crate::{ANY_SOURCE, ANY_TAG, Comm, Runtime, channel};
 
 /// How many open operations are listed, and as many unmatched messages.
-const MOST_LISTED: usize = 10;
+const MAX_LISTED: usize = 10;
 /// A waiting thread answers when it next goes to sleep, which a spinning one does within this.
-const LEAST_PATIENCE: Duration = Duration::from_millis(20);
-const MOST_PATIENCE: Duration = Duration::from_millis(500);
+const MIN_WAIT: Duration = Duration::from_millis(20);
+const MAX_WAIT: Duration = Duration::from_millis(500);
 
 /// Says what a wait is for; or nothing, if the open requests do.
 pub(crate) type About<'a> = &'a dyn Fn() -> String;
@@ -32,7 +32,7 @@ pub fn note_call(name: &'static &'static str) {
 }
 
 #[derive(Default)]
-pub(crate) struct Inquiry {
+pub(crate) struct Diagnosis {
     is_open: AtomicBool,
     /// By thread.
     answers: Mutex<BTreeMap<usize, String>>,
@@ -40,7 +40,7 @@ pub(crate) struct Inquiry {
     pub is_leaving: AtomicBool,
 }
 
-impl Inquiry {
+impl Diagnosis {
     fn answers(&self) -> MutexGuard<'_, BTreeMap<usize, String>> {
         self.answers.lock().unwrap_or_else(PoisonError::into_inner)
     }
@@ -65,12 +65,12 @@ impl Comm {
 
 /// The other end of a message, its tag and its communicator. `to` is a send's destination in the job.
 fn describe(comms: &HashMap<u64, Comm>, envelope: Envelope, to: Option<u32>) -> String {
-    let Some(comm) = comms.get(&(envelope.context >> CHANNEL_BITS)) else {
+    let Some(comm) = comms.get(&(envelope.context >> KIND_BITS)) else {
         return format!("a rank of a communicator that is freed or not yet made here, tag {}", envelope.tag);
     };
     let place = |to| comm.peers().rank_of(to).or(comm.group().rank_of(to));
     let rank = to.and_then(place).map_or(envelope.source, |rank| rank as i32);
-    match lane::is_private(envelope) {
+    match channel::is_private(envelope) {
         true => format!("rank {rank}, in a collective on {}", comm.title()),
         false => comm.source_and_tag(rank, envelope.tag),
     }
@@ -78,24 +78,24 @@ fn describe(comms: &HashMap<u64, Comm>, envelope: Envelope, to: Option<u32>) -> 
 
 /// The first few, and how many there are.
 fn sample<T>(mut items: impl Iterator<Item = T>) -> (Vec<T>, usize) {
-    (items.by_ref().take(MOST_LISTED).collect(), items.count())
+    (items.by_ref().take(MAX_LISTED).collect(), items.count())
 }
 
 impl Runtime {
     /// Lines that say what this rank waits for, and what it holds unmatched. It takes a moment, and must be
     /// called from a thread that does not otherwise use the runtime.
     pub fn explain(&self) -> Vec<String> {
-        let (inquiry, sleepers, began) = (&self.0.inquiry, self.0.helper.sleepers(), Instant::now());
-        inquiry.answers().clear();
-        inquiry.is_open.store(true, SeqCst);
+        let (diagnosis, sleepers, began) = (&self.0.diagnosis, self.0.helper.sleepers(), Instant::now());
+        diagnosis.answers().clear();
+        diagnosis.is_open.store(true, SeqCst);
         self.wake_waiters();
-        std::thread::sleep(LEAST_PATIENCE);
-        while inquiry.answers().len() < sleepers && began.elapsed() < MOST_PATIENCE {
-            std::thread::sleep(LEAST_PATIENCE);
+        std::thread::sleep(MIN_WAIT);
+        while diagnosis.answers().len() < sleepers && began.elapsed() < MAX_WAIT {
+            std::thread::sleep(MIN_WAIT);
         }
-        inquiry.is_open.store(false, SeqCst);
-        let mut lines: Vec<_> = inquiry.answers().values().cloned().collect();
-        if inquiry.is_leaving.load(SeqCst) {
+        diagnosis.is_open.store(false, SeqCst);
+        let mut lines: Vec<_> = diagnosis.answers().values().cloned().collect();
+        if diagnosis.is_leaving.load(SeqCst) {
             lines.push("waits in MPI_Finalize for the other ranks".into());
         } else if lines.is_empty() {
             lines.push("is not blocked in a call: it computes, polls or moves data".into());
