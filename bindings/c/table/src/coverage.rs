@@ -14,7 +14,7 @@ pub fn coverage() -> String {
     let mut text = String::from(OPENING);
     for chapter in chapters() {
         text += &format!("\n## {}\n\n| Function | State |\n|---|---|\n", chapter.title);
-        for function in chapter.functions.iter().filter(|f| !f.name.ends_with("_c")) {
+        for function in chapter.functions.iter().filter(|f| !f.large) {
             let name = &function.name;
             let large = chapter.functions.iter().any(|f| f.name == format!("{name}_c"));
             let state = match function.implementation {

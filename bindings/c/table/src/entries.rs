@@ -3,7 +3,8 @@
 //! Both names get the whole body, so neither calls the other; the optimiser folds the two into one address.
 
 use crate::HANDLES;
-use crate::functions::{Form, Function, Parameter, chapters};
+use crate::functions::chapters;
+use crate::model::{Form, Function, Kind, Parameter};
 
 pub fn rust() -> String {
     let functions = chapters().into_iter().flat_map(|chapter| chapter.functions);
@@ -12,7 +13,7 @@ pub fn rust() -> String {
 
 fn scalar(ty: &str) -> String {
     match ty {
-        "int" | "rank" | "tag" | "Fint" | "T_cb_safety" | "T_source_order" => "c_int",
+        "int" | "Fint" | "T_cb_safety" | "T_source_order" => "c_int",
         "Aint" | "Count" | "Offset" => "i64",
         "double" => "f64",
         "char" => "u8",
@@ -25,31 +26,22 @@ fn scalar(ty: &str) -> String {
     .into()
 }
 
-fn is_callback(parameter: &Parameter) -> bool {
-    parameter.ty.contains("_function")
-}
-
 fn rust_type(parameter: &Parameter) -> String {
-    if is_callback(parameter) {
+    if parameter.kind == Kind::Callback {
         return "Callback".into();
     }
     "*mut ".repeat(parameter.depth()) + &scalar(parameter.ty)
 }
 
 fn argument(parameter: &Parameter) -> String {
-    let name = parameter.name();
-    match parameter.ty {
-        "rank" => format!("rank_in(r#{name})"),
-        "tag" => format!("tag_in(r#{name})"),
-        _ if is_callback(parameter) => format!("r#{name}"),
-        ty if parameter.depth() == 0 && ty != "int" => format!("r#{name}"),
+    let name = parameter.name;
+    match parameter.kind {
+        Kind::Rank => format!("rank_in(r#{name})"),
+        Kind::Tag => format!("tag_in(r#{name})"),
+        Kind::Callback => format!("r#{name}"),
+        _ if parameter.depth() == 0 && parameter.ty != "int" => format!("r#{name}"),
         _ => format!("FromC::from_c(r#{name}, &\"{name}\")"),
     }
-}
-
-/// Whether the function ends the object that its first parameter points to.
-fn frees(function: &Function) -> bool {
-    ["_free", "_close", "_finalize", "_disconnect"].iter().any(|end| function.name.ends_with(end))
 }
 
 /// An expression for the object whose error handler gets the function's errors.
@@ -59,11 +51,11 @@ fn owner(function: &Function) -> String {
     } else {
         &["Comm", "Win", "Session", "Errhandler"]
     };
-    let frees = frees(function);
+    let frees = function.freed().is_some();
     let candidate = |ty| function.parameters.iter().find(|p| p.ty == ty && p.depth() == usize::from(frees));
     match owners.iter().find_map(|&ty| candidate(ty)) {
-        Some(p) if !frees => format!("r#{}.owner()", p.name()),
-        Some(p) if p.ty != "Errhandler" => format!("Owner::behind(r#{})", p.name()),
+        Some(p) if !frees => format!("r#{}.owner()", p.name),
+        Some(p) if p.ty != "Errhandler" => format!("Owner::behind(r#{})", p.name),
         _ if owners == ["File"] => "MPI_FILE_NULL.owner()".into(),
         _ => "Owner::NONE".into(),
     }
@@ -73,7 +65,7 @@ fn call(function: &Function, path: &str) -> String {
     if path.ends_with("()") {
         return path.into();
     }
-    let path = path.replace("LARGE", &function.name.ends_with("_c").to_string());
+    let path = path.replace("LARGE", &function.large.to_string());
     let mut arguments: Vec<_> = function.parameters.iter().map(argument).collect();
     if let Some(form) = function.form {
         let added = match form {
@@ -95,13 +87,10 @@ fn gated(function: &Function, path: &str) -> String {
         return call;
     }
     // Destructors free communicators after `MPI_Finalize`, which needs no other rank.
-    let is_comm_free = frees(function) && function.name.starts_with("Comm_");
+    let is_comm_free = function.freed().is_some_and(|p| p.ty == "Comm");
     let admit = format!("gate::admit({})", if is_comm_free { "Owner::NONE".into() } else { owner(function) });
     let checked = format!("if !gate::is_open() && let Err(e) = {admit} {{ Err(e) }} else {{ {call} }}");
-    if !frees(function) {
-        return checked;
-    }
-    let handle = argument(&function.parameters[0]);
+    let Some(handle) = function.freed().map(argument) else { return checked };
     format!("if tramline_runtime::is_fork_child() {{ gate::disown({handle}) }} else {checked}")
 }
 
@@ -121,18 +110,18 @@ fn entry(function: &Function) -> String {
             // If another thread frees the communicator meanwhile, an error must still find its handler.
             let comm =
                 function.parameters.iter().find(|p| p.ty == "Comm" && p.depth() == 0 && !function.local);
-            let pin = comm.map(|p| format!("let _pin = Pin::of_cookie(r#{}.cookie());", p.name()));
+            let pin = comm.map(|p| format!("let _pin = Pin::of_cookie(r#{}.cookie());", p.name));
             format!("tramline_runtime::note_call(&\"MPI_{name}\"); {} {outcome}", pin.unwrap_or_default())
         }
         (Err(reason), None) => raise(&format!("unsupported({reason:?})")),
         (Err(_), Some(_)) => "unsafe { std::mem::zeroed() }".into(),
     };
     let list: Vec<_> =
-        function.parameters.iter().map(|p| format!("r#{}: {}", p.name(), rust_type(p))).collect();
+        function.parameters.iter().map(|p| format!("r#{}: {}", p.name, rust_type(p))).collect();
     let (list, returns) = (list.join(", "), scalar(function.returns.unwrap_or("int")));
     let signature = |prefix| format!("unsafe extern \"C-unwind\" fn {prefix}_{name}({list}) -> {returns}");
     // The rest has the same signature, so that the entry point can jump to it.
-    let names: Vec<_> = function.parameters.iter().map(|p| format!("r#{}", p.name())).collect();
+    let names: Vec<_> = function.parameters.iter().map(|p| format!("r#{}", p.name)).collect();
     let (rest, body) = function.quick.iter().zip(["REST", "LAST"]).rev().fold(
         (String::new(), guarded(&body)),
         |(rest, body), (quick, tier)| {

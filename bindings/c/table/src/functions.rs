@@ -1,169 +1,154 @@
 //! Reads the tables of functions, and expands each row into the C functions that it stands for.
 
-use crate::{c_type, rows};
+use crate::model::{Chapter, Direction, Form, Fortran, Function, Kind, Lifetime};
+use crate::{CALLBACKS, check, parameters, rows};
 
 macro_rules! chapters {
-    ($($name:literal)*) => { [$(include_str!(concat!("../functions/", $name, ".txt"))),*] };
+    ($($name:literal)*) => { [$(($name, include_str!(concat!("../functions/", $name, ".txt")))),*] };
 }
 
-const CHAPTERS: [&str; 14] = chapters!(
+/// Each chapter's file name and text.
+const CHAPTERS: [(&str, &str); 14] = chapters!(
     "environment" "point-to-point" "datatypes" "collectives" "communicators" "attributes" "topologies"
     "errors" "info" "one-sided" "io" "processes" "tools" "handles"
 );
 
-#[derive(Clone, Copy)]
-pub struct Parameter {
-    pub constant: bool,
-    pub ty: &'static str,
-    /// The name with its stars and brackets, as in `*argv[]`.
-    pub declarator: &'static str,
+/// What a `[module]` line says about the rows below it.
+struct Section {
+    /// The Rust module, or why there is none.
+    module: Result<&'static str, &'static str>,
+    flags: Vec<&'static str>,
 }
 
-#[derive(Clone, Copy, PartialEq)]
-pub enum Form {
-    Blocking,
-    Immediate,
-    Persistent,
-}
-
-#[derive(Clone)]
-pub struct Function {
-    pub name: String,
-    pub parameters: Vec<Parameter>,
-    pub variadic: bool,
-    /// `None` for an error code that goes through an error handler.
-    pub returns: Option<&'static str>,
-    pub form: Option<Form>,
-    pub extra: bool,
-    /// Whether it needs neither another rank nor the engine.
-    pub local: bool,
-    /// The functions in `quick` that are tried first, in order.
-    pub quick: Vec<String>,
-    /// The path of the Rust function, or why there is none.
-    pub implementation: Result<String, &'static str>,
-}
-
-pub struct Chapter {
-    pub title: &'static str,
-    pub functions: Vec<Function>,
-}
-
-impl Parameter {
-    fn parse(text: &'static str) -> Parameter {
-        let bare = text.strip_prefix("const ");
-        let (ty, declarator) = bare.unwrap_or(text).split_once(' ').expect("a type and a name");
-        Parameter { constant: bare.is_some(), ty, declarator }
-    }
-
-    pub fn name(&self) -> &'static str {
-        self.declarator.trim_start_matches('*').split('[').next().unwrap_or_default()
-    }
-
-    /// How many pointers lead to the value.
-    pub fn depth(&self) -> usize {
-        self.declarator.matches('*').count() + usize::from(self.declarator.contains('['))
+impl Section {
+    /// Reads what follows the `[`.
+    fn parse(text: &'static str) -> Result<Section, String> {
+        let (module, tail) = text.split_once(']').ok_or("a `]` is missing")?;
+        if module == "-" {
+            return Ok(Section { module: Err(tail.trim()), flags: Vec::new() });
+        }
+        let flags: Vec<_> = tail.split_whitespace().collect();
+        match flags.iter().find(|flag| !["local", "c_only"].contains(flag)) {
+            Some(flag) => Err(format!("`{flag}` is not a flag of a module")),
+            None => Ok(Section { module: Ok(module), flags }),
+        }
     }
 }
 
-impl Function {
-    fn parse(line: &'static str, module: Result<&str, &'static str>) -> Function {
-        let parts = line.split_once('(').and_then(|(name, rest)| Some((name, rest.split_once(')')?)));
-        let (name, (list, tail)) = parts.unwrap_or_else(|| panic!("cannot read `{line}`"));
-        let list = list.split(',').map(str::trim).filter(|text| !["", "..."].contains(text));
-        let (mut returns, mut form, mut extra, mut rust_name) = (None, None, false, None);
-        let (mut quick, mut local) = (Vec::new(), false);
-        let mut words = tail.split_whitespace();
-        while let Some(word) = words.next() {
-            match word {
-                "->" => returns = words.next(),
-                "=" => rust_name = words.next().map(String::from),
-                "forms" => form = Some(Form::Blocking),
-                "quick" => quick.push(name.to_lowercase()),
-                "again" => quick.push(name.to_lowercase() + "_again"),
-                "local" => local = true,
-                "extra" => extra = true,
-                _ => panic!("cannot read `{word}` in `{line}`"),
+/// A row's function without its parameters, and the text of each parameter.
+fn outline(row: &'static str, section: &Section) -> Result<(Function, Vec<&'static str>), String> {
+    let parts = row.split_once('(').and_then(|(name, rest)| Some((name, rest.split_once(')')?)));
+    let (name, (list, tail)) = parts.ok_or("expected `Name(PARAMETERS)`")?;
+    let path = |rust_name: &str| section.module.map(|module| format!("crate::{module}::{rust_name}"));
+    let mut function = Function {
+        name: name.into(),
+        parameters: Vec::new(),
+        variadic: list.ends_with("..."),
+        returns: None,
+        form: None,
+        large: name.ends_with("_c"),
+        fortran: Fortran::All,
+        extra: false,
+        local: false,
+        quick: Vec::new(),
+        implementation: path(&name.to_lowercase()),
+    };
+    let mut words = section.flags.iter().copied().chain(tail.split_whitespace());
+    while let Some(word) = words.next() {
+        match word {
+            "->" => function.returns = Some(return_type(words.next().ok_or("`->` needs a type")?)?),
+            "=" => function.implementation = path(words.next().ok_or("`=` needs a name")?),
+            "forms" => function.form = Some(Form::Blocking),
+            "quick" => function.quick.push(name.to_lowercase()),
+            "again" => function.quick.push(name.to_lowercase() + "_again"),
+            "local" => function.local = true,
+            "extra" => function.extra = true,
+            "mpi1" | "c_only" if function.fortran != Fortran::All => {
+                return Err("only one of `mpi1` and `c_only` can apply".into());
             }
-        }
-        let rust_name = rust_name.unwrap_or(name.to_lowercase());
-        Function {
-            name: name.into(),
-            parameters: list.map(Parameter::parse).collect(),
-            variadic: line.contains("..."),
-            returns,
-            form,
-            extra,
-            local,
-            quick,
-            implementation: module.map(|module| format!("crate::{module}::{rust_name}")),
+            "mpi1" => function.fortran = Fortran::Mpi1,
+            "c_only" => function.fortran = Fortran::None,
+            _ => return Err(format!("`{word}` is not a flag")),
         }
     }
-
-    fn forms(self) -> Vec<Function> {
-        if self.form.is_none() {
-            return vec![self];
-        }
-        let variant = |name, form, more: &[&'static str]| {
-            let mut function = Function { name, form: Some(form), ..self.clone() };
-            function.parameters.extend(more.iter().copied().map(Parameter::parse));
-            function
-        };
-        vec![
-            self.clone(),
-            variant(format!("I{}", self.name.to_lowercase()), Form::Immediate, &["Request *request"]),
-            variant(format!("{}_init", self.name), Form::Persistent, &["Info info", "Request *request"]),
-        ]
-    }
-
-    fn widths(mut self) -> Vec<Function> {
-        let mut large = Function { name: format!("{}_c", self.name), ..self.clone() };
-        let mut differ = false;
-        for (narrow, wide) in self.parameters.iter_mut().zip(&mut large.parameters) {
-            if let Some(pair) = narrow.ty.split_once('|') {
-                (narrow.ty, wide.ty) = pair;
-                differ = true;
-            }
-        }
-        if differ { vec![self, large] } else { vec![self] }
-    }
-
-    /// The C declaration of this function under `name`, with no semicolon.
-    pub fn declaration(&self, name: &str) -> String {
-        let text = |p: &Parameter| {
-            format!("{}{} {}", if p.constant { "const " } else { "" }, c_type(p.ty), p.declarator)
-        };
-        let list: Vec<_> =
-            self.parameters.iter().map(text).chain(self.variadic.then(|| "...".into())).collect();
-        let list = if list.is_empty() { "void".into() } else { list.join(", ") };
-        format!("{} {name}({list})", c_type(self.returns.unwrap_or("int")))
-    }
+    Ok((function, list.split(',').map(str::trim).filter(|text| !["", "..."].contains(text)).collect()))
 }
 
-fn chapter(table: &'static str) -> Chapter {
+fn return_type(ty: &'static str) -> Result<&'static str, String> {
+    if ty == "double" { Ok(ty) } else { Ok(parameters::resolve(ty)?.0) }
+}
+
+/// The functions that a row stands for: each of its forms, in each width.
+fn expand(row: &'static str, section: &Section) -> Result<Vec<Function>, String> {
+    let (function, list) = outline(row, section)?;
+    let mut forms = vec![(function.clone(), list.clone())];
+    if function.form.is_some() {
+        let mut add = |name, form, more: &[&'static str]| {
+            forms.push((Function { name, form: Some(form), ..function.clone() }, [&list, more].concat()));
+        };
+        add(format!("I{}", function.name.to_lowercase()), Form::Immediate, &["Request *request"]);
+        add(format!("{}_init", function.name), Form::Persistent, &["Info info", "Request *request"]);
+    }
+    let mut functions = Vec::new();
+    for (form, list) in forms {
+        functions.push(complete(form.clone(), &list)?);
+        if list.iter().any(|text| text.contains('|')) {
+            functions
+                .push(complete(Function { name: format!("{}_c", form.name), large: true, ..form }, &list)?);
+        }
+    }
+    Ok(functions)
+}
+
+/// Gives a function its parameters and the defaults that depend on all of them, and checks it.
+fn complete(mut function: Function, list: &[&'static str]) -> Result<Function, String> {
+    function.parameters =
+        list.iter().map(|text| parameters::parse(text, function.large)).collect::<Result<_, _>>()?;
+    match function.fortran {
+        Fortran::All if function.large => function.fortran = Fortran::F08,
+        Fortran::Mpi1 if function.large => return Err("`mpi1` has no large-count forms".into()),
+        _ => {}
+    }
+    check::function(&function)?;
+    let gives_request =
+        function.parameters.iter().any(|p| p.ty == "Request" && p.direction == Direction::Out);
+    // Callbacks, `MPI_T` and the conversions of statuses take real addresses only.
+    let takes_sentinels = function.returns.is_none() && function.fortran != Fortran::None;
+    for parameter in &mut function.parameters {
+        let is_memory = parameter.kind == Kind::Choice || parameter.length.is_some();
+        if gives_request && (is_memory || parameter.lifetime == Lifetime::Async) {
+            parameter.lifetime = Lifetime::Request;
+        }
+        if takes_sentinels {
+            parameter.sentinels.extend(parameters::implied_sentinel(parameter));
+        }
+    }
+    Ok(function)
+}
+
+/// Reads one table. An error quotes the row, and says what is wrong with it.
+pub fn parse(table: &'static str) -> Result<Chapter, String> {
     let mut chapter = Chapter { title: "", functions: Vec::new() };
-    let (mut module, mut local) = (Err(""), false);
-    for line in rows(table) {
-        if let Some(title) = line.strip_prefix("title ") {
+    let mut section = Section { module: Err(""), flags: Vec::new() };
+    for row in rows(table) {
+        let quote = |fault| format!("{fault}, in the row\n    {row}");
+        if let Some(title) = row.strip_prefix("title ") {
             chapter.title = title;
-        } else if let Some(reason) = line.strip_prefix("[-] ") {
-            module = Err(reason);
-        } else if line.starts_with('[') {
-            local = line.ends_with("] local");
-            module = Ok(line.trim_end_matches(" local").trim_matches(['[', ']']));
+        } else if let Some(text) = row.strip_prefix('[') {
+            section = Section::parse(text).map_err(quote)?;
         } else {
-            let mut function = Function::parse(line, module);
-            function.local |= local;
-            let forms = function.forms();
-            chapter.functions.extend(forms.into_iter().flat_map(Function::widths));
+            chapter.functions.extend(expand(row, &section).map_err(quote)?);
         }
     }
-    chapter
+    Ok(chapter)
 }
 
+/// Every function, by chapter. A bad row panics, which stops the build.
 pub fn chapters() -> [Chapter; 14] {
-    CHAPTERS.map(chapter)
+    CHAPTERS.map(|(name, table)| parse(table).unwrap_or_else(|e| panic!("functions/{name}.txt: {e}")))
 }
 
+/// Every type of callback. A bad row panics, which stops the build.
 pub fn callbacks() -> Vec<Function> {
-    chapter(include_str!("../callbacks.txt")).functions
+    parse(CALLBACKS).unwrap_or_else(|e| panic!("callbacks.txt: {e}")).functions
 }

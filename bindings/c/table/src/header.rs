@@ -2,7 +2,7 @@
 
 use crate::constants::{self, Constant};
 use crate::functions::{callbacks, chapters};
-use crate::{HANDLES, c_type};
+use crate::{ENUMS, HANDLES, TOOL_HANDLES, c_type};
 
 const OPENING: &str = r#"/* Tramline's C interface: MPI 5.0, on the standard ABI.
  * Generated from bindings/c/table by `cargo run -p tramline-mpi-table`. */
@@ -28,10 +28,6 @@ typedef struct {
 } MPI_Status;
 
 "#;
-
-const TOOL_HANDLES: [&str; 6] =
-    ["enum", "cvar_handle", "pvar_handle", "pvar_session", "event_registration", "event_instance"];
-const ENUMS: [&str; 2] = ["T_cb_safety", "T_source_order"];
 
 fn define(Constant { name, ty, standard, .. }: &Constant) -> String {
     match *ty {
@@ -64,7 +60,7 @@ fn declarations(extra: bool) -> String {
 pub fn header() -> String {
     let mut text = String::from(OPENING);
     text.extend(HANDLES.map(|name| format!("typedef struct MPI_ABI_{name} *MPI_{name};\n")));
-    text.extend(TOOL_HANDLES.map(|name| format!("typedef struct MPI_T_{name}_t *MPI_T_{name};\n")));
+    text.extend(TOOL_HANDLES.map(|name| format!("typedef struct MPI_{name}_t *MPI_{name};\n")));
     for ty in ENUMS {
         let members = constants::all().into_iter().filter(|c| c.ty == ty);
         let members: Vec<_> = members.map(|c| format!("    MPI_{} = {}", c.name, c.standard)).collect();
