@@ -5,20 +5,22 @@ use std::ops::Range;
 use tramline_datatype::{Buf, Datatype};
 use tramline_runtime::{Channel, Class, Error, Result};
 
-use crate::data::Data;
-use crate::file::{File, State, natural};
-use crate::gather::{self, Summary};
-use crate::team::share;
-use crate::view::{Part, Representation, View};
-use crate::{independent, lock};
+use crate::agreement::allgather;
+use crate::buffer::UserBuffer;
+use crate::file::{File, FileState};
+use crate::independent;
+use crate::mutex::lock;
+use crate::two_phase::{self, Summary};
+use crate::view::{Region, Representation, View, non_negative};
 
+/// The direction of an access.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Direction {
     Read,
     Write,
 }
 
-/// Where in the view an access begins. A pointer moves by what was asked for, even past the end.
+/// The place in the view where an access begins. A pointer moves by what was asked for, even past the end.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Position {
     At(i64),
@@ -45,15 +47,15 @@ impl Access {
 /// An access that has been checked against the view.
 struct Transfer {
     direction: Direction,
-    data: Data,
+    data: UserBuffer,
     /// In the file.
     len: usize,
     etypes: i64,
 }
 
 impl Transfer {
-    fn part(&self, view: &View, offset: i64) -> Result<Part> {
-        view.part(natural(offset, "offset")?, self.len)
+    fn region(&self, view: &View, offset: i64) -> Result<Region> {
+        view.region(non_negative(offset, "offset")?, self.len)
     }
 }
 
@@ -63,8 +65,8 @@ impl File {
     /// Reads or writes without the other ranks.
     pub fn alone(&self, position: Position, access: Access) -> Result<usize> {
         let state = lock(&self.0.state).clone();
-        let (transfer, part) = self.place(&state.view, position, access)?;
-        self.perform(&state, transfer, &part)
+        let (transfer, region) = self.place(&state.view, position, access)?;
+        self.perform(&state, transfer, &region)
     }
 
     /// Collective. The pointer moves at once; the data moves as the future is polled.
@@ -79,21 +81,21 @@ impl File {
         async move {
             let _pending = pending;
             let channel = Channel::new(&file.0.comm, sequence);
-            let may_gather = state.hints.collective_buffering != 0 && !state.atomic && channel.size() > 1;
+            let may_aggregate = state.hints.collective_buffering != 0 && !state.atomic && channel.size() > 1;
             let summary = match &placed {
-                Ok((transfer, part)) if may_gather && transfer.direction == Direction::Write => {
-                    Ok(Summary::of(part))
+                Ok((transfer, region)) if may_aggregate && transfer.direction == Direction::Write => {
+                    Ok(Summary::of(region))
                 }
                 Ok(_) => Ok(bytemuck::Zeroable::zeroed()),
                 Err(error) => Err(error.clone()),
             };
-            let gathers = gather::pays(share(channel, summary).await?);
-            let (mut transfer, part) = placed?;
-            if !gathers {
-                return file.perform(&state, transfer, &part);
+            let aggregates = two_phase::is_worthwhile(allgather(channel, summary).await?);
+            let (mut transfer, region) = placed?;
+            if !aggregates {
+                return file.perform(&state, transfer, &region);
             }
             let store = |offset, buffer: &[u8], ranges: &[[u32; 2]]| file.store(offset, buffer, ranges);
-            gather::write(channel, state.hints, &part, &mut transfer.data, store).await?;
+            two_phase::write(channel, state.hints, &region, &mut transfer.data, store).await?;
             Ok(transfer.data.done)
         }
     }
@@ -102,13 +104,14 @@ impl File {
     pub fn ordered(&self, access: Result<Access>) -> Result<usize> {
         let state = lock(&self.0.state).clone();
         let transfer = access.and_then(|access| self.check(&state.view, access));
-        let counts =
-            self.team().share(transfer.as_ref().map(|transfer| transfer.etypes).map_err(Error::clone))?;
+        let counts = self
+            .agreement()
+            .allgather(transfer.as_ref().map(|transfer| transfer.etypes).map_err(Error::clone))?;
         let sum = |counts: &[i64]| counts.iter().copied().fold(0, i64::saturating_add);
-        let base = self.team().by_first(|| self.0.shared.add(sum(&counts)))?;
+        let base = self.agreement().on_root(|| self.0.shared.add(sum(&counts)))?;
         let transfer = transfer?;
-        let part = transfer.part(&state.view, base.saturating_add(sum(&counts[..self.0.comm.rank()])))?;
-        self.perform(&state, transfer, &part)
+        let region = transfer.region(&state.view, base.saturating_add(sum(&counts[..self.0.comm.rank()])))?;
+        self.perform(&state, transfer, &region)
     }
 
     fn check(&self, view: &View, Access { direction, buf, ty }: Access) -> Result<Transfer> {
@@ -117,16 +120,16 @@ impl File {
         } else if !self.0.mode.read {
             return Err(Error::new(
                 Class::Access,
-                format!("{:?} was opened for writing only", self.0.disk.path),
+                format!("{:?} was opened for writing only", self.0.posix.path),
             ));
         }
         let external = (view.representation == Representation::External32 && !buf.is_empty()).then_some(ty);
         let mut len = external.as_ref().map_or(buf.len(), |ty| buf.len() / ty.size() * ty.external_size());
-        if len % view.unit != 0 {
-            let unit = view.unit;
+        if len % view.etype_size != 0 {
+            let etype_size = view.etype_size;
             return Err(Error::new(
                 Class::Type,
-                format!("{len} bytes are not a whole number of etypes of {unit}"),
+                format!("{len} bytes are not a whole number of etypes of {etype_size}"),
             ));
         }
         if view.is_empty() && len != 0 {
@@ -138,44 +141,44 @@ impl File {
             }
             len = 0;
         }
-        // SAFETY: `Access::new` was promised the same.
-        let data = unsafe { Data::new(buf, external) };
-        Ok(Transfer { direction, data, len, etypes: (len / view.unit) as i64 })
+        // SAFETY: the caller of `Access::new` keeps `buf` valid and unshared until the access ends.
+        let data = unsafe { UserBuffer::new(buf, external) };
+        Ok(Transfer { direction, data, len, etypes: (len / view.etype_size) as i64 })
     }
 
-    fn place(&self, view: &View, position: Position, access: Access) -> Result<(Transfer, Part)> {
+    fn place(&self, view: &View, position: Position, access: Access) -> Result<(Transfer, Region)> {
         let transfer = self.check(view, access)?;
-        let part = match position {
-            Position::Shared => transfer.part(view, self.0.shared.add(transfer.etypes)?)?,
-            Position::At(offset) => self.random_access().and_then(|()| transfer.part(view, offset))?,
+        let region = match position {
+            Position::Shared => transfer.region(view, self.0.shared.add(transfer.etypes)?)?,
+            Position::At(offset) => self.random_access().and_then(|()| transfer.region(view, offset))?,
             Position::Individual => {
                 self.random_access()?;
                 let pointer = &mut lock(&self.0.state).position;
-                let part = transfer.part(view, *pointer)?;
+                let region = transfer.region(view, *pointer)?;
                 *pointer = pointer.saturating_add(transfer.etypes);
-                part
+                region
             }
         };
-        Ok((transfer, part))
+        Ok((transfer, region))
     }
 
     fn perform(
         &self,
-        state: &State,
+        state: &FileState,
         Transfer { direction, mut data, .. }: Transfer,
-        part: &Part,
+        region: &Region,
     ) -> Result<usize> {
-        let (disk, write) = (&self.0.disk, direction == Direction::Write);
+        let (posix, write) = (&self.0.posix, direction == Direction::Write);
         let mut work = || {
             if write {
-                independent::write(disk, part, &mut data)
+                independent::write(posix, region, &mut data)
             } else {
-                independent::read(disk, part, &mut data)
+                independent::read(posix, region, &mut data)
             }
         };
         // Finding the range takes a pass over the blocks.
-        match state.atomic || disk.always_locks() {
-            true => disk.access(part.outline().range, write, state.atomic, work)?,
+        match state.atomic || posix.always_locks() {
+            true => posix.access(region.bounds().range, write, state.atomic, work)?,
             false => work()?,
         }
         Ok(data.done)
@@ -186,9 +189,9 @@ impl File {
         let place =
             |start: u32, end: u32| -> Range<u64> { offset + u64::from(start)..offset + u64::from(end) };
         let write = |&[start, end]: &[u32; 2]| {
-            self.0.disk.write(place(start, end).start, &buffer[start as usize..end as usize])
+            self.0.posix.write(place(start, end).start, &buffer[start as usize..end as usize])
         };
         let Some((first, last)) = ranges.first().zip(ranges.last()) else { return Ok(()) };
-        self.0.disk.access(place(first[0], last[1]), true, false, || ranges.iter().try_for_each(write))
+        self.0.posix.access(place(first[0], last[1]), true, false, || ranges.iter().try_for_each(write))
     }
 }

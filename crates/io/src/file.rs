@@ -5,15 +5,16 @@ use std::sync::{Arc, Mutex};
 
 use tramline_runtime::{Class, Comm, Error, Result};
 
-use crate::disk::{Disk, Mode, delete};
+use crate::agreement::Agreement;
 use crate::filesystem::{Coherence, without_prefix};
 use crate::hints::{Hints, Pairs};
-use crate::lock;
+use crate::mode::Mode;
+use crate::mutex::lock;
 use crate::pointer::SharedPointer;
-use crate::team::Team;
-use crate::view::View;
+use crate::posix::{PosixFile, delete};
+use crate::view::{View, non_negative};
 
-/// What a seek counts from.
+/// The origin of a seek.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Whence {
     Start,
@@ -26,21 +27,23 @@ pub enum Whence {
 /// Offsets count etypes of the view. Where a collective method takes a `Result`, that is the outcome
 /// of the caller's own checks: every rank hears of a failure.
 #[derive(Clone)]
-pub struct File(pub(crate) Arc<Open>);
+pub struct File(pub(crate) Arc<FileInner>);
 
-pub(crate) struct Open {
+/// The contents of a [`File`], which its clones share.
+pub(crate) struct FileInner {
     /// A duplicate, so that the file's collectives are not ordered with the program's.
     pub comm: Comm,
-    pub disk: Disk,
+    pub posix: PosixFile,
     pub mode: Mode,
     /// Each collective read or write that is under way holds a clone.
     pub pending: Arc<()>,
     pub shared: SharedPointer,
-    pub state: Mutex<State>,
+    pub state: Mutex<FileState>,
 }
 
+/// The settings of a file that calls can change, and its individual pointer.
 #[derive(Clone)]
-pub(crate) struct State {
+pub(crate) struct FileState {
     pub view: View,
     pub position: i64,
     pub atomic: bool,
@@ -53,41 +56,44 @@ impl File {
         if comm.remote_group().is_some() {
             return Err(Error::new(Class::Comm, "a file cannot be opened on an intercommunicator"));
         }
-        let (runtime, team) = (comm.runtime(), Team(comm));
+        let (runtime, agreement) = (comm.runtime(), Agreement(comm));
         let checked = arguments.and_then(|all| all.1.check().map(|()| (all.clone(), all.1)));
-        let (path, mode, pairs) = team.same("the access mode", checked)?;
-        let hints = team.by_first(|| Ok(Hints::new(comm.size()).with(&pairs, comm.size())))?;
+        let (path, mode, pairs) = agreement.agree_on("the access mode", checked)?;
+        let hints = agreement.on_root(|| Ok(Hints::new(comm.size()).with(&pairs, comm.size())))?;
 
         let (path, mut first) = (without_prefix(path), None);
-        let is_cached = team.by_first(|| {
-            let disk = first.insert(Disk::open(path, mode, hints.permissions)?);
-            Ok(u8::from(disk.coherence == Coherence::UnderLocks))
+        let is_cached = agreement.on_root(|| {
+            let posix = first.insert(PosixFile::open(path, mode, hints.permissions)?);
+            Ok(u8::from(posix.coherence == Coherence::UnderLocks))
         })?;
         // An NFS client may remember that the file did not exist, unless it is asked to create it.
         // Elsewhere that would hide a directory that the hosts do not share.
         let later = Mode { create: mode.create && is_cached != 0, exclusive: false, ..mode };
-        let opened = first.map_or_else(|| Disk::open(path, later, hints.permissions), Ok).map_err(|error| {
-            Error::new(
-                error.class(),
-                format!("{error}; rank 0 opened it, and every host must see the same file"),
-            )
-        });
-        let disk = team.agree(opened)?;
+        let opened =
+            first.map_or_else(|| PosixFile::open(path, later, hints.permissions), Ok).map_err(|error| {
+                Error::new(
+                    error.class(),
+                    format!("{error}; rank 0 opened it, and every host must see the same file"),
+                )
+            });
+        let posix = agreement.agree(opened)?;
 
-        let position = if mode.append { team.by_first(|| disk.size())? as i64 } else { 0 };
+        let position = if mode.append { agreement.on_root(|| posix.size())? as i64 } else { 0 };
         let comm =
-            Comm::new(runtime, team.by_first(|| Ok(runtime.new_context()))?, comm.group().clone(), None);
+            Comm::new(runtime, agreement.on_root(|| Ok(runtime.new_context()))?, comm.group().clone(), None);
         let shared = SharedPointer::new(&comm, position)?;
-        let state = Mutex::new(State { view: View::default(), position, atomic: false, hints });
-        Ok(File(Arc::new(Open { comm, disk, mode, pending: Arc::default(), shared, state })))
+        let state = Mutex::new(FileState { view: View::default(), position, atomic: false, hints });
+        Ok(File(Arc::new(FileInner { comm, posix, mode, pending: Arc::default(), shared, state })))
     }
 
     /// Collective. The file is closed even if this fails.
     pub fn close(&self) -> Result<()> {
-        let Open { disk, mode, shared, .. } = &*self.0;
+        let FileInner { posix, mode, shared, .. } = &*self.0;
         self.finish_pending();
         let ended = match mode.delete_on_close {
-            true => self.team().agree(Ok(())).and_then(|()| self.team().by_first(|| delete(&disk.path))),
+            true => {
+                self.agreement().agree(Ok(())).and_then(|()| self.agreement().on_root(|| delete(&posix.path)))
+            }
             false => self.sync(),
         };
         ended.and(shared.free())
@@ -98,8 +104,8 @@ impl File {
         self.0.comm.runtime().wait_until(|| Arc::strong_count(&self.0.pending) == 1);
     }
 
-    pub(crate) fn team(&self) -> Team<'_> {
-        Team(&self.0.comm)
+    pub(crate) fn agreement(&self) -> Agreement<'_> {
+        Agreement(&self.0.comm)
     }
 
     pub fn comm(&self) -> &Comm {
@@ -109,35 +115,35 @@ impl File {
     /// Collective: every rank's writes are on the storage device when this returns, and later reads see them.
     pub fn sync(&self) -> Result<()> {
         self.finish_pending();
-        self.team().agree(self.0.disk.sync()).inspect(|()| self.0.disk.refresh())
+        self.agreement().agree(self.0.posix.sync()).inspect(|()| self.0.posix.refresh())
     }
 
     pub fn size(&self) -> Result<i64> {
-        Ok(self.0.disk.size()? as i64)
+        Ok(self.0.posix.size()? as i64)
     }
 
     /// Collective.
     pub fn set_size(&self, size: i64) -> Result<()> {
         self.agree_on_size(size)?;
-        self.team().by_first(|| self.0.disk.resize(size as u64))
+        self.agreement().on_root(|| self.0.posix.resize(size as u64))
     }
 
     /// Collective: reserves storage for the first `size` bytes. The file never shrinks.
     pub fn preallocate(&self, size: i64) -> Result<()> {
         self.agree_on_size(size)?;
-        self.team().by_first(|| self.0.disk.preallocate(size as u64))
+        self.agreement().on_root(|| self.0.posix.preallocate(size as u64))
     }
 
     fn agree_on_size(&self, size: i64) -> Result<()> {
         self.finish_pending();
         let checked =
-            self.writable().and_then(|()| self.random_access()).and_then(|()| natural(size, "size"));
-        self.team().same("the size", checked.map(|size| ((), size)))
+            self.writable().and_then(|()| self.random_access()).and_then(|()| non_negative(size, "size"));
+        self.agreement().agree_on("the size", checked.map(|size| ((), size)))
     }
 
     pub(crate) fn writable(&self) -> Result<()> {
         let refusal =
-            || Error::new(Class::ReadOnly, format!("{:?} was opened for reading only", self.0.disk.path));
+            || Error::new(Class::ReadOnly, format!("{:?} was opened for reading only", self.0.posix.path));
         self.0.mode.write.then_some(()).ok_or_else(refusal)
     }
 
@@ -154,7 +160,7 @@ impl File {
 
     /// Collective.
     pub fn set_atomic(&self, atomic: bool) -> Result<()> {
-        self.team().same("the atomicity flag", Ok(((), atomic)))?;
+        self.agreement().agree_on("the atomicity flag", Ok(((), atomic)))?;
         lock(&self.0.state).atomic = atomic;
         Ok(())
     }
@@ -167,7 +173,7 @@ impl File {
     /// Collective. The hints of rank 0 hold for all.
     pub fn set_hints(&self, pairs: Result<Pairs>) -> Result<()> {
         let old = lock(&self.0.state).hints;
-        let new = self.team().share(pairs.map(|pairs| old.with(&pairs, self.0.comm.size())))?[0];
+        let new = self.agreement().allgather(pairs.map(|pairs| old.with(&pairs, self.0.comm.size())))?[0];
         lock(&self.0.state).hints = new;
         Ok(())
     }
@@ -185,9 +191,9 @@ impl File {
             }
             Ok(((view.clone(), pairs), view.representation))
         });
-        let (view, pairs) = self.team().same("the data representation", checked)?;
+        let (view, pairs) = self.agreement().agree_on("the data representation", checked)?;
         let hints = lock(&self.0.state).hints.with(&pairs, self.0.comm.size());
-        let hints = self.team().by_first(|| self.0.shared.set(0).map(|()| hints))?;
+        let hints = self.agreement().on_root(|| self.0.shared.set(0).map(|()| hints))?;
         let mut state = lock(&self.0.state);
         (state.view, state.position, state.hints) = (view, 0, hints);
         Ok(())
@@ -210,15 +216,16 @@ impl File {
 
     /// Collective: the byte that the shared pointer is at, once every rank has come here.
     pub fn shared_displacement(&self) -> Result<i64> {
-        self.team().agree(Ok(()))?;
-        self.team().by_first(|| self.view().byte_offset(self.shared_position()?))
+        self.agreement().agree(Ok(()))?;
+        self.agreement().on_root(|| self.view().byte_offset(self.shared_position()?))
     }
 
     /// Collective.
     pub fn seek_shared(&self, offset: i64, whence: Result<Whence>) -> Result<()> {
         let checked = self.random_access().and(whence).map(|whence| (whence, (offset, whence)));
-        let whence = self.team().same("the offset or its origin", checked)?;
-        self.team().by_first(|| self.0.shared.set(self.resolve(offset, whence, || self.shared_position())?))
+        let whence = self.agreement().agree_on("the offset or its origin", checked)?;
+        self.agreement()
+            .on_root(|| self.0.shared.set(self.resolve(offset, whence, || self.shared_position())?))
     }
 
     fn resolve(&self, offset: i64, whence: Whence, current: impl FnOnce() -> Result<i64>) -> Result<i64> {
@@ -231,8 +238,4 @@ impl File {
             || Error::new(Class::Arg, format!("a seek by {offset} from position {origin} leaves the view"));
         origin.checked_add(offset).filter(|&target| target >= 0).ok_or_else(refusal)
     }
-}
-
-pub(crate) fn natural(value: i64, name: &str) -> Result<i64> {
-    if value < 0 { Err(Error::new(Class::Arg, format!("the {name} {value} is negative"))) } else { Ok(value) }
 }

@@ -8,6 +8,7 @@ pub type Pairs = Vec<(String, String)>;
 /// Offsets within an aggregator's buffer are 32 bits.
 const MAX_BUFFER: u32 = 1 << 30;
 
+/// The hints in force on a file.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 pub(crate) struct Hints {
@@ -31,7 +32,7 @@ impl Hints {
     pub fn with(self, pairs: &[(String, String)], ranks: usize) -> Hints {
         let find = |key: &str| pairs.iter().find(|pair| pair.0 == key).map(|pair| pair.1.trim());
         let number =
-            |key, most: u32| Some(find(key)?.parse::<u64>().ok().filter(|&n| n > 0)?.min(most.into()) as u32);
+            |key, max: u32| Some(find(key)?.parse::<u64>().ok().filter(|&n| n > 0)?.min(max.into()) as u32);
         let buffering = find("collective_buffering").and_then(|text| text.parse::<bool>().ok());
         let permissions = find("file_perm").and_then(|text| u32::from_str_radix(text, 8).ok());
         Hints {

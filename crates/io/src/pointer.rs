@@ -6,10 +6,10 @@ use std::sync::Mutex;
 use tramline_datatype::{Buf, Datatype, Element, Op};
 use tramline_runtime::{Class, Comm, Error, Place, Result, Window};
 
-use crate::lock;
-use crate::team::Team;
+use crate::agreement::Agreement;
+use crate::mutex::lock;
 
-/// `None` once the file is closed.
+/// The window that holds the shared pointer, or `None` once the file is closed.
 pub(crate) struct SharedPointer(Mutex<Option<Window>>);
 
 impl SharedPointer {
@@ -20,7 +20,7 @@ impl SharedPointer {
         window.lock_all(true)?;
         let pointer = SharedPointer(Mutex::new(Some(window)));
         if position != 0 {
-            Team(comm).by_first(|| pointer.set(position))?;
+            Agreement(comm).on_root(|| pointer.set(position))?;
         }
         Ok(pointer)
     }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use tramline_datatype::{Datatype, Element};
 use tramline_runtime::{Class, Error, Result};
 
-/// How values are stored.
+/// A data representation: how values are stored in the file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Representation {
     /// As in memory.
@@ -13,12 +13,13 @@ pub enum Representation {
     External32,
 }
 
+/// A file view: copies of a filetype, one after another from a displacement.
 #[derive(Clone, Debug)]
 pub struct View {
     displacement: i64,
     /// Bytes of the elementary type, in which offsets count.
-    pub(crate) unit: usize,
-    tile: Datatype,
+    pub(crate) etype_size: usize,
+    filetype: Datatype,
     pub(crate) representation: Representation,
 }
 
@@ -26,8 +27,8 @@ impl Default for View {
     fn default() -> View {
         View {
             displacement: 0,
-            unit: 1,
-            tile: Datatype::basic(Element::Byte),
+            etype_size: 1,
+            filetype: Datatype::basic(Element::Byte),
             representation: Representation::Native,
         }
     }
@@ -41,19 +42,22 @@ impl View {
         filetype: &Datatype,
         representation: Representation,
     ) -> Result<View> {
-        let (unit, size) = (etype.size(), filetype.size());
+        let (etype_size, size) = (etype.size(), filetype.size());
         let (class, fault) = if displacement < 0 {
             (Class::Arg, format!("the displacement {displacement} is negative"))
-        } else if unit == 0 {
+        } else if etype_size == 0 {
             (Class::Type, "the etype is empty".into())
         } else if etype.true_lb() < 0 || !etype.is_ascending() {
             (Class::Type, "the etype's displacements must not be negative, and must not decrease".into())
-        } else if size % unit != 0 {
-            (Class::Type, format!("the filetype's {size} bytes are not a whole number of etypes of {unit}"))
+        } else if size % etype_size != 0 {
+            (
+                Class::Type,
+                format!("the filetype's {size} bytes are not a whole number of etypes of {etype_size}"),
+            )
         } else if filetype.true_lb() < 0 || !filetype.is_ascending() {
             (Class::Type, "the filetype's displacements must not be negative, and must not decrease".into())
         } else {
-            return Ok(View { displacement, unit, tile: filetype.clone(), representation });
+            return Ok(View { displacement, etype_size, filetype: filetype.clone(), representation });
         };
         Err(Error::new(class, fault))
     }
@@ -63,7 +67,7 @@ impl View {
     }
 
     pub(crate) fn is_empty(&self) -> bool {
-        self.tile.size() == 0
+        self.filetype.size() == 0
     }
 
     /// Whether the filetype covers a byte twice. A type can describe far more blocks than a program ever
@@ -71,18 +75,18 @@ impl View {
     pub(crate) fn overlaps(&self) -> bool {
         const MAX_BLOCKS: usize = 1 << 16;
         let mut end = isize::MIN;
-        let mut blocks = self.tile.blocks_at(0, self.tile.size()).take(MAX_BLOCKS);
+        let mut blocks = self.filetype.blocks_at(0, self.filetype.size()).take(MAX_BLOCKS);
         !self.is_empty()
             && blocks.any(|(offset, len)| offset < std::mem::replace(&mut end, offset + len as isize))
     }
 
     /// `len` bytes of the view, from `offset` etypes.
-    pub(crate) fn part(&self, offset: i64, len: usize) -> Result<Part> {
+    pub(crate) fn region(&self, offset: i64, len: usize) -> Result<Region> {
         let start = || {
-            let start = usize::try_from(offset).ok()?.checked_mul(self.unit)?;
+            let start = usize::try_from(offset).ok()?.checked_mul(self.etype_size)?;
             if len != 0 {
                 let (low, reach) =
-                    self.tile.span(start.checked_add(len)?.div_ceil(self.tile.size().max(1))).ok()?;
+                    self.filetype.span(start.checked_add(len)?.div_ceil(self.filetype.size().max(1))).ok()?;
                 self.displacement
                     .checked_add(low as i64)
                     .filter(|&low| low >= 0)?
@@ -93,13 +97,13 @@ impl View {
         let start = start().ok_or_else(|| {
             Error::new(Class::Arg, format!("{len} bytes at offset {offset} lie outside a file's 2^63 bytes"))
         })?;
-        Ok(Part { displacement: self.displacement, tile: self.tile.clone(), start, len })
+        Ok(Region { displacement: self.displacement, filetype: self.filetype.clone(), start, len })
     }
 
     /// Where in the file the etype at `offset` begins.
     pub fn byte_offset(&self, offset: i64) -> Result<i64> {
         Ok(self
-            .part(crate::file::natural(offset, "offset")?, 1)?
+            .region(non_negative(offset, "offset")?, 1)?
             .blocks(0..1)
             .next()
             .map_or(self.displacement, |(at, _)| at as i64))
@@ -120,34 +124,38 @@ impl View {
 }
 
 /// A range of a view that lies within a file's limits.
-pub(crate) struct Part {
+pub(crate) struct Region {
     displacement: i64,
-    tile: Datatype,
+    filetype: Datatype,
     start: usize,
     pub len: usize,
 }
 
-/// The outline of a [`Part`] in the file.
-pub(crate) struct Outline {
+/// The bytes of the file between which a [`Region`] lies, and its blocks in sum.
+pub(crate) struct Bounds {
     pub range: Range<u64>,
     pub blocks: u64,
     /// Whether each block lies wholly after the one before.
     pub ordered: bool,
 }
 
-impl Part {
-    /// The (file offset, length) of each block in `range` of this part.
+impl Region {
+    /// The (file offset, length) of each block in `range` of this region.
     pub fn blocks(&self, range: Range<usize>) -> impl Iterator<Item = (u64, usize)> + Clone + Send {
-        let blocks = self.tile.blocks_at(self.start + range.start, range.len());
+        let blocks = self.filetype.blocks_at(self.start + range.start, range.len());
         blocks.map(|(offset, len)| ((self.displacement + offset as i64) as u64, len))
     }
 
-    pub fn outline(&self) -> Outline {
+    pub fn bounds(&self) -> Bounds {
         let (mut start, mut end, mut blocks, mut ordered) = (u64::MAX, 0, 0, true);
         for (offset, len) in self.blocks(0..self.len) {
             ordered &= offset >= end;
             (start, end, blocks) = (start.min(offset), end.max(offset + len as u64), blocks + 1);
         }
-        Outline { range: start.min(end)..end, blocks, ordered }
+        Bounds { range: start.min(end)..end, blocks, ordered }
     }
+}
+
+pub(crate) fn non_negative(value: i64, name: &str) -> Result<i64> {
+    if value < 0 { Err(Error::new(Class::Arg, format!("the {name} {value} is negative"))) } else { Ok(value) }
 }

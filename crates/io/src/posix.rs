@@ -14,35 +14,8 @@ use rustix::io::{Errno, retry_on_intr};
 use tramline_runtime::{Class, Error, Result};
 
 use crate::filesystem::{Coherence, is_file_on_nfs, without_prefix};
-
-/// How a file is opened: MPI's `amode`.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Mode {
-    pub read: bool,
-    pub write: bool,
-    pub create: bool,
-    pub exclusive: bool,
-    pub delete_on_close: bool,
-    /// Only the shared pointer may be used.
-    pub sequential: bool,
-    /// The pointers start at the end.
-    pub append: bool,
-}
-
-impl Mode {
-    pub(crate) fn check(self) -> Result<()> {
-        let fault = if !self.read && !self.write {
-            "needs exactly one of MPI_MODE_RDONLY, MPI_MODE_WRONLY and MPI_MODE_RDWR"
-        } else if !self.write && (self.create || self.exclusive) {
-            "cannot join MPI_MODE_RDONLY with MPI_MODE_CREATE or MPI_MODE_EXCL"
-        } else if self.read && self.write && self.sequential {
-            "cannot join MPI_MODE_RDWR with MPI_MODE_SEQUENTIAL"
-        } else {
-            return Ok(());
-        };
-        Err(Error::new(Class::Amode, format!("the access mode {fault}")))
-    }
-}
+use crate::mode::Mode;
+use crate::mutex::lock;
 
 fn failure(verb: &str, path: &Path, cause: io::Error) -> Error {
     let class = match cause.kind() {
@@ -67,7 +40,8 @@ pub fn delete(name: &Path) -> Result<()> {
     fs::remove_file(path).map_err(|cause| failure("delete", path, cause))
 }
 
-pub(crate) struct Disk {
+/// One rank's descriptor of an open file.
+pub(crate) struct PosixFile {
     file: fs::File,
     /// Absolute, so that it outlasts a change of directory.
     pub path: PathBuf,
@@ -75,11 +49,11 @@ pub(crate) struct Disk {
     is_writable: bool,
     unsynced: AtomicBool,
     /// Threads share the descriptor, and so its locks: they take turns to hold one.
-    turn: Mutex<()>,
+    lock_owner: Mutex<()>,
 }
 
-impl Disk {
-    pub fn open(path: &Path, mode: Mode, permissions: u32) -> Result<Disk> {
+impl PosixFile {
+    pub fn open(path: &Path, mode: Mode, permissions: u32) -> Result<PosixFile> {
         // A host that holds an NFS delegation never asks for the size again, and a write through another mount on
         // that host does not recall it. An open with this flag asks for none.
         let direct = if is_file_on_nfs(path) { libc::O_DIRECT } else { 0 };
@@ -99,11 +73,11 @@ impl Disk {
             }
             rustix::fs::fcntl_setfl(&file, OFlags::empty())?;
             let (path, coherence) = (std::path::absolute(path)?, Coherence::of(&file));
-            let (is_writable, unsynced, turn) = (mode.write, false.into(), Mutex::new(()));
-            let disk = Disk { file, path, coherence, is_writable, unsynced, turn };
+            let (is_writable, unsynced, lock_owner) = (mode.write, false.into(), Mutex::new(()));
+            let posix = PosixFile { file, path, coherence, is_writable, unsynced, lock_owner };
             // NFS's own check at an open misses a change that was made while this host wrote too.
-            disk.refresh();
-            Ok(disk)
+            posix.refresh();
+            Ok(posix)
         };
         open().map_err(|cause| failure("open", path, cause))
     }
@@ -189,7 +163,7 @@ impl Disk {
     }
 
     /// Whether even an access that is not atomic takes a lock. One that can only read relies on
-    /// [`Disk::refresh`], and keeps the use of its host's cache.
+    /// [`PosixFile::refresh`], and keeps the use of its host's cache.
     pub fn always_locks(&self) -> bool {
         self.coherence == Coherence::UnderLocks && self.is_writable
     }
@@ -209,7 +183,7 @@ impl Disk {
             let cure = "mount the file system with POSIX locks";
             Error::new(Class::Io, format!("cannot lock {:?}: {cause}; {cure}", self.path))
         };
-        let _turn = crate::lock(&self.turn);
+        let _owner = lock(&self.lock_owner);
         match self.set_lock(&range, if write { libc::F_WRLCK } else { libc::F_RDLCK }) {
             Ok(()) => {
                 let result = work();
@@ -233,7 +207,7 @@ impl Disk {
             l_len: (range.end - range.start) as _,
             l_pid: 0,
         };
-        // SAFETY: this command reads one `flock`.
+        // SAFETY: this command only reads the `flock`, which outlives the call.
         while unsafe { libc::fcntl(self.file.as_raw_fd(), libc::F_OFD_SETLKW, &lock) } != 0 {
             let cause = io::Error::last_os_error();
             if cause.kind() != ErrorKind::Interrupted {

@@ -8,24 +8,24 @@ use tramline_runtime::Result;
 /// No element is larger.
 const MAX_ELEMENT: usize = 32;
 
-/// Serves one transfer, in one direction. Its caller asks for no more bytes than the buffer has.
-pub(crate) struct Data {
+/// A cursor in the user's buffer, for one transfer in one direction. Its caller asks for no more bytes than the buffer has.
+pub(crate) struct UserBuffer {
     buf: Buf,
     /// The buffer's type, if the file is in external32.
     external: Option<Datatype>,
     /// Packed bytes of `buf` that have been used.
     pub done: usize,
     /// File bytes on their way. A conversion leaves some here between calls.
-    stage: Vec<u8>,
-    /// How much of `stage` the last call of `take` lent.
+    staging: Vec<u8>,
+    /// How much of `staging` the last call of `take` lent.
     lent: usize,
 }
 
-impl Data {
+impl UserBuffer {
     /// # Safety
     /// `buf` stays valid for the transfer's direction, and nothing else uses it, while this lives.
-    pub unsafe fn new(buf: Buf, external: Option<Datatype>) -> Data {
-        Data { buf, external, done: 0, stage: Vec::new(), lent: 0 }
+    pub unsafe fn new(buf: Buf, external: Option<Datatype>) -> UserBuffer {
+        UserBuffer { buf, external, done: 0, staging: Vec::new(), lent: 0 }
     }
 
     /// Whether `take` and `fill` use the buffer in place, so that any length is cheap.
@@ -48,20 +48,20 @@ impl Data {
                 // SAFETY: the range lies within the buffer, which `new` was promised.
                 return unsafe { slice::from_raw_parts(start.add(offset), len) };
             }
-            self.stage.resize(len, 0);
-            // SAFETY: as above.
-            unsafe { self.buf.read(offset, &mut self.stage) };
-            return &self.stage;
+            self.staging.resize(len, 0);
+            // SAFETY: `advance` checked the range, and `new` was promised a buffer that can be read.
+            unsafe { self.buf.read(offset, &mut self.staging) };
+            return &self.staging;
         };
-        self.stage.drain(..std::mem::replace(&mut self.lent, len));
+        self.staging.drain(..std::mem::replace(&mut self.lent, len));
         let mut native = Vec::new();
-        while self.stage.len() < len && self.done < self.buf.len() {
-            native.resize((len - self.stage.len() + MAX_ELEMENT).min(self.buf.len() - self.done), 0);
+        while self.staging.len() < len && self.done < self.buf.len() {
+            native.resize((len - self.staging.len() + MAX_ELEMENT).min(self.buf.len() - self.done), 0);
             // SAFETY: the length was just cut to what remains of the buffer.
             unsafe { self.buf.read(self.done, &mut native) };
-            self.done += ty.to_external(self.done, &native, &mut self.stage);
+            self.done += ty.to_external(self.done, &native, &mut self.staging);
         }
-        &self.stage[..len]
+        &self.staging[..len]
     }
 
     /// Lends `read` room for the next `len` bytes, not none, and keeps as many as it says it gave.
@@ -73,20 +73,20 @@ impl Data {
             self.done = offset + got;
             return Ok(got);
         }
-        let (mut stage, mut native) = (std::mem::take(&mut self.stage), Vec::new());
-        let kept = stage.len();
-        stage.resize(kept + len, 0);
-        let got = read(&mut stage[kept..])?;
-        stage.truncate(kept + got);
+        let (mut staging, mut native) = (std::mem::take(&mut self.staging), Vec::new());
+        let kept = staging.len();
+        staging.resize(kept + len, 0);
+        let got = read(&mut staging[kept..])?;
+        staging.truncate(kept + got);
         let (used, packed) = match &self.external {
-            Some(ty) => (ty.from_external(self.done, &stage, &mut native), &native),
-            None => (got, &stage),
+            Some(ty) => (ty.from_external(self.done, &staging, &mut native), &native),
+            None => (got, &staging),
         };
         let offset = self.advance(packed.len());
-        // SAFETY: as above.
+        // SAFETY: `advance` checked the range, and `new` was promised a buffer that can be written.
         unsafe { self.buf.write(offset, packed) };
-        stage.drain(..used);
-        self.stage = stage;
+        staging.drain(..used);
+        self.staging = staging;
         Ok(got)
     }
 }
