@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::signals::name;
 
+/// The kind of a failure.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Cause {
     /// The rank ended with this status, which is not 0.

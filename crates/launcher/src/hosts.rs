@@ -19,8 +19,8 @@ fn count(text: &str) -> Result<u32, String> {
 
 fn host(name: &str, slots: u32) -> Result<Host, String> {
     // A name is an argument of ssh, where a dash would start an option.
-    let is_fit = |c: char| c.is_ascii_alphanumeric() || "-_.:@%".contains(c);
-    if name.is_empty() || name.starts_with('-') || !name.chars().all(is_fit) {
+    let is_valid = |c: char| c.is_ascii_alphanumeric() || "-_.:@%".contains(c);
+    if name.is_empty() || name.starts_with('-') || !name.chars().all(is_valid) {
         return Err(format!("{name:?} is not a host's name"));
     }
     Ok(Host { name: name.into(), slots })
@@ -36,16 +36,16 @@ fn entry(text: &str) -> Result<Host, String> {
         Some((name, slots)) if name.ends_with(']') || !name.contains(':') => (name, Some(count(slots)?)),
         _ => (first, None),
     };
-    let mut most = None;
+    let mut max_slots = None;
     for word in words {
         match word.to_ascii_lowercase().split_once('=').unwrap_or(("slots", word)) {
             ("slots" | "cpu" | "count", number) if slots.is_none() => slots = Some(count(number)?),
-            ("max_slots" | "max-slots", number) => most = Some(count(number)?),
+            ("max_slots" | "max-slots", number) => max_slots = Some(count(number)?),
             _ => return Err(format!("{word:?} is not expected")),
         }
     }
     let name = name.strip_prefix('[').and_then(|name| name.strip_suffix(']')).unwrap_or(name);
-    host(name, slots.or(most).unwrap_or(1))
+    host(name, slots.or(max_slots).unwrap_or(1))
 }
 
 /// Adds up the slots of a host that is named again, and leaves out hosts with none.

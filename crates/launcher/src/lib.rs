@@ -1,30 +1,28 @@
-//! Starts the ranks of a job, serves them PMI-1, carries their output, and ends them all if one fails.
+//! Starts the ranks of a job, serves them PMI-1, forwards their output, and ends them all if one fails.
 //!
-//! A *head* leads the job, and one *agent* on each host looks after that host's ranks. They talk over a
-//! pair of descriptors, whether the agent is a thread, a fork, or at the far end of `ssh`.
+//! A *head* leads the job, as Hydra's `mpiexec` does. One *agent* on each host looks after that host's ranks, as
+//! Hydra's proxy does. They talk over a pair of descriptors, whether the agent is a thread, a fork, or at the far
+//! end of `ssh`.
 
 mod agent;
-mod beats;
-mod channel;
+mod buffers;
+mod connection;
 mod failure;
+mod fork;
 mod head;
 pub mod hosts;
 mod messages;
 mod placement;
+mod poller;
 pub mod processes;
 mod signals;
 mod spec;
-mod waiting;
+mod stuffing;
 
 pub use failure::{Cause, Failure};
 pub use placement::MAX_RANKS;
 pub use signals::is_ignored;
-pub use spec::{Program, Remote, Spec, Stream};
-
-/// Takes `(rank, stream, bytes)`: whole lines, but for a last one with no end, one of over 1 MiB, and
-/// those of [`Spec::prompts`]. It runs on a thread of its own. While it blocks the ranks' writes wait,
-/// and an error ends the job.
-pub type Sink = Box<dyn FnMut(u32, Stream, &[u8]) -> std::io::Result<()> + Send>;
+pub use spec::{Program, Remote, Sink, Spec, Stream};
 
 /// Runs a job to its end. Any thread may call this, and several at once: it changes nothing in the process.
 pub fn run(spec: &Spec, sink: Sink) -> Result<(), Failure> {
@@ -36,13 +34,14 @@ pub fn run(spec: &Spec, sink: Sink) -> Result<(), Failure> {
 ///
 /// # Safety
 /// The process must have one thread, since this forks.
-pub unsafe fn run_alone(spec: &Spec, sink: Sink) -> Result<(), Failure> {
-    head::run(spec, sink, Some(head::Alone))
+pub unsafe fn run_standalone(spec: &Spec, sink: Sink) -> Result<(), Failure> {
+    // SAFETY: the caller promises one thread, and the head drops the proof before it starts another.
+    head::run(spec, sink, Some(unsafe { fork::Standalone::new() }))
 }
 
 /// Acts as a host's agent on standard input and output. [`Spec::agent`] is a command that calls this.
 pub fn serve() -> std::io::Result<()> {
-    match channel::Channel::of_agent() {
+    match connection::Connection::of_agent() {
         // The job has ended before this host could greet, and the head has said why.
         Err(error) if error.kind() == std::io::ErrorKind::BrokenPipe => Ok(()),
         head => agent::serve(head?, true),

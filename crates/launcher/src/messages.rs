@@ -4,98 +4,104 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Cause, Program, Stream};
+use crate::failure::Cause;
+use crate::placement::Mapping;
+use crate::spec::{Program, Stream};
 
-pub type Pairs = Vec<(String, String)>;
+/// Entries of PMI's key-value store.
+pub type KeyValues = Vec<(String, String)>;
 
-/// Where rank 0 reads from.
+/// The source of a rank's standard input.
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Input {
-    Nothing,
+pub enum StdinSource {
+    Null,
     /// The agent's own standard input, which is the head's.
     Inherited,
-    /// [`Order::Input`].
-    Carried,
+    /// [`ToAgent::Stdin`].
+    Forwarded,
 }
 
-/// How much the other ranks need one that has failed.
+/// The effect of a rank's failure on the other ranks.
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Need {
+pub enum Severity {
     /// They cannot go on.
-    Vital,
+    Fatal,
     /// They can go on, once they are told.
-    Missed,
-    /// It had finalized, or in a job that keeps going, had never joined.
-    None,
+    Recoverable,
+    /// None: it had finalized, or in a job that keeps going, had never initialized.
+    Harmless,
 }
 
-/// An agent's work.
+/// The description of the job from which an agent starts its ranks.
 #[derive(Serialize, Deserialize)]
-pub struct Plan {
+pub struct Launch {
     pub name: String,
     pub programs: Vec<Program>,
-    /// Each rank's host, and the agent's own.
-    pub nodes: Vec<u32>,
-    pub node: u32,
+    pub mapping: Mapping,
     pub bind: bool,
-    pub input: Input,
+    /// Where rank 0 reads from.
+    pub stdin: StdinSource,
     pub prompts: bool,
     pub terminal: Option<[u16; 2]>,
     pub keep_going: bool,
     /// The silence after which ranks give each other up.
     pub peer_timeout: Duration,
-    /// The silence after which the other end is lost. There is none within a host.
-    pub patience: Option<Duration>,
+    /// The silence after which the head is lost. There is none within a host.
+    pub head_timeout: Option<Duration>,
 }
 
+/// A message from the head to an agent.
 #[derive(Serialize, Deserialize)]
-pub enum Order {
-    /// Comes first, and once.
-    Start(Plan),
+pub enum ToAgent {
+    /// Comes first: the agent's own host in the job's mapping.
+    Host(u32),
+    /// Comes second. It is the same for all other hosts.
+    Launch(Launch),
     /// Some of what the ranks put before the barrier.
-    Learn(Pairs),
+    KeyValues(KeyValues),
     /// Every rank of the job is in the barrier.
-    Release,
-    /// More for rank 0, or if empty, the end. The next waits for [`Report::InputTaken`].
-    Input(Vec<u8>),
+    BarrierOut,
+    /// More for rank 0, or if empty, the end. The next waits for [`ToHead::StdinAck`].
+    Stdin(Vec<u8>),
     /// The sink took so many bytes.
-    Printed(usize),
+    OutputAck(usize),
     Signal(i32),
     /// A rank has died, for this reason, and the job goes on.
     Lost(u32, String),
-    /// A [`Report::Stopped`] from some host.
+    /// A [`ToHead::Stopped`] from some host.
     Stopped {
         ranks: Vec<u32>,
         is_stopped: bool,
     },
     /// Have the ranks say what they wait for.
     Explain,
-    /// Send the ranks this signal, and kill what is left after the grace.
-    Stop {
+    /// Send the ranks this signal, and kill what is left after the grace period.
+    Terminate {
         signal: i32,
         grace: Duration,
     },
-    Beat,
+    Heartbeat,
 }
 
+/// A message from an agent to the head.
 #[derive(Serialize, Deserialize)]
-pub enum Report {
+pub enum ToHead {
     /// The host's first rank has entered a barrier.
-    Waiting,
+    BarrierBegun,
     /// So has its last, and they had put these.
-    Arrived(Pairs),
+    BarrierIn(KeyValues),
     Output {
         rank: u32,
         stream: Stream,
         bytes: Vec<u8>,
     },
-    InputTaken,
+    StdinAck,
     /// A rank ended well.
-    Ended(u32),
+    Exited(u32),
     Failed {
         rank: Option<u32>,
         cause: Cause,
-        need: Need,
+        severity: Severity,
     },
     /// These ranks have been stopped, or run again.
     Stopped {
@@ -106,5 +112,5 @@ pub enum Report {
     Explained,
     /// Comes last: nothing of the job is left on the host.
     Done,
-    Beat,
+    Heartbeat,
 }

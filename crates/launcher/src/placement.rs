@@ -3,17 +3,57 @@
 use std::collections::HashMap;
 use std::iter::repeat_n;
 
+use serde::{Deserialize, Serialize};
+
+use crate::failure::Failure;
 use crate::hosts::Host;
-use crate::{Failure, Remote, Spec};
+use crate::spec::{Remote, Spec};
 
-/// The most ranks in a job. Each rank reads every other's address at start-up, which sets the limit.
-pub const MAX_RANKS: u32 = 1 << 16;
-const MAX_ON_A_HOST: usize = 4096;
+/// The most ranks in a job.
+pub const MAX_RANKS: u32 = 1 << 18;
+const MAX_RANKS_PER_HOST: usize = 4096;
 
-/// A host that has ranks.
-pub struct Node {
+/// A host on which the job has ranks.
+pub struct JobHost {
     pub name: String,
     pub is_local: bool,
+    pub ranks: usize,
+}
+
+/// The index of each rank's host, in the blocks of MPICH's `PMI_process_mapping`. Every agent is sent this, and
+/// one block describes any number of hosts that are alike.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Mapping(Vec<Block>);
+
+/// Consecutive hosts that each take the same number of consecutive ranks.
+#[derive(Clone, Serialize, Deserialize)]
+struct Block {
+    first_host: u32,
+    hosts: u32,
+    ranks_each: usize,
+}
+
+impl Mapping {
+    fn new(host_of_rank: &[u32]) -> Mapping {
+        let mut blocks: Vec<Block> = Vec::new();
+        for run in host_of_rank.chunk_by(|a, b| a == b) {
+            match blocks.last_mut() {
+                Some(last) if last.first_host + last.hosts == run[0] && last.ranks_each == run.len() => {
+                    last.hosts += 1
+                }
+                _ => blocks.push(Block { first_host: run[0], hosts: 1, ranks_each: run.len() }),
+            }
+        }
+        Mapping(blocks)
+    }
+
+    /// The host of each rank.
+    pub fn expand(&self) -> Vec<u32> {
+        let hosts = |&Block { first_host, hosts, ranks_each }| {
+            (first_host..first_host + hosts).flat_map(move |host| repeat_n(host, ranks_each))
+        };
+        self.0.iter().flat_map(hosts).collect()
+    }
 }
 
 /// The host of each slot, round and round.
@@ -21,9 +61,9 @@ fn slots(hosts: &[Host]) -> impl Iterator<Item = &String> {
     hosts.iter().flat_map(|host| repeat_n(&host.name, host.slots as usize)).cycle()
 }
 
-/// The hosts, and each rank's index among them. Ranks fill each host's slots in turn, and start over
+/// The job's hosts, and each rank's among them. Ranks fill each host's slots in turn, and start over
 /// when all are full.
-pub fn place(spec: &Spec) -> Result<(Vec<Node>, Vec<u32>), Failure> {
+pub fn place(spec: &Spec) -> Result<(Vec<JobHost>, Mapping), Failure> {
     let size: u64 = spec.programs.iter().map(|program| u64::from(program.ranks)).sum();
     if !(1..=MAX_RANKS.into()).contains(&size) {
         return Err(Failure::launcher(2, format!("a job has from 1 to {MAX_RANKS} ranks, not {size}")));
@@ -34,24 +74,56 @@ pub fn place(spec: &Spec) -> Result<(Vec<Node>, Vec<u32>), Failure> {
         !matches!(spec.remote, Remote::Slurm) && names.iter().any(|own| own.eq_ignore_ascii_case(name))
     };
     let mut common = slots(&spec.hosts);
-    let (mut nodes, mut ranks, mut known) = (Vec::new(), Vec::new(), HashMap::new());
+    let (mut hosts, mut host_of_rank, mut indices) = (Vec::new(), Vec::new(), HashMap::new());
     for program in &spec.programs {
         let mut own = slots(&program.hosts);
         for _ in 0..program.ranks {
             let remote = own.next().or_else(|| common.next()).filter(|name| !is_here(name));
-            let (index, count) = known.entry(remote).or_insert_with(|| {
-                nodes.push(Node { name: remote.unwrap_or(&here).clone(), is_local: remote.is_none() });
-                (nodes.len() as u32 - 1, 0)
+            let index = *indices.entry(remote).or_insert_with(|| {
+                hosts.push(JobHost {
+                    name: remote.unwrap_or(&here).clone(),
+                    is_local: remote.is_none(),
+                    ranks: 0,
+                });
+                hosts.len() - 1
             });
-            ranks.push(*index);
-            *count += 1;
-            if *count > MAX_ON_A_HOST {
-                let host = remote.unwrap_or(&here);
+            host_of_rank.push(index as u32);
+            let JobHost { name, ranks, .. } = &mut hosts[index];
+            *ranks += 1;
+            if *ranks > MAX_RANKS_PER_HOST {
                 let message =
-                    format!("{size} ranks put over {MAX_ON_A_HOST} on {host}; use fewer, or more hosts");
+                    format!("{size} ranks put over {MAX_RANKS_PER_HOST} on {name}; use fewer, or more hosts");
                 return Err(Failure::launcher(2, message));
             }
         }
     }
-    Ok((nodes, ranks))
+    Ok((hosts, Mapping::new(&host_of_rank)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::spec::Program;
+
+    fn mapping(ranks: u32, slots: &[u32]) -> Result<Mapping, Failure> {
+        let hosts =
+            slots.iter().enumerate().map(|(at, &slots)| Host { name: format!("{at}.invalid"), slots });
+        let spec =
+            Spec { hosts: hosts.collect(), ..Spec::new(vec![Program { ranks, ..Program::default() }]) };
+        place(&spec).map(|(_, mapping)| mapping)
+    }
+
+    #[test]
+    fn ranks_fill_the_slots_and_start_over() {
+        assert_eq!(mapping(11, &[2, 2, 1, 3]).unwrap().expand(), [0, 0, 1, 1, 2, 3, 3, 3, 0, 0, 1]);
+    }
+
+    #[test]
+    fn the_largest_job_on_like_hosts_is_one_block() {
+        let largest = mapping(262_144, &[128; 2048]).unwrap();
+        assert_eq!(largest.0.len(), 1);
+        assert!(largest.expand().into_iter().eq((0..262_144).map(|rank| rank / 128)));
+        let refusal = mapping(262_145, &[128; 2048]).err().unwrap();
+        assert_eq!(refusal.to_string(), "a job has from 1 to 262144 ranks, not 262145");
+    }
 }

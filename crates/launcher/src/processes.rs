@@ -2,6 +2,7 @@
 
 use std::fs;
 
+/// A process, as its `/proc/PID/stat` describes it.
 pub struct Process {
     pub pid: i32,
     pub parent: i32,

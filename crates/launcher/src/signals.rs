@@ -1,8 +1,8 @@
-//! Signals, read from a descriptor.
+//! Blocking, sending, naming and reading signals.
 
 use std::io;
 use std::mem::MaybeUninit;
-use std::os::fd::{FromRawFd, OwnedFd};
+use std::os::fd::{AsFd, BorrowedFd, FromRawFd, OwnedFd};
 use std::ptr::null_mut;
 
 use libc::c_int;
@@ -40,17 +40,24 @@ pub fn send(target: i32, signal: c_int) {
     unsafe { libc::kill(target, signal) };
 }
 
-pub struct Signals(pub OwnedFd);
+/// A descriptor from which blocked signals are read.
+pub struct SignalFd(OwnedFd);
 
-impl Signals {
+impl AsFd for SignalFd {
+    fn as_fd(&self) -> BorrowedFd<'_> {
+        self.0.as_fd()
+    }
+}
+
+impl SignalFd {
     /// Takes these signals away from this thread, and from the threads that it starts.
-    pub fn catch(signals: &[c_int]) -> io::Result<Signals> {
+    pub fn catch(signals: &[c_int]) -> io::Result<SignalFd> {
         block_only(signals);
-        // SAFETY: the set is valid.
+        // SAFETY: `signalfd` only reads the set, which `set_of` has initialised.
         match unsafe { libc::signalfd(-1, &set_of(signals), libc::SFD_CLOEXEC | libc::SFD_NONBLOCK) } {
             -1 => Err(io::Error::last_os_error()),
-            // SAFETY: the descriptor is new.
-            fd => Ok(Signals(unsafe { OwnedFd::from_raw_fd(fd) })),
+            // SAFETY: the descriptor is new, so nothing else owns it.
+            fd => Ok(SignalFd(unsafe { OwnedFd::from_raw_fd(fd) })),
         }
     }
 
@@ -83,7 +90,7 @@ pub fn ignore(signals: &[c_int]) {
 }
 
 /// Gives these signals their default actions. It is safe to call between `fork` and `exec`.
-pub fn heed(signals: &[c_int]) {
+pub fn restore_default(signals: &[c_int]) {
     for &signal in signals {
         // SAFETY: the default action runs no code of ours.
         unsafe { libc::signal(signal, libc::SIG_DFL) };

@@ -8,11 +8,16 @@ use serde::{Deserialize, Serialize};
 use crate::hosts::Host;
 
 /// One of a rank's outputs.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Stream {
     Out,
     Err,
 }
+
+/// The consumer of the ranks' output. It takes `(rank, stream, bytes)`: whole lines, but for a last one with no
+/// end, one of over 1 MiB, and those of [`Spec::prompts`]. It runs on a thread of its own. While it blocks the
+/// ranks' writes wait, and an error ends the job.
+pub type Sink = Box<dyn FnMut(u32, Stream, &[u8]) -> std::io::Result<()> + Send>;
 
 /// A command, and how many ranks run it.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -30,7 +35,7 @@ pub struct Program {
     pub hosts: Vec<Host>,
 }
 
-/// How to start a command on another host.
+/// A way to start a command on another host.
 #[derive(Clone, Debug)]
 pub enum Remote {
     /// A command like `ssh`: it takes a host and a line for that host's shell.
@@ -39,7 +44,7 @@ pub enum Remote {
     Slurm,
 }
 
-/// A job.
+/// The description of a job.
 #[derive(Clone, Debug)]
 pub struct Spec {
     /// Ranks are numbered through the programs in order.

@@ -103,7 +103,7 @@ pub fn main(arguments: &[OsString]) -> Result<u8, Refusal> {
     };
     let sink = output::sink(options.tag_output);
     // SAFETY: this program has started no thread.
-    match unsafe { tramline_launcher::run_alone(&specify(options)?, sink) } {
+    match unsafe { tramline_launcher::run_standalone(&specify(options)?, sink) } {
         Ok(()) => Ok(0),
         // A job that was told to end does not wait for a reader that is stuck.
         Err(failure @ Failure { cause: Cause::TimedOut(_) | Cause::Interrupted(_), .. })

@@ -7,6 +7,7 @@ use std::time::Duration;
 use tramline_launcher::hosts::{Host, parse_file, parse_list};
 use tramline_launcher::{MAX_RANKS, Program};
 
+/// A job, as the command line gives it.
 #[derive(Default)]
 pub struct Options {
     /// `ranks` is 0 where it was not given.
@@ -23,6 +24,7 @@ pub struct Options {
     pub keep_going: bool,
 }
 
+/// What a command line asks for.
 pub enum Request {
     Run(Options),
     Help,

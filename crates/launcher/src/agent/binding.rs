@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use rustix::thread::{CpuSet, sched_getaffinity};
 
 /// The processors that share something with `cpu`, by a list in sysfs such as `0-3,8`.
-fn relatives(cpu: usize, file: &str) -> Option<Vec<usize>> {
+fn siblings(cpu: usize, file: &str) -> Option<Vec<usize>> {
     let list = std::fs::read_to_string(format!("/sys/devices/system/cpu/cpu{cpu}/topology/{file}")).ok()?;
     let mut all = Vec::new();
     for range in list.trim().split(',') {
@@ -18,7 +18,7 @@ fn relatives(cpu: usize, file: &str) -> Option<Vec<usize>> {
 fn grouped(mut left: BTreeSet<usize>, file: &str) -> Vec<Vec<usize>> {
     let mut groups = Vec::new();
     while let Some(first) = left.pop_first() {
-        let others = relatives(first, file).into_iter().flatten().filter(|cpu| left.remove(cpu));
+        let others = siblings(first, file).into_iter().flatten().filter(|cpu| left.remove(cpu));
         groups.push([first].into_iter().chain(others).collect());
     }
     groups
@@ -34,15 +34,15 @@ fn divide(cores: &[Vec<usize>], ranks: usize) -> Vec<Vec<usize>> {
     if ranks <= cores.len() {
         return runs(cores, ranks).map(<[_]>::concat).collect();
     }
-    let mut guests = vec![0; cores.len()];
-    let seats = (0..CpuSet::MAX_CPU)
+    let mut ranks_on = vec![0; cores.len()];
+    let threads = (0..CpuSet::MAX_CPU)
         .flat_map(|depth| (0..cores.len()).filter(move |&core| depth < cores[core].len()));
-    seats.take(ranks).for_each(|core| guests[core] += 1);
-    cores.iter().zip(guests).flat_map(|(core, guests)| runs(core, guests).map(<[_]>::to_vec)).collect()
+    threads.take(ranks).for_each(|core| ranks_on[core] += 1);
+    cores.iter().zip(ranks_on).flat_map(|(core, ranks_on)| runs(core, ranks_on).map(<[_]>::to_vec)).collect()
 }
 
 /// A share of this thread's processors for each rank; none for a lone rank, or if there are too few.
-pub fn shares(ranks: usize) -> Vec<CpuSet> {
+pub fn cpu_sets(ranks: usize) -> Vec<CpuSet> {
     let mask = sched_getaffinity(None).unwrap_or_default();
     if ranks == 1 || ranks > mask.count() as usize {
         return Vec::new();

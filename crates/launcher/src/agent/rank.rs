@@ -11,51 +11,55 @@ use rustix::net::{RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, recvmsg}
 use rustix::process::{Pid, WaitId, WaitIdOptions, waitid};
 
 use super::output::Output;
-use crate::channel::{Backlog, Inlet};
-use crate::{Cause, processes, signals};
+use crate::buffers::{Reader, WriteQueue};
+use crate::failure::Cause;
+use crate::spec::Stream;
+use crate::{processes, signals};
 
+/// How far a rank has come with PMI.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Stage {
+pub enum PmiState {
     Started,
-    Joined,
+    Initialized,
     Finalized,
     Aborted,
 }
 
+/// One rank: its process, its PMI connection and its outputs.
 pub struct Rank {
     pub number: u32,
     pub appnum: u32,
-    pub stage: Stage,
+    pub state: PmiState,
     pub is_running: bool,
-    /// The process that joined the job, which a wrapper may have started.
-    pub member: Option<i32>,
+    /// The PMI client, which a wrapper may have started.
+    pub client_pid: Option<i32>,
     /// Whether the head has been told that this process is stopped.
     pub is_stopped: bool,
-    /// Whether it has started up and takes news.
+    /// Whether it has started up and takes launcher events.
     pub listens: bool,
     pub is_in_barrier: bool,
     /// Whether it has died, and the job goes on without it.
     pub is_lost: bool,
     pub owes_explanation: bool,
-    pub requests: Inlet,
-    pub replies: Backlog,
-    pub outputs: [Output; 2],
+    pub requests: Reader,
+    pub replies: WriteQueue,
+    outputs: [Output; 2],
     /// Readable once the process has ended, for an agent that cannot use SIGCHLD.
-    pub end: Option<OwnedFd>,
-    /// Readable once the process that joined has ended, if that is not the one that was started.
-    pub wrapped: Option<OwnedFd>,
+    pub pidfd: Option<OwnedFd>,
+    /// Readable once the PMI client has ended, if that is not the process that was started.
+    pub client_pidfd: Option<OwnedFd>,
     /// A failure to report at this time, since a better account of it may come first.
-    pub suspicion: Option<(Instant, Cause)>,
-    pub process: Process,
+    pub deferred_failure: Option<(Instant, Cause)>,
+    pub process: RankProcess,
 }
 
-/// A child that is reaped only when dropped, so until then its number is nobody else's.
-pub struct Process {
+/// A rank's process. It is reaped only when dropped, so until then its number is nobody else's.
+pub struct RankProcess {
     pub child: Child,
     pub leads_group: bool,
 }
 
-impl Process {
+impl RankProcess {
     pub fn pid(&self) -> Pid {
         Pid::from_child(&self.child)
     }
@@ -66,7 +70,7 @@ impl Process {
     }
 
     /// How it ended, if it has.
-    pub fn fate(&self) -> io::Result<Option<Cause>> {
+    pub fn exit_cause(&self) -> io::Result<Option<Cause>> {
         let options = WaitIdOptions::EXITED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT;
         Ok(waitid(WaitId::Pid(self.pid()), options)?.map(|status| match status.terminating_signal() {
             Some(signal) => Cause::Killed(signal),
@@ -81,7 +85,7 @@ impl Process {
     }
 }
 
-impl Drop for Process {
+impl Drop for RankProcess {
     fn drop(&mut self) {
         self.kill();
         let _ = self.child.wait();
@@ -92,7 +96,7 @@ impl Rank {
     pub fn new(
         number: u32,
         appnum: u32,
-        mut process: Process,
+        mut process: RankProcess,
         pmi: UnixStream,
         out: OwnedFd,
         prompts: bool,
@@ -101,26 +105,26 @@ impl Rank {
         Ok(Rank {
             number,
             appnum,
-            stage: Stage::Started,
+            state: PmiState::Started,
             is_running: true,
-            member: None,
+            client_pid: None,
             is_stopped: false,
             listens: false,
             is_in_barrier: false,
             is_lost: false,
             owes_explanation: false,
-            requests: Inlet::new(pmi)?,
-            replies: Backlog::default(),
+            requests: Reader::new(pmi)?,
+            replies: WriteQueue::default(),
             outputs: [Output::new(out, prompts)?, Output::new(err, prompts)?],
-            end: None,
-            wrapped: None,
-            suspicion: None,
+            pidfd: None,
+            client_pidfd: None,
+            deferred_failure: None,
             process,
         })
     }
 
     /// The process that wrote the next request.
-    pub fn next_asker(&self) -> Option<Pid> {
+    pub fn next_sender(&self) -> Option<Pid> {
         let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmCredentials(1))];
         let mut control = RecvAncillaryBuffer::new(&mut space);
         let socket = self.requests.fd.as_ref()?;
@@ -135,12 +139,16 @@ impl Rank {
     /// Whether it is on its way out, without having said why.
     pub fn is_dying(&self) -> bool {
         let process = || processes::Process::find(self.process.pid().as_raw_pid());
-        self.is_running && self.stage == Stage::Joined && process().is_some_and(|process| process.is_exiting)
+        self.is_running
+            && self.state == PmiState::Initialized
+            && process().is_some_and(|process| process.is_exiting)
     }
 
-    pub fn flush_replies(&mut self) {
-        if let Some(socket) = &self.requests.fd {
-            self.replies.flush(socket);
-        }
+    pub fn takes_events(&self) -> bool {
+        self.listens && self.is_running && !self.is_lost && self.state == PmiState::Initialized
+    }
+
+    pub fn output(&mut self, stream: Stream) -> &mut Output {
+        &mut self.outputs[stream as usize]
     }
 }

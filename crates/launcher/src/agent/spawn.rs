@@ -15,13 +15,15 @@ use rustix::process::{
 use rustix::thread::{CpuSet, sched_setaffinity};
 
 use super::terminal;
-use crate::messages::Input;
-use crate::{Cause, Program, signals};
+use crate::failure::Cause;
+use crate::messages::StdinSource;
+use crate::signals;
+use crate::spec::Program;
 
-/// What sets one rank apart.
-pub struct Seat {
+/// The settings of one rank's process, beyond its program's.
+pub struct SpawnOptions {
     pub variables: [(&'static str, usize); 4],
-    pub input: Input,
+    pub stdin: StdinSource,
     /// The size of the pseudo-terminal that its standard output should be.
     pub terminal: Option<[u16; 2]>,
     pub processors: Option<CpuSet>,
@@ -32,18 +34,18 @@ pub struct Seat {
 }
 
 /// A rank's process, with the agent's ends of its `PMI_FD` and its standard output.
-pub struct Started {
+pub struct Spawned {
     pub child: Child,
     pub pmi: UnixStream,
     pub out: OwnedFd,
 }
 
-fn start(file: &Path, program: &Program, seat: &Seat) -> io::Result<Started> {
+fn start(file: &Path, program: &Program, options: &SpawnOptions) -> io::Result<Spawned> {
     let (ours, theirs) = UnixStream::pair()?;
     // Tells which process joins the job, should the command be a wrapper.
     rustix::net::sockopt::set_socket_passcred(&ours, true)?;
     let mut command = Command::new(file);
-    let (out, stdout) = match seat.terminal.map(terminal::open_pair) {
+    let (out, stdout) = match options.terminal.map(terminal::open_pair) {
         Some(Ok(pair)) => pair,
         _ => {
             // Python would hold back lines that go to a pipe, and lose them if the job fails. Tramline's
@@ -63,20 +65,20 @@ fn start(file: &Path, program: &Program, seat: &Seat) -> io::Result<Started> {
     }
     let pmi = theirs.as_raw_fd();
     command
-        .envs(seat.variables.map(|(name, value)| (name, value.to_string())))
+        .envs(options.variables.map(|(name, value)| (name, value.to_string())))
         .env("PMI_FD", pmi.to_string());
     if let Some(directory) = &program.directory {
         command.current_dir(directory);
     }
-    if seat.leads_group {
+    if options.leads_group {
         command.process_group(0);
     }
-    command.stdout(stdout).stderr(Stdio::piped()).stdin(match seat.input {
-        Input::Nothing => Stdio::null(),
-        Input::Inherited => Stdio::inherit(),
-        Input::Carried => Stdio::piped(),
+    command.stdout(stdout).stderr(Stdio::piped()).stdin(match options.stdin {
+        StdinSource::Null => Stdio::null(),
+        StdinSource::Inherited => Stdio::inherit(),
+        StdinSource::Forwarded => Stdio::piped(),
     });
-    let (agent, processors, descriptors) = (getpid(), seat.processors, seat.descriptors);
+    let (agent, processors, descriptors) = (getpid(), options.processors, options.descriptors);
     let prepare = move || {
         set_parent_process_death_signal(Some(Signal::KILL))?;
         if getppid() != Some(agent) {
@@ -90,15 +92,15 @@ fn start(file: &Path, program: &Program, seat: &Seat) -> io::Result<Started> {
         Ok(fcntl_setfd(unsafe { BorrowedFd::borrow_raw(pmi) }, FdFlags::empty())?)
     };
     // SAFETY: `prepare` only makes system calls, and allocates nothing.
-    Ok(Started { child: unsafe { command.pre_exec(prepare) }.spawn()?, pmi: ours, out })
+    Ok(Spawned { child: unsafe { command.pre_exec(prepare) }.spawn()?, pmi: ours, out })
 }
 
 /// A bare name is looked for on the `PATH`, and then in the working directory.
-pub fn spawn(program: &Program, seat: &Seat) -> Result<Started, Cause> {
+pub fn spawn(program: &Program, options: &SpawnOptions) -> Result<Spawned, Cause> {
     let file = Path::new(&program.command);
-    let started = start(file, program, seat).or_else(|error| match error.kind() {
+    let started = start(file, program, options).or_else(|error| match error.kind() {
         ErrorKind::NotFound | ErrorKind::PermissionDenied if file.file_name() == Some(file.as_os_str()) => {
-            let nearby = start(&Path::new(".").join(file), program, seat);
+            let nearby = start(&Path::new(".").join(file), program, options);
             nearby.map_err(|second| if second.kind() == ErrorKind::NotFound { error } else { second })
         }
         _ => Err(error),

@@ -1,42 +1,44 @@
-//! A child process that beats for the head, so that other hosts do not give up on a head that is only stopped.
+//! Heartbeats from a child of the head, so that other hosts do not give up on a head that is only stopped.
 
 use std::io;
+use std::os::fd::OwnedFd;
 use std::time::Duration;
 
+use rustix::net::{SendFlags, send};
 use rustix::process::{
     Pid, Signal, WaitOptions, getpid, getppid, kill_process, set_parent_process_death_signal, setsid, waitpid,
 };
 
-use super::Alone;
-use super::link::Link;
+use crate::fork::Standalone;
+use crate::stuffing::HEARTBEAT;
 
-/// The process ends when this is dropped, or the head dies.
-pub struct Heartbeat(Pid);
+/// The process that sends the heartbeats. It ends when this is dropped, or the head dies.
+pub struct HeartbeatProcess(Pid);
 
-impl Heartbeat {
-    pub fn start(_: &Alone, links: &mut [Option<Link>], period: Duration) -> io::Result<Heartbeat> {
+impl HeartbeatProcess {
+    /// The child calls `keep_sockets`, which must close all else that another process waits to see closed.
+    pub fn start(
+        standalone: &Standalone,
+        period: Duration,
+        keep_sockets: impl FnOnce() -> Vec<OwnedFd>,
+    ) -> io::Result<HeartbeatProcess> {
         let head = getpid();
-        // SAFETY: `Alone` stands for a process of one thread, so the child may do whatever the parent may.
-        match unsafe { libc::fork() } {
-            -1 => Err(io::Error::last_os_error()),
-            0 => {
-                let _ = (setsid(), set_parent_process_death_signal(Some(Signal::KILL)));
-                // It must hold open nothing that another process waits to see closed.
-                let outlets: Vec<_> =
-                    links.iter_mut().filter_map(|link| link.take()?.channel.into_beats()).collect();
-                while getppid() == Some(head) {
-                    std::thread::sleep(period);
-                    outlets.iter().for_each(|outlet| outlet.beat());
+        let child = standalone.fork(|| {
+            let _ = (setsid(), set_parent_process_death_signal(Some(Signal::KILL)));
+            let sockets = keep_sockets();
+            while getppid() == Some(head) {
+                std::thread::sleep(period);
+                for socket in &sockets {
+                    let _ = send(socket, &[HEARTBEAT], SendFlags::NOSIGNAL | SendFlags::DONTWAIT);
                 }
-                // SAFETY: ends the child, which must not return into its parent's work.
-                unsafe { libc::_exit(0) }
             }
-            pid => Ok(Heartbeat(Pid::from_raw(pid).expect("a child's number"))),
-        }
+            true
+        });
+        child.map(HeartbeatProcess)
     }
 }
 
-impl Drop for Heartbeat {
+impl Drop for HeartbeatProcess {
     fn drop(&mut self) {
         let _ = kill_process(self.0, Signal::KILL);
         let _ = rustix::io::retry_on_intr(|| waitpid(Some(self.0), WaitOptions::empty()));

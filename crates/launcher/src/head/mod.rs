@@ -1,434 +1,276 @@
-//! The head: starts an agent on each host, joins their barriers, and decides how the job ends.
+//! The head's event loop: it takes the agents' messages, the user's signals and standard input.
 
+mod agents;
+mod barrier;
+mod handle;
 mod heartbeat;
-mod link;
-mod printer;
+mod launch;
+mod output;
+mod termination;
 
-use std::hash::{BuildHasher, RandomState};
 use std::io;
-use std::time::{Duration, Instant};
 
-use libc::{SIGCONT, SIGHUP, SIGINT, SIGKILL, SIGQUIT, SIGSTOP, SIGTERM, SIGTSTP, SIGTTIN, SIGUSR1, SIGUSR2};
+use libc::{SIGCONT, SIGHUP, SIGQUIT, SIGSTOP, SIGTERM, SIGTSTP, SIGTTIN, SIGUSR1, SIGUSR2};
+use mio::Interest;
 use rustix::io::Errno;
 use tramline_settings::debug;
 
-use crate::channel::CHUNK;
-use crate::messages::{Input, Need, Order, Pairs, Plan, Report};
-use crate::placement::{Node, place};
-use crate::signals::{self, Signals};
-use crate::waiting::{Waiting, has_passed};
-use crate::{Cause, Failure, Sink, Spec, Stream};
-use heartbeat::Heartbeat;
-use link::Link;
-use printer::{Piece, Printer};
+use crate::buffers::READ_SIZE;
+use crate::failure::{Cause, Failure};
+use crate::fork::Standalone;
+use crate::messages::{Severity, ToAgent, ToHead};
+use crate::placement::{JobHost, place};
+use crate::poller::{Poller, has_passed};
+use crate::signals::{self, SignalFd};
+use crate::spec::{Sink, Spec, Stream};
+use agents::Agents;
+use barrier::Barrier;
+use output::{OutputChunk, OutputThread};
+use termination::Termination;
 
-/// How long ranks have to end after another has failed, and after a signal or the timeout.
-const AFTER_FAILURE: Duration = Duration::from_millis(250);
-const AFTER_SIGNAL: Duration = Duration::from_secs(1);
-/// How long they have, before that, to say what they wait for.
-const TO_EXPLAIN: Duration = Duration::from_secs(1);
-/// How long after that the head waits for a silent host, or for a reader that takes none of the last output.
-/// It waits less for a reader after a signal, when a person may be waiting, and for both after a second one.
-const LAST_WORDS: Duration = Duration::from_secs(3);
-const IN_A_HURRY: Duration = Duration::from_millis(500);
-/// The most keys and values in one message.
-const MAX_PAIRS: usize = 1024;
-
-/// Stands for the caller's promise that the process has one thread, and no work but this job.
-pub struct Alone;
-
-#[derive(Clone, Copy)]
+/// A reason for the head to wake. Those of one turn are handled in this order.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Event {
     Signal,
-    Printed,
-    Input,
+    OutputAck,
+    Stdin,
     Agent(usize),
+    Timer,
 }
 
+/// The state of a job whose agents have been started.
 struct Head<'a> {
     spec: &'a Spec,
-    nodes: Vec<Node>,
-    /// By node, until its agent is done.
-    links: Vec<Option<Link>>,
-    /// Agents that are done. Waiting for their processes to go is left until the end.
-    done: Vec<Link>,
-    signals: Option<Signals>,
-    heartbeat: Option<Heartbeat>,
+    hosts: &'a [JobHost],
+    agents: &'a mut Agents,
+    termination: &'a mut Termination,
+    poller: Poller<Event>,
+    signals: Option<SignalFd>,
+    /// The first output starts the thread, which takes the sink.
     sink: Option<Sink>,
-    /// Started by the first output.
-    printer: Option<Printer>,
-    /// Whether rank 0 is on another host, and ready for more input.
-    wants_input: bool,
+    output: Option<OutputThread>,
     barrier: Barrier,
-    /// The first rank that ended well, and its node.
-    ended: Option<(u32, usize)>,
-    failure: Option<Failure>,
-    is_stopping: bool,
-    time_limit: Option<Instant>,
-    inquiry: Option<Inquiry>,
-    /// When to stop waiting for the sink.
-    leave_at: Option<Instant>,
-    /// How far each piece that the sink takes puts that off.
-    reader_patience: Duration,
+    /// The first rank that ended well, and its host.
+    first_exit: Option<(u32, usize)>,
 }
 
-#[derive(Default)]
-struct Barrier {
-    is_entered: bool,
-    full_nodes: usize,
-    pairs: Pairs,
-}
-
-/// The ranks have been asked what they wait for, and get `signal` when they have said it.
-struct Inquiry {
-    signal: i32,
-    silent_nodes: usize,
-    until: Instant,
-}
-
-pub fn run(spec: &Spec, sink: Sink, alone: Option<Alone>) -> Result<(), Failure> {
-    let (nodes, ranks) = place(spec)?;
-    let mut head = Head {
-        spec,
-        links: nodes.iter().map(|_| None).collect(),
-        wants_input: spec.stdin && !nodes[0].is_local,
-        nodes,
-        done: Vec::new(),
-        signals: None,
-        heartbeat: None,
-        sink: Some(sink),
-        printer: None,
-        barrier: Barrier::default(),
-        ended: None,
-        failure: None,
-        is_stopping: false,
-        time_limit: spec.timeout.and_then(|limit| Instant::now().checked_add(limit)),
-        inquiry: None,
-        leave_at: None,
-        reader_patience: Duration::ZERO,
-    };
-    let led = head.start(&ranks, alone).and_then(|()| Ok(head.lead()?));
-    head.heartbeat = None;
-    head.links.into_iter().flatten().for_each(|link| drop(link.close(false)));
-    head.done.into_iter().for_each(|link| drop(link.close(true)));
-    if head.signals.is_some() {
+pub fn run(spec: &Spec, sink: Sink, standalone: Option<Standalone>) -> Result<(), Failure> {
+    let ((hosts, mapping), is_standalone) = (place(spec)?, standalone.is_some());
+    let (mut agents, mut termination) = (Agents::new(hosts.len()), Termination::new(spec.timeout));
+    let started = launch::start_agents(spec, &hosts, &mapping, &mut agents, standalone);
+    let result = started.and_then(|(signals, _heartbeats)| {
+        let mut head = Head {
+            spec,
+            hosts: &hosts,
+            agents: &mut agents,
+            termination: &mut termination,
+            poller: Poller::new()?,
+            signals,
+            sink: Some(sink),
+            output: None,
+            barrier: Barrier::default(),
+            first_exit: None,
+        };
+        Ok(head.run()?)
+    });
+    agents.close();
+    if is_standalone {
         signals::block_only(&[]);
     }
-    head.failure.map_or(led, Err)
+    termination.failure.map_or(result, Err)
 }
 
 impl Head<'_> {
-    fn start(&mut self, ranks: &[u32], alone: Option<Alone>) -> Result<(), Failure> {
-        // The fork comes first, so that it inherits no other agent's descriptors.
-        if let Some(local) = self.nodes.iter().position(|node| node.is_local) {
-            self.links[local] = Some(Link::local(alone.as_ref())?);
+    fn run(&mut self) -> io::Result<()> {
+        if let Some(signals) = &self.signals {
+            self.poller.watch(signals, Interest::READABLE, Event::Signal);
         }
-        if alone.is_some() {
-            // With SIGTTIN blocked, a job in the background finds its input ended, and is not stopped.
-            let mut caught = vec![SIGINT, SIGTERM, SIGQUIT, SIGUSR1, SIGUSR2, SIGTSTP, SIGTTIN];
-            caught.extend(Some(SIGHUP).filter(|&signal| !signals::is_ignored(signal)));
-            self.signals = Some(Signals::catch(&caught)?);
+        if self.spec.stdin && !self.hosts[0].is_local {
+            self.watch_stdin();
         }
-        let name = format!("tramline-{:016x}", RandomState::new().hash_one(std::process::id()));
-        for (index, node) in self.nodes.iter().enumerate() {
-            debug!(
-                "host {} has {} ranks",
-                node.name,
-                ranks.iter().filter(|&&at| at as usize == index).count()
-            );
-            let mut programs = self.spec.programs.clone();
-            let link = match &mut self.links[index] {
-                Some(link) => link,
-                none => {
-                    for program in &mut programs {
-                        let directory = program.directory.take().unwrap_or(".".into());
-                        program.directory = Some(std::path::absolute(directory)?.into());
-                    }
-                    none.insert(Link::remote(self.spec, &node.name)?)
-                }
-            };
-            link.channel.send(&Order::Start(Plan {
-                name: name.clone(),
-                programs,
-                nodes: ranks.to_vec(),
-                node: index as u32,
-                bind: self.spec.bind,
-                input: match (self.spec.stdin, node.is_local) {
-                    (false, _) => Input::Nothing,
-                    (true, true) => Input::Inherited,
-                    (true, false) => Input::Carried,
-                },
-                prompts: self.spec.prompts,
-                terminal: self.spec.terminal,
-                keep_going: self.spec.keep_going,
-                peer_timeout: self.spec.peer_timeout,
-                patience: link.channel.patience,
-            }));
-        }
-        if let Some(alone) = alone.filter(|_| self.nodes.iter().any(|node| !node.is_local)) {
-            self.heartbeat = Some(Heartbeat::start(&alone, &mut self.links, self.spec.peer_timeout / 4)?);
-        }
-        Ok(())
-    }
-
-    fn lead(&mut self) -> io::Result<()> {
-        let stdin = io::stdin();
         loop {
             self.flush();
-            let is_running = self.links.iter().any(Option::is_some);
-            let is_printing = self.printer.as_ref().is_some_and(|printer| printer.pending > 0);
-            if !is_running && (!is_printing || has_passed(self.leave_at)) {
-                return Ok(());
+            if !self.agents.is_running() {
+                let is_written = self.output.as_ref().is_none_or(|output| output.pending == 0);
+                if is_written || has_passed(self.termination.sink_deadline) {
+                    return Ok(());
+                }
+                self.poller.wake_at(self.termination.sink_deadline, Event::Timer);
             }
-            let mut waiting = Waiting::new();
-            waiting.until(self.time_limit);
-            waiting.until(self.inquiry.as_ref().map(|inquiry| inquiry.until));
-            waiting.until(self.leave_at.filter(|_| !is_running));
-            waiting.read(self.signals.as_ref().map(|signals| &signals.0), Event::Signal);
-            waiting.read(self.printer.as_ref().map(|printer| &printer.bell), Event::Printed);
-            waiting.read(self.wants_input.then_some(&stdin), Event::Input);
-            for (node, link) in self.links.iter().enumerate() {
-                link.iter().for_each(|link| link.channel.watch(&mut waiting, Event::Agent(node)));
-            }
-            for event in waiting.wait()? {
+            self.poller.wake_at(self.termination.deadline(), Event::Timer);
+            for event in self.poller.wait()? {
                 match event {
-                    Event::Signal => self.take_signals(),
-                    Event::Printed => self.take_receipts(),
-                    Event::Input => self.carry_input(),
-                    Event::Agent(node) => self.hear(node)?,
+                    Event::Signal => self.on_signals(),
+                    Event::OutputAck => self.on_output_acks(),
+                    Event::Stdin => self.forward_stdin(),
+                    Event::Agent(host) => self.on_agent(host)?,
+                    Event::Timer => {}
                 }
             }
-            self.keep_time();
+            self.termination.advance(self.agents);
         }
     }
 
     fn flush(&mut self) {
-        self.links.iter_mut().flatten().for_each(|link| link.channel.flush());
+        self.agents.flush(|host, connection| connection.watch(&mut self.poller, Event::Agent(host)));
     }
 
-    fn tell(&mut self, node: usize, order: &Order) {
-        self.links[node].iter_mut().for_each(|link| link.channel.send(order));
-    }
-
-    fn tell_all(&mut self, order: &Order) {
-        (0..self.links.len()).for_each(|node| self.tell(node, order));
-    }
-
-    fn stop(&mut self, signal: i32, grace: Duration) {
-        debug!("ending the ranks with {}, and SIGKILL after {grace:?}", signals::name(signal));
-        let last_words = if signal == SIGKILL { IN_A_HURRY } else { LAST_WORDS };
-        self.is_stopping = true;
-        self.tell_all(&Order::Stop { signal, grace });
-        for slot in &mut self.links {
-            slot.take_if(|link| link.is_connecting()).map(|link| link.close(false));
-            if let Some(Link { channel, .. }) = slot {
-                channel.heard = Instant::now();
-                channel.patience = channel.patience.map(|_| grace + last_words);
-            }
-        }
-    }
-
-    fn fail(&mut self, failure: Failure) {
-        self.failure.get_or_insert(failure);
-        if !self.is_stopping {
-            self.stop(SIGTERM, AFTER_FAILURE);
-        }
-    }
-
-    fn blame(&self, node: usize, rank: Option<u32>, cause: Cause) -> Failure {
-        Failure { rank, host: Some(self.nodes[node].name.clone()), cause }
-    }
-
-    /// Gives up on a host, for the reason given, or else for the way its agent ended.
-    fn lose(&mut self, node: usize, why: Option<String>) {
-        if let Some(how) = self.links[node].take().map(|link| link.close(false)) {
-            self.fail(self.blame(node, None, Cause::Launcher { status: 1, message: why.unwrap_or(how) }));
-        }
-    }
-
-    /// Ends the job from outside. The second time, the ranks get no grace.
-    fn interrupt(&mut self, cause: Cause, signal: i32) {
-        self.failure.get_or_insert(cause.into());
-        self.end_with(signal);
-    }
-
-    /// As [`Head::interrupt`], for a job that may be stuck: the ranks first say what they wait for.
-    fn inquire(&mut self, cause: Cause, signal: i32) {
-        if self.is_stopping || self.inquiry.is_some() {
-            return self.interrupt(cause, signal);
-        }
-        self.failure.get_or_insert(cause.into());
-        let silent_nodes = self.links.iter().flatten().filter(|link| !link.is_connecting()).count();
-        self.inquiry = Some(Inquiry { signal, silent_nodes, until: Instant::now() + TO_EXPLAIN });
-        self.tell_all(&Order::Explain);
-    }
-
-    fn end_with(&mut self, signal: i32) {
-        self.inquiry = None;
-        let (signal, grace) =
-            if self.is_stopping { (SIGKILL, Duration::ZERO) } else { (signal, AFTER_SIGNAL) };
-        self.stop(signal, grace);
-        let is_timeout = matches!(self.failure, Some(Failure { cause: Cause::TimedOut(_), .. }));
-        let patience = if is_timeout && signal != SIGKILL { LAST_WORDS } else { IN_A_HURRY };
-        self.reader_patience = if signal == SIGKILL { Duration::ZERO } else { patience };
-        self.leave_at = Some(Instant::now() + grace + patience);
-    }
-
-    fn keep_time(&mut self) {
-        if has_passed(self.time_limit) {
-            self.time_limit = None;
-            self.inquire(Cause::TimedOut(self.spec.timeout.unwrap_or_default()), SIGTERM);
-        }
-        let is_over = |inquiry: &mut Inquiry| inquiry.silent_nodes == 0 || has_passed(Some(inquiry.until));
-        if let Some(Inquiry { signal, .. }) = self.inquiry.take_if(is_over) {
-            self.end_with(signal);
-        }
-        for node in 0..self.links.len() {
-            let Some(link) = &mut self.links[node] else { continue };
-            if link.channel.is_silent() {
-                // If the head was held up, word may have come meanwhile.
-                link.channel.fill();
-            }
-            if link.channel.is_silent() {
-                let seconds = self.spec.peer_timeout.as_secs_f64();
-                self.lose(node, Some(format!("has been silent for {seconds} s (TRAMLINE_PEER_TIMEOUT)")));
-            } else if link.channel.owes_beat() {
-                link.channel.send(&Order::Beat);
-            }
-        }
-    }
-
-    fn take_signals(&mut self) {
-        while let Some(signal) = self.signals.as_ref().and_then(Signals::next) {
+    fn on_signals(&mut self) {
+        while let Some(signal) = self.signals.as_ref().and_then(SignalFd::next) {
             match signal {
-                SIGUSR1 | SIGUSR2 => self.tell_all(&Order::Signal(signal)),
+                SIGUSR1 | SIGUSR2 => self.agents.broadcast(&ToAgent::Signal(signal)),
                 SIGTSTP => {
-                    self.tell_all(&Order::Signal(SIGSTOP));
+                    self.agents.broadcast(&ToAgent::Signal(SIGSTOP));
                     self.flush();
                     signals::send(std::process::id() as i32, SIGSTOP);
-                    self.tell_all(&Order::Signal(SIGCONT));
-                    self.links.iter_mut().flatten().for_each(|link| link.channel.heard = Instant::now());
+                    self.agents.broadcast(&ToAgent::Signal(SIGCONT));
+                    self.agents
+                        .connections()
+                        .for_each(|connection| connection.set_timeout(connection.timeout()));
                 }
                 SIGTTIN => {}
                 // `timeout` signals both its child and its group, and that is one request.
-                SIGTERM | SIGHUP if self.leave_at.is_some() => {}
-                SIGQUIT => self.inquire(Cause::Interrupted(signal), signal),
-                _ => self.interrupt(Cause::Interrupted(signal), signal),
+                SIGTERM | SIGHUP if self.termination.sink_deadline.is_some() => {}
+                SIGQUIT => self.termination.diagnose(self.agents, Cause::Interrupted(signal), signal),
+                _ => self.termination.interrupt(self.agents, Cause::Interrupted(signal), signal),
             }
         }
     }
 
-    fn take_receipts(&mut self) {
-        for (node, len, result) in self.printer.as_mut().map(Printer::receipts).unwrap_or_default() {
-            self.tell(node, &Order::Printed(len));
-            self.leave_at = self.leave_at.map(|time| time.max(Instant::now() + self.reader_patience));
+    fn write_output(&mut self, chunk: OutputChunk) -> io::Result<()> {
+        if let Some(sink) = self.sink.take() {
+            self.output = Some(OutputThread::start(sink, self.poller.waker(Event::OutputAck)?)?);
+        }
+        if let Some(output) = &mut self.output {
+            output.write(chunk);
+        }
+        Ok(())
+    }
+
+    fn on_output_acks(&mut self) {
+        for (host, len, result) in self.output.as_mut().map(OutputThread::take_acks).unwrap_or_default() {
+            self.agents.send(host, &ToAgent::OutputAck(len));
+            self.termination.on_output();
             if let Err(error) = result {
                 let status =
                     if error.kind() == io::ErrorKind::BrokenPipe { 128 | libc::SIGPIPE as u8 } else { 1 };
-                self.fail(Failure::launcher(status, format!("cannot write the job's output: {error}")));
+                let message = format!("cannot write the job's output: {error}");
+                self.termination.fail(self.agents, Failure::launcher(status, message));
             }
         }
     }
 
-    fn carry_input(&mut self) {
-        let mut bytes = vec![0; 4 * CHUNK];
+    fn watch_stdin(&mut self) {
+        self.poller.watch(io::stdin(), Interest::READABLE, Event::Stdin);
+    }
+
+    /// Reads once for rank 0 on another host. The descriptor is the shell's too, so it stays blocking.
+    fn forward_stdin(&mut self) {
+        let mut bytes = vec![0; 4 * READ_SIZE];
         match rustix::io::read(io::stdin(), &mut bytes) {
-            Err(Errno::AGAIN | Errno::INTR) => return,
+            Err(Errno::AGAIN | Errno::INTR) => return self.watch_stdin(),
             read => bytes.truncate(read.unwrap_or(0)),
         }
-        self.wants_input = false;
-        self.tell(0, &Order::Input(bytes));
+        self.poller.unwatch(io::stdin());
+        self.agents.send(0, &ToAgent::Stdin(bytes));
     }
 
-    fn hear(&mut self, node: usize) -> io::Result<()> {
-        self.links[node].iter_mut().for_each(|link| link.channel.fill());
-        while let Some(link) = &mut self.links[node] {
-            match link.receive() {
-                Ok(Some(report)) => self.note(node, report)?,
-                Ok(None) if link.channel.is_closed() => self.lose(node, None),
+    /// Takes what an agent has sent, and sees to its heartbeats.
+    fn on_agent(&mut self, host: usize) -> io::Result<()> {
+        if let Some(agent) = self.agents.get_mut(host) {
+            agent.connection.fill();
+        }
+        while let Some(agent) = self.agents.get_mut(host) {
+            match agent.receive() {
+                Ok(Some(message)) => self.on_message(host, message)?,
+                Ok(None) if agent.connection.is_closed() => self.lose_host(host, None),
+                Ok(None) if agent.connection.is_silent() => {
+                    let seconds = self.spec.peer_timeout.as_secs_f64();
+                    self.lose_host(
+                        host,
+                        Some(format!("has been silent for {seconds} s (TRAMLINE_PEER_TIMEOUT)")),
+                    );
+                }
+                Ok(None) if agent.connection.is_heartbeat_due() => {
+                    agent.connection.send(&ToAgent::Heartbeat);
+                    break;
+                }
                 Ok(None) => break,
-                Err(why) => self.lose(node, Some(why)),
+                Err(why) => self.lose_host(host, Some(why)),
             }
         }
         Ok(())
     }
 
-    fn print(&mut self, piece: Piece) -> io::Result<()> {
-        if let Some(sink) = self.sink.take() {
-            self.printer = Some(Printer::start(sink)?);
+    fn on_message(&mut self, host: usize, message: ToHead) -> io::Result<()> {
+        self.log(host, &message);
+        match message {
+            ToHead::BarrierBegun => self.barrier.is_begun = true,
+            ToHead::BarrierIn(key_values) => self.barrier.arrive(self.agents, self.hosts.len(), key_values),
+            ToHead::Output { rank, stream, bytes } => {
+                self.write_output(OutputChunk { host, rank, stream, bytes })?
+            }
+            ToHead::StdinAck => self.watch_stdin(),
+            ToHead::Exited(rank) => self.first_exit = self.first_exit.or(Some((rank, host))),
+            ToHead::Failed { rank: Some(rank), cause, severity: Severity::Recoverable } => {
+                self.lose_rank(host, rank, cause)?
+            }
+            ToHead::Failed { rank, cause, severity: Severity::Harmless } => {
+                self.first_exit = self.first_exit.or(rank.map(|rank| (rank, host)));
+                self.termination.record(self.failure(host, rank, cause));
+            }
+            ToHead::Failed { rank, cause, .. } => self.fail(host, rank, cause),
+            ToHead::Stopped { ranks, is_stopped } => {
+                self.agents.broadcast(&ToAgent::Stopped { ranks, is_stopped })
+            }
+            ToHead::Explained => self.termination.on_explained(),
+            ToHead::Done => self.agents.mark_done(host),
+            ToHead::Heartbeat => {}
         }
-        if let Some(printer) = &mut self.printer {
-            printer.print(piece);
-        }
-        Ok(())
-    }
-
-    fn note(&mut self, node: usize, report: Report) -> io::Result<()> {
-        self.log(node, &report);
-        match report {
-            Report::Waiting => self.barrier.is_entered = true,
-            Report::Arrived(pairs) => {
-                self.barrier.pairs.extend(pairs.into_iter().filter(|_| self.nodes.len() > 1));
-                self.arrive();
-            }
-            Report::Output { rank, stream, bytes } => self.print(Piece { node, rank, stream, bytes })?,
-            Report::InputTaken => self.wants_input = true,
-            Report::Ended(rank) => self.ended = self.ended.or(Some((rank, node))),
-            Report::Failed { rank: Some(rank), cause, need: Need::Missed } => {
-                self.go_on(node, rank, cause)?
-            }
-            Report::Failed { rank, cause, need: Need::None } => {
-                self.ended = self.ended.or(rank.map(|rank| (rank, node)));
-                self.failure = self.failure.take().or(Some(self.blame(node, rank, cause)));
-            }
-            Report::Failed { rank, cause, .. } => self.fail(self.blame(node, rank, cause)),
-            Report::Stopped { ranks, is_stopped } => self.tell_all(&Order::Stopped { ranks, is_stopped }),
-            Report::Explained => {
-                self.inquiry
-                    .iter_mut()
-                    .for_each(|asked| asked.silent_nodes = asked.silent_nodes.saturating_sub(1));
-            }
-            Report::Done => self.done.extend(self.links[node].take()),
-            Report::Beat => {}
-        }
-        if let Some((rank, node)) = self.ended.filter(|_| self.barrier.is_entered) {
-            self.fail(self.blame(node, Some(rank), Cause::Absent));
+        if let Some((rank, host)) = self.first_exit.filter(|_| self.barrier.is_begun) {
+            self.fail(host, Some(rank), Cause::Absent);
         }
         Ok(())
     }
 
-    fn log(&self, node: usize, report: &Report) {
-        let host = &self.nodes[node].name;
-        match report {
-            Report::Waiting => debug!("a rank on {host} is in the launcher's barrier"),
-            Report::Arrived(_) => debug!("all ranks on {host} are in the launcher's barrier"),
-            Report::Ended(rank) => debug!("rank {rank} on {host} exited with status 0"),
-            Report::Failed { rank, cause, .. } => debug!("{}", self.blame(node, *rank, cause.clone())),
-            Report::Done => debug!("the agent on {host} is done"),
+    fn log(&self, host: usize, message: &ToHead) {
+        let name = &self.hosts[host].name;
+        match message {
+            ToHead::BarrierBegun => debug!("a rank on {name} is in the launcher's barrier"),
+            ToHead::BarrierIn(_) => debug!("all ranks on {name} are in the launcher's barrier"),
+            ToHead::Exited(rank) => debug!("rank {rank} on {name} exited with status 0"),
+            ToHead::Failed { rank, cause, .. } => debug!("{}", self.failure(host, *rank, cause.clone())),
+            ToHead::Done => debug!("the agent on {name} is done"),
             _ => {}
         }
     }
 
-    /// Tells the ranks and the user that a rank has died. Its failure is still the job's.
-    fn go_on(&mut self, node: usize, rank: u32, cause: Cause) -> io::Result<()> {
-        let told = format!("on {} it {}", self.nodes[node].name, Failure::from(cause.clone()));
-        let failure = self.blame(node, Some(rank), cause);
-        let bytes = format!("tramline: {failure}; the job goes on without it\n").into_bytes();
-        self.failure.get_or_insert(failure);
-        if self.is_stopping {
-            return Ok(());
-        }
-        self.tell_all(&Order::Lost(rank, told));
-        self.print(Piece { node, rank, stream: Stream::Err, bytes })
+    fn failure(&self, host: usize, rank: Option<u32>, cause: Cause) -> Failure {
+        Failure { rank, host: Some(self.hosts[host].name.clone()), cause }
     }
 
-    /// A host whose ranks are all lost arrives once, and no rank passes more than one barrier after that.
-    fn arrive(&mut self) {
-        self.barrier.full_nodes += 1;
-        if self.barrier.full_nodes == self.nodes.len() {
-            let pairs = std::mem::take(&mut self.barrier).pairs;
-            pairs.chunks(MAX_PAIRS).for_each(|some| self.tell_all(&Order::Learn(some.to_vec())));
-            self.tell_all(&Order::Release);
+    fn fail(&mut self, host: usize, rank: Option<u32>, cause: Cause) {
+        let failure = self.failure(host, rank, cause);
+        self.termination.fail(self.agents, failure);
+    }
+
+    /// Gives up on a host, for the reason given, or else for the way its agent ended.
+    fn lose_host(&mut self, host: usize, why: Option<String>) {
+        if let Some(how) = self.agents.remove(host).map(|agent| agent.close(false)) {
+            self.fail(host, None, Cause::Launcher { status: 1, message: why.unwrap_or(how) });
         }
+    }
+
+    /// Tells the ranks and the user that a rank has died, and the job goes on. Its failure is still the job's.
+    fn lose_rank(&mut self, host: usize, rank: u32, cause: Cause) -> io::Result<()> {
+        let reason = format!("on {} it {}", self.hosts[host].name, Failure::from(cause.clone()));
+        let failure = self.failure(host, Some(rank), cause);
+        let bytes = format!("tramline: {failure}; the job goes on without it\n").into_bytes();
+        self.termination.record(failure);
+        if self.termination.is_begun {
+            return Ok(());
+        }
+        self.agents.broadcast(&ToAgent::Lost(rank, reason));
+        self.write_output(OutputChunk { host, rank, stream: Stream::Err, bytes })
     }
 }

@@ -13,17 +13,17 @@ fn script(ranks: u32, text: &str) -> Spec {
     spec
 }
 
-/// The outcome, and the sorted pieces of standard output.
+/// The outcome, and the sorted chunks of standard output.
 fn outcome(spec: &Spec) -> (Result<(), Failure>, Vec<(u32, String)>) {
-    let (sender, pieces) = channel();
+    let (sender, chunks) = channel();
     let sink = move |rank, stream, bytes: &[u8]| {
         assert_eq!(stream, Stream::Out, "{}", bytes.escape_ascii());
         sender.send((rank, String::from_utf8_lossy(bytes).into_owned())).map_err(std::io::Error::other)
     };
     let result = run(spec, Box::new(sink));
-    let mut pieces: Vec<_> = pieces.try_iter().collect();
-    pieces.sort();
-    (result, pieces)
+    let mut chunks: Vec<_> = chunks.try_iter().collect();
+    chunks.sort();
+    (result, chunks)
 }
 
 const ASK: &str = r#"ask() { echo "cmd=$*" >&$PMI_FD; read -r reply <&$PMI_FD; }; ask init pmi_version=1;"#;

@@ -1,4 +1,4 @@
-//! The head's hold on one agent: starting it, hearing it, and seeing it off.
+//! One agent, as the head sees it: its start, its greeting and its end.
 
 use std::ffi::OsString;
 use std::io::{self, Write};
@@ -10,34 +10,41 @@ use std::process::{Child, Command, ExitStatus};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
-use rustix::process::{Pid, Signal, WaitOptions, set_parent_process_death_signal, waitpid};
+use rustix::process::{
+    Pid, Resource, Rlimit, Signal, WaitOptions, set_parent_process_death_signal, setrlimit, waitpid,
+};
 use tramline_settings::debug;
 
-use super::Alone;
-use crate::channel::{Channel, GREETING, VERSION};
-use crate::messages::Report;
+use crate::connection::{Connection, GREETING, VERSION};
+use crate::failure::Failure;
+use crate::fork::Standalone;
+use crate::messages::ToHead;
 use crate::processes::kill_all;
-use crate::{Failure, Remote, Spec, agent, signals};
+use crate::spec::{Remote, Spec};
+use crate::{agent, signals};
 
 /// How long a remote shell may outlive an agent that is done, and one that is lost.
-const FAREWELL: Duration = Duration::from_secs(2);
-const DISMISSAL: Duration = Duration::from_millis(300);
+const EXIT_TIMEOUT: Duration = Duration::from_secs(2);
+const KILL_TIMEOUT: Duration = Duration::from_millis(300);
 
-enum Carrier {
+/// The thread or process in which an agent runs, or through which it is reached.
+enum LaunchMethod {
     Thread(JoinHandle<io::Result<()>>),
     Fork(Pid),
     Shell(Shell),
 }
 
+/// A running remote shell, such as `ssh` or `srun`.
 struct Shell {
     child: Child,
     name: OsString,
     has_greeted: bool,
 }
 
-pub struct Link {
-    pub channel: Channel,
-    carrier: Carrier,
+/// The head's connection to an agent, and the means to end it.
+pub struct AgentHandle {
+    pub connection: Connection,
+    method: LaunchMethod,
 }
 
 /// A word that a shell takes as it is.
@@ -60,46 +67,43 @@ fn remote_command(spec: &Spec, host: &str) -> Vec<OsString> {
     }
 }
 
-impl Link {
-    pub fn local(alone: Option<&Alone>) -> io::Result<Link> {
+impl AgentHandle {
+    pub fn local(standalone: Option<&Standalone>) -> io::Result<AgentHandle> {
         let (ours, theirs) = UnixStream::pair()?;
-        let (channel, theirs) = (Channel::over(ours)?, Channel::over(theirs)?);
-        if alone.is_none() {
+        let (connection, theirs) = (Connection::over(ours)?, Connection::over(theirs)?);
+        let Some(standalone) = standalone else {
             let thread = thread::Builder::new().name("tramline-agent".into());
-            return Ok(Link {
-                channel,
-                carrier: Carrier::Thread(thread.spawn(|| agent::serve(theirs, false))?),
-            });
-        }
-        // SAFETY: `Alone` stands for a process of one thread, so the child may do whatever the parent may.
-        match unsafe { libc::fork() } {
-            -1 => Err(io::Error::last_os_error()),
-            0 => {
-                drop(channel);
-                let served = std::panic::catch_unwind(|| agent::serve(theirs, true).is_ok());
-                // SAFETY: ends the child, which must not return into its parent's work.
-                unsafe { libc::_exit(i32::from(!served.unwrap_or(false))) }
-            }
-            pid => {
-                Ok(Link { channel, carrier: Carrier::Fork(Pid::from_raw(pid).expect("a child's number")) })
-            }
-        }
+            let method = LaunchMethod::Thread(thread.spawn(|| agent::serve(theirs, false))?);
+            return Ok(AgentHandle { connection, method });
+        };
+        let mut ours = Some(connection);
+        let pid = standalone.fork(|| {
+            // The agent must see the stream end if the head dies.
+            ours = None;
+            agent::serve(theirs, true).is_ok()
+        })?;
+        Ok(AgentHandle {
+            connection: ours.expect("only the child closes it"),
+            method: LaunchMethod::Fork(pid),
+        })
     }
 
-    pub fn remote(spec: &Spec, host: &str) -> Result<Link, Failure> {
+    /// Starts a remote shell, with `descriptors` as its limit on those.
+    pub fn remote(spec: &Spec, host: &str, descriptors: Rlimit) -> Result<AgentHandle, Failure> {
         let words = remote_command(spec, host);
         debug!("starting the agent on {host}: {words:?}");
         let name = words[0].clone();
         let (ours, theirs) = UnixStream::pair()?;
-        let (reports, mouth) = io::pipe()?;
+        let (messages, stdout) = io::pipe()?;
         let mut command = Command::new(&name);
-        command.args(&words[1..]).stdin(OwnedFd::from(theirs)).stdout(mouth);
+        command.args(&words[1..]).stdin(OwnedFd::from(theirs)).stdout(stdout);
         // With this, srun would put labels into the messages.
         command.env_remove("SLURM_LABELIO");
-        let prepare = || {
+        let prepare = move || {
             // The terminal's signals are for the head, which ends the job in good order.
             signals::block_only(&[]);
             signals::ignore(&[libc::SIGINT, libc::SIGQUIT]);
+            setrlimit(Resource::Nofile, descriptors)?;
             Ok(set_parent_process_death_signal(Some(Signal::TERM))?)
         };
         // SAFETY: `prepare` only makes system calls, and allocates nothing.
@@ -109,20 +113,21 @@ impl Link {
                 format!("cannot run {name:?} to reach {host}: {error}; install it, or use --rsh"),
             )
         })?;
-        let mut channel = Channel::new(reports, ours)?;
-        (channel.patience, channel.stuffs) = (Some(spec.peer_timeout), true);
-        Ok(Link { channel, carrier: Carrier::Shell(Shell { child, name, has_greeted: false }) })
+        let mut connection = Connection::new(messages, ours)?;
+        connection.stuffs = true;
+        connection.set_timeout(Some(spec.peer_timeout));
+        Ok(AgentHandle { connection, method: LaunchMethod::Shell(Shell { child, name, has_greeted: false }) })
     }
 
-    /// Whether the agent has yet to say its first word.
+    /// Whether the agent has yet to greet.
     pub fn is_connecting(&self) -> bool {
-        matches!(self.carrier, Carrier::Shell(Shell { has_greeted: false, .. }))
+        matches!(self.method, LaunchMethod::Shell(Shell { has_greeted: false, .. }))
     }
 
-    /// The next report, or what is wrong with the host.
-    pub fn receive(&mut self) -> Result<Option<Report>, String> {
-        while let Carrier::Shell(shell @ Shell { has_greeted: false, .. }) = &mut self.carrier {
-            let Some(line) = self.channel.inlet.line() else { return Ok(None) };
+    /// The next message, or what is wrong with the host.
+    pub fn receive(&mut self) -> Result<Option<ToHead>, String> {
+        while let LaunchMethod::Shell(shell @ Shell { has_greeted: false, .. }) = &mut self.method {
+            let Some(line) = self.connection.reader.line() else { return Ok(None) };
             match line.trim_end().strip_prefix(GREETING) {
                 Some(VERSION) => shell.has_greeted = true,
                 Some(other) => {
@@ -133,21 +138,21 @@ impl Link {
                 None => drop(io::stderr().write_all(line.as_bytes())),
             }
         }
-        self.channel
+        self.connection
             .receive()
             .map_err(|_| "sent a damaged message; the remote shell must pass bytes unchanged".into())
     }
 
     /// Waits for an agent that is done, or gets rid of one that is not. Says how it ended.
     pub fn close(self, is_done: bool) -> String {
-        let is_closed = self.channel.is_closed();
-        self.channel.shut_down();
-        match self.carrier {
-            Carrier::Thread(thread) => match thread.join() {
+        let is_closed = self.connection.is_closed();
+        self.connection.shut_down();
+        match self.method {
+            LaunchMethod::Thread(thread) => match thread.join() {
                 Ok(Err(error)) => format!("lost its agent: {error}"),
                 _ => "lost its agent".into(),
             },
-            Carrier::Fork(pid) => {
+            LaunchMethod::Fork(pid) => {
                 let session = pid.as_raw_pid();
                 // A killed agent leaves what its ranks started. Until it is reaped, the session is its own.
                 while !is_done
@@ -160,12 +165,12 @@ impl Link {
                     None => "lost its agent".into(),
                 }
             }
-            Carrier::Shell(mut shell) => {
+            LaunchMethod::Shell(mut shell) => {
                 let status = shell
                     .end(if is_done {
-                        FAREWELL
+                        EXIT_TIMEOUT
                     } else if is_closed {
-                        DISMISSAL
+                        KILL_TIMEOUT
                     } else {
                         Duration::ZERO
                     })
@@ -196,11 +201,11 @@ impl Shell {
     }
 
     /// Its status, if it ends by itself.
-    fn end(&mut self, patience: Duration) -> Option<ExitStatus> {
-        let status = self.wait(patience);
+    fn end(&mut self, timeout: Duration) -> Option<ExitStatus> {
+        let status = self.wait(timeout);
         if status.is_none() {
             signals::send(self.child.id() as i32, libc::SIGTERM);
-            if self.wait(DISMISSAL).is_none() {
+            if self.wait(KILL_TIMEOUT).is_none() {
                 let _ = self.child.kill().and_then(|()| self.child.wait());
             }
         }

@@ -8,16 +8,17 @@ use rustix::process::{
 };
 
 use crate::processes::kill_all;
-use crate::signals::{self, Signals};
+use crate::signals::{self, SignalFd};
 
-pub struct Keeper {
-    pub signals: Signals,
+/// The agent's process as the parent of every orphan among its descendants (`PR_SET_CHILD_SUBREAPER`).
+pub struct Subreaper {
+    pub signals: SignalFd,
     /// The limit on descriptors that ranks should get.
     pub descriptors: Rlimit,
 }
 
-impl Keeper {
-    pub fn new() -> io::Result<Keeper> {
+impl Subreaper {
+    pub fn new() -> io::Result<Subreaper> {
         // Whatever kills the launcher's process group must spare the agent, which cleans up after it.
         // Under a remote shell the agent leads a group already, and this fails.
         let _ = setsid();
@@ -25,12 +26,12 @@ impl Keeper {
         let descriptors = getrlimit(Resource::Nofile);
         let _ = setrlimit(Resource::Nofile, Rlimit { current: descriptors.maximum, ..descriptors });
         // If ignored, the first would lose the ranks' statuses, and the ranks would ignore the others too.
-        signals::heed(&[libc::SIGCHLD, libc::SIGINT, libc::SIGQUIT]);
-        let signals = Signals::catch(&[libc::SIGCHLD, libc::SIGTERM, libc::SIGINT, libc::SIGHUP])?;
-        Ok(Keeper { signals, descriptors })
+        signals::restore_default(&[libc::SIGCHLD, libc::SIGINT, libc::SIGQUIT]);
+        let signals = SignalFd::catch(&[libc::SIGCHLD, libc::SIGTERM, libc::SIGINT, libc::SIGHUP])?;
+        Ok(Subreaper { signals, descriptors })
     }
 
-    /// Collects a child that has ended and is not a rank.
+    /// Collects the children that have ended and are not ranks.
     pub fn reap_orphans(&self, is_rank: impl Fn(Pid) -> bool) {
         let children = std::fs::read_to_string("/proc/thread-self/children").unwrap_or_default();
         let children = children.split_whitespace().filter_map(|pid| Pid::from_raw(pid.parse().ok()?));
@@ -40,7 +41,7 @@ impl Keeper {
     }
 }
 
-impl Drop for Keeper {
+impl Drop for Subreaper {
     /// Kills every descendant. When a child dies, its own children become ours.
     fn drop(&mut self) {
         let own = std::process::id() as i32;

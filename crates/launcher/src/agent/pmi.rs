@@ -1,0 +1,75 @@
+//! The agent as its ranks' PMI server.
+
+use mio::Interest;
+use rustix::process::{PidfdFlags, pidfd_open};
+use tramline_bootstrap::{Action, Line};
+
+use super::rank::{PmiState, Rank};
+use super::state::{Agent, Event};
+use crate::failure::Cause;
+
+const MAX_REQUEST: usize = 1 << 20;
+
+impl Agent {
+    /// Answers what a rank has asked.
+    pub(super) fn serve_pmi(&mut self, index: usize) {
+        let rank = &mut self.ranks[index];
+        if rank.state != PmiState::Initialized
+            && let Some(client) = rank.next_sender()
+        {
+            rank.client_pid = Some(client.as_raw_pid());
+            if client != rank.process.pid() {
+                rank.client_pidfd = pidfd_open(client, PidfdFlags::empty()).ok();
+            }
+            if let Some(pidfd) = &rank.client_pidfd {
+                self.poller.watch(pidfd, Interest::READABLE, Event::ClientExit(index));
+            }
+        }
+        rank.requests.fill();
+        while let Some(line) = self.ranks[index].requests.line() {
+            let action = self.server.handle(self.ranks[index].appnum, &Line(line));
+            self.act(index, action);
+        }
+        if self.ranks[index].requests.bytes.len() > MAX_REQUEST {
+            self.act(index, Action::Refuse("a line with no end".into()));
+        }
+        self.flush_replies(index);
+    }
+
+    fn act(&mut self, index: usize, action: Action) {
+        let rank = &mut self.ranks[index];
+        let cause = match action {
+            Action::Reply(reply) => return rank.replies.push(reply.as_bytes()),
+            Action::Join(reply) => {
+                rank.state = PmiState::Initialized;
+                return rank.replies.push(reply.as_bytes());
+            }
+            Action::Finalize(reply) => {
+                rank.state = PmiState::Finalized;
+                return rank.replies.push(reply.as_bytes());
+            }
+            Action::Barrier => return self.enter_barrier(index),
+            Action::Listen => return self.add_listener(index),
+            Action::Explained => return rank.owes_explanation = false,
+            Action::Abort { code, message, alone } => {
+                rank.listens &= alone;
+                Cause::Aborted { code, message }
+            }
+            Action::Refuse(what) => {
+                rank.listens = false;
+                rank.requests.bytes.clear();
+                Cause::Launcher {
+                    status: 1,
+                    message: format!("sent a PMI request that is not supported: {what}"),
+                }
+            }
+        };
+        rank.state = PmiState::Aborted;
+        // A rank often aborts because it saw another die, and then that death is the failure to report.
+        if !self.has_failed && self.ranks.iter().any(Rank::is_dying) {
+            self.defer_failure(index, cause);
+        } else {
+            self.fail(Some(index), cause);
+        }
+    }
+}
