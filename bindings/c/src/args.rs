@@ -59,13 +59,13 @@ impl<T: Copy> Ptr<T> {
 
     #[inline(always)]
     pub fn get(self) -> Result<T> {
-        // SAFETY: see the module.
+        // SAFETY: MPI requires a pointer that is not null to lead to a readable item.
         Ok(unsafe { self.checked()?.read_unaligned() })
     }
 
     #[inline(always)]
     pub fn set(self, value: T) -> Result<()> {
-        // SAFETY: see the module.
+        // SAFETY: MPI requires an output that is not null to lead to a writable item.
         unsafe { self.checked()?.write_unaligned(value) };
         Ok(())
     }
@@ -73,7 +73,8 @@ impl<T: Copy> Ptr<T> {
     /// The array's first `len` items. An empty array may be null.
     #[inline]
     pub fn slice<'a>(self, len: usize) -> Result<&'a [T]> {
-        // SAFETY: see the module.
+        // SAFETY: MPI requires the array to have as many items as the other arguments say, and not to change during the
+        // call.
         Ok(if len == 0 { &[] } else { unsafe { std::slice::from_raw_parts(self.checked()?, len) } })
     }
 
@@ -94,7 +95,7 @@ impl Ptr<c_int> {
 impl Ptr<u8> {
     /// A C string, without its terminator.
     pub fn text<'a>(self) -> Result<&'a [u8]> {
-        // SAFETY: see the module.
+        // SAFETY: MPI requires a string argument to end with a NUL.
         Ok(unsafe { CStr::from_ptr(self.checked()?.cast()) }.to_bytes())
     }
 

@@ -112,7 +112,7 @@ pub fn put_again(
     let (Some(len), Some(fast_path)) = (plain_run(at, items, ty), fast_paths::find(win, rank)) else {
         return false;
     };
-    // SAFETY: as for `put`.
+    // SAFETY: the program's buffers hold their items, and a fast path is forgotten when its epoch ends.
     items == their_items && ty == their_ty && unsafe { fast_path.put(at, len, disp as isize) }
 }
 
@@ -128,7 +128,7 @@ pub fn get(
     win: WinHandle,
 ) -> bool {
     let Some(len) = tiny_run(at, (items, ty), (their_items, their_ty)) else { return false };
-    // SAFETY: as for `put`.
+    // SAFETY: the program's buffers hold their items, and a fast path is forgotten when its epoch ends.
     fast_paths::find(win, rank).is_some_and(|fast_path| unsafe { fast_path.get(at, len, disp as isize) })
 }
 
@@ -160,7 +160,7 @@ fn update(
         _ => return false,
     };
     let Some(fast_path) = fast_paths::find(win, rank) else { return false };
-    // SAFETY: as for `put`.
+    // SAFETY: the program's buffers hold their items, and a fast path is forgotten when its epoch ends.
     (op == Op::NoOp || plain_run(at, 1, ty).is_some())
         && unsafe { fast_path.update((op, plain_element(ty)), at, old, disp as isize) }
 }
@@ -208,7 +208,7 @@ pub fn compare_and_swap(
     else {
         return false;
     };
-    // SAFETY: as for `put`.
+    // SAFETY: the program's buffers hold their items, and a fast path is forgotten when its epoch ends.
     is_comparable(plain_element(ty)) && unsafe { fast_path.swap([new, expected], old, len, disp as isize) }
 }
 

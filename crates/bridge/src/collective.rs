@@ -82,7 +82,7 @@ impl Parts {
         match self {
             Parts::Even(span) => Ok(Blocks::bytes(span.start, span.len)),
             Parts::Listed(first, count) => {
-                // SAFETY: the caller's promise.
+                // SAFETY: `first` leads to `count` spans, which outlive the collective.
                 let spans = unsafe { std::slice::from_raw_parts(first, count) };
                 Ok(Blocks::listed(spans.iter().map(|span| span.buf()).collect::<Result<Vec<_>>>()?))
             }
@@ -120,7 +120,7 @@ impl Collective {
         use coll::Collective as Call;
         let Collective { kind, root, send, recv, combine } = self;
         let uniform = matches!((send, recv), (Parts::Even(_), Parts::Even(_)));
-        // SAFETY: the caller's promise.
+        // SAFETY: the spans describe memory that stays valid until this returns, and the collective is over by then.
         unsafe {
             let operands =
                 |send| Ok::<_, Error>(Operands { send, recv: recv.buf()?, op: combine.reduction()? });

@@ -23,7 +23,7 @@ struct Notice {
 
 // SAFETY: a notice may be given from any thread, and `given` sees to it that only one does.
 unsafe impl Send for Notice {}
-// SAFETY: as for `Send`.
+// SAFETY: the only shared access is `give`, which the atomic flag lets one thread through.
 unsafe impl std::marker::Sync for Notice {}
 
 impl Notice {
@@ -94,7 +94,7 @@ fn name_of(call: &Call) -> &'static &'static str {
 /// The handle and any window must have come from this function and not been freed. Memory must be valid, as
 /// the call uses it, until the call or its request has finished; a window's operation, until it is settled.
 pub unsafe fn execute(handle: Handle, call: &Call) -> Result<Reply> {
-    // SAFETY: the caller's promise, throughout.
+    // SAFETY: handles are boxes from this function, and each call's memory stays valid for as long as it is used.
     unsafe {
         if tramline_runtime::is_fork_child() && !matches!(call, Call::Abort { .. }) {
             return Err(tramline_runtime::fork_refusal());
@@ -188,7 +188,7 @@ pub unsafe fn execute(handle: Handle, call: &Call) -> Result<Reply> {
 }
 
 unsafe fn one_sided(call: &Call) -> Result<()> {
-    // SAFETY: the promise of `execute`, throughout.
+    // SAFETY: the window is a box from `execute`, and each operation's memory stays valid until it is settled.
     unsafe {
         let open = |window: crate::Window| &*window.cast::<Window>();
         match *call {
@@ -230,7 +230,7 @@ pub unsafe fn serve(
 ) -> bool {
     let result = match *call {
         Call::Adopt(handle) => adopt(handle).map(Reply::from),
-        // SAFETY: the caller's promise.
+        // SAFETY: the guest keeps its handles and its memory valid, which is all that `execute` asks.
         _ => unsafe { execute(comm, call) },
     };
     let report = |error: tramline_runtime::Error| {

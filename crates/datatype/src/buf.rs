@@ -20,7 +20,7 @@ pub struct Buf {
 
 // SAFETY: only `unsafe` methods touch the memory, and their callers answer for races.
 unsafe impl Send for Buf {}
-// SAFETY: as for `Send`.
+// SAFETY: a `Buf` only describes memory; every method that touches that is `unsafe`.
 unsafe impl Sync for Buf {}
 
 impl Buf {
@@ -84,7 +84,7 @@ impl Buf {
     /// That range lies within `len()`; its memory is readable, and does not overlap `out`.
     #[inline]
     pub unsafe fn read(&self, offset: usize, out: &mut [u8]) {
-        // SAFETY: the caller's promise.
+        // SAFETY: the range lies in the buffer, and the slice is valid for its own length.
         unsafe { self.read_raw(offset, out.as_mut_ptr(), out.len()) }
     }
 
@@ -110,7 +110,7 @@ impl Buf {
     /// That range lies within `len()`; its memory is writable, and does not overlap `input`.
     #[inline]
     pub unsafe fn write(&self, offset: usize, input: &[u8]) {
-        // SAFETY: the caller's promise.
+        // SAFETY: the range lies in the buffer, and the slice is valid for its own length.
         unsafe { self.write_raw(offset, input.as_ptr(), input.len()) }
     }
 

@@ -50,7 +50,7 @@ impl SendBuffer {
         held.messages.insert(number);
         drop(held);
 
-        // SAFETY: the caller's promise.
+        // SAFETY: `buf` is readable during this call, and is only copied.
         let copy = unsafe { Snapshot::of(buf) }.inspect_err(|_| self.retire(runtime, number, len, None))?;
         let (buffer, comm) = (self.clone(), comm.clone());
         let deliver = async move {

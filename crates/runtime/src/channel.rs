@@ -133,7 +133,7 @@ impl<'c> Channel<'c> {
         let (runtime, peer, envelope) =
             (self.comm.runtime(), self.peers().world_rank(to), self.envelope(self.rank()));
         let mut engine = runtime.engine();
-        // SAFETY: the caller's promise.
+        // SAFETY: `buf` stays readable until the result, which ends the send when it is dropped, is gone.
         unsafe {
             if let Err(error) = self.require_members() {
                 return Pending::new(runtime, Err(error));
@@ -157,7 +157,7 @@ impl<'c> Channel<'c> {
         let (runtime, peer, envelope) =
             (self.comm.runtime(), self.peers().world_rank(to), self.envelope(self.rank()));
         self.require_members()?;
-        // SAFETY: the caller's promise.
+        // SAFETY: `buf` is readable during this call, and the send is over when it returns.
         unsafe {
             if let Some(start) = buf.contiguous()
                 && let Some(mut engine) = runtime.0.engine.lock_if_owner()
@@ -175,7 +175,7 @@ impl<'c> Channel<'c> {
     /// `buf` must be writable, and otherwise unused.
     #[inline]
     pub(crate) unsafe fn recv_now(self, buf: &Buf, from: usize) -> Result<usize> {
-        // SAFETY: the caller's promise.
+        // SAFETY: `buf` is writable during this call, and the receive is over when it returns.
         unsafe {
             match self.blocking().try_recv(buf, from) {
                 Some(status) => Ok(status.len),
@@ -191,7 +191,7 @@ impl<'c> Channel<'c> {
     #[inline]
     pub(crate) unsafe fn try_recv(self, buf: &Buf, from: usize) -> Option<Status> {
         let (start, peer) = (buf.contiguous().filter(|_| self.is_blocking)?, self.peers().world_rank(from));
-        // SAFETY: the caller's promise.
+        // SAFETY: `buf` is writable, and nothing refers to it after this returns.
         unsafe { self.comm.runtime().try_receive(peer, self.envelope(from), start, buf.len()) }
     }
 
@@ -202,7 +202,7 @@ impl<'c> Channel<'c> {
     pub unsafe fn recv(self, buf: Buf, from: usize) -> Pending<'c> {
         let (runtime, peer) = (self.comm.runtime(), self.peers().world_rank(from));
         let mut engine = runtime.engine();
-        // SAFETY: the caller's promise.
+        // SAFETY: `buf` stays writable until the result, which ends the receive when it is dropped, is gone.
         let start = |()| Ok(unsafe { engine.receive(Some(peer), self.envelope(from), buf, 0) }?);
         Pending::new(runtime, self.require_members().and_then(start))
     }

@@ -66,7 +66,7 @@ impl Comm {
             // SAFETY: the caller's promise, and the copy outlives the send.
             let (send, _copy) = unsafe { comm.start_exchange(out, to, &into) }?;
             let send = comm.runtime.pending(send);
-            // SAFETY: the caller's promise.
+            // SAFETY: `into` stays writable until the request, which ends with this task, has finished.
             let received = comm.runtime.pending(unsafe { comm.irecv(into, from.0, from.1, 0) }?).await;
             send.await.and(received)
         };

@@ -38,7 +38,7 @@ impl Message {
     /// As for [`Comm::irecv`].
     pub unsafe fn irecv(self, buf: Buf, cookie: u32) -> Result<Request> {
         match self.claimed {
-            // SAFETY: the caller's promise.
+            // SAFETY: `buf` stays writable until the request that this returns has finished.
             Some(claimed) => Ok(unsafe { self.runtime.engine().receive_claimed(claimed, buf, cookie) }?),
             None => self.runtime.finished(Ok(NOTHING), cookie),
         }
@@ -57,7 +57,7 @@ impl Runtime {
         len: usize,
     ) -> Option<Status> {
         let looks = if self.0.waiting == Waiting::Spin { LOOKS } else { 1 };
-        // SAFETY: the caller's promise.
+        // SAFETY: `start` is writable for `len` bytes, and the engine does not keep it.
         unsafe { self.0.engine.lock_if_owner()?.try_receive(peer, pattern, start, len, looks) }
     }
 }
@@ -127,7 +127,7 @@ impl Comm {
     pub unsafe fn try_send_tiny(&self, start: *const u8, len: usize, dest: i32, tag: i32) -> bool {
         let Some((peer, envelope)) = self.plain(dest, self.rank() as i32, tag) else { return false };
         let Some(mut engine) = self.runtime.0.engine.lock_if_owner() else { return false };
-        // SAFETY: the caller's promise.
+        // SAFETY: `start` is readable for `len` bytes, and the engine does not keep it.
         unsafe { engine.try_send_tiny(peer, envelope, start, len) }
     }
 
@@ -138,7 +138,7 @@ impl Comm {
     #[inline(always)]
     pub unsafe fn try_recv(&self, start: *mut u8, len: usize, source: i32, tag: i32) -> Option<Status> {
         let (peer, pattern) = self.plain(source, source, if tag == ANY_TAG { 0 } else { tag })?;
-        // SAFETY: the caller's promise.
+        // SAFETY: `start` is writable for `len` bytes, and the engine does not keep it.
         unsafe { self.runtime.try_receive(peer, Envelope { tag, ..pattern }, start, len) }
     }
 
@@ -156,7 +156,7 @@ impl Comm {
         cookie: u32,
     ) -> Option<Request> {
         let (peer, pattern) = self.plain(source, source, tag)?;
-        // SAFETY: the caller's promise.
+        // SAFETY: `start` stays writable until the request that this returns has finished.
         unsafe { self.runtime.0.engine.lock_if_owner()?.try_post(peer, pattern, start, len, cookie) }
     }
 
@@ -167,7 +167,7 @@ impl Comm {
     #[inline(always)]
     pub unsafe fn send(&self, buf: &Buf, dest: i32, tag: i32, mode: Mode) -> Result<()> {
         let Some((peer, envelope)) = self.address(dest, tag)? else { return Ok(()) };
-        // SAFETY: the caller's promise.
+        // SAFETY: `buf` is readable during this call, and the send is over when it returns.
         unsafe {
             if mode == Mode::Standard && self.runtime.engine().try_send(peer, envelope, buf) {
                 return Ok(());
@@ -191,7 +191,7 @@ impl Comm {
         let Some((peer, envelope)) = self.address(dest, tag)? else {
             return self.runtime.finished(Ok(Status::EMPTY), cookie);
         };
-        // SAFETY: the caller's promise.
+        // SAFETY: `buf` stays readable until the request that this returns has finished.
         Ok(unsafe { self.runtime.engine().send(peer, envelope, buf, mode == Mode::Synchronous, cookie) }?)
     }
 
@@ -201,7 +201,7 @@ impl Comm {
     /// `buf` must be writable, and otherwise unused.
     #[inline(always)]
     pub unsafe fn recv(&self, buf: &Buf, source: i32, tag: i32) -> Result<Status> {
-        // SAFETY: the caller's promise.
+        // SAFETY: `buf` is writable during this call, and the receive is over when it returns.
         unsafe {
             match buf.contiguous().and_then(|start| self.try_recv(start, buf.len(), source, tag)) {
                 Some(status) => Ok(status),
@@ -226,7 +226,7 @@ impl Comm {
             return self.runtime.finished(Ok(NOTHING), cookie);
         };
         let mut engine = self.runtime.engine();
-        // SAFETY: the caller's promise.
+        // SAFETY: `buf` stays writable until the request that this returns has finished.
         let request = unsafe { engine.receive(peer, pattern, buf, cookie) }?;
         if let (None, Some(fault)) = (peer, self.state.failures.deserted.get()) {
             engine.give_up(request, fault);

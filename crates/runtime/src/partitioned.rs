@@ -93,7 +93,7 @@ impl Partitioned {
             for request in before.into_iter().flatten() {
                 channel.runtime().pending(request).await?;
             }
-            // SAFETY: the caller's promise.
+            // SAFETY: the buffer stays valid until the request that this starts has finished.
             let request = unsafe {
                 if sending {
                     channel.isend(buf, peer, tag, Mode::Standard, 0)

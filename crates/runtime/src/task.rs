@@ -1,11 +1,12 @@
 //! Futures that run as requests, such as non-blocking collectives.
 
-use std::collections::VecDeque;
 use std::pin::Pin;
+use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
-use std::sync::atomic::{AtomicBool, AtomicUsize};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, TryLockError};
+use std::sync::{Arc, Mutex, TryLockError};
 use std::task::{Context, Poll, Wake, Waker};
+
+use crossbeam_queue::SegQueue;
 
 use crate::{Request, Result, Runtime, Status};
 
@@ -20,40 +21,18 @@ struct Task {
     queued: AtomicBool,
 }
 
-#[derive(Default)]
-struct Queue {
-    len: AtomicUsize,
-    tasks: Mutex<VecDeque<Arc<Task>>>,
-}
-
-impl Queue {
-    fn tasks(&self) -> MutexGuard<'_, VecDeque<Arc<Task>>> {
-        self.tasks.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    fn push(&self, task: Arc<Task>) {
-        self.tasks().push_back(task);
-        self.len.fetch_add(1, SeqCst);
-    }
-
-    fn pop(&self) -> Option<Arc<Task>> {
-        self.len.fetch_update(SeqCst, SeqCst, |len| len.checked_sub(1)).ok()?;
-        self.tasks().pop_front()
-    }
-}
-
 /// The tasks that were woken.
 #[derive(Default)]
 pub struct Tasks {
     /// Those that only the application's threads may run.
-    foreground: Queue,
-    background: Queue,
+    foreground: SegQueue<Arc<Task>>,
+    background: SegQueue<Arc<Task>>,
 }
 
 impl Tasks {
     #[inline(always)]
     pub fn is_ready(&self, application: bool) -> bool {
-        self.background.len.load(SeqCst) > 0 || application && self.foreground.len.load(SeqCst) > 0
+        !self.background.is_empty() || application && !self.foreground.is_empty()
     }
 }
 
@@ -134,7 +113,7 @@ impl Runtime {
     pub(crate) fn run_tasks(&self, application: bool) -> bool {
         let Tasks { foreground, background } = &self.0.tasks;
         let queues = [background].into_iter().chain(application.then_some(foreground));
-        let ready = queues.flat_map(|queue| (0..queue.len.load(SeqCst)).map_while(|_| queue.pop()));
+        let ready = queues.flat_map(|queue| (0..queue.len()).map_while(|_| queue.pop()));
         ready.map(Task::run).count() > 0
     }
 }

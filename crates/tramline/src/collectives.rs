@@ -22,20 +22,36 @@ fn room_for<T: Pod>(lens: &[usize]) -> (Vec<Vec<T>>, Vec<Span>) {
 /// Collectives. Every rank must call the same ones in the same order, with the same `root`. Where the name
 /// has no `varied`, all ranks' parts must be equally long.
 impl Comm {
-    /// The parts must describe memory that the caller has borrowed, mutably if it is received into.
-    fn collective(&self, kind: Kind, root: usize, send: Parts, recv: Parts, combine: Combine) -> Result<()> {
+    /// # Safety
+    /// The parts must describe as much memory as `kind` uses, which the caller has borrowed, mutably if it is received
+    /// into. A custom `combine` must be callable during the call.
+    unsafe fn collective(
+        &self,
+        kind: Kind,
+        root: usize,
+        send: Parts,
+        recv: Parts,
+        combine: Combine,
+    ) -> Result<()> {
         let (root, _turn) = (self.member(root)?, self.turn()?);
-        // SAFETY: see above; the call ends before those borrows do.
+        // SAFETY: the collective is over when this returns, so it ends before the borrows do.
         unsafe { self.endpoint().call(Call::Collective(Collective { kind, root, send, recv, combine })) }
             .map(drop)
     }
 
-    fn exchange(&self, kind: Kind, root: usize, send: Parts, recv: Parts) -> Result<()> {
-        self.collective(kind, root, send, recv, Combine::Nothing)
+    /// # Safety
+    /// As for [`Comm::collective`].
+    unsafe fn exchange(&self, kind: Kind, root: usize, send: Parts, recv: Parts) -> Result<()> {
+        // SAFETY: the parts are as `collective` asks, and there is no function to call.
+        unsafe { self.collective(kind, root, send, recv, Combine::Nothing) }
     }
 
     fn reduction<T: Pod>(&self, kind: Kind, root: usize, data: &mut [T], op: impl Reduce<T>) -> Result<()> {
-        op.lend(|combine| self.collective(kind, root, NOTHING, Parts::Even(data.span_mut()), combine))
+        assert!(matches!(kind, Kind::Reduce | Kind::AllReduce | Kind::Scan | Kind::ExclusiveScan));
+        // SAFETY: these kinds use one part, which is borrowed mutably, and `op` lends its function for the call.
+        op.lend(|combine| unsafe {
+            self.collective(kind, root, NOTHING, Parts::Even(data.span_mut()), combine)
+        })
     }
 
     /// `whole` as a part of `part` bytes for each rank.
@@ -65,7 +81,8 @@ impl Comm {
     /// # Ok(()) }).unwrap();
     /// ```
     pub fn barrier(&self) -> Result<()> {
-        self.exchange(Kind::Barrier, 0, NOTHING, NOTHING)
+        // SAFETY: a barrier uses no memory.
+        unsafe { self.exchange(Kind::Barrier, 0, NOTHING, NOTHING) }
     }
 
     /// Copies the root's `data` to every rank's.
@@ -78,7 +95,8 @@ impl Comm {
     /// # Ok(()) }).unwrap();
     /// ```
     pub fn broadcast(&self, data: &mut (impl BufferMut + ?Sized), root: usize) -> Result<()> {
-        self.exchange(Kind::Broadcast, root, NOTHING, Parts::Even(data.span_mut()))
+        // SAFETY: each part is borrowed for the call, and a divided or listed buffer has one for every rank.
+        unsafe { self.exchange(Kind::Broadcast, root, NOTHING, Parts::Even(data.span_mut())) }
     }
 
     /// Puts every rank's `part` in the root's `all`, in rank order. Other ranks' `all` is not looked at.
@@ -93,7 +111,8 @@ impl Comm {
     pub fn gather<T: Pod>(&self, part: &[T], all: &mut [T], root: usize) -> Result<()> {
         let recv =
             if root == self.rank() { self.divided(all.span_mut(), size_of_val(part))? } else { NOTHING };
-        self.exchange(Kind::Gather, root, Parts::Even(part.span()), recv)
+        // SAFETY: each part is borrowed for the call, and a divided or listed buffer has one for every rank.
+        unsafe { self.exchange(Kind::Gather, root, Parts::Even(part.span()), recv) }
     }
 
     /// Gives the root every rank's part, and the others nothing.
@@ -108,7 +127,8 @@ impl Comm {
         let mut lens = vec![0; if root == self.rank() { self.size() } else { 0 }];
         self.gather(&[part.len()], &mut lens, root)?;
         let (parts, spans) = room_for(&lens);
-        self.exchange(Kind::Gather, root, Parts::Even(part.span()), listed(&spans)).map(|()| parts)
+        // SAFETY: each part is borrowed for the call, and a divided or listed buffer has one for every rank.
+        unsafe { self.exchange(Kind::Gather, root, Parts::Even(part.span()), listed(&spans)) }.map(|()| parts)
     }
 
     /// Deals the root's `all` out to every rank's `part`, in rank order. Other ranks' `all` is not looked at.
@@ -122,7 +142,8 @@ impl Comm {
     /// ```
     pub fn scatter<T: Pod>(&self, all: &[T], part: &mut [T], root: usize) -> Result<()> {
         let send = if root == self.rank() { self.divided(all.span(), size_of_val(part))? } else { NOTHING };
-        self.exchange(Kind::Scatter, root, send, Parts::Even(part.span_mut()))
+        // SAFETY: each part is borrowed for the call, and a divided or listed buffer has one for every rank.
+        unsafe { self.exchange(Kind::Scatter, root, send, Parts::Even(part.span_mut())) }
     }
 
     /// Gives each rank its part of the root's `parts`. Other ranks' `parts` are not looked at.
@@ -138,7 +159,9 @@ impl Comm {
         let mut len = [0];
         self.scatter(&lens, &mut len, root)?;
         let mut part = vec![Zeroable::zeroed(); len[0]];
-        self.exchange(Kind::Scatter, root, listed(&spans), Parts::Even(part.span_mut())).map(|()| part)
+        // SAFETY: each part is borrowed for the call, and a divided or listed buffer has one for every rank.
+        unsafe { self.exchange(Kind::Scatter, root, listed(&spans), Parts::Even(part.span_mut())) }
+            .map(|()| part)
     }
 
     /// Puts every rank's `part` in every rank's `all`, in rank order.
@@ -151,12 +174,15 @@ impl Comm {
     /// # Ok(()) }).unwrap();
     /// ```
     pub fn all_gather<T: Pod>(&self, part: &[T], all: &mut [T]) -> Result<()> {
-        self.exchange(
-            Kind::AllGather,
-            0,
-            Parts::Even(part.span()),
-            self.divided(all.span_mut(), size_of_val(part))?,
-        )
+        // SAFETY: each part is borrowed for the call, and a divided or listed buffer has one for every rank.
+        unsafe {
+            self.exchange(
+                Kind::AllGather,
+                0,
+                Parts::Even(part.span()),
+                self.divided(all.span_mut(), size_of_val(part))?,
+            )
+        }
     }
 
     /// Gives every rank's part.
@@ -170,7 +196,8 @@ impl Comm {
         let mut lens = vec![0; self.size()];
         self.all_gather(&[part.len()], &mut lens)?;
         let (parts, spans) = room_for(&lens);
-        self.exchange(Kind::AllGather, 0, Parts::Even(part.span()), listed(&spans)).map(|()| parts)
+        // SAFETY: each part is borrowed for the call, and a divided or listed buffer has one for every rank.
+        unsafe { self.exchange(Kind::AllGather, 0, Parts::Even(part.span()), listed(&spans)) }.map(|()| parts)
     }
 
     /// Sends the `r`th part of `send` to rank `r`, and puts what comes from it in the `r`th part of `recv`.
@@ -184,12 +211,15 @@ impl Comm {
     /// ```
     pub fn all_to_all<T: Pod>(&self, send: &[T], recv: &mut [T]) -> Result<()> {
         let part = send.len() / self.size() * size_of::<T>();
-        self.exchange(
-            Kind::AllToAll,
-            0,
-            self.divided(send.span(), part)?,
-            self.divided(recv.span_mut(), part)?,
-        )
+        // SAFETY: each part is borrowed for the call, and a divided or listed buffer has one for every rank.
+        unsafe {
+            self.exchange(
+                Kind::AllToAll,
+                0,
+                self.divided(send.span(), part)?,
+                self.divided(recv.span_mut(), part)?,
+            )
+        }
     }
 
     /// Sends `parts[r]` to rank `r`, and gives what came from each.
@@ -204,7 +234,8 @@ impl Comm {
         let ((offered, send), mut lens) = (self.one_each(parts)?, vec![0; self.size()]);
         self.all_to_all(&offered, &mut lens)?;
         let (parts, recv) = room_for(&lens);
-        self.exchange(Kind::AllToAll, 0, listed(&send), listed(&recv)).map(|()| parts)
+        // SAFETY: each part is borrowed for the call, and a divided or listed buffer has one for every rank.
+        unsafe { self.exchange(Kind::AllToAll, 0, listed(&send), listed(&recv)) }.map(|()| parts)
     }
 
     /// Combines all ranks' `data`, item by item, into the root's. The others' stays as it is.
@@ -245,13 +276,16 @@ impl Comm {
     pub fn reduce_scatter<T: Pod>(&self, all: &[T], part: &mut [T], op: impl Reduce<T>) -> Result<()> {
         self.divided(all.span(), size_of_val(part))?;
         op.lend(|combine| {
-            self.collective(
-                Kind::ReduceScatter,
-                0,
-                Parts::Even(all.span()),
-                Parts::Even(part.span_mut()),
-                combine,
-            )
+            // SAFETY: `all` has a part for every rank, and both buffers are borrowed for the call.
+            unsafe {
+                self.collective(
+                    Kind::ReduceScatter,
+                    0,
+                    Parts::Even(all.span()),
+                    Parts::Even(part.span_mut()),
+                    combine,
+                )
+            }
         })
     }
 

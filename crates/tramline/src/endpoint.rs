@@ -20,7 +20,7 @@ pub struct Endpoint {
 
 // SAFETY: the runtime's communicators may be used from any thread.
 unsafe impl Send for Endpoint {}
-// SAFETY: as for `Send`.
+// SAFETY: the runtime's communicators take calls from several threads at once.
 unsafe impl Sync for Endpoint {}
 
 unsafe extern "C" fn keep_error(slot: *mut c_void, class: u8, peer: i64, text: *const u8, len: usize) {
@@ -98,7 +98,7 @@ impl Endpoint {
     /// `data` must be readable.
     #[inline(always)]
     pub unsafe fn try_send(&self, data: Span, to: i32, tag: i32) -> bool {
-        // SAFETY: the caller's promise.
+        // SAFETY: the one run is readable, and is copied before this returns.
         matches!(self.native(), Some(comm) if data.blocks == 1 && unsafe { comm.try_send_tiny(data.start, data.len, to, tag) })
     }
 
@@ -106,7 +106,7 @@ impl Endpoint {
     /// `data` must stay readable until the ticket has been waited for.
     #[inline(never)]
     pub unsafe fn start_send(&self, data: Span, to: i32, tag: i32) -> Result<Ticket> {
-        // SAFETY: the caller's promise.
+        // SAFETY: `data` stays readable until the request has been waited for.
         Ok(Ticket(unsafe {
             match self.native() {
                 Some(comm) => data
@@ -123,7 +123,7 @@ impl Endpoint {
     /// `data` must stay writable, and otherwise unused, until the ticket has been waited for.
     #[inline(always)]
     pub unsafe fn start_receive(&self, data: Span, from: i32, tag: i32) -> Result<Ticket> {
-        // SAFETY: the caller's promise.
+        // SAFETY: `data` stays writable until the request has been waited for.
         unsafe {
             if let (Some(comm), 1) = (self.native(), data.blocks)
                 && let Some(request) = comm.try_post(data.start, data.len, from, tag, 0)
@@ -136,7 +136,7 @@ impl Endpoint {
 
     #[inline(never)]
     unsafe fn start_any_receive(&self, data: Span, from: i32, tag: i32) -> Result<Ticket> {
-        // SAFETY: the caller's promise.
+        // SAFETY: `data` stays writable until the request has been waited for.
         Ok(Ticket(unsafe {
             match self.native() {
                 Some(comm) => {

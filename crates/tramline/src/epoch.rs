@@ -8,7 +8,7 @@ use std::ptr::null_mut;
 use std::sync::Arc;
 
 use bytemuck::{Pod, Zeroable};
-use tramline_bridge::{Call, Span, Sync as How};
+use tramline_bridge::{Call, Sync as How};
 use tramline_datatype::Op;
 
 use crate::buffer::{Memory, MemoryMut};
@@ -59,11 +59,18 @@ impl<'w, T: Pod> Epoch<'w, T> {
         Epoch { window, native, closing: Some((closing, rank)), not_sync: PhantomData }
     }
 
-    /// Makes a call whose memory the caller has borrowed, and waits until that is no longer in use.
-    fn complete(&self, rank: usize, call: impl FnOnce(tramline_bridge::Window, i32) -> Call) -> Result<()> {
+    /// Makes a call, and waits until its memory is no longer in use, even if it fails.
+    ///
+    /// # Safety
+    /// The call must be on the window that it is given, with memory that the caller has borrowed.
+    unsafe fn complete(
+        &self,
+        rank: usize,
+        call: impl FnOnce(tramline_bridge::Window, i32) -> Call,
+    ) -> Result<()> {
         let shared = &self.window.shared;
         let rank = shared.comm.member(rank)?;
-        // SAFETY: see above.
+        // SAFETY: the memory is borrowed during this call, and the operation is settled before it returns.
         unsafe { shared.comm.endpoint().call(call(shared.window, rank)) }?;
         shared.synchronize(How::Settle, rank)
     }
@@ -87,12 +94,16 @@ impl<'w, T: Pod> Epoch<'w, T> {
         {
             return Ok(());
         }
-        self.put_slowly(data, rank, index)
+        self.put_slowly(items, rank, index)
     }
 
     #[inline(never)]
-    fn put_slowly(&self, data: Span, rank: usize, index: usize) -> Result<()> {
-        self.complete(rank, |window, rank| Call::Put { window, rank, at: displacement(index), data })
+    fn put_slowly(&self, items: &[T], rank: usize, index: usize) -> Result<()> {
+        let data = items.span();
+        // SAFETY: the call names only memory that is borrowed until this returns.
+        unsafe {
+            self.complete(rank, |window, rank| Call::Put { window, rank, at: displacement(index), data })
+        }
     }
 
     /// Starts to copy a range of `rank`'s items. Start many before waiting for one, and they travel together.
@@ -158,22 +169,26 @@ impl<'w, T: Pod> Epoch<'w, T> {
 
 /// Atomic operations. Each item is updated whole, whatever other ranks do to it atomically.
 impl<T: Number> Epoch<'_, T> {
-    fn update(&self, op: Op, items: &[T], old: *mut T, rank: usize, index: usize) -> Result<()> {
-        let (at, data, old, op) = (displacement(index), items.span(), old.cast(), op as u8);
-        self.complete(rank, |window, rank| Call::Update {
-            window,
-            rank,
-            at,
-            data,
-            old,
-            op,
-            element: <T as Coded>::ELEMENT,
-        })
+    fn update(&self, op: Op, items: &[T], old: Option<&mut [T]>, rank: usize, index: usize) -> Result<()> {
+        let old = old.map_or(null_mut(), |old| old[..items.len()].as_mut_ptr().cast());
+        let (at, data, op) = (displacement(index), items.span(), op as u8);
+        // SAFETY: the call names only memory that is borrowed until this returns.
+        unsafe {
+            self.complete(rank, |window, rank| Call::Update {
+                window,
+                rank,
+                at,
+                data,
+                old,
+                op,
+                element: <T as Coded>::ELEMENT,
+            })
+        }
     }
 
     fn fetch(&self, op: Op, item: T, rank: usize, index: usize) -> Result<T> {
-        let mut old = item;
-        self.update(op, &[item], &raw mut old, rank, index).map(|()| old)
+        let mut old = [item];
+        self.update(op, &[item], Some(&mut old), rank, index).map(|()| old[0])
     }
 
     /// Adds `items` to `rank`'s, from `index` on.
@@ -186,7 +201,7 @@ impl<T: Number> Epoch<'_, T> {
     /// # Ok(()) }).unwrap();
     /// ```
     pub fn add(&self, items: &[T], rank: usize, index: usize) -> Result<()> {
-        self.update(Op::Sum, items, null_mut(), rank, index)
+        self.update(Op::Sum, items, None, rank, index)
     }
 
     /// Adds to one item, and gives its old value.
@@ -248,8 +263,11 @@ impl<T: Number> Epoch<'_, T> {
         let (expected, new, old) =
             ((&raw const expected).cast(), (&raw const new).cast(), (&raw mut found).cast());
         let (at, element) = (displacement(index), <T as Coded>::ELEMENT);
-        self.complete(rank, |window, rank| Call::Swap { window, rank, at, expected, new, old, element })
-            .map(|()| found)
+        // SAFETY: the call names only memory that is borrowed until this returns.
+        unsafe {
+            self.complete(rank, |window, rank| Call::Swap { window, rank, at, expected, new, old, element })
+        }
+        .map(|()| found)
     }
 }
 
@@ -289,7 +307,7 @@ pub struct Get<T> {
 
 impl<T> Get<T> {
     fn settle(&mut self) -> Result<Vec<T>> {
-        // The memory is leaked if the wait is cut short by a panic.
+        // A settle that fails has waited too. The memory is leaked only if a panic cuts the wait short.
         let items = std::mem::ManuallyDrop::new(std::mem::take(&mut self.items));
         let settled = self.shared.take().map_or(Ok(()), |shared| shared.synchronize(How::Settle, self.rank));
         let items = std::mem::ManuallyDrop::into_inner(items);

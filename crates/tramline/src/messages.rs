@@ -111,10 +111,13 @@ impl Comm {
     /// ```
     #[inline]
     pub fn send(&self, data: &(impl Buffer + ?Sized), to: usize, tag: u32) -> Result<()> {
-        self.send_span(data.span(), to, tag)
+        // SAFETY: the span is the buffer, which is borrowed for the call.
+        unsafe { self.send_span(data.span(), to, tag) }
     }
 
-    fn send_span(&self, data: Span, to: usize, tag: u32) -> Result<()> {
+    /// # Safety
+    /// `data` must be readable.
+    unsafe fn send_span(&self, data: Span, to: usize, tag: u32) -> Result<()> {
         let (endpoint, (to, tag)) = (self.endpoint(), self.address(to, tag)?);
         // SAFETY: the caller's borrow lasts until the send has finished.
         unsafe {
@@ -150,10 +153,13 @@ impl Comm {
         from: impl Into<Option<usize>>,
         tag: impl Into<Option<u32>>,
     ) -> Result<Status> {
-        self.recv_span(data.span_mut(), from.into(), tag.into())
+        // SAFETY: the span is the buffer, which is borrowed mutably for the call.
+        unsafe { self.recv_span(data.span_mut(), from.into(), tag.into()) }
     }
 
-    fn recv_span(&self, data: Span, from: Option<usize>, tag: Option<u32>) -> Result<Status> {
+    /// # Safety
+    /// `data` must be writable, and otherwise unused.
+    unsafe fn recv_span(&self, data: Span, from: Option<usize>, tag: Option<u32>) -> Result<Status> {
         let (endpoint, (from, tag)) = (self.endpoint(), self.pattern(from, tag)?);
         // SAFETY: the caller's borrow lasts until the receive has finished.
         Ok(Status::of(unsafe {

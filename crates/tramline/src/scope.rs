@@ -171,11 +171,14 @@ impl<'env> Scope<'env> {
     /// ```
     #[inline]
     pub fn send(&self, data: &'env (impl Buffer + ?Sized), to: usize, tag: u32) -> Result<()> {
-        self.send_span(data.span(), to, tag)
+        // SAFETY: the span is the buffer, which is borrowed for `'env`.
+        unsafe { self.send_span(data.span(), to, tag) }
     }
 
+    /// # Safety
+    /// `data` must be readable for `'env`.
     #[inline]
-    fn send_span(&self, data: Span, to: usize, tag: u32) -> Result<()> {
+    unsafe fn send_span(&self, data: Span, to: usize, tag: u32) -> Result<()> {
         let (endpoint, (to, tag)) = (self.comm.endpoint(), self.comm.address(to, tag)?);
         // SAFETY: the borrow outlives the scope, which ends the request.
         unsafe {
@@ -207,13 +210,15 @@ impl<'env> Scope<'env> {
         tag: impl Into<Option<u32>>,
     ) -> Result<Receiving<'_, 'env, B>> {
         let data: *mut B = data;
-        // SAFETY: the pointer was a reference just now.
-        let index = self.recv_span(unsafe { &mut *data }.span_mut(), from.into(), tag.into())?;
+        // SAFETY: the pointer was a `&'env mut` just now, and only a wait for the receive makes it one again.
+        let index = unsafe { self.recv_span((*data).span_mut(), from.into(), tag.into()) }?;
         Ok(Receiving { scope: self, index, data })
     }
 
+    /// # Safety
+    /// `data` must be writable, and otherwise unused, until the receive is waited for or the scope ends.
     #[inline]
-    fn recv_span(&self, data: Span, from: Option<usize>, tag: Option<u32>) -> Result<usize> {
+    unsafe fn recv_span(&self, data: Span, from: Option<usize>, tag: Option<u32>) -> Result<usize> {
         let ((from, tag), mut open) = (self.comm.pattern(from, tag)?, self.open.borrow_mut());
         // SAFETY: the borrow outlives the scope, which ends the request.
         Ok(open.push(unsafe { self.comm.endpoint().start_receive(data, from, tag) }?))

@@ -19,7 +19,7 @@ pub(crate) struct Shared {
 
 // SAFETY: the runtime's windows may be used from any thread, and `Local` guards the memory.
 unsafe impl Send for Shared {}
-// SAFETY: as for `Send`.
+// SAFETY: the runtime's windows take calls from several threads at once, and only `Local` lends the memory.
 unsafe impl Sync for Shared {}
 
 impl Shared {
@@ -210,7 +210,7 @@ pub struct Local<'w, T: Pod> {
 
 // SAFETY: it is a lock guard that any thread may release, and otherwise a `&mut [T]`.
 unsafe impl<T: Pod + Send> Send for Local<'_, T> {}
-// SAFETY: as for `Send`.
+// SAFETY: a shared `Local` only lends `&[T]`.
 unsafe impl<T: Pod + Sync> Sync for Local<'_, T> {}
 
 impl<T: Pod> Deref for Local<'_, T> {
@@ -225,7 +225,7 @@ impl<T: Pod> Deref for Local<'_, T> {
 
 impl<T: Pod> DerefMut for Local<'_, T> {
     fn deref_mut(&mut self) -> &mut [T] {
-        // SAFETY: as for `deref`.
+        // SAFETY: the exclusive lock keeps other ranks out, and `self` is borrowed mutably for as long.
         unsafe { &mut *self.items }
     }
 }

@@ -45,7 +45,7 @@ unsafe fn start(comm: &Comm, mut collective: Collective, sequence: Sequence, coo
 #[inline(never)]
 fn submit_unusual(handle: CommHandle, comm: &Comm, mut collective: Collective, form: Form) -> Result<()> {
     match form {
-        // SAFETY: as in `submit`, and the copies outlive the call.
+        // SAFETY: MPI has the program leave the buffers to the call, and the copies outlive it.
         Form::Blocking => unsafe {
             let _copies = overlap::stage(comm, &mut collective)?;
             Ok(comm.perform(collective)?)
@@ -63,7 +63,7 @@ fn submit_unusual(handle: CommHandle, comm: &Comm, mut collective: Collective, f
             // Ranks may start persistent collectives in different orders, so the sequence number is drawn here.
             let (comm, sequence) = (comm.clone(), comm.sequence());
             request.set_persistent(handle, move || {
-                // SAFETY: as above, for each start.
+                // SAFETY: MPI has the program leave the buffers alone from each start until the request is complete.
                 unsafe { start(&comm, collective.clone(), sequence, handle.cookie()) }
             })
         }

@@ -101,7 +101,7 @@ pub unsafe fn stage(comm: &Comm, collective: &mut Collective) -> Result<Vec<Snap
         let span = block.span();
         let below = &written[..written.partition_point(|other| other.start < span.end)];
         if !span.is_empty() && below.last().is_some_and(|other| other.end > span.start) {
-            // SAFETY: the caller's promise.
+            // SAFETY: the block is one of those to send, which are readable.
             let copy = unsafe { Snapshot::of(&block) }?;
             block = copy.buf();
             copies.push(copy);

@@ -120,7 +120,7 @@ impl DatatypeHandle {
 /// `source` is readable.
 #[inline(always)]
 pub unsafe fn stage(source: &mut Buf, target: &Buf) -> Result<Option<Snapshot>> {
-    // SAFETY: the caller's promise.
+    // SAFETY: the source is readable, and is only copied.
     let copy = source.overlaps(target).then(|| unsafe { Snapshot::of(source) }).transpose()?;
     Ok(copy.inspect(|copy| *source = copy.buf()))
 }

@@ -57,7 +57,7 @@ pub fn unpack(
     comm: CommHandle,
 ) -> Result<()> {
     let target = comm.get().and_then(|_| buffer(output, items, datatype))?;
-    // SAFETY: as in `pack`.
+    // SAFETY: `claim` has checked that the packed bytes lie in their buffer, and the target holds the program's items.
     unsafe { copy(claim(packed, capacity, position, target.len())?, &target) }
 }
 
@@ -87,13 +87,13 @@ unsafe fn convert(
     target: &Buf,
     step: impl Fn([usize; 2], &[u8], &mut Vec<u8>) -> usize,
 ) -> Result<()> {
-    // SAFETY: as the caller says.
+    // SAFETY: the source is readable, and is only copied.
     let _copy = unsafe { stage(&mut source, target) }?;
     let (mut input, mut output, mut read, mut written) = (Vec::new(), Vec::new(), 0, 0);
     while read < source.len() {
         input.resize(STEP.min(source.len() - read), 0);
         output.clear();
-        // SAFETY: as the caller says.
+        // SAFETY: each piece lies within the source or the target, which are valid and by now apart.
         unsafe {
             source.read(read, &mut input);
             read += step([read, written], &input, &mut output);
@@ -130,7 +130,7 @@ pub fn unpack_external(
 ) -> Result<()> {
     let (target, layout) = (buffer(output, items, datatype)?, datatype.committed()?);
     let source = claim(packed, capacity, position, external_len(datarep, items, datatype)?)?;
-    // SAFETY: as in `pack_external`.
+    // SAFETY: the packed bytes were checked to lie in their buffer, and the target holds the program's items.
     unsafe { convert(source, &target, |[_, at], external, out| layout.from_external(at, external, out)) }
 }
 

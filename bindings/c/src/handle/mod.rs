@@ -96,7 +96,7 @@ impl<K: Kind> Handle<K> {
 
     #[inline(always)]
     pub const fn bits(self) -> u32 {
-        // SAFETY: as in `from_bits`.
+        // SAFETY: a word has 4 or 8 bytes, of which the low four come first.
         unsafe { std::mem::transmute_copy(&self.0) }
     }
 

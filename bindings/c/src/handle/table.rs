@@ -192,7 +192,7 @@ impl Owner {
     /// # Safety
     /// `handle` is null or readable.
     pub unsafe fn behind<K: Kind>(handle: *const Handle<K>) -> Owner {
-        // SAFETY: as the caller says.
+        // SAFETY: a pointer that is not null leads to a readable handle.
         unsafe { handle.as_ref() }.map_or(Owner::NONE, |handle| handle.owner())
     }
 

@@ -17,7 +17,7 @@ fn blocking(
     comm: CommHandle,
 ) -> Result<()> {
     let (comm, buf) = (&comm.get()?.comm, buffer(at, items, ty)?);
-    // SAFETY: see the module.
+    // SAFETY: MPI has the program leave the buffer alone until this call returns.
     Ok(unsafe { comm.send(&buf, dest, tag, mode) }?)
 }
 
@@ -33,7 +33,7 @@ fn immediate(
     out: Out,
 ) -> Result<()> {
     let (cookie, comm, buf) = (comm.cookie(), &comm.get()?.comm, buffer(at, items, ty)?);
-    // SAFETY: see the module.
+    // SAFETY: MPI has the program leave the buffer alone until the request is complete.
     out.start(|| unsafe { comm.isend(buf, dest, tag, mode, cookie) })
 }
 
@@ -41,7 +41,7 @@ fn persistent(mode: Mode, buf: Buf, dest: i32, tag: i32, handle: CommHandle, out
     let comm = handle.get()?.comm.clone();
     comm.check_send(dest, tag)?;
     let cookie = handle.cookie();
-    // SAFETY: see the module.
+    // SAFETY: MPI has the program leave the buffers alone from each start until the request is complete.
     out.set_persistent(handle, move || Ok(unsafe { comm.isend(buf.clone(), dest, tag, mode, cookie) }?))
 }
 
@@ -128,7 +128,7 @@ pub fn recv(
     status: Ptr<CStatus>,
 ) -> Result<()> {
     let (comm, buf) = (&comm.get()?.comm, buffer(at, items, ty)?);
-    // SAFETY: see the module.
+    // SAFETY: MPI has the program leave the buffer alone until this call returns.
     status.conclude(unsafe { comm.recv(&buf, source, tag) })
 }
 
@@ -143,7 +143,7 @@ pub fn irecv(
     out: Out,
 ) -> Result<()> {
     let (cookie, comm, buf) = (comm.cookie(), &comm.get()?.comm, buffer(at, items, ty)?);
-    // SAFETY: see the module.
+    // SAFETY: MPI has the program leave the buffer alone until the request is complete.
     out.start(|| unsafe { comm.irecv(buf, source, tag, cookie) })
 }
 
@@ -158,7 +158,7 @@ pub fn recv_init(
 ) -> Result<()> {
     let (handle, comm, buf) = (comm, comm.get()?.comm.clone(), buffer(at, items, ty)?);
     comm.check_recv(source, tag)?;
-    // SAFETY: see the module.
+    // SAFETY: MPI has the program leave the buffers alone from each start until the request is complete.
     out.set_persistent(handle, move || Ok(unsafe { comm.irecv(buf.clone(), source, tag, handle.cookie()) }?))
 }
 
@@ -178,7 +178,7 @@ pub fn sendrecv(
 ) -> Result<()> {
     let (comm, buf) = (&comm.get()?.comm, buffer(at, items, ty)?);
     let sent = Some(buffer(send_at, send_items, send_ty)?);
-    // SAFETY: see the module.
+    // SAFETY: MPI has the program leave the buffers alone until this call returns.
     status.conclude(unsafe { comm.sendrecv(sent, (dest, send_tag), &buf, (source, tag)) })
 }
 
@@ -198,7 +198,7 @@ pub fn isendrecv(
 ) -> Result<()> {
     let (cookie, comm, buf) = (comm.cookie(), &comm.get()?.comm, buffer(at, items, ty)?);
     let sent = Some(buffer(send_at, send_items, send_ty)?);
-    // SAFETY: see the module.
+    // SAFETY: MPI has the program leave the buffers alone until the request is complete.
     out.start(|| unsafe { comm.isendrecv(sent, (dest, send_tag), buf, (source, tag), cookie) })
 }
 
@@ -214,7 +214,7 @@ pub fn sendrecv_replace(
     status: Ptr<CStatus>,
 ) -> Result<()> {
     let (comm, buf) = (&comm.get()?.comm, buffer(at, items, ty)?);
-    // SAFETY: see the module.
+    // SAFETY: MPI has the program leave the buffer alone until this call returns.
     status.conclude(unsafe { comm.sendrecv(None, (dest, send_tag), &buf, (source, tag)) })
 }
 
@@ -230,6 +230,6 @@ pub fn isendrecv_replace(
     out: Out,
 ) -> Result<()> {
     let (cookie, comm, buf) = (comm.cookie(), &comm.get()?.comm, buffer(at, items, ty)?);
-    // SAFETY: see the module.
+    // SAFETY: MPI has the program leave the buffer alone until the request is complete.
     out.start(|| unsafe { comm.isendrecv(None, (dest, send_tag), buf, (source, tag), cookie) })
 }

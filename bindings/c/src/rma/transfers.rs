@@ -32,7 +32,7 @@ pub fn transfer<const PUT: bool>(
     {
         let (window, disp) = (&object.window, disp as isize);
         super::fast_paths::remember(win, window, rank);
-        // SAFETY: see the module.
+        // SAFETY: the program's buffer holds these bytes, and the copy is over when this returns.
         if unsafe {
             if PUT { window.try_put(at, len, rank, disp) } else { window.try_get(at, len, rank, disp) }
         } {
@@ -55,7 +55,7 @@ fn any_transfer<const PUT: bool>(
 ) -> Result<()> {
     let (window, origin, layout) = (&win.get()?.window, buffer(at, items, ty)?, their_ty.committed()?);
     let place = place(rank, disp, their_items, &layout)?;
-    // SAFETY: see the module.
+    // SAFETY: MPI has the program leave the buffers alone until the operation is complete.
     Ok(unsafe { if PUT { window.put(&origin, place) } else { window.get(&origin, place) } }?)
 }
 
@@ -117,7 +117,7 @@ fn try_update(
     super::fast_paths::remember(win, &object.window, rank);
     let (operand, fetched) = (Buf::bytes(at, len), old.map(|old| Buf::bytes(old, len)));
     old.is_none_or(|old| plain_run(old, items, ty).is_some())
-        // SAFETY: see the module.
+        // SAFETY: MPI has the program leave the buffers alone until the operation is complete.
         && unsafe { object.window.try_accumulate(&operand, fetched.as_ref(), (op, plain_element(ty)), rank, disp as isize) }
 }
 
@@ -138,7 +138,7 @@ pub fn accumulate(
     let (window, op, layout) = (&win.get()?.window, predefined(op)?, their_ty.committed()?);
     let place = place(rank, disp, their_items, &layout)?;
     ensure!(op != Op::NoOp, MPI_ERR_OP, "MPI_NO_OP is only for calls that fetch, such as MPI_Get_accumulate");
-    // SAFETY: see the module.
+    // SAFETY: MPI has the program leave the buffers alone until the operation is complete.
     Ok(unsafe { window.accumulate(&operand(at, items, ty, their_ty, op)?, None, place, op) }?)
 }
 
@@ -225,7 +225,7 @@ pub fn compare_and_swap(
     );
     [new, expected, old].into_iter().try_for_each(|at| buffer(at, 1, ty).map(drop))?;
     super::fast_paths::remember(win, window, rank);
-    // SAFETY: see the module.
+    // SAFETY: MPI has the program leave the buffers alone until the operation is complete.
     Ok(unsafe { window.compare_and_swap(new, expected, old, place) }?)
 }
 

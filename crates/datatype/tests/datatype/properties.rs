@@ -80,7 +80,7 @@ fn copies_resume_anywhere_and_spare_the_gaps() {
         let input = noise(rng, places.len());
         for cut in cuts(rng, places.len()) {
             cut.clone().for_each(|i| expected[places[i]] = input[i]);
-            // SAFETY: as for the read.
+            // SAFETY: the range lies in `other`, which the buffer describes.
             unsafe { over(&mut other).write(cut.start, &input[cut]) };
             assert!(other == expected);
         }

@@ -27,7 +27,7 @@ impl Collective {
     /// # Safety
     /// See the [module](super).
     pub async unsafe fn run(self, channel: Channel<'_>) -> Result<()> {
-        // SAFETY: the caller vouches for the memory.
+        // SAFETY: the memory stays valid until this future ends, and the inner one ends with it.
         unsafe {
             match self {
                 Self::Barrier => entry::barrier(channel).await,
@@ -71,7 +71,7 @@ impl Comm {
     pub unsafe fn start(&self, collective: Collective, sequence: Sequence, cookie: u32) -> Result<Request> {
         let (comm, background) = (self.clone(), !collective.calls_user());
         let task = async move {
-            // SAFETY: the caller vouches for the memory.
+            // SAFETY: the memory stays valid until the request is done, which is when this task ends.
             unsafe { collective.run(Channel::new(&comm, sequence)) }.await.map(|()| Status::EMPTY)
         };
         self.runtime().spawn(task, background, cookie)
@@ -83,7 +83,7 @@ impl Comm {
     /// See the [module](super).
     #[inline(always)]
     pub unsafe fn perform(&self, collective: Collective) -> Result<()> {
-        // SAFETY: the caller vouches for the memory.
+        // SAFETY: the memory is valid during this call, and the collective is over when it returns.
         unsafe {
             match collective {
                 Collective::Barrier => self.barrier(),
@@ -102,7 +102,7 @@ impl Comm {
     /// See the [module](super).
     #[inline(never)]
     unsafe fn by_messages(&self, collective: Collective) -> Result<()> {
-        // SAFETY: the caller vouches for the memory.
+        // SAFETY: the memory is valid during this call, and the collective is over when it returns.
         self.collectively(|channel| unsafe { collective.run(channel) })
     }
 
@@ -115,7 +115,7 @@ impl Comm {
     /// # Safety
     /// See the [module](super).
     pub unsafe fn bcast(&self, buf: Buf, root: i32) -> Result<()> {
-        // SAFETY: the caller vouches for the memory.
+        // SAFETY: the memory is valid during this call, and the collective is over when it returns.
         unsafe {
             match Role::of(self, root)? {
                 Role::Within(root) if self.size() > bcast::FLAT => {
@@ -138,7 +138,7 @@ impl Comm {
     /// # Safety
     /// See the [module](super).
     pub unsafe fn gather(&self, send: Option<Buf>, recv: Blocks, root: i32) -> Result<()> {
-        // SAFETY: the caller vouches for the memory.
+        // SAFETY: the memory is valid during this call, and the collective is over when it returns.
         unsafe {
             match (&send, Role::of(self, root)?) {
                 (Some(own), Role::Within(root)) if gather::is_brief(self, own, &recv, root) => {
@@ -152,7 +152,7 @@ impl Comm {
     /// # Safety
     /// See the [module](super).
     unsafe fn scatter(&self, send: Blocks, recv: Option<Buf>, root: i32) -> Result<()> {
-        // SAFETY: the caller vouches for the memory.
+        // SAFETY: the memory is valid during this call, and the collective is over when it returns.
         unsafe {
             match (&recv, Role::of(self, root)?) {
                 (Some(own), Role::Within(root)) if gather::is_brief_scatter(self, &send, own, root) => {
@@ -168,7 +168,7 @@ impl Comm {
     /// # Safety
     /// See the [module](super).
     pub unsafe fn allgather(&self, send: Option<Buf>, recv: Blocks) -> Result<()> {
-        // SAFETY: the caller vouches for the memory.
+        // SAFETY: the memory is valid during this call, and the collective is over when it returns.
         unsafe {
             if self.allgather_in_shm(send.as_ref(), &recv)? {
                 return Ok(());
@@ -182,7 +182,7 @@ impl Comm {
     /// # Safety
     /// See the [module](super).
     pub unsafe fn alltoall(&self, send: Option<Blocks>, recv: Blocks) -> Result<()> {
-        // SAFETY: the caller vouches for the memory.
+        // SAFETY: the memory is valid during this call, and the collective is over when it returns.
         unsafe {
             if self.alltoall_in_shm(send.as_ref(), &recv)? {
                 return Ok(());
@@ -194,7 +194,7 @@ impl Comm {
     /// # Safety
     /// See the [module](super).
     pub unsafe fn allreduce(&self, operands: Operands) -> Result<()> {
-        // SAFETY: the caller vouches for the memory.
+        // SAFETY: the memory is valid during this call, and the collective is over when it returns.
         unsafe {
             if self.allreduce_in_shm(&operands)? {
                 Ok(())

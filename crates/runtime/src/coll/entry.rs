@@ -58,7 +58,7 @@ fn given<T>(argument: Option<T>) -> Result<T> {
 /// See the [module](super).
 unsafe fn open(operands: &Operands) -> (Data<'_>, Data<'_>) {
     let input = operands.send.as_ref().unwrap_or(&operands.recv);
-    // SAFETY: the caller vouches for the memory.
+    // SAFETY: the memory stays valid for as long as `operands` is borrowed.
     unsafe { (Data::new(input.clone()), Data::new(operands.recv.clone())) }
 }
 
@@ -73,7 +73,7 @@ pub async fn barrier(channel: Channel<'_>) -> Result<()> {
 /// # Safety
 /// See the [module](super).
 pub async unsafe fn bcast(channel: Channel<'_>, buf: Buf, root: i32) -> Result<()> {
-    // SAFETY: the caller vouches for the memory.
+    // SAFETY: the memory stays valid until this future ends, and the views live only inside it.
     let data = unsafe { Data::new(buf) };
     match Role::of(channel.comm(), root)? {
         Role::Within(root) => super::bcast::bcast(channel, &data, root).await,
@@ -88,7 +88,7 @@ pub async unsafe fn bcast(channel: Channel<'_>, buf: Buf, root: i32) -> Result<(
 /// # Safety
 /// See the [module](super).
 pub async unsafe fn gather(channel: Channel<'_>, send: Option<Buf>, recv: Blocks, root: i32) -> Result<()> {
-    // SAFETY: the caller vouches for the memory.
+    // SAFETY: the memory stays valid until this future ends, and the views live only inside it.
     let (send, recv) = unsafe { (send.map(|buf| Data::new(buf)), Table::new(&recv)) };
     match Role::of(channel.comm(), root)? {
         Role::Within(root) => {
@@ -106,7 +106,7 @@ pub async unsafe fn gather(channel: Channel<'_>, send: Option<Buf>, recv: Blocks
 /// # Safety
 /// See the [module](super).
 pub async unsafe fn scatter(channel: Channel<'_>, send: Blocks, recv: Option<Buf>, root: i32) -> Result<()> {
-    // SAFETY: the caller vouches for the memory.
+    // SAFETY: the memory stays valid until this future ends, and the views live only inside it.
     let (send, recv) = unsafe { (Table::new(&send), recv.map(|buf| Data::new(buf))) };
     match Role::of(channel.comm(), root)? {
         Role::Within(root) => {
@@ -125,10 +125,10 @@ pub async unsafe fn scatter(channel: Channel<'_>, send: Blocks, recv: Option<Buf
 /// See the [module](super).
 pub async unsafe fn allgather(channel: Channel<'_>, send: Option<Buf>, recv: Blocks) -> Result<()> {
     if is_inter(channel) {
-        // SAFETY: the caller vouches for the memory.
+        // SAFETY: the memory stays valid until this future ends, and the inner one ends with it.
         return Box::pin(unsafe { alltoall(channel, send.map(Blocks::repeated), recv) }).await;
     }
-    // SAFETY: as above.
+    // SAFETY: the memory stays valid until this future ends, and the views live only inside it.
     let (send, recv) = unsafe { (send.map(|buf| Data::new(buf)), Table::new(&recv)) };
     super::allgather::allgather(channel, send.as_ref(), recv).await
 }
@@ -138,7 +138,7 @@ pub async unsafe fn allgather(channel: Channel<'_>, send: Option<Buf>, recv: Blo
 /// # Safety
 /// See the [module](super).
 pub async unsafe fn alltoall(channel: Channel<'_>, send: Option<Blocks>, recv: Blocks) -> Result<()> {
-    // SAFETY: the caller vouches for the memory.
+    // SAFETY: the memory stays valid until this future ends, and the views live only inside it.
     let (send, recv) = unsafe { (send.as_ref().map(|blocks| Table::new(blocks)), Table::new(&recv)) };
     if is_inter(channel) {
         inter::alltoall(channel, given(send)?, recv).await
@@ -153,7 +153,7 @@ pub async unsafe fn alltoall(channel: Channel<'_>, send: Option<Blocks>, recv: B
 /// # Safety
 /// See the [module](super).
 pub async unsafe fn neighbor_alltoall(channel: Channel<'_>, send: Blocks, recv: Blocks) -> Result<()> {
-    // SAFETY: the caller vouches for the memory.
+    // SAFETY: the memory stays valid until this future ends, and the views live only inside it.
     let (send, recv) = unsafe { (Table::new(&send), Table::new(&recv)) };
     super::alltoall::with_neighbors(channel, send, recv).await
 }
@@ -163,7 +163,7 @@ pub async unsafe fn neighbor_alltoall(channel: Channel<'_>, send: Blocks, recv: 
 /// # Safety
 /// See the [module](super).
 pub async unsafe fn reduce(channel: Channel<'_>, operands: Operands, root: i32) -> Result<()> {
-    // SAFETY: the caller vouches for the memory.
+    // SAFETY: the memory stays valid until this future ends, and the views live only inside it.
     let (input, output) = unsafe { open(&operands) };
     match Role::of(channel.comm(), root)? {
         Role::Within(root) => {
@@ -184,7 +184,7 @@ pub async unsafe fn reduce(channel: Channel<'_>, operands: Operands, root: i32) 
 /// # Safety
 /// See the [module](super).
 pub async unsafe fn allreduce(channel: Channel<'_>, operands: Operands) -> Result<()> {
-    // SAFETY: the caller vouches for the memory.
+    // SAFETY: the memory stays valid until this future ends, and the views live only inside it.
     let (input, output) = unsafe { open(&operands) };
     if is_inter(channel) {
         given(operands.send.as_ref())?;
@@ -198,7 +198,7 @@ pub async unsafe fn allreduce(channel: Channel<'_>, operands: Operands) -> Resul
 /// # Safety
 /// See the [module](super).
 pub async unsafe fn reduce_scatter(channel: Channel<'_>, operands: Operands, shares: Shares) -> Result<()> {
-    // SAFETY: the caller vouches for the memory.
+    // SAFETY: the memory stays valid until this future ends, and the views live only inside it.
     let (input, output) = unsafe { open(&operands) };
     let total = shares.start(channel.size());
     if total != input.len() {
@@ -218,7 +218,7 @@ pub async unsafe fn reduce_scatter(channel: Channel<'_>, operands: Operands, sha
 /// See the [module](super).
 pub async unsafe fn scan(channel: Channel<'_>, operands: Operands, inclusive: bool) -> Result<()> {
     channel.comm().require_intra("a scan")?;
-    // SAFETY: the caller vouches for the memory.
+    // SAFETY: the memory stays valid until this future ends, and the views live only inside it.
     let (input, output) = unsafe { open(&operands) };
     super::scan::scan(channel, &input, &output, &operands.op, inclusive).await
 }

@@ -314,7 +314,7 @@ impl Comm {
     /// See the [module](super).
     pub(super) unsafe fn alltoall_in_shm(&self, send: Option<&Blocks>, recv: &Blocks) -> Result<bool> {
         let Some(flags) = self.flags()? else { return Ok(false) };
-        // SAFETY: the caller vouches for the memory.
+        // SAFETY: the memory is valid during this call, and the views do not outlive it.
         let (source, target) = unsafe { (Table::new(send.unwrap_or(recv)), Table::new(recv)) };
         let len = Some(source.get(0).len()).filter(|&len| len > 0 && len == target.get(0).len());
         let buffered = flags.buffered_blocks(self, len.unwrap_or(TOO_LONG))?;

@@ -52,7 +52,7 @@ pub(super) fn is_brief(comm: &Comm, own: &Buf, recv: &Blocks, root: usize) -> bo
 /// See the [module](super).
 #[inline]
 pub(super) unsafe fn gather_now(channel: Channel<'_>, own: &Buf, recv: &Blocks, root: usize) -> Result<()> {
-    // SAFETY: the caller vouches for the memory.
+    // SAFETY: the blocks are valid during this call, and each transfer is over before the next begins.
     unsafe {
         if channel.rank() != root {
             return channel.send_now(own, root);
@@ -80,7 +80,7 @@ pub(super) fn is_brief_scatter(comm: &Comm, send: &Blocks, own: &Buf, root: usiz
 /// See the [module](super).
 #[inline]
 pub(super) unsafe fn scatter_now(channel: Channel<'_>, send: &Blocks, own: &Buf, root: usize) -> Result<()> {
-    // SAFETY: the caller vouches for the memory.
+    // SAFETY: the blocks are valid during this call, and each transfer is over before the next begins.
     unsafe {
         if channel.rank() != root {
             return channel.comm().check_fit(channel.recv_now(own, root)?, own.len());

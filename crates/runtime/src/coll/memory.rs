@@ -143,7 +143,7 @@ pub(super) struct Span<'a> {
 
 // SAFETY: the memory belongs to one collective, which one thread polls at a time.
 unsafe impl Send for Span<'_> {}
-// SAFETY: as above.
+// SAFETY: one thread at a time polls the collective that the memory belongs to, so shared spans never race.
 unsafe impl Sync for Span<'_> {}
 
 impl<'a> Span<'a> {
@@ -244,7 +244,7 @@ struct Allocation {
 
 // SAFETY: it owns its bytes, and lends them only as spans.
 unsafe impl Send for Allocation {}
-// SAFETY: as above.
+// SAFETY: a shared reference only reads the address and the layout.
 unsafe impl Sync for Allocation {}
 
 impl Allocation {

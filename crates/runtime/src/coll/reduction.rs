@@ -86,7 +86,7 @@ impl Reduction {
     /// # Safety
     /// Both are valid and equally long.
     pub unsafe fn reduce_local(&self, left: Buf, right: Buf) -> Result<()> {
-        // SAFETY: the caller vouches for the memory.
+        // SAFETY: the memory is valid during this call, and the views do not outlive it.
         let (left, right) = unsafe { (Data::new(left), Data::new(right)) };
         if let (Some(left), Some(right)) = (left.span(), right.span()) {
             return self.apply(right, left, right);

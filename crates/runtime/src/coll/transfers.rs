@@ -51,7 +51,7 @@ impl<'a> Transfers<'a> {
         if let Some(status) = unsafe { self.channel.try_recv(&buf, from) } {
             return Ok(Some(status.len));
         }
-        // SAFETY: as above.
+        // SAFETY: the data is valid for `'a`, and dropping this future ends the receive.
         match unsafe { self.channel.recv(buf, from) }.await {
             Ok(status) => Ok(Some(status.len)),
             Err(error) if error.class() == Class::Truncate => Ok(None),

@@ -115,7 +115,7 @@ impl Window {
     /// `origin` must stay readable until the operation is complete.
     #[inline(never)]
     pub unsafe fn put(&self, origin: &Buf, place: Place<'_>) -> Result<()> {
-        // SAFETY: the caller's promise.
+        // SAFETY: `origin` stays readable until the put is complete.
         unsafe { self.transfer(Direction::Put, origin, place) }
     }
 
@@ -125,7 +125,7 @@ impl Window {
     /// `origin` must stay writable, and otherwise unused, until the operation is complete.
     #[inline(never)]
     pub unsafe fn get(&self, origin: &Buf, place: Place<'_>) -> Result<()> {
-        // SAFETY: the caller's promise.
+        // SAFETY: `origin` stays writable until the get is complete.
         unsafe { self.transfer(Direction::Get, origin, place) }
     }
 
@@ -268,7 +268,7 @@ impl Window {
         let (operand, old) = buffers;
         let Some(elements) = self.at_hand(index, offset, || update.span(len)) else {
             return self.feed(len, |engine, id, done| {
-                // SAFETY: the caller's promise.
+                // SAFETY: the buffers stay valid until the operation is complete, and the rest of the run lies in them.
                 unsafe {
                     engine.update(id, index, update, offset + done as u64, buffers, at + done, len - done)
                 }

@@ -86,7 +86,13 @@ impl Window {
         if !self.targets[target].direct.is_null() {
             fence(SeqCst);
         }
-        self.exposed.map_or(Ok(None), |id| Ok(self.comm.runtime().engine().flush(id, target, locally)?))
+        let (runtime, Some(id)) = (self.comm.runtime(), self.exposed) else { return Ok(None) };
+        let flush = runtime.engine().flush(id, target, locally);
+        if flush.is_err() {
+            // There is no request to wait for, but the caller takes its buffers back even after an error.
+            runtime.wait_until(|| !runtime.engine().uses_buffers(id, target));
+        }
+        Ok(flush?)
     }
 
     #[inline(never)]

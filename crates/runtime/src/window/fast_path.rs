@@ -152,14 +152,14 @@ impl RmaFastPath {
     ) -> bool {
         macro_rules! on {
             ($ty:ty, $add:expr) => {{
-                // SAFETY: the caller's promise.
+                // SAFETY: this is called only for an operation that has an operand, which is readable for one element.
                 let operand = || unsafe { operand.cast::<$ty>().read_unaligned() };
                 let change = |value| match op {
                     Op::Sum => Some($add(value, operand())),
                     Op::Replace => Some(operand()),
                     _ => None,
                 };
-                // SAFETY: the caller's promise.
+                // SAFETY: `old` is writable for one element of this type, and the epoch is open.
                 unsafe { self.change::<$ty>(displacement, old, change) }
             }};
         }
@@ -186,7 +186,7 @@ impl RmaFastPath {
     ) -> bool {
         macro_rules! on {
             ($ty:ty) => {
-                // SAFETY: the caller's promise.
+                // SAFETY: all three hold an element of this type's length, and the epoch is open.
                 unsafe {
                     let [new, expected] = [new, expected].map(|at| at.cast::<$ty>().read_unaligned());
                     self.change(displacement, Some(old), |value: $ty| (value == expected).then_some(new))

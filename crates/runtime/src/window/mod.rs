@@ -68,7 +68,7 @@ pub struct Window {
 // SAFETY: the pointers are to memory that lives as long as the window, and that only `unsafe` methods and
 // atomics touch.
 unsafe impl Send for Window {}
-// SAFETY: as for `Send`.
+// SAFETY: shared access goes through atomics, the mutex or the engine's lock, or is `unsafe`.
 unsafe impl Sync for Window {}
 
 impl Window {
@@ -135,7 +135,7 @@ impl Window {
         let id = self.attachable()?;
         let reachable =
             (start as u64).checked_add(len as u64).is_some_and(|end| end <= tramline_engine::rma::MAX_OFFSET);
-        // SAFETY: the caller's promise.
+        // SAFETY: the memory stays valid until it is detached, or the window's drop withdraws it.
         if reachable && unsafe { self.comm.runtime().engine().attach(id, start, len) } {
             return Ok(());
         }

@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use tramline_datatype::{Datatype, Element, Op};
-use tramline_runtime::{LockKind, Place, Runtime, Window};
+use tramline_runtime::{Class, LockKind, Place, Runtime, Status, Window};
 use tramline_sim::{Plan, seeds};
 
 use crate::{buf, job, meet, pattern};
@@ -115,4 +115,23 @@ fn small_puts_share_the_wire_like_one_large_put() {
     });
     let [small, large] = outcome.results[1];
     assert!(small < 2 * large, "{small} us against {large} us");
+}
+
+#[test]
+fn a_flush_that_finds_no_free_request_still_waits_for_its_gets() {
+    job(Plan::calm(0, 2), |process, runtime| {
+        let (mut exposed, mut fetched) = ([7u8; 8], [0u8; 8]);
+        let window = expose(runtime, &mut exposed);
+        if process.rank == 0 {
+            window.lock(LockKind::Shared, 1, false).unwrap();
+            let requests: Vec<_> = std::iter::from_fn(|| runtime.manual(0).ok()).collect();
+            unsafe { window.get(&buf(&mut fetched), bytes_at(1, 0, 8)) }.unwrap();
+            assert_eq!(window.flush(1, false).unwrap_err().class(), Class::NoMem);
+            assert_eq!(fetched, [7; 8]);
+            runtime.complete(requests[0], Ok(Status::EMPTY));
+            runtime.wait(requests[0]).unwrap();
+            window.unlock(1).unwrap();
+        }
+        meet(process, runtime);
+    });
 }

@@ -70,6 +70,12 @@ impl Engine {
         Ok(Some(request))
     }
 
+    /// Whether an operation that a flush has sent off may still use its buffers.
+    pub fn uses_buffers(&mut self, id: WindowId, target: usize) -> bool {
+        let origin = self.origin(id, target);
+        origin.transfers > 0 || origin.answered < origin.asked && !origin.lost
+    }
+
     /// Whether remote reads or writes are open. An unlock could overtake them.
     pub fn has_transfers(&mut self, id: WindowId, target: usize) -> bool {
         self.origin(id, target).transfers > 0
