@@ -36,3 +36,6 @@ pub use sleep::{Sleep, Wakeup};
 pub use stats::Counter;
 pub use tramline_transport::Rank;
 pub use unfinished::Unfinished;
+
+/// Whether the shortcuts in front of each operation's general path are built in.
+pub const FAST_PATHS: bool = !cfg!(feature = "no-fast-paths");

@@ -11,7 +11,7 @@ use crate::links::Path;
 use crate::peer::{Destination, Partial, Peer};
 use crate::requests::{NOBODY, RequestState, Slot};
 use crate::wire::{self, Malformed, MessageHeader, RemoteBuffer, split};
-use crate::{Engine, Envelope, Fault, Request, Status};
+use crate::{Engine, Envelope, FAST_PATHS, Fault, Request, Status};
 
 /// Payloads up to this size wait in the queue itself.
 const INLINE: usize = wire::MAX_INLINE_RTS;
@@ -125,7 +125,7 @@ impl Engine {
     ) -> Option<Status> {
         let core = &mut self.core;
         // Now and then the long way is taken, so that other peers are served.
-        if core.shortcuts == 0 || !core.posted.is_empty() || !core.peers.backlog.is_empty() {
+        if !FAST_PATHS || core.shortcuts == 0 || !core.posted.is_empty() || !core.peers.backlog.is_empty() {
             return None;
         }
         let route = core.peers.known(from)?.route;
@@ -167,7 +167,7 @@ impl Engine {
         cookie: u32,
     ) -> Option<Request> {
         let core = &mut self.core;
-        if !core.unexpected.is_empty()
+        if !FAST_PATHS || !core.unexpected.is_empty()
             || core.peers.known(from).is_none_or(|peer| peer.lost.is_some())
             || !core.requests.has_spare()
             || !core.posted.has_room()

@@ -1,6 +1,7 @@
 //! A collective with its arguments, and the blocking, non-blocking and persistent ways to run it.
 
 use tramline_datatype::Buf;
+use tramline_engine::FAST_PATHS;
 
 use super::memory::Data;
 use super::{Blocks, Operands, Role, Shares, bcast, entry, gather};
@@ -86,6 +87,7 @@ impl Comm {
         // SAFETY: the memory is valid during this call, and the collective is over when it returns.
         unsafe {
             match collective {
+                _ if !FAST_PATHS => self.by_messages(collective),
                 Collective::Barrier => self.barrier(),
                 Collective::Bcast { buf, root } => self.bcast(buf, root),
                 Collective::Gather { send, recv, root, uniform: true } => self.gather(send, recv, root),

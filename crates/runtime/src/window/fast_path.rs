@@ -6,13 +6,13 @@ use std::sync::atomic::fence;
 
 use tramline_datatype::{Element, Op};
 use tramline_engine::rma::Origin;
-use tramline_engine::{Engine, Lock};
+use tramline_engine::{Engine, FAST_PATHS, Lock};
 use tramline_shm::copy;
 
 use super::control::Control;
 use super::{Target, Window};
 
-/// All that the usual calls need to know of a target. It holds until the epoch ends.
+/// A copy of all that the usual calls need to know of one target. It holds until the epoch ends.
 ///
 /// Each method does the whole call and returns true, or does nothing and leaves it to the [`Window`].
 #[derive(Clone, Copy)]
@@ -202,10 +202,10 @@ impl RmaFastPath {
 }
 
 impl Window {
-    /// The fast path at a member, if an epoch is open to it.
+    /// The fast path to a member, if an epoch is open to it.
     #[inline(always)]
     pub fn fast_path(&self, rank: i32) -> Option<RmaFastPath> {
-        let target = self.targets.get(rank as usize).filter(|target| self.is_open(target))?;
+        let target = self.targets.get(rank as usize).filter(|target| FAST_PATHS && self.is_open(target))?;
         let (origin, lock) = (target.origin.load(Acquire), &raw const self.comm.runtime().0.engine);
         let &Target { size, unit, direct, control, .. } = target;
         let (own, flushes_at_once) = (self.comm.rank() as u32, self.exposed.is_none() && target.is_locked());
