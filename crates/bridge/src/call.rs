@@ -12,7 +12,7 @@ pub type Handle = *mut c_void;
 /// A boxed window of that runtime.
 pub type Window = *mut c_void;
 
-/// `blocks` runs of `len` bytes, `stride` bytes apart.
+/// Memory, as `blocks` runs of `len` bytes that are `stride` bytes apart.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct Span {

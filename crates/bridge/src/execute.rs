@@ -13,7 +13,7 @@ use tramline_runtime::{
 use crate::collective::unknown;
 use crate::{Call, Failure, Handle, Notify, Reply, Span, Sync};
 
-/// Gives its notice when it is woken, or at the latest when it is dropped.
+/// A callback of the caller's as a waker. It is called when it is woken, or at the latest when it is dropped.
 struct Notice {
     notify: Notify,
     given: AtomicBool,

@@ -3,6 +3,7 @@
 use crate::Datatype;
 use crate::plan::{Plan, Run, Shape, seek};
 
+/// An iterator over the contiguous blocks of some items.
 /// Yields (offset, bytes) in pack order. Neighbours are merged, and no block is empty.
 #[derive(Clone)]
 pub struct Blocks<'a> {

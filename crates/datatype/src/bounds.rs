@@ -2,6 +2,7 @@
 
 use crate::{Error, Result, times};
 
+/// The extremes of a type map, from which its bounds and extents follow.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Bounds {
     /// The first byte of data, and the one after the last.

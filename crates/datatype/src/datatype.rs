@@ -11,6 +11,7 @@ use crate::{Element, Error, MAX_DEPTH, Result, times};
 #[derive(Clone, Debug)]
 pub struct Datatype(pub(crate) Arc<Compiled>);
 
+/// What a datatype is compiled to.
 #[derive(Debug)]
 pub(crate) struct Compiled {
     pub plan: Plan,

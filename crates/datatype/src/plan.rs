@@ -8,6 +8,7 @@ use std::sync::Arc;
 /// A list of at most this many runs is copied into a list that holds it, where runs can merge.
 const INLINE_RUNS: usize = 8;
 
+/// The loops that visit a type's bytes in pack order.
 #[derive(Clone, Debug)]
 pub(crate) struct Plan {
     /// Added to every offset within.
@@ -17,6 +18,7 @@ pub(crate) struct Plan {
     pub shape: Shape,
 }
 
+/// The outermost loop of a plan.
 #[derive(Clone, Debug)]
 pub(crate) enum Shape {
     Run,
@@ -29,6 +31,7 @@ pub(crate) enum Shape {
     List(Arc<[Part]>),
 }
 
+/// Contiguous bytes in a list of such runs.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Run {
     pub offset: isize,
@@ -37,6 +40,7 @@ pub(crate) struct Run {
     pub before: usize,
 }
 
+/// A plan within a list of plans.
 #[derive(Debug)]
 pub(crate) struct Part {
     pub plan: Plan,
@@ -102,7 +106,7 @@ impl Plan {
     }
 }
 
-/// Joins plans end to end.
+/// A builder that joins plans end to end.
 #[derive(Default)]
 pub(crate) struct Joiner {
     parts: Vec<Part>,

@@ -39,6 +39,7 @@ pub(crate) struct Signature {
     unit: Unit,
 }
 
+/// The sequence of elements that a signature repeats.
 #[derive(Clone, Debug, Default)]
 enum Unit {
     #[default]
@@ -111,7 +112,7 @@ impl Signature {
     }
 }
 
-/// Joins signatures end to end.
+/// A builder that joins signatures end to end.
 #[derive(Default)]
 pub(crate) struct Joiner {
     parts: Vec<(Length, Signature)>,

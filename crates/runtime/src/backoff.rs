@@ -23,7 +23,7 @@ const SLICE: Duration = Duration::from_micros(700);
 /// For this long after such a yield, waits sleep instead: a sleeper gets the processor back at once.
 const YIELD_PAUSE: Duration = Duration::from_millis(20);
 
-/// What a rank has learnt about its processor.
+/// What a rank has learnt about who else wants its processor.
 pub struct Contention {
     began: Instant,
     /// Until when not to yield, in microseconds since `began`.
@@ -53,7 +53,7 @@ impl Contention {
     }
 }
 
-/// One stretch of fruitless polls.
+/// The back-off of one stretch of fruitless polls: spin, yield, and then sleep.
 #[derive(Default)]
 pub struct Backoff {
     polls: u32,

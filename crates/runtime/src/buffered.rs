@@ -12,6 +12,7 @@ use crate::{Class, Comm, Error, Mode, Request, Result, Runtime, Status};
 #[derive(Clone)]
 pub struct SendBuffer(Arc<Mutex<Held>>);
 
+/// The accounts of a send buffer: its free bytes, its messages and who waits for them.
 #[derive(Default)]
 struct Held {
     room: usize,

@@ -24,7 +24,7 @@ pub(crate) fn is_collective(envelope: Envelope) -> bool {
     envelope.context as u8 & (PRIVATE | TAGGED) == PRIVATE
 }
 
-/// A collective's place in its communicator's order.
+/// A collective's sequence number: its place in its communicator's order.
 #[derive(Clone, Copy, Debug)]
 pub struct Sequence(u32);
 

@@ -16,7 +16,7 @@ pub(crate) const KIND_BITS: u32 = 4;
 /// Above them is a serial number, and above that the rank that made the context.
 const SERIAL_BITS: u32 = 36;
 
-/// Keeps a communicator's messages apart from all others.
+/// A context identifier, which keeps a communicator's messages apart from all others.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Pod, Zeroable)]
 #[repr(transparent)]
 pub struct Context(pub(crate) u64);

@@ -31,6 +31,7 @@ pub fn note_call(name: &'static &'static str) {
     CALL.set(name);
 }
 
+/// The question what each thread waits for, and the answers so far.
 #[derive(Default)]
 pub(crate) struct Diagnosis {
     is_open: AtomicBool,

@@ -31,6 +31,7 @@ classes! {
     UnsupportedOperation Win RmaFlavor ProcAborted ValueTooLarge Session Errhandler Abi ProcFailed
 }
 
+/// The contents of an [`Error`].
 #[derive(Clone, Debug)]
 struct Details {
     class: Class,

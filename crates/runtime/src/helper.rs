@@ -19,6 +19,7 @@ const QUICK_TICK: Duration = Duration::from_millis(1);
 /// The tick otherwise: shared memory loses nothing by waiting.
 const SLOW_TICK: Duration = Duration::from_millis(10);
 
+/// The helper thread, and the flags by which the application's threads steer it.
 #[derive(Default)]
 pub struct Helper {
     /// Whether the application has polled since the last tick.
@@ -34,7 +35,7 @@ pub struct Helper {
     thread: Mutex<Option<(JoinHandle<()>, Wakeup)>>,
 }
 
-/// While this lives, an application thread sleeps in the runtime.
+/// A guard that an application thread holds while it sleeps in the runtime.
 pub struct Sleeping<'a>(&'a Helper);
 
 impl Drop for Sleeping<'_> {
@@ -75,7 +76,7 @@ impl Helper {
     }
 }
 
-/// While this lives, the helper thread makes progress without waiting for a tick.
+/// A guard during whose life the helper thread makes progress without waiting for a tick.
 pub struct AsyncProgress(Runtime);
 
 impl Drop for AsyncProgress {

@@ -14,7 +14,7 @@ use crate::comm::{KIND_BITS, State};
 use crate::runtime::Shared;
 use crate::{ANY_SOURCE, Comm, Result, Runtime, channel};
 
-/// What a communicator has lost.
+/// The failures of members that a communicator knows of.
 #[derive(Default)]
 pub(crate) struct Failures {
     /// Set once it has lost a member.
@@ -58,7 +58,7 @@ impl Registry {
     }
 }
 
-/// Is woken when the engine has heard of an unreachable rank.
+/// The waker that the engine calls when it has heard of an unreachable rank.
 struct LossWaker(Weak<Shared>);
 
 impl Wake for LossWaker {

@@ -27,6 +27,7 @@ pub struct Partitioned {
     state: Mutex<State>,
 }
 
+/// What changes in a partitioned request from one start to the next.
 #[derive(Default)]
 struct State {
     /// Finishes when both ends have the context.

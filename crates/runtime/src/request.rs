@@ -157,6 +157,7 @@ impl Runtime {
     }
 }
 
+/// How far a [`Pending`] has come.
 enum PendingState {
     Open(Request),
     Ready(Result<Status>),

@@ -12,6 +12,7 @@ use crate::{Request, Result, Runtime, Status};
 
 type Body = Pin<Box<dyn Future<Output = Result<Status>> + Send>>;
 
+/// A future, and the request that it completes.
 struct Task {
     runtime: Runtime,
     request: Request,

@@ -9,6 +9,7 @@ use crate::buffer::Memory;
 use crate::endpoint::Endpoint;
 use crate::{Error, Result};
 
+/// What the clones of a communicator share.
 struct Inner {
     endpoint: Endpoint,
     rank: usize,

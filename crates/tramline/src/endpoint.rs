@@ -12,6 +12,7 @@ use crate::{Error, ErrorKind, Result};
 #[derive(Clone, Copy, Debug)]
 pub struct Ticket(pub u32);
 
+/// A communicator of this program's runtime, or of the host's.
 pub struct Endpoint {
     handle: Handle,
     /// `None` if the runtime is this crate's own.

@@ -41,6 +41,7 @@ pub enum ErrorKind {
     Other,
 }
 
+/// The contents of an [`Error`].
 #[derive(Clone)]
 struct Details {
     kind: ErrorKind,

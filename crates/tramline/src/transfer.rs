@@ -14,6 +14,7 @@ use crate::buffer::{Memory, MemoryMut};
 use crate::endpoint::{Ticket, finished};
 use crate::{Comm, Error, Result, Status};
 
+/// How far a [`Transfer`] has come.
 enum Stage {
     Open(Ticket),
     Finished(Result<Reply>),

@@ -9,6 +9,7 @@ pub(super) type Loop = unsafe fn(out: *mut u8, left: *const u8, right: *const u8
 /// Bytes that a vector loop takes at a time.
 pub(super) const STEP: usize = 64;
 
+/// An instruction set that the loops are compiled for.
 #[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
 pub(super) enum Isa {
     Baseline,

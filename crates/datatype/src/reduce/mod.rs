@@ -17,6 +17,7 @@ use operation::{Band, Bor, Bxor, Land, Lor, Lxor, Max, MaxLoc, Min, MinLoc, Prod
 
 use crate::Element;
 
+/// A predefined reduction operation.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[repr(u8)]
 pub enum Op {

@@ -16,6 +16,7 @@ pub(super) trait Number: Copy {
     fn is_nan(self) -> bool;
 }
 
+/// A complex number: its real part, and then its imaginary part.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub(super) struct Complex<T>(pub T, pub T);

@@ -4,7 +4,7 @@ use std::arch::asm;
 
 use super::number::Number;
 
-/// 80 bits, and padding that is ignored in operands and zero in computed results.
+/// An x87 `long double`: 80 bits, and padding that is ignored in operands and zero in computed results.
 #[derive(Clone, Copy)]
 #[repr(transparent)]
 pub(super) struct Extended(u128);

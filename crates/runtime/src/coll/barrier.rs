@@ -1,4 +1,5 @@
-//! Barrier: in to each node's leader, dissemination among the leaders, and out again.
+//! Barrier: in to each node's leader, the dissemination algorithm of Hensgen, Finkel and Manber among the leaders,
+//! and out again.
 
 use super::memory::Data;
 use super::transfers::Transfers;

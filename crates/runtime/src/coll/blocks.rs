@@ -8,6 +8,7 @@ use tramline_datatype::{Buf, Datatype};
 #[derive(Clone)]
 pub struct Blocks(Layout);
 
+/// The ways in which blocks can lie in memory.
 #[derive(Clone)]
 enum Layout {
     Runs { start: usize, len: usize, stride: isize },

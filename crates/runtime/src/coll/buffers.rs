@@ -1,6 +1,6 @@
-//! Shared buffers for the collectives that a [board](super::flags) is too small for.
+//! Shared buffers for the collectives that the [flags](super::flags) are too small for.
 //!
-//! Data passes in cache-sized pieces, with one round of the board after each. A piece for one reader goes
+//! Data passes in cache-sized pieces, with one round of the flags after each. A piece for one reader goes
 //! into the cell that this rank last read from that peer: its lines are then already in this core's cache,
 //! which halves the cost between cores that share none. A piece for all goes into one of two slots in turn.
 
@@ -23,7 +23,8 @@ const PIECE: usize = 64 << 10;
 
 static BUFFER_SETS: Quota = Quota::new(32);
 
-/// The memory holds a square of cells, and two slots for each rank.
+/// Shared memory through which one communicator's larger collectives pass: a square of cells, and two slots for
+/// each rank.
 pub(super) struct SharedBuffers {
     memory: SharedMapping,
     size: usize,
@@ -47,7 +48,8 @@ impl SharedBuffers {
     }
 }
 
-/// One collective on a stage. If the ranks' lengths or signatures differ, every rank gets false and no peer's data.
+/// One collective through the shared buffers. If the ranks' lengths or signatures differ, every rank gets false and
+/// no peer's data.
 pub(super) struct BufferedCall<'a> {
     pub comm: &'a Comm,
     pub flags: &'a SharedFlags,

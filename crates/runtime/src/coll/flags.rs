@@ -22,12 +22,12 @@ use crate::{Comm, Result, Waiting};
 const CAPACITY: usize = 2048;
 /// Above this many bytes read by each rank, passing partial results on is quicker.
 const MAX_READ: usize = 16 << 10;
-/// Between two ranks, the stage is quicker above this many bytes.
+/// Between two ranks, the shared buffers are quicker above this many bytes.
 const MAX_FOR_TWO: usize = 512;
 /// Between two ranks, a block that is only moved goes quicker by a single copy above this many bytes.
 const MAX_BUFFERED_FOR_TWO: usize = 256 << 10;
 const MAX_RANKS: usize = 128;
-/// A communicator gets a board at this many collectives, so that short-lived ones cost nothing.
+/// A communicator gets its flags at this many collectives, so that short-lived ones cost nothing.
 const WORTH_IT: u32 = 8;
 /// How often a rank looks at a flag before it polls the engine too: a few microseconds.
 const LOOKS: u32 = 4096;
@@ -40,17 +40,17 @@ const ROUND_SHIFT: u32 = 48;
 /// The length of a rank that takes no part, because its bytes do not fit.
 const TOO_LONG: usize = u32::MAX as usize;
 
-/// Each board is a mapping, and a process has a limited number of those.
+/// Each communicator's flags are a mapping, and a process has a limited number of those.
 static FLAG_SETS: Quota = Quota::new(1024);
 
-/// A communicator's board, once it has one.
+/// A communicator's shared memory for collectives, and the count of calls that decides when it gets that.
 #[derive(Default)]
 pub(crate) struct ShmState {
     calls: AtomicU32,
     flags: OnceLock<Option<SharedFlags>>,
 }
 
-/// The memory holds the cells, and room for longer posts.
+/// Shared memory in which the ranks of one communicator synchronise, and exchange small collectives' data.
 pub(super) struct SharedFlags {
     memory: SharedMapping,
     buffers: OnceLock<Option<SharedBuffers>>,
@@ -62,7 +62,7 @@ pub(super) struct SharedFlags {
     round: AtomicU32,
 }
 
-/// Everybody's posts of one round.
+/// Where each rank's bytes of one round lie.
 struct Posts {
     first: *const u8,
     stride: usize,
@@ -76,7 +76,7 @@ impl Posts {
 }
 
 impl SharedFlags {
-    /// Collective. `None` if some member cannot have a board.
+    /// Collective. `None` if some member cannot have them.
     async fn open(comm: &Comm) -> Result<Option<SharedFlags>> {
         let size = comm.size();
         if !(2..=MAX_RANKS).contains(&size) {
@@ -107,7 +107,7 @@ impl SharedFlags {
         len <= if self.size == 2 { MAX_FOR_TWO } else { CAPACITY } && len * self.size <= MAX_READ
     }
 
-    /// A round in which this rank posts `buf`, which the board [holds](SharedFlags::holds). Gives `None` unless
+    /// A round in which this rank posts `buf`, which the memory [holds](SharedFlags::holds). Gives `None` unless
     /// all posted as much.
     ///
     /// # Safety
@@ -121,7 +121,7 @@ impl SharedFlags {
             false => Posts { first: self.memory.span().start().wrapping_add(room), stride: CAPACITY },
         };
         let to = posts.of(comm.rank()).cast_mut();
-        // SAFETY: the caller vouches for the memory, and the board has room.
+        // SAFETY: `buf` is readable, and the cell or the room behind the cells holds it.
         unsafe {
             match buf.contiguous() {
                 Some(from) => copy(from, to, len),
@@ -140,7 +140,7 @@ impl SharedFlags {
         Ok(self.buffers.get().and_then(Option::as_ref))
     }
 
-    /// The stage for a collective of `len` bytes. `None` counts as a round that was not alike.
+    /// The shared buffers for a collective of `len` bytes. `None` counts as a round that was not alike.
     fn buffered<'a>(
         &'a self,
         comm: &'a Comm,

@@ -1,4 +1,5 @@
-//! Large reductions, in which no rank sends or receives more than twice the vector.
+//! Large reductions by Rabenseifner's algorithm: a reduce-scatter by recursive halving, and then a gather by
+//! recursive doubling. No rank sends or receives more than twice the vector.
 //!
 //! The bits of the group's size cut the ranks into teams, largest first: these are the full subtrees of
 //! the reduction tree. Each team reduces by recursive halving, so that every member ends with one part.
@@ -49,6 +50,7 @@ pub(super) async fn by_halving(
     Ok(())
 }
 
+/// Consecutive ranks, a power of two of them, that halve a vector among themselves.
 #[derive(Clone, Copy)]
 struct Team {
     first: usize,
@@ -79,6 +81,7 @@ impl Team {
     }
 }
 
+/// One rank's work on one segment of the vector.
 struct Segment<'a> {
     channel: Channel<'a>,
     op: &'a Reduction,

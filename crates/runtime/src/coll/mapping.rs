@@ -13,7 +13,7 @@ use crate::{Comm, Result};
 /// The mapping starts with a count of the ranks that have let go, on a pair of lines of its own.
 const HEADER: usize = 128;
 
-/// Bounds how many of one kind a process has at a time.
+/// A bound on how many mappings of one kind a process has at a time.
 pub(super) struct Quota {
     used: AtomicUsize,
     most: usize,
@@ -25,7 +25,7 @@ impl Quota {
     }
 }
 
-/// Zeroed at first, and freed by the last rank to drop it.
+/// Memory that all ranks of a communicator map. It starts zeroed, and the last rank to drop it frees it.
 pub(super) struct SharedMapping {
     memory: Mapping,
     pub node: Arc<Node>,

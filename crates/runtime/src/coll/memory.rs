@@ -237,6 +237,7 @@ thread_local! {
     static KEPT: RefCell<Vec<Allocation>> = const { RefCell::new(Vec::new()) };
 }
 
+/// Heap memory that a thread keeps for scratch.
 struct Allocation {
     start: NonNull<u8>,
     layout: Layout,

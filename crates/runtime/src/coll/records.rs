@@ -46,7 +46,7 @@ impl Limit {
     }
 }
 
-/// Reads records one after another.
+/// A cursor that reads records one after another.
 pub(super) struct Records<'a>(pub Span<'a>);
 
 impl<'a> Records<'a> {

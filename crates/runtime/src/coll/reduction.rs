@@ -21,6 +21,7 @@ pub struct Reduction {
     signature: Signature,
 }
 
+/// What computes a reduction: a built-in loop, or the user's function on a datatype.
 #[derive(Clone)]
 enum How {
     Kernel(Kernel),

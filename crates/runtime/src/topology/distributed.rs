@@ -6,6 +6,7 @@ use super::{Kind, Topology, arrange};
 use crate::coll::alltoall_lists;
 use crate::{Channel, Class, Comm, Error, PROC_NULL, Result};
 
+/// A directed edge between two ranks.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 pub struct Edge {
@@ -14,7 +15,7 @@ pub struct Edge {
     pub weight: i32,
 }
 
-/// In the order of the neighbours.
+/// The weights of a rank's edges, in the order of its neighbours.
 pub struct Weights {
     pub sources: Vec<i32>,
     pub destinations: Vec<i32>,

@@ -3,6 +3,7 @@
 use super::{Kind, Topology, arrange, place_in};
 use crate::{Channel, Class, Comm, Error, Result};
 
+/// A graph topology, as the index and edge arrays of `MPI_Graph_create`.
 pub struct Graph {
     ends: Vec<i32>,
     edges: Vec<i32>,

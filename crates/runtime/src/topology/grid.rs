@@ -3,12 +3,14 @@
 use super::{Kind, Topology, arrange, place_in};
 use crate::{Channel, Class, Comm, Error, PROC_NULL, Result};
 
+/// A Cartesian topology.
 #[derive(Clone)]
 pub struct Grid {
     axes: Vec<Axis>,
     size: usize,
 }
 
+/// One dimension of a grid.
 #[derive(Clone, Copy)]
 struct Axis {
     len: usize,

@@ -12,7 +12,7 @@ pub const MAX_MEMBERS: usize = 4096;
 /// How often a rank looks at a busy word before it yields.
 const LOOKS: u32 = 200;
 
-/// All zeroes is unlocked.
+/// The locks on one member's part of a window, in shared memory. All zeroes is unlocked.
 #[repr(C, align(128))]
 pub struct Control {
     /// One more than the member that has the lock to itself, or is about to.
@@ -24,7 +24,7 @@ pub struct Control {
     sharers: [AtomicU64; MAX_MEMBERS / 64],
 }
 
-/// While this lives, no other rank or thread runs an atomic operation on the member's memory.
+/// A guard during whose life no other rank or thread runs an atomic operation on the member's memory.
 pub struct AtomicGuard<'a>(&'a Control);
 
 impl Drop for AtomicGuard<'_> {

@@ -35,6 +35,7 @@ pub enum Access {
     Exclusive,
 }
 
+/// The epochs that this rank has open on a window, apart from locks on single targets.
 #[derive(Default)]
 pub struct Epochs {
     /// The targets of `start`.

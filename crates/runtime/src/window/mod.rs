@@ -35,6 +35,7 @@ pub enum Flavor {
     Dynamic,
 }
 
+/// What this rank knows of one member's part of a window.
 struct Target {
     /// The target's memory, if it is mapped here; else null.
     direct: *mut u8,
