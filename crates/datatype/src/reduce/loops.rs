@@ -57,6 +57,15 @@ pub(super) fn vector<T: Copy, O: Operation<T>, const N: usize>(isa: Isa) -> Loop
     }
 }
 
+/// Hides a loop's counter from the compiler. It would otherwise vectorise across steps, with gathers and scatters
+/// that are several times slower than one vector for each step.
+#[inline(always)]
+fn opaque(mut value: usize) -> usize {
+    // SAFETY: the assembly is only a comment.
+    unsafe { std::arch::asm!("/* {0} */", inout(reg) value, options(nomem, nostack, preserves_flags)) };
+    value
+}
+
 /// Loads a whole step before it stores any of it. So the compiler can use vectors although `out`
 /// may be one of the inputs.
 #[inline(always)]
@@ -76,7 +85,7 @@ unsafe fn stepped<T: Copy, O: Operation<T>, const N: usize>(
                 a[lane] = O::apply(a[lane], b[lane]);
             }
             out.add(at).cast::<[T; N]>().write_unaligned(a);
-            at += size_of::<[T; N]>();
+            at = opaque(at + size_of::<[T; N]>());
         }
         scalar::<T, O>(out.add(at), left.add(at), right.add(at), bytes - at);
     }
