@@ -68,7 +68,10 @@ impl Peer {
     /// Whether a message of `len` bytes may go now, in one frame.
     #[inline(always)]
     pub fn admits(&self, len: usize) -> bool {
-        crate::FAST_PATHS && len <= self.single && len + ENVELOPE_COST <= self.credit && self.outbox.is_empty()
+        crate::FAST_PATHS
+            && len <= self.single
+            && len + ENVELOPE_COST <= self.credit
+            && self.outbox.is_empty()
     }
 
     /// Pays for an eager message.

@@ -167,7 +167,8 @@ impl Engine {
         cookie: u32,
     ) -> Option<Request> {
         let core = &mut self.core;
-        if !FAST_PATHS || !core.unexpected.is_empty()
+        if !FAST_PATHS
+            || !core.unexpected.is_empty()
             || core.peers.known(from).is_none_or(|peer| peer.lost.is_some())
             || !core.requests.has_spare()
             || !core.posted.has_room()

@@ -62,7 +62,8 @@ impl Runtime {
     /// Polls for a few microseconds, or until the request has finished, in the tightest loop that there is.
     #[inline(always)]
     pub(crate) fn spin_for(&self, request: Request) {
-        if FAST_PATHS && self.0.waiting == Waiting::Spin
+        if FAST_PATHS
+            && self.0.waiting == Waiting::Spin
             && !self.0.tasks.is_ready(true)
             && let Some(mut engine) = self.0.engine.lock_if_owner()
             && engine.is_active(request)

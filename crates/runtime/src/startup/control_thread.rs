@@ -141,13 +141,13 @@ fn progress_in_background(
 
 #[test]
 fn a_panic_ends_the_process_and_says_why() {
-    const NAME: &str = "attendant::a_panic_ends_the_process_and_says_why";
     if std::env::var_os("TEST_PANIC").is_some() {
         let work = || abort_on_panic(&Job::join().unwrap(), || panic!("out of {}", "cheese"));
         return thread::spawn(work).join().unwrap_or(());
     }
     let mut again = std::process::Command::new(std::env::current_exe().unwrap());
-    let ended = again.args(["--exact", NAME]).env("TEST_PANIC", "1").output().unwrap();
+    let ended =
+        again.args(["--exact", thread::current().name().unwrap()]).env("TEST_PANIC", "1").output().unwrap();
     assert_eq!(ended.status.code(), Some(101));
     assert!(
         String::from_utf8_lossy(&ended.stderr).contains("listens to the launcher panicked: out of cheese")
