@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# A cluster on one machine, for tests: each host is a network namespace with a host name of its own.
+# A cluster on one machine, for the soak and benchmarks: each host is a network namespace with a host name of its own.
 #
 #   source scripts/hosts.sh      after lib.sh
 #   isolate "$0" "$@"            first: runs the script again, cut off from the real network
@@ -107,31 +107,10 @@ dropped() {
         sed -n 's/.*counter packets \([0-9]*\).*/\1/p' | awk '{ sum += $1 } END { print sum + 0 }'
 }
 
-# set_offloads on|off: with them on, a train of datagrams crosses veth, and is dropped, as one packet.
+# set_offloads on|off: with them on, a GSO batch crosses veth, and is dropped, as one packet.
 set_offloads() {
     local host
     for host in "${HOSTS[@]}"; do
         on_host "$host" ethtool -K eth0 tso "$1" gso "$1" tx-udp-segmentation "$1" >/dev/null
-    done
-}
-
-# set_mtu BYTES
-set_mtu() {
-    local host
-    for host in "${HOSTS[@]}"; do
-        ip link set "to-$host" mtu "$1"
-        ip -n "$host" link set eth0 mtu "$1"
-    done
-}
-
-# set_gro: each host holds what arrives for 2 ms, and joins consecutive datagrams of a flow as a network card would.
-set_gro() {
-    local host
-    for host in "${HOSTS[@]}"; do
-        # veth does GRO only for packets from a device that does not segment TCP itself.
-        ethtool -K "to-$host" tso off gso off tx-udp-segmentation off >/dev/null
-        on_host "$host" ethtool -K eth0 gro on >/dev/null
-        # Unlike on_host, this shows the host's own /sys.
-        ip netns exec "$host" sh -c 'echo 2000000 >/sys/class/net/eth0/gro_flush_timeout'
     done
 }

@@ -34,3 +34,14 @@ need_python() {
     "$home/bin/pip" install -q "$@" >&2
     echo "$*" >"$home/requirements"
 }
+
+# run_cases BINARY [ARGUMENT...]: runs one of the test binaries in tests/Cargo.toml.
+run_cases() {
+    cargo test --locked -p tramline-tests --test "$1" -- "${@:2}"
+}
+
+# prepare_guest_cases FILTER: installs and builds what these cases of tests/guest need, and prints the path of
+# the binary. In the guest, `TEST_PHASE=run BINARY FILTER` runs them.
+prepare_guest_cases() {
+    TEST_PHASE=prepare run_cases guest "$1"
+}

@@ -1,0 +1,33 @@
+//! Deaths, deadlocks, containers, ranks that differ, neighbours on the host, last words and stopped ranks:
+//! over shm, udp and ofi.
+
+mod container;
+mod deadlocks;
+mod deaths;
+mod differences;
+mod neighbours;
+mod output;
+mod stops;
+mod survivors;
+
+use tramline_tests::{Group, Load};
+
+const PROVIDERS: [&str; 3] = ["shm", "udp", "ofi"];
+
+fn main() -> std::process::ExitCode {
+    tramline_tests::main("faults", |group| {
+        let group = group.hosts(0).load(Load::Light).packages("libfabric1").env("FI_PROVIDER", "tcp;ofi_rxm");
+        let part = |name, programs: &[&str]| {
+            let add = |group: Group, name| group.program(format!("tests/faults/{name}.c"), "mpicc -O1");
+            programs.iter().fold(group.named(name), add)
+        };
+        stops::cases(&part("stops", &["stopper"]));
+        output::cases(&part("output", &["talker"]));
+        container::cases(&part("container", &["work", "refused", "deny"]));
+        deadlocks::cases(&part("deadlocks", &["stuck"]));
+        neighbours::cases(&part("neighbours", &["work"]));
+        deaths::cases(&part("deaths", &["death", "work"]));
+        survivors::cases(&part("survivors", &["survive"]));
+        differences::cases(&part("differences", &["work"]));
+    })
+}

@@ -1,0 +1,18 @@
+//! The installed commands: on one host, on several, under Slurm, and with build systems and other MPIs.
+
+mod builds;
+mod hosts;
+mod local;
+mod slurm;
+mod ssh;
+
+fn main() -> std::process::ExitCode {
+    tramline_tests::main("commands", |group| {
+        let group = group.program("tests/launch/job.c", "mpicc");
+        slurm::cases(&group.named("slurm"));
+        hosts::cases(&group.named("hosts"));
+        ssh::cases(&group.named("ssh"));
+        local::cases(&group.named("local"));
+        builds::cases(&group.named("builds"));
+    })
+}
