@@ -50,7 +50,6 @@ async fn allgather_among_many(
     let place = nodes.place_of(rank);
     for from in tree.order() {
         match records.block()? {
-            Some(_) if from == rank => {}
             Some(block) => transfers.copy(&recv.get(from), &block.data()),
             None => apart.push(behind(place, nodes.place_of(from), size)),
         }
@@ -59,9 +58,9 @@ async fn allgather_among_many(
     apart.sort_unstable();
     if !limit.admits(own) {
         transfers.send(own.clone(), next);
-    }
-    if !in_place {
-        transfers.copy(&recv.get(rank), own);
+        if !in_place {
+            transfers.copy(&recv.get(rank), own);
+        }
     }
     for distance in apart.into_iter().filter(|&distance| distance > 0) {
         let block = recv.get(nodes.rank_at(behind(place, distance, size)));

@@ -101,21 +101,21 @@ async fn gather_among_many(
 ) -> Result<()> {
     let (tree, limit) = (Tree::new(channel, root, Shape::Binomial), Limit::for_tree(channel.size()));
     let scratch = Scratch::new(limit.room(tree.weight()))?;
-    let own = send.filter(|_| channel.rank() != root).cloned().unwrap_or(Data::EMPTY);
+    let own = send.cloned().unwrap_or(Data::EMPTY);
     let mut records = Records(collect(channel, tree, limit, &own, scratch.span()).await?);
     let mut transfers = Transfers::new(channel);
     if channel.rank() == root {
         for from in tree.order() {
             match records.block()? {
-                // The root's own record is empty.
-                _ if from == root => {}
+                // The root's own block may be in place, or too large for a record.
+                block if from == root && (send.is_none() || block.is_none()) => {}
                 Some(block) => transfers.copy(&recv.get(from), &block.data()),
                 None => transfers.recv(recv.get(from), from),
             }
             transfers.pace().await?;
         }
-        if let Some(send) = send {
-            transfers.copy(&recv.get(root), send);
+        if !limit.admits(&own) {
+            transfers.copy(&recv.get(root), &own);
         }
     } else if !limit.admits(&own) {
         transfers.send(own, root);

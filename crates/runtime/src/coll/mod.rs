@@ -1,11 +1,13 @@
 //! Collective operations, as `async` functions over a [`Channel`](crate::Channel).
 //!
-//! Two rules shape every algorithm here:
+//! Three rules shape every algorithm here:
 //!
 //! - A reduction's tree depends on the number of ranks alone: aligned neighbours combine at distance
 //!   1, 2, 4 and so on, with the lower ranks on the left.
 //! - The first messages of a call never depend on its sizes. They carry the sizes and the operation, so
 //!   ranks that disagree get an error instead of each waiting in a different algorithm.
+//! - A few bytes to send are read before the first wait. Programs such as FEniCSx start a non-blocking collective
+//!   on a variable that is gone before the collective ends, which other implementations forgive.
 //!
 //! # Safety
 //!

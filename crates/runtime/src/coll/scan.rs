@@ -46,6 +46,7 @@ pub(super) async fn scan(
         if trailer > 0 {
             message = packed.first(range.len() + trailer);
             message.copy_from(total);
+            total = message.first(range.len());
             [packed, summed].into_iter().for_each(|cell| cell.after(range.len()).store(signature.to_bits()));
         }
         let mut prefix = inclusive.then_some(total);
