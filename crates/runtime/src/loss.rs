@@ -51,6 +51,17 @@ impl Registry {
         comm.assess(lost);
     }
 
+    /// Adds these ranks to the lost ones, and gives all of those.
+    fn note_lost(&self, ranks: Vec<(u32, String)>) -> Vec<(u32, Box<Fault>)> {
+        let lost = &mut self.entries().lost;
+        for (peer, cause) in ranks {
+            if lost.iter().all(|known| known.0 != peer) {
+                lost.push((peer, Box::new(Fault::Lost { peer, cause })));
+            }
+        }
+        lost.clone()
+    }
+
     /// Why a rank of the job is dead, if it is. One that is only unreachable may still use shared memory.
     pub fn loss(&self, rank: u32) -> Option<Box<Fault>> {
         let Entries { lost, dead, .. } = &*self.entries();
@@ -119,10 +130,16 @@ impl Runtime {
 
     /// Takes the news that a rank of the job has died. Whatever needs it fails, now and later.
     pub fn lose(&self, rank: u32, cause: String) {
+        let comms = self.comms();
+        let mut engine = self.engine();
         // First, so that a lock passes on only when its dead holder can touch nothing more.
-        self.engine().lose(rank, cause.clone());
+        engine.lose(rank, cause.clone());
         self.0.registry.entries().dead.push(rank);
-        self.fail_what_needs(vec![(rank, cause)]);
+        // The engine is still locked, so a thread that sees one call fail also sees its next collective fail.
+        let lost = self.0.registry.note_lost(vec![(rank, cause)]);
+        comms.values().for_each(|comm| comm.assess(&lost));
+        drop(engine);
+        self.fail_what_needs(Vec::new());
     }
 
     pub(crate) fn watch_losses(&self) {
@@ -131,15 +148,7 @@ impl Runtime {
 
     /// Fails the collectives, and the receives from any source, that cannot finish without these ranks.
     fn fail_what_needs(&self, ranks: Vec<(u32, String)>) {
-        let lost = {
-            let lost = &mut self.0.registry.entries().lost;
-            for (peer, cause) in ranks {
-                if lost.iter().all(|known| known.0 != peer) {
-                    lost.push((peer, Box::new(Fault::Lost { peer, cause })));
-                }
-            }
-            lost.clone()
-        };
+        let lost = self.0.registry.note_lost(ranks);
         let comms = self.comms();
         comms.values().for_each(|comm| comm.assess(&lost));
         // An operation looks at the failures under the engine's lock, so it sees that or is seen here.
