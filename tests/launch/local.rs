@@ -209,7 +209,7 @@ fn bad_requests(group: &Group, host: &str) {
 }
 
 fn settings(group: &Group, host: &str) {
-    let said = "Tramline *shm *udp *verbs *ofi *TRAMLINE_EAGER_LIMIT=2K *(default auto)*";
+    let said = r"Tramline *shm *udp *verbs *ofi *TRAMLINE_EAGER_LIMIT=2K *\(default auto\)*";
     group.expect("info", 0, said, cmd("TRAMLINE_EAGER_LIMIT=2k tramline info"));
     let said = format!("*udp    unusable: {REST}nope*");
     group.expect("info says why not", 0, said, cmd("TRAMLINE_INTERFACE=nope tramline info"));
