@@ -14,6 +14,10 @@ pub(super) async fn alltoall(channel: Channel<'_>, send: Option<Table<'_>>, recv
     let (source, limit) = (send.unwrap_or(recv), Limit::for_all_pairs(size));
     let many = size > FEW;
     let scratch = Scratch::new(if many { 2 * limit.room(size) } else { 0 })?;
+    let copy = Scratch::new(match send {
+        Some(_) => 0,
+        None => (0..size).filter(|&peer| peer != rank).map(|peer| recv.get(peer).len()).max().unwrap_or(0),
+    })?;
     let mut transfers = Transfers::new(channel);
     // A small block is copied at once, and a large one while the others are on their way.
     let mut own = send.map(|send| send.get(rank));
@@ -23,10 +27,6 @@ pub(super) async fn alltoall(channel: Channel<'_>, send: Option<Table<'_>>, recv
     if many {
         bruck(channel, source, limit, scratch.span()).await?;
     }
-    let copy = Scratch::new(match send {
-        Some(_) => 0,
-        None => (0..size).filter(|&peer| peer != rank).map(|peer| recv.get(peer).len()).max().unwrap_or(0),
-    })?;
     for step in 0..size {
         // In place, a block is replaced by that of the rank which it goes to, so ranks meet in pairs.
         let (to, from) = match send {
