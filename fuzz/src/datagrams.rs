@@ -1,8 +1,8 @@
 //! The UDP provider's datagrams: two real endpoints, with the input as the network between them.
 //!
-//! Whatever comes, even under a good seal, an endpoint touches only memory that is registered for that
+//! Whatever comes, even under a good checksum, an endpoint touches only memory that is registered for that
 //! use, and ends each transfer once. If datagrams are only lost, repeated, reordered, cut, joined or
-//! damaged under their old seal, every frame arrives once and in order, and every transfer brings the right bytes.
+//! damaged under their old checksum, every frame arrives once and in order, and every transfer brings the right bytes.
 
 use std::collections::VecDeque;
 use std::net::{Ipv4Addr, SocketAddr};
@@ -10,8 +10,10 @@ use std::os::fd::BorrowedFd;
 use std::time::Duration;
 
 use tramline_transport::{Access, Error, Provider, Rank, Region, RemoteMemory, Sink, Transfer};
-use tramline_udp::wire::{HEADER, Header, Sealer};
-use tramline_udp::{Address, Card, Config, Endpoint, Gather, Host, Loan, Micros, Network, SendError};
+use tramline_udp::wire::{Checksummer, HEADER, Header};
+use tramline_udp::{
+    Address, Config, Endpoint, Gather, Host, InterfaceAddress, Loan, Micros, Network, SendError,
+};
 
 use crate::guarded::{self, Guarded};
 use crate::input::Input;
@@ -49,8 +51,8 @@ impl Network for Queue {
         Ok(())
     }
 
-    unsafe fn send_train(&mut self, to: SocketAddr, train: &[Gather]) -> Result<Option<Loan>, SendError> {
-        for parts in train {
+    unsafe fn send_gso_batch(&mut self, to: SocketAddr, batch: &[Gather]) -> Result<Option<Loan>, SendError> {
+        for parts in batch {
             // SAFETY: the caller's promise.
             let parts =
                 parts.map(|part| unsafe { std::slice::from_raw_parts(part.iov_base.cast(), part.iov_len) });
@@ -129,17 +131,21 @@ impl Pair {
     fn new(hosts: u8) -> Pair {
         let mut ends = [0, 1].map(|rank| {
             let host = rank % hosts;
-            let address =
-                Address { ip: Ipv4Addr::new(192, 0, 2, host).into(), prefix: 24, mtu: 1500, speed: 0 };
+            let address = InterfaceAddress {
+                ip: Ipv4Addr::new(192, 0, 2, host).into(),
+                prefix: 24,
+                mtu: 1500,
+                speed: 0,
+            };
             let (loopback, addresses) = (Some(address.clone()), vec![address]);
             let host = Host { name: String::new(), identity: host.into(), loopback, addresses };
             let peer_timeout = Duration::from_secs(600);
             let config = Config { rank: rank.into(), size: 2, job_key: KEY, interface: None, peer_timeout };
-            Endpoint::new(&config, Card { port: 1, receive_buffer: 64 << 10, host }, Queue::default())
+            Endpoint::new(&config, Address { port: 1, receive_buffer: 64 << 10, host }, Queue::default())
         });
         for rank in 0..2 {
-            let card = ends[1 - rank].card();
-            ends[rank].introduce(1 - rank as Rank, &card).unwrap();
+            let address = ends[1 - rank].address();
+            ends[rank].insert_address(1 - rank as Rank, &address).unwrap();
         }
         Pair { ends, ledger: Ledger::default() }
     }
@@ -222,12 +228,12 @@ impl Pair {
         }
     }
 
-    /// Delivers `bytes` with a good length and seal.
+    /// Delivers `bytes` with a good length and checksum.
     fn forge(&mut self, rank: usize, bytes: &[u8]) {
         let Some((header, payload)) = bytes.split_at_checked(HEADER) else { return };
         let mut header = Header { len: payload.len() as u16, ..bytemuck::pod_read_unaligned(header) };
-        let sealer = Sealer::new(KEY);
-        header.seal = sealer.seal(&header, rank as Rank, sealer.digest(payload));
+        let checksummer = Checksummer::new(KEY);
+        header.checksum = checksummer.checksum(&header, rank as Rank, checksummer.digest(payload));
         self.ledger.is_forged = true;
         self.deliver(rank, Some([bytemuck::bytes_of(&header), payload].concat()));
     }
@@ -242,7 +248,7 @@ fn invented(from: usize, input: &mut Input) -> Vec<u8> {
     let (kind, flags) = (input.u8(..9), input.byte());
     let [seq, serial, credit, first, second] = [(); 5].map(|()| input.number());
     let stamp = serial << 16 | credit & 0xffff;
-    let header = Header { seal: 0, from: from as Rank, len: 0, kind, flags, seq, stamp, first, second };
+    let header = Header { checksum: 0, from: from as Rank, len: 0, kind, flags, seq, stamp, first, second };
     let words: Vec<_> = (0..input.usize(..14)).map(|_| input.number() as u32).collect();
     [bytemuck::bytes_of(&header), bytemuck::cast_slice(&words)].concat()
 }

@@ -1,14 +1,14 @@
 //! PMI-1. The input is text, which the server reads as requests and the client as replies and news.
 //!
 //! The server answers with one line, and gives back just what was put. Whatever the client is told, it asks
-//! only what the server understands, and the cards that it reports were in the replies.
+//! only what the server understands, and the addresses that it reports were in the replies.
 
 use std::collections::HashMap;
 use std::io::{Read, Write};
 use std::net::Shutdown;
 use std::os::unix::net::UnixStream;
 
-use tramline_bootstrap::{Action, Job, Line, Server};
+use tramline_bootstrap::{Action, Bootstrap, Job, Line, ProcessName, Server};
 
 pub fn run(bytes: &[u8]) -> bool {
     let text = String::from_utf8_lossy(bytes);
@@ -55,10 +55,15 @@ fn client(bytes: &[u8], text: &str) -> bool {
     launcher.write_all(&bytes[..bytes.len().min(16 << 10)]).unwrap();
     launcher.shutdown(Shutdown::Write).unwrap();
     let Ok(job) = Job::over(socket, 0, 2) else { return false };
-    let cards = job.exchange(&[0x5a; 40]);
+    let look_up = |round, rank| job.look_up(round, &ProcessName { rank, ..job.name().clone() });
+    let addresses =
+        job.publish(Some(&[0x5a; 40])).and_then(|round| Ok([look_up(round, 0)?, look_up(round, 1)?]));
+    if let Ok(Some(hosts)) = job.hosts() {
+        assert!((0..2).all(|rank| hosts.ranks_on(hosts.host_of(rank)).any(|other| other == rank)));
+    }
     let _ = job.barrier().and_then(|()| job.finalize());
-    if let Ok(Some(mut listener)) = job.listen() {
-        for news in std::iter::from_fn(|| listener.next()).flatten() {
+    if let Ok(Some(listener)) = job.listen() {
+        for news in std::iter::from_fn(|| listener.events()).flatten() {
             let line = news.line();
             assert_eq!(line.find('\n'), Some(line.len() - 1), "news is one line, whatever its cause holds");
         }
@@ -71,11 +76,10 @@ fn client(bytes: &[u8], text: &str) -> bool {
     for request in requests.split_inclusive('\n').filter(|line| line.ends_with('\n')) {
         assert!(!matches!(server.handle(0, &Line(request.into())), Action::Refuse(_)), "{request}");
     }
-    let Ok(cards) = cards else { return false };
-    assert_eq!(cards.len(), 2);
-    for card in cards {
+    let Ok(addresses) = addresses else { return false };
+    for address in addresses {
         let mut replies = text.chars().map(|letter| letter.to_ascii_lowercase());
-        assert!(hex::encode(card).chars().all(|digit| replies.any(|letter| letter == digit)));
+        assert!(hex::encode(address).chars().all(|digit| replies.any(|letter| letter == digit)));
     }
     true
 }

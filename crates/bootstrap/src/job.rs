@@ -1,60 +1,44 @@
 //! A rank's connection to its launcher.
 
-use std::io::{BufRead, BufReader, Write};
+use std::io::Write;
 use std::os::fd::{AsFd, BorrowedFd, FromRawFd, RawFd};
 use std::os::unix::net::UnixStream;
 use std::str::FromStr;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::mpsc::{Receiver, channel};
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use rustix::io::{FdFlags, fcntl_getfd, fcntl_setfd, retry_on_intr};
 use rustix::net::{SendFlags, send, sockopt::socket_type};
 
+use crate::inbox::Inbox;
 use crate::origin::number;
-use crate::{Error, Line, Listener};
+use crate::{Bootstrap, Error, HostMap, Line, Listener, ProcessName, Round};
 
 /// Set by a launcher that takes pipelined requests, and a message with an abort.
 pub(crate) const OURS: &str = "tramline";
 /// How many requests may wait for their replies, well within a socket's buffer.
 const PIPELINE: usize = 32;
 
-enum Replies {
-    Read(BufReader<UnixStream>),
-    /// By a [`Listener`].
-    Passed(Receiver<Line>),
-}
+/// The status of a job whose start fails: MPI's `MPI_ERR_OTHER`.
+const START_FAILED: i32 = 16;
 
-impl Replies {
-    fn next(&mut self) -> Option<Line> {
-        let mut line = Line(String::new());
-        match self {
-            Replies::Read(lines) => lines.read_line(&mut line.0).is_ok_and(|len| len > 0).then_some(line),
-            Replies::Passed(lines) => lines.recv().ok(),
-        }
-    }
-}
-
-struct Session {
-    replies: Replies,
-    exchanges: u32,
-}
-
+/// The socket to the launcher.
 struct Link {
-    socket: UnixStream,
-    session: Mutex<Session>,
+    inbox: Arc<Inbox>,
+    /// Held from a request until its reply, since replies do not say which request they answer.
+    turn: Mutex<()>,
     /// The most characters in a value.
     value_limit: usize,
     /// Whether the launcher is Tramline's.
     ours: bool,
 }
 
-/// The job that this process is a rank of.
+/// The job that this process is a rank of, and its launcher, which speaks PMI-1.
 pub struct Job {
-    rank: u32,
+    name: ProcessName,
     size: u32,
     appnum: u32,
-    name: String,
+    rounds: AtomicU32,
     link: Option<Arc<Link>>,
 }
 
@@ -76,39 +60,59 @@ fn launcher_socket() -> Option<RawFd> {
 }
 
 impl Link {
-    fn session(&self) -> MutexGuard<'_, Session> {
-        self.session.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
     fn send(&self, text: &str) -> Result<(), Error> {
         let mut rest = text.as_bytes();
         while !rest.is_empty() {
-            let sent = retry_on_intr(|| send(&self.socket, rest, SendFlags::NOSIGNAL));
+            let sent = retry_on_intr(|| send(&self.inbox.socket, rest, SendFlags::NOSIGNAL));
             rest = &rest[sent.map_err(|error| Error(format!("the launcher is gone: {error}")))?..];
         }
         Ok(())
     }
 
-    /// Sends the requests, and gives their replies.
-    fn ask(&self, session: &mut Session, requests: &[String]) -> Result<Vec<Line>, Error> {
+    /// Waits for the end of a barrier, or for any other reply.
+    fn reply(&self, ends_barrier: bool) -> Result<Line, Error> {
+        let reply = self.inbox.reply(|line| (line.get("cmd") == Some("barrier_out")) == ends_barrier);
+        reply.ok_or_else(|| Error("the launcher closed its connection; another rank may have failed".into()))
+    }
+
+    /// Sends the requests, and gives their replies, which may be refusals.
+    fn send_requests(&self, requests: &[String]) -> Result<Vec<Line>, Error> {
+        let _turn = self.turn.lock().unwrap_or_else(PoisonError::into_inner);
         let mut replies = Vec::new();
         for batch in requests.chunks(if self.ours { PIPELINE } else { 1 }) {
             self.send(&batch.iter().map(|request| format!("cmd={request}\n")).collect::<String>())?;
-            for request in batch {
-                let closed =
-                    || Error("the launcher closed its connection; another rank may have failed".into());
-                let reply = session.replies.next().ok_or_else(closed)?;
-                if reply.get("rc").is_some_and(|code| code != "0") {
-                    return Err(Error(format!("the launcher refused `{request}`: {}", reply.0.trim())));
-                }
-                replies.push(reply);
+            for _ in batch {
+                replies.push(self.reply(false)?);
             }
         }
         Ok(replies)
     }
 
+    /// Sends the requests, and gives their replies if all are granted.
+    fn ask(&self, requests: &[String]) -> Result<Vec<Line>, Error> {
+        requests
+            .iter()
+            .zip(self.send_requests(requests)?)
+            .map(|(request, reply)| granted(request, reply))
+            .collect()
+    }
+
     fn ask_one(&self, request: &str) -> Result<Line, Error> {
-        Ok(self.ask(&mut self.session(), &[request.into()])?.remove(0))
+        Ok(self.ask(&[request.into()])?.remove(0))
+    }
+
+    fn barrier(&self) -> Result<(), Error> {
+        // Tramline's launcher answers other threads meanwhile. Others take one request at a time.
+        let _turn = (!self.ours).then(|| self.turn.lock().unwrap_or_else(PoisonError::into_inner));
+        self.send("cmd=barrier_in\n")?;
+        granted("barrier_in", self.reply(true)?).map(drop)
+    }
+}
+
+fn granted(request: &str, reply: Line) -> Result<Line, Error> {
+    match reply.get("rc") {
+        None | Some("0") => Ok(reply),
+        Some(_) => Err(Error(format!("the launcher refused `{request}`: {}", reply.0.trim()))),
     }
 }
 
@@ -126,7 +130,8 @@ impl Job {
                 return Err(Error("this process has joined its job before, and cannot join it again".into()));
             }
             crate::origin::check_alone()?;
-            return Ok(Job { rank: 0, size: 1, appnum: 0, name: "single".into(), link: None });
+            let name = ProcessName { job: "single".into(), rank: 0 };
+            return Ok(Job { name, size: 1, appnum: 0, rounds: 0.into(), link: None });
         };
         let place =
             number("PMI_RANK").zip(number("PMI_SIZE")).filter(|(rank, size): &(u32, u32)| rank < size);
@@ -144,22 +149,17 @@ impl Job {
     /// Greets the launcher at the other end of `socket`. The fuzz target starts here.
     #[doc(hidden)]
     pub fn over(socket: UnixStream, rank: u32, size: u32) -> Result<Job, Error> {
-        let copy =
-            fcntl_setfd(&socket, FdFlags::CLOEXEC).map_err(Into::into).and_then(|()| socket.try_clone());
-        let replies = BufReader::new(copy.map_err(|error| Error(format!("cannot use PMI_FD: {error}")))?);
-        let mut link = Link {
-            socket,
-            session: Mutex::new(Session { replies: Replies::Read(replies), exchanges: 0 }),
-            value_limit: 0,
-            ours: false,
-        };
+        let inbox =
+            fcntl_setfd(&socket, FdFlags::CLOEXEC).map_err(Into::into).and_then(|()| Inbox::new(socket));
+        let inbox = Arc::new(inbox.map_err(|error| Error(format!("cannot use PMI_FD: {error}")))?);
+        let mut link = Link { inbox, turn: Mutex::new(()), value_limit: 0, ours: false };
         link.ours = link.ask_one("init pmi_version=1 pmi_subversion=1")?.get(OURS).is_some();
-        let facts =
-            link.ask(&mut link.session(), &["get_maxes", "get_appnum", "get_my_kvsname"].map(String::from))?;
+        let facts = link.ask(&["get_maxes", "get_appnum", "get_my_kvsname"].map(String::from))?;
         // Servers count the key and the command against the line's length too.
         link.value_limit = (field::<usize>(&facts[0], "vallen_max")? / 4 * 3).max(32);
         let appnum = field::<i64>(&facts[1], "appnum")?.max(0) as u32;
-        Ok(Job { rank, size, appnum, name: field(&facts[2], "kvsname")?, link: Some(Arc::new(link)) })
+        let name = ProcessName { job: field::<String>(&facts[2], "kvsname")?.into(), rank };
+        Ok(Job { name, size, appnum, rounds: 0.into(), link: Some(Arc::new(link)) })
     }
 
     /// Whether this is a launcher's job, rather than one that the process made for itself.
@@ -174,12 +174,12 @@ impl Job {
 
     /// The socket to the launcher's process on this host, if there is one.
     pub fn launcher_socket(&self) -> Option<BorrowedFd<'_>> {
-        self.link.as_ref().map(|link| link.socket.as_fd())
+        self.link.as_ref().map(|link| link.inbox.socket.as_fd())
     }
 
     /// This process's rank.
     pub fn rank(&self) -> u32 {
-        self.rank
+        self.name.rank
     }
 
     /// How many ranks there are.
@@ -192,53 +192,16 @@ impl Job {
         self.appnum
     }
 
-    /// The launcher's name for the job.
-    pub fn name(&self) -> &str {
-        &self.name
-    }
-
-    /// Gives every rank's card, in rank order. All ranks must call this.
-    pub fn exchange(&self, card: &[u8]) -> Result<Vec<Vec<u8>>, Error> {
-        let Some(link) = self.link.as_ref().filter(|_| self.size > 1) else { return Ok(vec![card.to_vec()]) };
-        let mut session = link.session();
-        session.exchanges += 1;
-        let round = session.exchanges;
-        let key =
-            |rank: usize, part: usize| format!("kvsname={} key=tramline-{round}-{rank}-{part}", self.name);
-        // A card is in hexadecimal, ends with a dot, and is cut into values that the launcher takes.
-        let text = hex::encode(card) + ".";
-        let parts = text.as_bytes().chunks(link.value_limit).map(String::from_utf8_lossy).enumerate();
-        let puts = parts.map(|(part, value)| format!("put {} value={value}", key(self.rank as usize, part)));
-        link.ask(&mut session, &puts.chain(["barrier_in".into()]).collect::<Vec<_>>())?;
-        let mut texts = vec![String::new(); self.size as usize];
-        for part in 0.. {
-            let open: Vec<usize> = (0..texts.len()).filter(|&rank| !texts[rank].ends_with('.')).collect();
-            if open.is_empty() {
-                break;
-            }
-            let gets: Vec<_> = open.iter().map(|&rank| format!("get {}", key(rank, part))).collect();
-            for (rank, reply) in open.into_iter().zip(link.ask(&mut session, &gets)?) {
-                texts[rank] += &field::<String>(&reply, "value")?;
-            }
-        }
-        let damaged = |error| Error(format!("a card from the launcher is damaged: {error}"));
-        texts.iter().map(|text| hex::decode(text.trim_end_matches('.')).map_err(damaged)).collect()
-    }
-
     /// Returns when every rank has called this.
     pub fn barrier(&self) -> Result<(), Error> {
-        self.link.as_ref().map_or(Ok(()), |link| link.ask_one("barrier_in").map(drop))
+        self.link.as_ref().map_or(Ok(()), |link| link.barrier())
     }
 
     /// Says that this rank has started up, and wants the news. `None` if the launcher has none to give.
     pub fn listen(&self) -> Result<Option<Listener>, Error> {
         let Some(link) = self.link.as_ref().filter(|link| link.ours) else { return Ok(None) };
         link.send("cmd=tramline_listen\n")?;
-        let (replies, passed) = channel();
-        match std::mem::replace(&mut link.session().replies, Replies::Passed(passed)) {
-            Replies::Read(lines) => Ok(Some(Listener { lines, replies })),
-            Replies::Passed(_) => Err(Error("this rank listens to its launcher already".into())),
-        }
+        Ok(Some(Listener(link.inbox.clone())))
     }
 
     /// Answers [`LauncherEvent::Explain`](crate::LauncherEvent::Explain).
@@ -252,21 +215,80 @@ impl Job {
     }
 
     /// After [`Job::finalize`], tells Tramline's launcher whether this rank's end would be a failure again.
-    /// Other launchers have hung up by then. Nobody reads the reply.
+    /// Other launchers have hung up by then.
     pub fn set_needed(&self, is_needed: bool) {
-        let request = if is_needed { "cmd=init pmi_version=1 pmi_subversion=1\n" } else { "cmd=finalize\n" };
-        let _ = self.link.as_ref().filter(|link| link.ours).map(|link| link.send(request));
+        let request = if is_needed { "init pmi_version=1 pmi_subversion=1" } else { "finalize" };
+        let _ = self.link.as_ref().filter(|link| link.ours).map(|link| link.ask_one(request));
     }
 
     /// Ends the job with this status. Tramline's launcher prints the message; otherwise this rank does.
     /// With `alone`, a job that goes on without its dead only loses this rank.
     pub fn abort(&self, code: i32, message: &str, alone: bool) -> ! {
         if !send_abort(code, message, alone) {
-            let _ = writeln!(std::io::stderr(), "tramline: rank {}: {message}", self.rank);
+            let _ = writeln!(std::io::stderr(), "tramline: rank {}: {message}", self.rank());
             let _ = self.link.as_ref().map(|link| link.send(&format!("cmd=abort exitcode={code}\n")));
         }
         // SAFETY: ends the process without running exit handlers, which might call back into the library.
         unsafe { libc::_exit(code) }
+    }
+}
+
+/// A value is in hexadecimal, ends with a dot, and is cut into parts that the launcher takes. This names one part.
+fn key(Round(round): Round, ProcessName { job, rank }: &ProcessName, part: usize) -> String {
+    format!("kvsname={job} key=tramline-{round}-{rank}-{part}")
+}
+
+impl Bootstrap for Job {
+    fn name(&self) -> &ProcessName {
+        &self.name
+    }
+
+    fn size(&self) -> u32 {
+        self.size
+    }
+
+    fn hosts(&self) -> Result<Option<HostMap>, Error> {
+        let Some(link) = self.link.as_ref().filter(|_| self.size > 1) else { return Ok(None) };
+        let request = format!("get kvsname={} key=PMI_process_mapping", self.name.job);
+        let reply = link.send_requests(&[request])?.remove(0);
+        Ok(reply.get("value").and_then(|value| HostMap::parse(value, self.size)))
+    }
+
+    fn publish(&self, value: Option<&[u8]>) -> Result<Round, Error> {
+        let round = Round(self.rounds.fetch_add(1, Ordering::Relaxed) + 1);
+        if let Some(link) = self.link.as_ref().filter(|_| self.size > 1) {
+            let text = value.map(|value| hex::encode(value) + ".").unwrap_or_default();
+            let parts = text.as_bytes().chunks(link.value_limit).map(String::from_utf8_lossy).enumerate();
+            let puts =
+                parts.map(|(part, value)| format!("put {} value={value}", key(round, &self.name, part)));
+            link.ask(&puts.collect::<Vec<_>>())?;
+            link.barrier()?;
+        }
+        Ok(round)
+    }
+
+    fn look_up(&self, round: Round, process: &ProcessName) -> Result<Vec<u8>, Error> {
+        let link =
+            self.link.as_ref().ok_or_else(|| Error("there is no launcher to ask for an address".into()))?;
+        let mut text = String::new();
+        for part in 0.. {
+            text += &field::<String>(&link.ask_one(&format!("get {}", key(round, process, part)))?, "value")?;
+            if text.ends_with('.') {
+                break;
+            }
+        }
+        let damaged = |error| Error(format!("a value from the launcher is damaged: {error}"));
+        hex::decode(text.trim_end_matches('.')).map_err(damaged)
+    }
+
+    fn always_answers(&self) -> bool {
+        self.has_own_launcher()
+    }
+
+    fn fail_start(&self, cause: &str) {
+        if !self.has_own_launcher() {
+            self.abort(START_FAILED, cause, false);
+        }
     }
 }
 

@@ -1,12 +1,11 @@
 //! What Tramline's launcher tells a running rank unasked. No other launcher does, and ours only after the rank
 //! has said that it listens.
 
-use std::io::{BufRead, BufReader};
 use std::os::fd::{AsFd, BorrowedFd};
-use std::os::unix::net::UnixStream;
-use std::sync::mpsc::Sender;
+use std::sync::Arc;
 
 use crate::Line;
+use crate::inbox::Inbox;
 
 /// One piece of news.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -35,7 +34,7 @@ impl LauncherEvent {
         }
     }
 
-    fn from_line(line: &Line) -> Option<LauncherEvent> {
+    pub(crate) fn from_line(line: &Line) -> Option<LauncherEvent> {
         match line.get("cmd")? {
             "tramline_lost" => {
                 Some(LauncherEvent::Lost { rank: line.get("rank")?.parse().ok()?, cause: line.text("cause") })
@@ -50,34 +49,17 @@ impl LauncherEvent {
     }
 }
 
-/// Reads all that the launcher sends, so the job's requests get their replies only while somebody calls
-/// [`Listener::next`].
-pub struct Listener {
-    pub(crate) lines: BufReader<UnixStream>,
-    pub(crate) replies: Sender<Line>,
-}
+/// The source of the launcher's events.
+pub struct Listener(pub(crate) Arc<Inbox>);
 
 impl Listener {
-    /// Whether a line has come that no longer makes the descriptor readable.
-    pub fn has_more(&self) -> bool {
-        !self.lines.buffer().is_empty()
+    /// One of these is readable when [`Listener::events`] may have something.
+    pub fn descriptors(&self) -> [BorrowedFd<'_>; 2] {
+        [self.0.socket.as_fd(), self.0.wakeup.as_fd()]
     }
 
-    /// Waits for a line. Gives `None` once the launcher is gone, and `Some(None)` for a reply.
-    #[allow(clippy::should_implement_trait)]
-    pub fn next(&mut self) -> Option<Option<LauncherEvent>> {
-        let mut line = Line(String::new());
-        self.lines.read_line(&mut line.0).ok().filter(|&len| len > 0)?;
-        let news = LauncherEvent::from_line(&line);
-        if news.is_none() {
-            self.replies.send(line).ok()?;
-        }
-        Some(news)
-    }
-}
-
-impl AsFd for Listener {
-    fn as_fd(&self) -> BorrowedFd<'_> {
-        self.lines.get_ref().as_fd()
+    /// The events that have come, without waiting. Gives `None` once the launcher is gone.
+    pub fn events(&self) -> Option<Vec<LauncherEvent>> {
+        self.0.events()
     }
 }

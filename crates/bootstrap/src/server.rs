@@ -2,8 +2,8 @@
 
 use std::collections::HashMap;
 
-use crate::Line;
 use crate::job::OURS;
+use crate::{HostMap, Line};
 
 const KEY_LIMIT: usize = 64;
 const VALUE_LIMIT: usize = 1024;
@@ -45,7 +45,9 @@ impl Server {
 
     /// `nodes` numbers each rank's host, from 0.
     pub fn new(name: String, nodes: &[u32]) -> Server {
-        let mapping = Some(process_mapping(nodes)).filter(|mapping| mapping.len() < VALUE_LIMIT);
+        let mapping = HostMap::from_hosts(nodes)
+            .map(|map| map.to_string())
+            .filter(|mapping| mapping.len() < VALUE_LIMIT);
         let values = mapping.map(|mapping| ("PMI_process_mapping".into(), mapping)).into_iter().collect();
         Server { name, size: nodes.len() as u32, values, fresh: Vec::new() }
     }
@@ -106,31 +108,12 @@ impl Server {
     }
 }
 
-/// MPICH's account of which ranks share a host: blocks of (first host, hosts, ranks on each).
-fn process_mapping(nodes: &[u32]) -> String {
-    let mut blocks: Vec<(u32, u32, usize)> = Vec::new();
-    for run in nodes.chunk_by(|a, b| a == b) {
-        match blocks.last_mut() {
-            Some((first, hosts, each)) if *first + *hosts == run[0] && *each == run.len() => *hosts += 1,
-            _ => blocks.push((run[0], 1, run.len())),
-        }
-    }
-    let blocks = blocks.iter().map(|(first, hosts, each)| format!(",({first},{hosts},{each})"));
-    format!("(vector{})", blocks.collect::<String>())
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
 
     fn ask(server: &mut Server, request: &str) -> Action {
         server.handle(0, &Line(request.into()))
-    }
-
-    #[test]
-    fn the_mapping_tells_which_ranks_share_a_host() {
-        assert_eq!(process_mapping(&[0, 0, 0]), "(vector,(0,1,3))");
-        assert_eq!(process_mapping(&[0, 0, 1, 1, 2, 0]), "(vector,(0,2,2),(2,1,1),(0,1,1))");
     }
 
     #[test]

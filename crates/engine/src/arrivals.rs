@@ -81,7 +81,7 @@ mod tests {
 
     use super::*;
     use crate::loopback::Loopback;
-    use crate::{Config, Engine, Envelope, Fabric, Path};
+    use crate::{Config, Engine, Envelope, Fabric};
 
     /// Mostly small numbers, which name things that exist, and records near the window's end.
     fn frame() -> impl Strategy<Value = Vec<u8>> {
@@ -110,7 +110,7 @@ mod tests {
         proptest!(config, |(frames in prop::collection::vec(frame(), 1..4))| {
             let mut memory = [[0xaau8; 64]; 5];
             let [window, posted] = [1, 3].map(|row| memory.as_mut_ptr().wrapping_add(row).cast::<u8>());
-            let fabric = Fabric { shm: None, networks: vec![Box::new(Loopback::new(1))], paths: vec![Path::Own, Path::Network(0)] };
+            let fabric = Fabric { size: 2, networks: vec![Box::new(Loopback::new(1))], ..Fabric::default() };
             let mut engine = Engine::new(0, fabric, Config::default());
             // SAFETY: the memory outlives the engine.
             unsafe {

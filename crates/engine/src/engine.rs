@@ -11,7 +11,7 @@ use crate::loss::LossReports;
 use crate::matching::{Posted, Unexpected};
 use crate::outbox::Out;
 use crate::overdraft::Stalls;
-use crate::peer::Peers;
+use crate::peer::{Paths, Peers};
 use crate::receive::Message;
 use crate::rendezvous::{Action, Chunk, InFlight};
 use crate::requests::{NOBODY, RequestState, Requests, Slot};
@@ -19,6 +19,9 @@ use crate::{Fault, Outcome, Request, Status, Wakeup, rma, wire};
 
 /// Eager messages carry their length in 32 bits, and credit must hold two of them.
 const MAX_EAGER: usize = 1 << 30;
+
+/// A network without peers gets one poll in this many, which is enough to hear from its first.
+const SPARE_NETWORK_POLLS: u32 = 64;
 
 /// What the user may choose. Two ranks must agree on the eager limit between them.
 #[derive(Clone, Debug, Default)]
@@ -36,6 +39,8 @@ pub struct Engine {
     pub(crate) links: Links,
     pub(crate) core: Core,
     pub(crate) sleepers: Vec<Wakeup>,
+    /// Counts the polls, if there are several networks.
+    polls: u32,
 }
 
 /// All but the providers, so that it can take in their events while they are borrowed. What it wants
@@ -79,9 +84,13 @@ impl Engine {
             let eager_limit = config.eager_limit.or(tuned).unwrap_or(limits.eager_limit);
             Limits { eager_limit: eager_limit.min(MAX_EAGER), ..limits }
         });
+        let limits = limits.collect();
+        let node = links.shm.as_ref().map(|shm| shm.node().clone());
+        let paths =
+            Paths { rank, size: fabric.size, node, router: fabric.router, limits, networks_in_use: 0 };
         let core = Core {
             rank,
-            peers: Peers::new(fabric.paths, limits.collect()),
+            peers: Peers::new(paths),
             requests: Requests::new(),
             posted: Posted::new(),
             unexpected: Unexpected::new(),
@@ -99,21 +108,31 @@ impl Engine {
             stalls: Stalls::default(),
             reports: LossReports::default(),
         };
-        Engine { links, core, sleepers: Vec::new() }
+        Engine { links, core, sleepers: Vec::new(), polls: 0 }
     }
 
     /// Takes in what has arrived and sends what has room. Returns whether anything happened.
     #[inline(never)]
     pub fn poll(&mut self) -> bool {
         let mut moved = !self.core.open_batches.is_empty() && self.send_open_batches();
-        let Engine { links, core, .. } = self;
+        let Engine { links, core, polls, .. } = self;
         core.shortcuts = u8::MAX;
         if let Some(shm) = &mut links.shm {
             // What follows the last awaited message is cheaper to take from the ring than from a queue.
             moved |= shm.poll_until(core, |core| std::mem::take(&mut core.should_stop_polling));
         }
-        for network in &mut links.networks {
-            moved |= network.poll(core);
+        match &mut links.networks[..] {
+            [] => {}
+            [network] => moved |= network.poll(core),
+            networks => {
+                *polls = polls.wrapping_add(1);
+                let in_use = core.peers.paths.networks_in_use;
+                let due = if in_use == 0 || polls.is_multiple_of(SPARE_NETWORK_POLLS) { !0 } else { in_use };
+                for (_, network) in networks.iter_mut().enumerate().filter(|(index, _)| due >> index & 1 != 0)
+                {
+                    moved |= network.poll(core);
+                }
+            }
         }
         if !links.own.is_empty() {
             moved |= links.own.poll(core);

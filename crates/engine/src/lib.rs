@@ -27,7 +27,7 @@ mod wire;
 
 pub use bytes::prepare_to_receive;
 pub use engine::{Config, Engine};
-pub use links::{Fabric, Path};
+pub use links::{Fabric, Path, Router};
 pub use lock::{Guard, Lock, UnlockHook, this_thread};
 pub use matching::{ANY_SOURCE, ANY_TAG, Envelope};
 pub use receive::Claimed;

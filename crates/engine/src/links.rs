@@ -17,15 +17,20 @@ pub enum Path {
     Network(u8),
 }
 
-/// Open providers to which every peer has been introduced.
+/// A function that gives the index in [`Fabric::networks`] for a rank on another node. It is called on first contact.
+pub type Router = Box<dyn Fn(Rank) -> u8 + Send>;
+
+/// The open providers. Each network knows its peers' addresses, or has a resolver for them.
 #[derive(Default)]
 pub struct Fabric {
+    /// How many ranks the job has.
+    pub size: u32,
     /// The provider within the node.
     pub shm: Option<Shm>,
     /// The others.
     pub networks: Vec<Box<dyn Provider>>,
-    /// By rank.
-    pub paths: Vec<Path>,
+    /// Without one, the first network serves every rank that `shm` does not.
+    pub router: Option<Router>,
 }
 
 /// All that a send needs to know of a peer.

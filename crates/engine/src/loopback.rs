@@ -40,11 +40,11 @@ impl Provider for Loopback {
         }
     }
 
-    fn card(&self) -> Vec<u8> {
+    fn address(&self) -> Vec<u8> {
         Vec::new()
     }
 
-    fn introduce(&mut self, _: Rank, _: &[u8]) -> Result<String, Error> {
+    fn insert_address(&mut self, _: Rank, _: &[u8]) -> Result<String, Error> {
         Err(Error("it is another rank".into()))
     }
 

@@ -50,8 +50,10 @@ impl Engine {
 
     /// Fails all that involves a peer that has died, after taking in what it had sent.
     pub fn lose(&mut self, peer: Rank, cause: String) {
+        // This comes first, so that the peer's network is among those that every poll reads.
+        let path = self.core.peers.get(peer).route.path;
         let _ = (0..LAST_POLLS).all(|_| self.poll());
-        self.links.provider(self.core.peers.path(peer)).abandon(peer, &Error(cause.clone()));
+        self.links.provider(path).abandon(peer, &Error(cause.clone()));
         self.core.cut_off(peer, Box::new(Fault::Lost { peer, cause }));
         self.poll();
     }
@@ -191,10 +193,10 @@ mod tests {
         fn limits(&self) -> Limits {
             Loopback::new(1).limits()
         }
-        fn card(&self) -> Vec<u8> {
+        fn address(&self) -> Vec<u8> {
             Vec::new()
         }
-        fn introduce(&mut self, _: Rank, _: &[u8]) -> Result<String, Error> {
+        fn insert_address(&mut self, _: Rank, _: &[u8]) -> Result<String, Error> {
             Ok(String::new())
         }
         fn reserve(&mut self, _: Rank, _: usize) -> Option<&mut [u8]> {
@@ -223,7 +225,7 @@ mod tests {
     fn a_buffer_goes_back_only_once_the_provider_has_given_up_a_faulty_peer() {
         let is_abandoned = Arc::new(AtomicBool::new(false));
         let networks = vec![Box::new(Babbler(is_abandoned.clone())) as _];
-        let fabric = Fabric { shm: None, networks, paths: vec![Path::Own, Path::Network(0)] };
+        let fabric = Fabric { size: 2, networks, ..Fabric::default() };
         let mut engine = Engine::new(0, fabric, Config::default());
         // SAFETY: the buffer is empty.
         let request =

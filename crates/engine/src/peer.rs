@@ -1,11 +1,13 @@
 //! What the engine keeps for each peer that it has talked to.
 
 use std::collections::VecDeque;
+use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
-use tramline_transport::{Limits, Rank};
+use tramline_shm::Node;
+use tramline_transport::{Limits, PeerTable, Rank};
 
-use crate::links::{Path, Route};
+use crate::links::{Path, Route, Router};
 use crate::numbered::NumberedQueue;
 use crate::outbox::{Out, Stream};
 use crate::stats::Traffic;
@@ -82,65 +84,75 @@ impl Peer {
     }
 }
 
+/// The peers that this rank has talked to. A peer's state is made on first contact.
 pub struct Peers {
-    all: Vec<Option<Box<Peer>>>,
-    paths: Vec<Path>,
-    /// Members of the node, ascending.
-    local: Vec<Rank>,
-    /// For `Own`, `Shm` and each network.
-    limits: Vec<Limits>,
+    all: PeerTable<Peer>,
+    pub paths: Paths,
     /// Peers with something to send.
     pub backlog: Vec<Rank>,
     /// Once set, every new peer is lost from the start.
     pub closed: Option<Box<Fault>>,
 }
 
+/// What it takes to find the path to a new peer, and to make its state.
+pub struct Paths {
+    pub rank: Rank,
+    pub size: u32,
+    pub node: Option<Arc<Node>>,
+    pub router: Option<Router>,
+    /// For `Own`, `Shm` and each network.
+    pub limits: Vec<Limits>,
+    /// A bit for each network that has a peer.
+    pub networks_in_use: u32,
+}
+
+impl Paths {
+    #[cold]
+    fn route(&self, peer: Rank) -> Route {
+        assert!(peer < self.size, "the job has no rank {peer}");
+        let place = self.node.as_ref().and_then(|node| node.place(peer));
+        let path = match place {
+            _ if peer == self.rank => Path::Own,
+            Some(_) => Path::Shm,
+            None => Path::Network(self.router.as_ref().map_or(0, |router| router(peer))),
+        };
+        Route { peer, path, place: place.unwrap_or(0) }
+    }
+}
+
 impl Peers {
-    pub fn new(paths: Vec<Path>, limits: Vec<Limits>) -> Peers {
-        let local =
-            (0..).zip(&paths).filter(|(_, path)| !matches!(path, Path::Network(_))).map(|(rank, _)| rank);
-        Peers {
-            all: paths.iter().map(|_| None).collect(),
-            local: local.collect(),
-            paths,
-            limits,
-            backlog: Vec::new(),
-            closed: None,
-        }
+    pub fn new(paths: Paths) -> Peers {
+        Peers { all: PeerTable::default(), paths, backlog: Vec::new(), closed: None }
     }
 
     /// How many ranks the job has.
     pub fn count(&self) -> usize {
-        self.paths.len()
+        self.paths.size as usize
     }
 
+    #[inline]
     pub fn path(&self, rank: Rank) -> Path {
-        self.paths[rank as usize]
+        self.all.get(rank).map_or_else(|| self.paths.route(rank).path, |peer| peer.route.path)
     }
 
     #[inline(always)]
     pub fn known(&mut self, rank: Rank) -> Option<&mut Peer> {
-        self.all.get_mut(rank as usize)?.as_deref_mut()
+        self.all.get_mut(rank)
     }
 
     /// Why nothing more can come from `rank`, which may be nobody.
     #[inline(always)]
     pub fn loss(&self, rank: Rank) -> Option<&Fault> {
-        self.all
-            .get(rank as usize)
-            .and_then(Option::as_ref)
-            .map_or(&self.closed, |peer| &peer.lost)
-            .as_deref()
+        self.all.get(rank).map_or(&self.closed, |peer| &peer.lost).as_deref()
     }
 
     pub fn all_known(&self) -> impl Iterator<Item = &Peer> {
-        self.all.iter().flatten().map(|peer| &**peer)
+        self.all.values()
     }
 
     #[inline(always)]
     pub fn get(&mut self, rank: Rank) -> &mut Peer {
-        let Peers { all, paths, local, limits, closed, .. } = self;
-        all[rank as usize].get_or_insert_with(|| meet(rank, paths, local, limits, closed))
+        self.all.slot(rank).get_or_insert_with(|| new_peer(rank, &mut self.paths, &self.closed))
     }
 
     /// The peer, put on the backlog because the caller is about to queue something for it.
@@ -173,7 +185,7 @@ impl Peers {
     /// peer that it has talked to, so a stranger is greeted.
     #[inline(always)]
     pub fn expect(&mut self, rank: Rank) {
-        if self.all.get(rank as usize).is_some_and(Option::is_none) {
+        if rank < self.paths.size && self.all.get(rank).is_none() {
             self.greet(rank);
         }
     }
@@ -203,21 +215,19 @@ impl Peers {
 }
 
 #[cold]
-fn meet(
-    rank: Rank,
-    paths: &[Path],
-    local: &[Rank],
-    limits: &[Limits],
-    closed: &Option<Box<Fault>>,
-) -> Box<Peer> {
-    let path = paths[rank as usize];
-    let limits = limits[path.index()];
+fn new_peer(rank: Rank, paths: &mut Paths, closed: &Option<Box<Fault>>) -> Box<Peer> {
+    let route = paths.route(rank);
+    if let Path::Network(index) = route.path {
+        paths.networks_in_use |= 1 << index;
+    }
+    let limits = paths.limits[route.path.index()];
     // Whole cache lines, so that every piece of a long message is aligned like the first.
     let fragment = (limits.max_frame - size_of::<MessageHeader>()) / 64 * 64;
     // A message of the eager limit must always come to fit, however much credit is held back in a batch.
-    let allowance = (ALL_CREDIT / paths.len()).clamp(MIN_CREDIT, MAX_CREDIT).max(2 * limits.eager_limit);
+    let allowance =
+        (ALL_CREDIT / paths.size as usize).clamp(MIN_CREDIT, MAX_CREDIT).max(2 * limits.eager_limit);
     Box::new(Peer {
-        route: Route { peer: rank, path, place: local.partition_point(|&member| member < rank) },
+        route,
         limits,
         fragment,
         single: fragment.min(limits.eager_limit),

@@ -210,7 +210,7 @@ mod tests {
     use tramline_datatype::Buf;
 
     use super::*;
-    use crate::{Config, Counter, Fabric, Launcher, Mode, Path, Setup, Waiting};
+    use crate::{Config, Counter, Fabric, Launcher, Mode, Setup, Waiting};
 
     /// A launcher that passes on the message of an abort.
     struct Witness(Sender<String>);
@@ -249,8 +249,8 @@ mod tests {
         let (witness, aborts) = channel();
         let runtime = Runtime::new(Setup {
             rank: 0,
-            fabric: Fabric { paths: vec![Path::Own], ..Fabric::default() },
-            nodes: vec![0],
+            fabric: Fabric { size: 1, ..Fabric::default() },
+            node_of: Box::new(|_| 0),
             config: Config::default(),
             waiting: Waiting::Sleep,
             helper: false,

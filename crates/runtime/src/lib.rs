@@ -45,5 +45,5 @@ pub use messages::{MAX_TAG, Message, Mode, PROC_NULL};
 pub use partitioned::Partitioned;
 pub use request::Pending;
 pub use runtime::{Launcher, Runtime, Setup};
-pub use tramline_engine::{ANY_SOURCE, ANY_TAG, Config, Counter, Fabric, Path, Request, Status, this_thread};
+pub use tramline_engine::{ANY_SOURCE, ANY_TAG, Config, Counter, Fabric, Request, Status, this_thread};
 pub use window::{Flavor, LockKind, Place, RmaFastPath, Window};

@@ -34,10 +34,10 @@ pub trait Launcher: Send + Sync {
 pub struct Setup {
     /// This rank.
     pub rank: u32,
-    /// The providers, and the path to each rank.
+    /// The providers, and the job's size.
     pub fabric: Fabric,
-    /// For each rank, a number that it has in common with those that it shares memory with.
-    pub nodes: Vec<u32>,
+    /// Gives a number that a rank has in common with those that it shares memory with.
+    pub node_of: Box<dyn Fn(u32) -> u32 + Send + Sync>,
     /// The user's choices for the engine.
     pub config: Config,
     /// How to wait.
@@ -62,7 +62,8 @@ pub(crate) struct Shared {
     /// Given when a collective first gets a block that is shorter than its buffer.
     pub short_block_warning: Once,
     rank: u32,
-    nodes: Vec<u32>,
+    size: u32,
+    node_of: Box<dyn Fn(u32) -> u32 + Send + Sync>,
     contexts: AtomicU64,
     world: Arc<State>,
     own: Arc<State>,
@@ -76,9 +77,9 @@ pub struct Runtime(pub(crate) Arc<Shared>);
 impl Runtime {
     /// Starts the runtime. It lives until [`Runtime::finalize`].
     pub fn new(setup: Setup) -> Result<Runtime> {
-        let Setup { rank, fabric, nodes, config, waiting, helper, launcher } = setup;
+        let Setup { rank, fabric, node_of, config, waiting, helper, launcher } = setup;
         crate::fork::watch();
-        let (size, networks) = (nodes.len() as u32, fabric.networks.len());
+        let (size, networks) = (fabric.size, fabric.networks.len());
         let runtime = Runtime(Arc::new(Shared {
             node: fabric.shm.as_ref().map(|shm| shm.node().clone()),
             engine: Lock::new(Engine::new(rank, fabric, config)),
@@ -91,7 +92,8 @@ impl Runtime {
             diagnosis: Diagnosis::default(),
             short_block_warning: Once::new(),
             rank,
-            nodes,
+            size,
+            node_of,
             contexts: AtomicU64::new(2),
             world: State::new(rank, Context::new(0, 0), Group::range(0, size), None),
             own: State::new(rank, Context::new(0, 1), Group::range(rank, 1), None),
@@ -123,12 +125,12 @@ impl Runtime {
     /// How many ranks the job has.
     #[inline]
     pub fn size(&self) -> u32 {
-        self.0.nodes.len() as u32
+        self.0.size
     }
 
     /// Ranks with the same node share memory.
     pub fn node_of(&self, world_rank: u32) -> u32 {
-        self.0.nodes[world_rank as usize]
+        (self.0.node_of)(world_rank)
     }
 
     /// Which of the job's programs this rank runs.

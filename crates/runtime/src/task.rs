@@ -125,18 +125,17 @@ mod tests {
     use std::time::{Duration, Instant};
 
     use super::*;
-    use crate::{Config, Fabric, Path, Setup, Waiting};
+    use crate::{Config, Fabric, Setup, Waiting};
 
     #[test]
     fn a_task_that_another_thread_wakes_ends_the_sleep_of_its_waiter() {
         for background in [true, false] {
-            let (fabric, config) =
-                (Fabric { paths: vec![Path::Own], ..Fabric::default() }, Config::default());
-            let (nodes, waiting) = (vec![0], Waiting::Sleep);
+            let (fabric, config) = (Fabric { size: 1, ..Fabric::default() }, Config::default());
+            let (node_of, waiting) = (Box::new(|_| 0), Waiting::Sleep);
             let runtime = Runtime::new(Setup {
                 rank: 0,
                 fabric,
-                nodes,
+                node_of,
                 config,
                 waiting,
                 helper: false,

@@ -6,7 +6,7 @@ mod wire;
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use tramline_datatype::{Buf, Datatype, Element};
-use tramline_engine::{Config, Engine, Fabric, Path};
+use tramline_engine::{Config, Engine, Fabric};
 
 use crate::guarded::Guarded;
 use crate::input::Input;
@@ -27,10 +27,8 @@ impl Pair {
     pub fn new(input: &mut Input) -> Pair {
         let (wire, has_remote) = (Arc::<Mutex<Wire>>::default(), input.bool());
         let engines = [0, 1].map(|rank| {
-            let mut paths = vec![Path::Network(0); 2];
-            paths[rank] = Path::Own;
             let end = End { rank, wire: wire.clone(), has_remote, open: Vec::new() };
-            let fabric = Fabric { shm: None, networks: vec![Box::new(end)], paths };
+            let fabric = Fabric { size: 2, networks: vec![Box::new(end)], ..Fabric::default() };
             Engine::new(rank as u32, fabric, Config::default())
         });
         Pair { engines, wire, is_honest: true }

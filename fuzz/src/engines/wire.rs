@@ -109,11 +109,11 @@ impl Provider for End {
         Limits { max_frame: MIN_FRAME, eager_limit: 9000, remote_threshold: 2048, chunk: 4096 }
     }
 
-    fn card(&self) -> Vec<u8> {
+    fn address(&self) -> Vec<u8> {
         Vec::new()
     }
 
-    fn introduce(&mut self, _: Rank, _: &[u8]) -> Result<String, Error> {
+    fn insert_address(&mut self, _: Rank, _: &[u8]) -> Result<String, Error> {
         Ok(String::new())
     }
 

@@ -7,13 +7,16 @@
 #[cfg(any(test, feature = "conformance"))]
 pub mod conformance;
 pub mod log;
+mod peer_table;
 pub mod regcache;
 mod remote;
 mod stores;
 
 use std::os::fd::BorrowedFd;
+use std::sync::Arc;
 use std::time::Duration;
 
+pub use peer_table::PeerTable;
 pub use remote::{Access, Key, Region, RegionId, RemoteMemory, Transfer};
 pub use stores::Stores;
 
@@ -28,7 +31,7 @@ pub const MIN_FRAME: usize = 4096;
 #[error("{0}")]
 pub struct Error(pub String);
 
-/// A provider's sizes. They are fixed once every peer has been introduced.
+/// A provider's sizes. They are fixed from the first `reserve` or `poll` on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Limits {
     /// The largest frame in bytes, at least [`MIN_FRAME`].
@@ -59,6 +62,17 @@ pub trait Sink {
     fn failed(&mut self, peer: Rank, cause: Error);
 }
 
+/// A provider's [`insert_address`](Provider::insert_address) for one peer.
+pub type InsertAddress<'a> = &'a mut dyn FnMut(&[u8]) -> Result<String, Error>;
+
+/// The source of peers' addresses for one provider.
+pub trait Resolver: Send + Sync {
+    /// Looks up the address of `peer` and passes it to `insert`, unless that is no rank for this provider to serve.
+    ///
+    /// This may wait for the launcher, but never for another rank.
+    fn resolve(&self, peer: Rank, insert: InsertAddress) -> Result<(), Error>;
+}
+
 /// The answer to [`Provider::arm`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Armed {
@@ -70,8 +84,8 @@ pub enum Armed {
 
 /// Reliable, ordered frames between the ranks of one job.
 ///
-/// A rank never addresses itself. Connections are made on first use, so memory and polling cost
-/// follow the peers in use.
+/// A rank never addresses itself. Addresses are looked up and connections are made on first use, so memory
+/// and polling cost follow the peers in use.
 pub trait Provider: Send {
     /// The name that `TRAMLINE_PROVIDER` knows.
     fn name(&self) -> &'static str;
@@ -80,14 +94,18 @@ pub trait Provider: Send {
     fn limits(&self) -> Limits;
 
     /// What peers need to reach this rank. It travels through the launcher.
-    fn card(&self) -> Vec<u8>;
+    fn address(&self) -> Vec<u8>;
 
-    /// Learns a peer's card without sending anything, and describes the path for the log.
+    /// Learns a peer's address without sending anything, and describes the path for the log.
     ///
     /// An error says why the peer cannot be reached. Both ends must come to the same verdict.
-    /// Every peer is introduced before the first `reserve` or `poll`, though a faster peer may have
-    /// sent by then.
-    fn introduce(&mut self, peer: Rank, card: &[u8]) -> Result<String, Error>;
+    fn insert_address(&mut self, peer: Rank, address: &[u8]) -> Result<String, Error>;
+
+    /// Has the provider ask `resolver` for a peer's address when it first sends to that peer or hears from it.
+    /// A peer that cannot be reached is reported by [`Sink::failed`].
+    ///
+    /// Without a resolver, a peer's address must be inserted before the provider can hear from that peer.
+    fn set_resolver(&mut self, _resolver: Arc<dyn Resolver>) {}
 
     /// Lends exactly `len` bytes, in `1..=max_frame`, to write a frame in.
     ///

@@ -16,14 +16,14 @@ impl Ofi {
     /// Makes room for a record of `len` bytes at the end of the peer's last draft.
     #[inline]
     pub(crate) fn make_room(&mut self, rank: Rank, len: usize) -> bool {
-        let peer = &mut self.peers[rank as usize];
+        let peer = &mut self.peers[rank];
         if peer.drafts.back().is_some_and(|draft| draft.len + len <= self.pool.buffer_size()) {
             return true;
         }
         if !peer.drafts.is_empty() {
             self.send_drafts(rank);
         }
-        let peer = &mut self.peers[rank as usize];
+        let peer = &mut self.peers[rank];
         if peer.address.is_none() || peer.buffers >= PEER_BUFFERS {
             return false;
         }
@@ -37,19 +37,19 @@ impl Ofi {
     /// The room that [`make_room`](Ofi::make_room) made.
     #[inline]
     pub(crate) fn room(&mut self, rank: Rank, len: usize) -> &mut [u8] {
-        let draft = self.peers[rank as usize].drafts.back().expect("room was made");
+        let draft = self.peers[rank].drafts.back().expect("room was made");
         &mut self.pool.bytes(draft.buffer, draft.len + len)[draft.len..]
     }
 
     /// Ends a record of `len` bytes in that room by writing its first word.
     #[inline]
-    pub(crate) fn seal(&mut self, rank: Rank, word: u32, len: usize) {
+    pub(crate) fn end_record(&mut self, rank: Rank, word: u32, len: usize) {
         self.room(rank, WORD).copy_from_slice(&word.to_ne_bytes());
-        self.peers[rank as usize].drafts.back_mut().expect("room was made").len += len;
+        self.peers[rank].drafts.back_mut().expect("room was made").len += len;
     }
 
     pub(crate) fn free(&mut self, rank: Rank, buffer: Buffer) {
-        self.peers[rank as usize].buffers -= 1;
+        self.peers[rank].buffers -= 1;
         self.pool.give_back(buffer);
         self.has_news |= std::mem::take(&mut self.has_refused);
     }
@@ -57,7 +57,7 @@ impl Ofi {
     /// Sends one message, and takes care of its buffer. Returns false if libfabric did not take it.
     #[inline]
     fn send(&mut self, rank: Rank, buffer: Buffer, len: usize) -> bool {
-        let peer = &mut self.peers[rank as usize];
+        let peer = &mut self.peers[rank];
         let Some(address) = peer.address else { return false };
         let header = Header { job: self.job, from: self.rank, number: peer.next, expected: peer.expected };
         let bytes = self.pool.bytes(buffer, len);
@@ -85,26 +85,26 @@ impl Ofi {
     /// Sends drafts while the peer has credit and libfabric takes them.
     #[inline]
     pub(crate) fn send_drafts(&mut self, rank: Rank) {
-        while let peer = &self.peers[rank as usize]
+        while let peer = &self.peers[rank]
             && let Some(&Draft { buffer, len }) = peer.drafts.front()
             && peer.has_credit()
             && self.send(rank, buffer, len)
         {
-            self.peers[rank as usize].drafts.pop_front();
+            self.peers[rank].drafts.pop_front();
         }
     }
 
     /// Sends all that waits for a peer and can go.
     pub(crate) fn flush(&mut self, rank: Rank) {
-        while let Some(&word) = self.peers[rank as usize].words.front()
+        while let Some(&word) = self.peers[rank].words.front()
             && self.make_room(rank, WORD)
         {
-            self.peers[rank as usize].words.pop_front();
-            self.seal(rank, word, WORD);
+            self.peers[rank].words.pop_front();
+            self.end_record(rank, word, WORD);
         }
         self.send_drafts(rank);
         self.start_pieces(rank);
-        if self.peers[rank as usize].must_tell {
+        if self.peers[rank].must_tell {
             self.acknowledge(rank);
         }
     }
@@ -112,7 +112,7 @@ impl Ofi {
     /// Sends a bare header. It needs no credit and no buffer: drafts that wait for
     /// the peer's acknowledgement may hold them all.
     fn acknowledge(&mut self, rank: Rank) {
-        let peer = &mut self.peers[rank as usize];
+        let peer = &mut self.peers[rank];
         let Some(address) = peer.address else { return };
         let header = Header { job: self.job, from: self.rank, number: peer.next, expected: peer.expected };
         match self.endpoint.inject(address, bytemuck::bytes_of(&header)) {
@@ -127,16 +127,16 @@ impl Ofi {
     /// Takes the message that arrived in a buffer.
     #[inline]
     pub(crate) fn receive(&mut self, buffer: Buffer, len: usize, sink: &mut dyn Sink) {
-        let message = wire::open(self.pool.bytes(buffer, len));
-        let ours = |header: &Header| header.job == self.job && (header.from as usize) < self.peers.len();
-        let Some((header, records)) = message.filter(|(header, _)| ours(header)) else {
+        let header = wire::open(self.pool.bytes(buffer, len)).map(|(header, _)| header);
+        let Some(header) = header.filter(|header| header.job == self.job && header.from < self.size) else {
             self.counts.strays += 1;
             return;
         };
-        let (rank, peer) = (header.from, &mut self.peers[header.from as usize]);
-        if peer.address.is_none() {
+        let rank = header.from;
+        if !self.reaches(rank) {
             return;
         }
+        let (peer, records) = (&mut self.peers[rank], &self.pool.bytes(buffer, len)[HEADER..]);
         peer.acknowledge(header.expected);
         if records.is_empty() {
             return;

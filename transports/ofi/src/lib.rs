@@ -2,7 +2,7 @@
 //!
 //! libfabric is loaded when [`open`] or [`survey`] is first called, so a build needs none of its files.
 
-mod card;
+mod address;
 mod choice;
 mod fabric;
 mod frames;
@@ -17,6 +17,7 @@ use std::time::Duration;
 
 use tramline_transport::Rank;
 
+pub use address::check_addresses;
 pub use choice::{has_hardware, survey};
 pub use provider::{Ofi, open};
 

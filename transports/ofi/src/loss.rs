@@ -34,13 +34,27 @@ pub struct Loss {
     polls: u32,
 }
 
+impl Loss {
+    pub fn new(rank: Rank, evidence: Evidence, cause: String) -> Loss {
+        Loss { rank, cause, evidence, since: Instant::now(), polls: 0 }
+    }
+}
+
 impl Ofi {
+    /// Gives up every rank that this provider serves, in use or not, since the endpoint is of no more use.
+    pub(crate) fn condemn_all(&mut self, cause: &str) {
+        (0..self.size).for_each(|rank| self.condemn(rank, Evidence::Silent, cause.into()));
+    }
+
     /// Stops all traffic with a peer. `poll` clears up and reports.
     #[cold]
     pub(crate) fn condemn(&mut self, rank: Rank, evidence: Evidence, cause: String) {
-        if let Some(address) = self.peers[rank as usize].address.take() {
+        // A rank that has sent no message may still be reading or writing a window here.
+        if self.reaches(rank)
+            && let Some(address) = self.peers[rank].address.take()
+        {
             self.endpoint.remove(address);
-            self.losses.push(Loss { rank, cause, evidence, since: Instant::now(), polls: 0 });
+            self.losses.push(Loss::new(rank, evidence, cause));
             // From now on a key must end with its use, since the peer may still hold it.
             self.has_lost = true;
             self.cache.evict_unused();
@@ -51,7 +65,7 @@ impl Ofi {
 
     /// Whether the loss can be reported. If waiting would not make that so, this drains or closes the endpoint.
     fn fence(&mut self, loss: &Loss, sink: &mut dyn Sink) -> bool {
-        let is_moving = self.peers[loss.rank as usize].moving > 0;
+        let is_moving = self.peers[loss.rank].moving > 0;
         let (is_exposed, waited) = (is_moving || self.transfers.regions > 0, loss.since.elapsed());
         match loss.evidence {
             _ if !is_exposed || self.endpoint.is_closed() => true,
@@ -69,8 +83,7 @@ impl Ofi {
             Evidence::Disconnected if waited < FLUSH.0 || loss.polls < FLUSH.1 => false,
             Evidence::Disconnected | Evidence::Silent => {
                 let cause = format!("the endpoint was closed to keep out rank {}: {}", loss.rank, loss.cause);
-                (0..self.peers.len() as Rank)
-                    .for_each(|rank| self.condemn(rank, Evidence::Silent, cause.clone()));
+                self.condemn_all(&cause);
                 self.endpoint.close();
                 true
             }
@@ -88,7 +101,7 @@ impl Ofi {
             }
             let (Loss { rank, cause, .. }, provider) = (loss, &self.endpoint.facts().provider);
             let cause = Error(format!("lost rank {rank} over libfabric's {provider}: {cause}"));
-            let peer = &mut self.peers[rank as usize];
+            let peer = &mut self.peers[rank];
             (peer.words, peer.waiting, peer.must_tell, peer.told) =
                 ([].into(), [].into(), false, peer.expected);
             for draft in std::mem::take(&mut peer.drafts) {

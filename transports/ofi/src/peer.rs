@@ -17,8 +17,10 @@ pub struct Draft {
 
 #[derive(Default)]
 pub struct Peer {
-    /// `None` before the peer is introduced, and after it is lost.
+    /// `None` before the peer's address is inserted, and after it is lost.
     pub address: Option<u64>,
+    /// Whether its address has been inserted or looked for, which happens once.
+    pub is_resolved: bool,
     /// Whether it is in the provider's list of peers in use.
     pub in_use: bool,
     /// Whether it is in the provider's list of peers with something to send.

@@ -1,13 +1,16 @@
 //! The provider: its state, its event loop and its timers.
 
 use std::os::fd::BorrowedFd;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use tramline_transport::regcache::{Cache, default_budget, explain_refusal};
-use tramline_transport::{Armed, Error, Limits, MIN_FRAME, Provider, Rank, RemoteMemory, Sink};
+use tramline_transport::{
+    Armed, Error, Limits, MIN_FRAME, PeerTable, Provider, Rank, RemoteMemory, Resolver, Sink,
+};
 
 use crate::Config;
-use crate::card::Card;
+use crate::address::Address;
 use crate::choice::candidates;
 use crate::fabric::{Code, Completion, Endpoint, Registration};
 use crate::loss::{Evidence, Loss};
@@ -51,10 +54,12 @@ pub struct Ofi {
     pub(crate) transfers: Transfers,
 
     pub(crate) rank: Rank,
+    pub(crate) size: u32,
     pub(crate) job: u32,
     pub(crate) notice_code: NoticeCode,
-    card: Card,
-    pub(crate) peers: Vec<Peer>,
+    address: Address,
+    resolver: Option<Arc<dyn Resolver>>,
+    pub(crate) peers: PeerTable<Peer>,
     in_use: Vec<Rank>,
     /// The peers that have something to send.
     listed: Vec<Rank>,
@@ -100,10 +105,12 @@ pub fn open(config: Config) -> Result<Ofi, Error> {
         pool: Pool::new(message, BUFFERS),
         transfers: Transfers::default(),
         rank: config.rank,
+        size: config.size,
         job: config.job_key as u32,
         notice_code: NoticeCode::new(config.size, facts.data_bits),
-        card: Card::new(&facts, message, name),
-        peers: std::iter::repeat_with(Peer::default).take(size).collect(),
+        address: Address::new(&facts, message, name),
+        resolver: None,
+        peers: PeerTable::default(),
         in_use: Vec::new(),
         listed: Vec::new(),
         losses: Vec::new(),
@@ -132,9 +139,26 @@ pub fn open(config: Config) -> Result<Ofi, Error> {
 }
 
 impl Ofi {
+    /// Whether the peer has an address and is not lost. The first call looks the address up.
+    #[inline]
+    pub(crate) fn reaches(&mut self, rank: Rank) -> bool {
+        self.peers.get(rank).is_some_and(|peer| peer.address.is_some()) || self.resolve(rank)
+    }
+
+    #[cold]
+    fn resolve(&mut self, rank: Rank) -> bool {
+        if !std::mem::replace(&mut self.peers.slot(rank).get_or_insert_default().is_resolved, true)
+            && let Some(resolver) = self.resolver.clone()
+            && let Err(cause) = resolver.resolve(rank, &mut |address| self.insert_address(rank, address))
+        {
+            self.losses.push(Loss::new(rank, Evidence::Disconnected, cause.0));
+        }
+        self.peers[rank].address.is_some()
+    }
+
     #[inline]
     pub(crate) fn mark_in_use(&mut self, rank: Rank) {
-        if !std::mem::replace(&mut self.peers[rank as usize].in_use, true) {
+        if !std::mem::replace(&mut self.peers[rank].in_use, true) {
             self.in_use.push(rank);
         }
     }
@@ -143,7 +167,7 @@ impl Ofi {
     #[inline]
     pub(crate) fn list(&mut self, rank: Rank) {
         self.mark_in_use(rank);
-        if !std::mem::replace(&mut self.peers[rank as usize].listed, true) {
+        if !std::mem::replace(&mut self.peers[rank].listed, true) {
             self.listed.push(rank);
         }
     }
@@ -152,7 +176,7 @@ impl Ofi {
         let mut index = 0;
         while let Some(&rank) = self.listed.get(index) {
             self.flush(rank);
-            let peer = &mut self.peers[rank as usize];
+            let peer = &mut self.peers[rank];
             peer.listed = peer.has_output();
             if peer.listed {
                 index += 1;
@@ -192,7 +216,7 @@ impl Ofi {
             Completion::Ended(Operation::Piece(slot), result) => self.end_piece(slot, result),
             Completion::Written(data) => {
                 let (rank, notice) = self.notice_code.unpack(data);
-                if self.peers.get(rank as usize).is_some_and(|peer| peer.address.is_some()) {
+                if self.peers.get(rank).is_some_and(|peer| peer.address.is_some()) {
                     sink.landed(rank, notice);
                 }
             }
@@ -207,8 +231,8 @@ impl Ofi {
             (self.owes, self.ack_time) = (false, None);
             for index in 0..self.in_use.len() {
                 let rank = self.in_use[index];
-                if self.peers[rank as usize].owed() > 0 {
-                    self.peers[rank as usize].must_tell = true;
+                if self.peers[rank].owed() > 0 {
+                    self.peers[rank].must_tell = true;
                     self.list(rank);
                 }
             }
@@ -223,7 +247,7 @@ impl Ofi {
     }
 
     fn tick(&mut self, rank: Rank) {
-        let peer = &mut self.peers[rank as usize];
+        let peer = &mut self.peers[rank];
         match peer.tick() {
             Health::Unknown if peer.address.is_some() => {
                 peer.words.push_back(PING);
@@ -254,23 +278,28 @@ impl Provider for Ofi {
         Limits { max_frame, eager_limit, remote_threshold: 16 << 10, chunk: 1 << 20 }
     }
 
-    fn card(&self) -> Vec<u8> {
-        self.card.encode()
+    fn address(&self) -> Vec<u8> {
+        self.address.encode()
     }
 
-    fn introduce(&mut self, peer: Rank, card: &[u8]) -> Result<String, Error> {
-        let address = self.endpoint.insert(self.card.meet(card)?);
+    fn insert_address(&mut self, peer: Rank, address: &[u8]) -> Result<String, Error> {
+        let address = self.endpoint.insert(&self.address.peer_name(address)?);
         let facts = self.endpoint.facts();
         let path = format!("libfabric's {} on {}", facts.provider, facts.domain);
         let address =
             address.map_err(|code| Error(format!("{path} refuses the address of rank {peer}: {code}")))?;
-        self.peers[peer as usize].address = Some(address);
+        let peer = self.peers.slot(peer).get_or_insert_default();
+        (peer.address, peer.is_resolved) = (Some(address), true);
         Ok(path)
+    }
+
+    fn set_resolver(&mut self, resolver: Arc<dyn Resolver>) {
+        self.resolver = Some(resolver);
     }
 
     #[inline]
     fn reserve(&mut self, peer: Rank, len: usize) -> Option<&mut [u8]> {
-        if self.peers[peer as usize].address.is_some() && self.make_room(peer, WORD + len) {
+        if self.reaches(peer) && self.make_room(peer, WORD + len) {
             return Some(&mut self.room(peer, WORD + len)[WORD..]);
         }
         self.has_refused = true;
@@ -279,15 +308,15 @@ impl Provider for Ofi {
 
     #[inline]
     fn commit(&mut self, peer: Rank, len: usize) {
-        self.seal(peer, len as u32, WORD + len);
+        self.end_record(peer, len as u32, WORD + len);
         self.counts.frames += 1;
-        let burst = &mut self.peers[peer as usize].burst;
+        let burst = &mut self.peers[peer].burst;
         *burst = (self.polls, if burst.0 == self.polls { burst.1.saturating_add(1) } else { 1 });
         // A frame that fills most of a message has no company to wait for.
         if burst.1 <= LONE_FRAMES || len > self.pool.buffer_size() / 2 {
             self.send_drafts(peer);
         }
-        if self.peers[peer as usize].drafts.is_empty() {
+        if self.peers[peer].drafts.is_empty() {
             self.mark_in_use(peer);
         } else {
             self.has_burst = true;
@@ -313,9 +342,7 @@ impl Provider for Ofi {
         if let Err(code) = health
             && !self.endpoint.is_closed()
         {
-            (0..self.peers.len() as Rank).for_each(|rank| {
-                self.condemn(rank, Evidence::Silent, format!("the endpoint failed: {code}"))
-            });
+            self.condemn_all(&format!("the endpoint failed: {code}"));
         }
         if busy {
             self.flush_listed();
@@ -367,7 +394,7 @@ impl Provider for Ofi {
     }
 
     fn is_settled(&self) -> bool {
-        self.in_use.iter().all(|&rank| self.peers[rank as usize].is_settled())
+        self.in_use.iter().all(|&rank| self.peers[rank].is_settled())
     }
 
     fn abandon(&mut self, peer: Rank, cause: &Error) {
@@ -379,7 +406,7 @@ impl Provider for Ofi {
     }
 
     fn set_stopped(&mut self, peer: Rank, is_stopped: bool) {
-        self.peers[peer as usize].is_stopped = is_stopped;
+        self.peers.slot(peer).get_or_insert_default().is_stopped = is_stopped;
     }
 
     fn remote(&mut self) -> Option<&mut dyn RemoteMemory> {

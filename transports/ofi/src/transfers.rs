@@ -52,11 +52,11 @@ pub struct Transfers {
 impl Ofi {
     fn add_task(&mut self, transfer: Transfer, direction: Direction, notice: Option<u32>) {
         let rank = transfer.peer;
-        if self.peers[rank as usize].address.is_none() {
+        if !self.reaches(rank) {
             return self.transfers.ended.push((transfer.token, Err(Error(format!("rank {rank} is lost")))));
         }
         let task = self.transfers.tasks.insert(Task { transfer, direction, notice, started: 0, ended: 0 });
-        self.peers[rank as usize].waiting.push_back(task);
+        self.peers[rank].waiting.push_back(task);
         self.list(rank);
         // Frames that were sent before go first, since they are small and somebody may wait for them.
         self.send_drafts(rank);
@@ -65,7 +65,7 @@ impl Ofi {
 
     pub(crate) fn start_pieces(&mut self, rank: Rank) {
         let Transfers { tasks, flights, contexts, under_way, .. } = &mut self.transfers;
-        let peer = &mut self.peers[rank as usize];
+        let peer = &mut self.peers[rank];
         // A peer with nothing under way may always start a piece, so slow peers do not starve it.
         while let (Some(&id), Some(address)) = (peer.waiting.front(), peer.address)
             && (peer.moving == 0 || peer.moving < PEER_BYTES && *under_way < PIECES)
@@ -112,7 +112,7 @@ impl Ofi {
         let task = &mut self.transfers.tasks[id];
         let (rank, what) =
             (task.transfer.peer, if task.direction == Direction::Read { "read" } else { "write" });
-        let peer = &mut self.peers[rank as usize];
+        let peer = &mut self.peers[rank];
         peer.moving -= len;
         if let Err(code) = result {
             let cause = format!("a remote {what} of {len} bytes failed: {code}");

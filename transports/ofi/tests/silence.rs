@@ -47,8 +47,8 @@ impl Pair {
         });
         let buffers = [0, 1].map(|byte| vec![byte; LEN].leak().as_mut_ptr());
         let regions = [0, 1].map(|rank| {
-            let card = ranks[1 - rank].card();
-            ranks[rank].introduce(1 - rank as Rank, &card).unwrap();
+            let address = ranks[1 - rank].address();
+            ranks[rank].insert_address(1 - rank as Rank, &address).unwrap();
             // SAFETY: the buffer is never freed.
             unsafe { ranks[rank].register(buffers[rank], LEN, Access::ReadWrite) }.unwrap()
         });

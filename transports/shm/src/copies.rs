@@ -16,7 +16,7 @@ use crate::reuse::Reuse;
 use crate::segment::PairMemory;
 use crate::sync::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use crate::views::Views;
-use crate::{BlockRef, Shm, meet::Card};
+use crate::{BlockRef, Shm, meet::Address};
 
 /// Below twice this, a second system call costs more than the help saves.
 const MIN_PIECE: usize = 16 << 10;
@@ -123,13 +123,13 @@ unsafe fn cross_copy(pid: i32, local: usize, remote: u64, len: usize, writing: b
     Ok(())
 }
 
-/// Whether the process that the card names is reachable, and is the one that made the card.
-pub fn probe(card: &Card) -> bool {
+/// Whether the process that the address names is reachable, and is the one that made the address.
+pub fn probe(address: &Address) -> bool {
     let mut name = 0u64;
     // SAFETY: `name` is eight writable bytes.
-    card.name_at != 0
-        && unsafe { cross_copy(card.pid, &raw mut name as usize, card.name_at, 8, false) }.is_ok()
-        && name == card.name
+    address.name_at != 0
+        && unsafe { cross_copy(address.pid, &raw mut name as usize, address.name_at, 8, false) }.is_ok()
+        && name == address.name
 }
 
 impl Shm {
@@ -150,7 +150,7 @@ impl Shm {
             match self.copies.views.find(&self.node, share, remote, len) {
                 Some(view) if writing => view.copy_from(local as *const u8, len),
                 Some(view) => view.copy_to(local as *mut u8, len),
-                None => return cross_copy(self.members[place].card.pid, local, remote, len, writing),
+                None => return cross_copy(self.members[place].address.pid, local, remote, len, writing),
             }
         }
         Ok(())

@@ -1,6 +1,6 @@
 //! Start-up: the ranks of a node find each other, and the lowest hands the segment to the rest.
 
-use std::io::{self, IoSlice, IoSliceMut};
+use std::io::{self, IoSlice, IoSliceMut, Read};
 use std::mem::MaybeUninit;
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
 use std::os::linux::net::SocketAddrExt;
@@ -23,7 +23,7 @@ use crate::sync::Fences;
 /// What a rank tells the others.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
-pub struct Card {
+pub struct Address {
     host: Host,
     /// A random number that names the rank's sockets.
     pub name: u64,
@@ -33,7 +33,16 @@ pub struct Card {
     asymmetric: u32,
 }
 
-/// Ranks can meet if they run on one kernel, in one network namespace, as one user.
+/// An entry in the list of a node's ranks, which the first sends to the others.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct Entry {
+    rank: u64,
+    address: Address,
+}
+
+/// What the ranks of a node have in common. Ranks can meet if they run on one kernel, in one network
+/// namespace, as one user.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Pod, Zeroable)]
 #[repr(C)]
 pub struct Host {
@@ -43,13 +52,13 @@ pub struct Host {
 }
 
 impl Host {
-    /// The host of the rank that made `card`.
-    pub fn of(card: &[u8]) -> Option<Host> {
-        bytemuck::try_pod_read_unaligned::<Card>(card).ok().map(|card| card.host)
+    /// The host of the rank that made `address`.
+    pub fn of(address: &[u8]) -> Option<Host> {
+        bytemuck::try_pod_read_unaligned::<Address>(address).ok().map(|address| address.host)
     }
 }
 
-fn address(name: u64, purpose: &str) -> io::Result<SocketAddr> {
+fn socket_address(name: u64, purpose: &str) -> io::Result<SocketAddr> {
     SocketAddr::from_abstract_name(format!("tramline-{name:016x}-{purpose}"))
 }
 
@@ -87,7 +96,7 @@ fn explain(error: io::Error) -> Error {
 
 /// A rank that is ready to meet the others.
 pub struct SegmentExchange {
-    card: Card,
+    address: Address,
     name: Box<u64>,
     wakeup: UnixDatagram,
     listener: UnixListener,
@@ -103,11 +112,11 @@ impl SegmentExchange {
         let mut name = Box::new(0u64);
         rustix::rand::getrandom(bytemuck::bytes_of_mut(&mut *name), rustix::rand::GetRandomFlags::empty())?;
         let mut boot = [0; 36];
-        io::Read::read_exact(&mut tramline_transport::boot_id()?.as_bytes(), &mut boot)?;
+        tramline_transport::boot_id()?.as_bytes().read_exact(&mut boot)?;
         let network = std::fs::metadata("/proc/thread-self/ns/net")?.ino();
-        let wakeup = UnixDatagram::bind_addr(&address(*name, "alarm")?)?;
+        let wakeup = UnixDatagram::bind_addr(&socket_address(*name, "alarm")?)?;
         wakeup.set_nonblocking(true)?;
-        let card = Card {
+        let address = Address {
             host: Host { boot, user: geteuid().as_raw(), network },
             name: *name,
             name_at: if single_copy { &raw const *name as u64 } else { 0 },
@@ -115,45 +124,58 @@ impl SegmentExchange {
             asymmetric: Fences::offer_asymmetric().into(),
         };
         Ok(SegmentExchange {
-            card,
-            listener: UnixListener::bind_addr(&address(*name, "segment")?)?,
+            address,
+            listener: UnixListener::bind_addr(&socket_address(*name, "segment")?)?,
             name,
             wakeup,
         })
     }
 
     /// What the other ranks need.
-    pub fn card(&self) -> Vec<u8> {
-        bytemuck::bytes_of(&self.card).to_vec()
+    pub fn address(&self) -> Vec<u8> {
+        bytemuck::bytes_of(&self.address).to_vec()
     }
 
-    /// Meets the `members`: every rank on this [`Host`] with its card, this one too, in rank order.
+    /// Joins the `members`: ranks of this [`Host`] with their addresses, in rank order. The first of them must list
+    /// them all. It tells the others, so they need list only the first.
+    ///
     /// All of them must call this, and agree on `crowded`: whether ranks outnumber processors.
     pub fn meet(self, rank: Rank, members: &[(Rank, &[u8])], crowded: bool) -> Result<Shm, Error> {
         self.try_meet(rank, members, crowded).map_err(explain)
     }
 
     fn try_meet(self, rank: Rank, members: &[(Rank, &[u8])], crowded: bool) -> io::Result<Shm> {
-        let invalid = || io::Error::other("the ranks' cards do not fit together");
-        let cards = members.iter().map(|(_, card)| bytemuck::try_pod_read_unaligned::<Card>(card));
-        let cards: Vec<Card> = cards.collect::<Result<_, _>>().map_err(|_| invalid())?;
-        let me = members.iter().position(|&(member, _)| member == rank).ok_or_else(invalid)?;
-        let file = if me == 0 { self.hand_out(cards.len() - 1)? } else { fetch(cards[0].name)? };
-        let asymmetric = !crowded && cards.iter().all(|card| card.asymmetric != 0);
+        let invalid = || io::Error::other("the ranks' addresses do not fit together");
+        let entry = |&(rank, address): &(Rank, &[u8])| {
+            Some(Entry { rank: rank.into(), address: bytemuck::try_pod_read_unaligned(address).ok()? })
+        };
+        let listed: Vec<Entry> = members.iter().map(entry).collect::<Option<_>>().ok_or_else(invalid)?;
+        let first = listed.first().ok_or_else(invalid)?;
+        let (file, members) = if first.rank == rank.into() {
+            (self.hand_out(&listed)?, listed)
+        } else {
+            fetch(first.address.name)?
+        };
+        let me = members.iter().position(|member| member.rank == rank.into()).ok_or_else(invalid)?;
+        let addresses: Vec<_> = members.iter().map(|member| member.address).collect();
+        let asymmetric = !crowded && addresses.iter().all(|address| address.asymmetric != 0);
         let fences = if asymmetric { Fences::Asymmetric } else { Fences::Symmetric };
         let node = Node {
-            segment: Segment::map(file, cards.len(), fences)?,
+            segment: Segment::map(file, addresses.len(), fences)?,
             me,
-            members: members.iter().map(|&(member, _)| member).collect(),
-            wakeups: cards.iter().map(|card| address(card.name, "alarm")).collect::<io::Result<_>>()?,
+            members: members.iter().map(|member| member.rank as Rank).collect(),
+            wakeups: addresses
+                .iter()
+                .map(|address| socket_address(address.name, "alarm"))
+                .collect::<io::Result<_>>()?,
             wakeup: self.wakeup,
-            single_copy: self.card.name_at != 0,
+            single_copy: self.address.name_at != 0,
         };
-        Ok(Shm::new(Arc::new(node), cards, self.name))
+        Ok(Shm::new(Arc::new(node), addresses, self.name))
     }
 
-    fn hand_out(&self, mut waiting: usize) -> io::Result<OwnedFd> {
-        let file = create_file()?;
+    fn hand_out(&self, members: &[Entry]) -> io::Result<OwnedFd> {
+        let (file, mut waiting) = (create_file()?, members.len() - 1);
         while waiting > 0 {
             let (stream, _) = self.listener.accept()?;
             if !is_ours(&stream)? {
@@ -164,16 +186,22 @@ impl SegmentExchange {
             let files = [file.as_fd()];
             control.push(SendAncillaryMessage::ScmRights(&files));
             net::sendmsg(&stream, &[IoSlice::new(&[0])], &mut control, net::SendFlags::NOSIGNAL)?;
+            let mut rest: &[u8] = bytemuck::cast_slice(members);
+            while !rest.is_empty() {
+                rest = &rest
+                    [rustix::io::retry_on_intr(|| net::send(&stream, rest, net::SendFlags::NOSIGNAL))?..];
+            }
             waiting -= 1;
         }
         Ok(file)
     }
 }
 
-fn fetch(leader: u64) -> io::Result<OwnedFd> {
+/// Gets the segment and the list of members from the node's first rank.
+fn fetch(leader: u64) -> io::Result<(OwnedFd, Vec<Entry>)> {
     // This waits, and so a signal can end it, when more ranks call than the leader's queue holds.
-    let stream = loop {
-        match UnixStream::connect_addr(&address(leader, "segment")?) {
+    let mut stream = loop {
+        match UnixStream::connect_addr(&socket_address(leader, "segment")?) {
             Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
             stream => break stream?,
         }
@@ -190,5 +218,9 @@ fn fetch(leader: u64) -> io::Result<OwnedFd> {
         RecvAncillaryMessage::ScmRights(mut files) => files.next(),
         _ => None,
     });
-    file.ok_or_else(|| io::Error::other("this node's first rank ended before it shared its segment"))
+    let mut list = Vec::new();
+    stream.read_to_end(&mut list)?;
+    let members = list.chunks(size_of::<Entry>()).map(|entry| bytemuck::try_pod_read_unaligned(entry).ok());
+    let both = file.zip(members.collect::<Option<_>>());
+    both.ok_or_else(|| io::Error::other("this node's first rank ended before it shared its segment"))
 }

@@ -6,8 +6,8 @@ use tramline_transport::{Access, Error, Provider, Rank, RemoteMemory, Sink, Tran
 
 fn open(size: u32, single_copy: bool, crowded: bool) -> Result<Vec<Shm>, Error> {
     let exchanges = (0..size).map(|_| SegmentExchange::open(single_copy)).collect::<Result<Vec<_>, _>>()?;
-    let cards: Vec<_> = exchanges.iter().map(SegmentExchange::card).collect();
-    let members: Vec<_> = (0..).zip(cards.iter().map(Vec::as_slice)).collect();
+    let addresses: Vec<_> = exchanges.iter().map(SegmentExchange::address).collect();
+    let members: Vec<_> = (0..).zip(addresses.iter().map(Vec::as_slice)).collect();
     std::thread::scope(|scope| {
         let members = &members;
         let meet = |(rank, exchange): (u32, SegmentExchange)| {

@@ -42,7 +42,7 @@ fn widen_futex_table() {
     };
 }
 
-/// Runs `body` as every rank, with a provider that knows all peers.
+/// Runs `body` as every rank, with a provider that looks up its peers' addresses on first contact.
 ///
 /// # Panics
 /// With the seed, if a rank panics or the plan's time limit passes.

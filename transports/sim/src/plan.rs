@@ -3,7 +3,7 @@
 use std::net::{IpAddr, Ipv4Addr};
 use std::time::Duration;
 
-use tramline_udp::{Address, Micros};
+use tramline_udp::{InterfaceAddress, Micros};
 
 /// The chance of each fault, for a datagram or, for a pause, each time that a rank wakes.
 #[derive(Clone, Copy, Debug, Default)]
@@ -16,7 +16,7 @@ pub struct Faults {
     pub reordering: f64,
     /// A bit flips, or its end is cut off. The UDP checksum catches none of it.
     pub corruption: f64,
-    /// Its train is cut into pieces that ignore the datagrams' ends. One piece is lost, and the others arrive
+    /// Its GSO batch is cut into pieces that ignore the datagrams' ends. One piece is lost, and the others arrive
     /// joined in runs, as from a kernel that splices page by page to one that has GRO.
     pub cutting: f64,
     /// The rank stays stopped for up to 30 ms.
@@ -48,7 +48,7 @@ pub struct Plan {
     /// How many consecutive ranks share a host.
     pub per_host: u32,
     /// Each host's addresses.
-    pub addresses: fn(u32) -> Vec<Address>,
+    pub addresses: fn(u32) -> Vec<InterfaceAddress>,
     /// Whether the network carries a datagram at all.
     pub carries: fn(Passage) -> bool,
     /// What goes wrong, on loopback too.
@@ -63,7 +63,7 @@ pub struct Plan {
     pub send_buffer: u64,
     /// Each socket's receive buffer, in which datagrams take more than their length, as in Linux.
     pub receive_buffer: u32,
-    /// Whether a train travels, and meets its faults, as one packet.
+    /// Whether a GSO batch travels, and meets its faults, as one packet.
     pub offloads: bool,
     /// The silence after which a peer is lost.
     pub peer_timeout: Duration,
@@ -72,9 +72,9 @@ pub struct Plan {
 }
 
 /// An address of a host in the subnet `10.net.0.0/16`.
-pub fn address(net: u8, host: u32, mtu: u32) -> Address {
+pub fn address(net: u8, host: u32, mtu: u32) -> InterfaceAddress {
     let ip = Ipv4Addr::from_bits(Ipv4Addr::new(10, net, 0, 1).to_bits() + host);
-    Address { ip: ip.into(), prefix: 16, mtu, speed: 0 }
+    InterfaceAddress { ip: ip.into(), prefix: 16, mtu, speed: 0 }
 }
 
 impl Plan {

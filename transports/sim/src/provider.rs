@@ -7,8 +7,10 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU8, Ordering::Relaxed};
 use std::time::Duration;
 
-use tramline_transport::{Armed, Error, Limits, Provider, Rank, RemoteMemory, Sink};
-use tramline_udp::{Address, Card, Config, Endpoint, Gather, Host, Loan, Micros, Network, SendError};
+use tramline_transport::{Armed, Error, InsertAddress, Limits, Provider, Rank, RemoteMemory, Resolver, Sink};
+use tramline_udp::{
+    Address, Config, Endpoint, Gather, Host, InterfaceAddress, Loan, Micros, Network, SendError,
+};
 
 use crate::world::{FIRST_PORT, Packet, World};
 
@@ -42,11 +44,6 @@ impl Process {
         self.world.now()
     }
 
-    /// The host that a rank runs on.
-    pub fn host_of(&self, rank: Rank) -> u32 {
-        rank / self.world.plan.per_host
-    }
-
     /// Stops this rank for a time, as `SIGSTOP` would.
     pub fn stop_for(&self, time: Duration) {
         self.world.wait(self.rank, time.as_micros() as u64, false);
@@ -67,7 +64,7 @@ struct Wire {
     rank: Rank,
     loans: HashMap<u32, Arc<AtomicBool>>,
     lent: u32,
-    /// A byte that changes just before each train is read.
+    /// A byte that changes just before each GSO batch is read.
     counter: Option<Arc<AtomicU8>>,
 }
 
@@ -81,11 +78,11 @@ impl Network for Wire {
         self.world.send(self.rank, to, vec![packet])
     }
 
-    unsafe fn send_train(&mut self, to: SocketAddr, train: &[Gather]) -> Result<Option<Loan>, SendError> {
+    unsafe fn send_gso_batch(&mut self, to: SocketAddr, batch: &[Gather]) -> Result<Option<Loan>, SendError> {
         self.counter.as_ref().map(|counter| counter.fetch_add(1, Relaxed));
         let is_reclaimed = Arc::<AtomicBool>::default();
-        let cut = Some((train[0][0].iov_len + train[0][1].iov_len, train[0][0].iov_len));
-        let packets = train.chunks(if self.world.plan.offloads { train.len() } else { 1 }).map(|datagrams| {
+        let cut = Some((batch[0][0].iov_len + batch[0][1].iov_len, batch[0][0].iov_len));
+        let packets = batch.chunks(if self.world.plan.offloads { batch.len() } else { 1 }).map(|datagrams| {
             let parts = datagrams.as_flattened().iter();
             // SAFETY: the caller promises that every part is readable.
             let parts =
@@ -113,6 +110,19 @@ impl Network for Wire {
     }
 }
 
+/// Every rank's address, as one rank sees them.
+struct AddressBook {
+    rank: Rank,
+    addresses: Arc<[Vec<u8>]>,
+}
+
+impl Resolver for AddressBook {
+    fn resolve(&self, peer: Rank, insert: InsertAddress) -> Result<(), Error> {
+        let address = self.addresses.get(peer as usize).filter(|_| peer != self.rank);
+        address.map_or(Ok(()), |address| insert(address).map(drop))
+    }
+}
+
 /// The UDP provider on the virtual network. Polling it in vain lets the other ranks run, and time
 /// pass, for just as long as the real provider would ask to sleep.
 pub struct Sim(Endpoint<Wire>);
@@ -125,26 +135,29 @@ impl Sim {
             let host = Host {
                 name: format!("host{host}"),
                 identity: host.into(),
-                loopback: Some(Address { ip: Ipv4Addr::LOCALHOST.into(), prefix: 8, mtu: 65_536, speed: 0 }),
+                loopback: Some(InterfaceAddress {
+                    ip: Ipv4Addr::LOCALHOST.into(),
+                    prefix: 8,
+                    mtu: 65_536,
+                    speed: 0,
+                }),
                 addresses: (plan.addresses)(host),
             };
             let port = (FIRST_PORT + rank % plan.per_host) as u16;
-            let card = Card { port, receive_buffer: plan.receive_buffer, host };
+            let address = Address { port, receive_buffer: plan.receive_buffer, host };
             let (size, job_key, peer_timeout) = (plan.ranks, plan.seed, plan.peer_timeout);
             let wire = Wire { world: world.clone(), rank, loans: HashMap::new(), lent: 0, counter: None };
-            Sim(Endpoint::new(&Config { rank, size, job_key, interface: None, peer_timeout }, card, wire))
+            Sim(Endpoint::new(&Config { rank, size, job_key, interface: None, peer_timeout }, address, wire))
         };
         let mut all: Vec<_> = (0..plan.ranks).map(open).collect();
-        let cards: Vec<_> = all.iter().map(Provider::card).collect();
+        let addresses: Arc<[_]> = all.iter().map(Provider::address).collect();
         for (rank, provider) in (0..).zip(&mut all) {
-            for (peer, card) in (0..).zip(&cards).filter(|&(peer, _)| peer != rank) {
-                provider.introduce(peer, card).expect("the plan's hosts have addresses to try");
-            }
+            provider.0.set_resolver(Arc::new(AddressBook { rank, addresses: addresses.clone() }));
         }
         all
     }
 
-    /// Adds to `counter` whenever a train has been sealed and is about to be read, as a busy thread would.
+    /// Adds to `counter` whenever a GSO batch has its checksums and is about to be read, as a busy thread would.
     pub fn keep_changing(&mut self, counter: Arc<AtomicU8>) {
         self.0.network().counter = Some(counter);
     }
@@ -169,12 +182,12 @@ impl Provider for Sim {
         self.0.limits()
     }
 
-    fn card(&self) -> Vec<u8> {
-        self.0.card()
+    fn address(&self) -> Vec<u8> {
+        self.0.address()
     }
 
-    fn introduce(&mut self, peer: Rank, card: &[u8]) -> Result<String, Error> {
-        self.0.introduce(peer, card)
+    fn insert_address(&mut self, peer: Rank, address: &[u8]) -> Result<String, Error> {
+        self.0.insert_address(peer, address)
     }
 
     fn reserve(&mut self, peer: Rank, len: usize) -> Option<&mut [u8]> {

@@ -32,7 +32,7 @@ pub struct Tally {
 #[derive(Clone)]
 pub struct Packet {
     pub bytes: Vec<u8>,
-    /// For a train: the length of its datagrams, and of their headers.
+    /// For a GSO batch: the length of its datagrams, and of their headers.
     pub cut: Option<(usize, usize)>,
     /// Whether the sender has reused the buffer that it is in.
     pub is_reclaimed: Arc<AtomicBool>,
@@ -109,9 +109,9 @@ impl State {
         happens
     }
 
-    /// What arrives of a train that meets [`Faults::cutting`](crate::Faults::cutting).
-    fn cut_and_join(&mut self, train: &[Packet]) -> Vec<Packet> {
-        let bytes = train.iter().map(|packet| &packet.bytes[..]).collect::<Vec<_>>().concat();
+    /// What arrives of a GSO batch that meets [`Faults::cutting`](crate::Faults::cutting).
+    fn cut_and_join(&mut self, batch: &[Packet]) -> Vec<Packet> {
+        let bytes = batch.iter().map(|packet| &packet.bytes[..]).collect::<Vec<_>>().concat();
         let pieces = bytes.chunks(
             [4096, 8 * self.random.usize(8..200), self.random.usize(64..9000)][self.random.usize(..3)],
         );
@@ -120,7 +120,7 @@ impl State {
         for (_, piece) in pieces.enumerate().filter(|&(index, _)| index != lost) {
             match packets.last_mut().filter(|_| self.random.u8(..8) > 0) {
                 Some(run) => run.bytes.extend_from_slice(piece),
-                None => packets.push(Packet { bytes: piece.to_vec(), ..train[0].clone() }),
+                None => packets.push(Packet { bytes: piece.to_vec(), ..batch[0].clone() }),
             }
         }
         packets

@@ -90,7 +90,7 @@ impl Side {
 }
 
 fn main() {
-    let (cards, meeting) = ([OnceLock::new(), OnceLock::new()], Barrier::new(2));
+    let (addresses, meeting) = ([OnceLock::new(), OnceLock::new()], Barrier::new(2));
     let run = |rank: u32| {
         let mut cpus = rustix::thread::CpuSet::new();
         cpus.set(rank as usize);
@@ -101,9 +101,9 @@ fn main() {
         // SAFETY: the memory outlives the provider, which `Side` drops first.
         let region = unsafe { udp.remote().unwrap().register(memory.as_mut_ptr(), SPAN, Access::ReadWrite) };
         let region = region.unwrap();
-        cards[rank as usize].set((udp.card(), (region.key, memory.as_ptr() as u64))).unwrap();
-        let (card, target) = cards[peer as usize].wait();
-        udp.introduce(peer, card).unwrap();
+        addresses[rank as usize].set((udp.address(), (region.key, memory.as_ptr() as u64))).unwrap();
+        let (address, target) = addresses[peer as usize].wait();
+        udp.insert_address(peer, address).unwrap();
         let mut side = Side { udp, peer, events: Events::default(), memory, region, target: *target };
         for (len, rounds) in [(8, 1000), (4 << 10, 500), (64 << 10, 100)] {
             side.time("hop", (1, len, len), rounds);

@@ -8,13 +8,13 @@ use if_addrs::IfAddr;
 use ipnet::IpNet;
 use tramline_transport::Error;
 
-use crate::card::{Address, Host};
+use crate::address::{Host, InterfaceAddress};
 use crate::network::Network;
 use crate::socket::Socket;
 
 struct Interface {
     name: String,
-    address: Address,
+    address: InterfaceAddress,
     /// Why other hosts are not offered this address.
     unused: Option<&'static str>,
 }
@@ -52,7 +52,7 @@ fn list(wanted: Option<&str>, socket: &Socket) -> Result<Vec<Interface>, Error> 
             IfAddr::V6(_) => continue,
         };
         let Some(mtu) = mtu(socket, &interface.name) else { continue };
-        let address = Address { ip: interface.ip(), prefix, mtu, speed: 0 };
+        let address = InterfaceAddress { ip: interface.ip(), prefix, mtu, speed: 0 };
         let unused = (!interface.is_oper_up()).then_some("the link is down");
         all.push(Interface { name: interface.name, address, unused });
     }
@@ -102,7 +102,7 @@ pub fn this_host(wanted: Option<&str>, socket: &Socket) -> Result<Host, Error> {
     let speed = |name: &str| {
         std::fs::read_to_string(format!("/sys/class/net/{name}/speed")).ok()?.trim().parse().ok()
     };
-    let rated = |i: &&Interface| Address {
+    let rated = |i: &&Interface| InterfaceAddress {
         speed: has_choice.then(|| speed(&i.name)).flatten().unwrap_or(0),
         ..i.address.clone()
     };
@@ -118,7 +118,7 @@ pub fn this_host(wanted: Option<&str>, socket: &Socket) -> Result<Host, Error> {
 pub fn describe(wanted: Option<&str>, socket: &Socket) -> Result<Vec<String>, Error> {
     let all = list(wanted, socket)?;
     let local = loopback(&all).map(|i| i.address.ip);
-    let line = |Interface { name, address: Address { ip, prefix, mtu, .. }, unused }: &Interface| {
+    let line = |Interface { name, address: InterfaceAddress { ip, prefix, mtu, .. }, unused }: &Interface| {
         let role = match unused {
             _ if local == Some(*ip) => ", for ranks on this host".into(),
             Some(why) => format!(", not used: {why}"),

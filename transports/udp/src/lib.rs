@@ -3,11 +3,11 @@
 //! An [`Endpoint`] is the whole protocol and does no I/O: a [`Network`] gives it time and datagrams.
 //! [`open`] puts one on a socket, and the simulator puts the same code on a virtual network.
 
-mod card;
+mod address;
 mod congestion;
 mod cubic;
 mod endpoint;
-mod flights;
+mod in_flight;
 mod inbox;
 mod interfaces;
 mod network;
@@ -19,7 +19,7 @@ mod port;
 mod ranges;
 mod regions;
 mod socket;
-// The fuzz target seals its own datagrams.
+// The fuzz target checksums its own datagrams.
 #[doc(hidden)]
 pub mod wire;
 
@@ -27,7 +27,7 @@ use std::time::Duration;
 
 use tramline_transport::{Error, Rank};
 
-pub use card::{Address, Card, Host};
+pub use address::{Address, Host, InterfaceAddress, check_addresses};
 pub use endpoint::Endpoint;
 pub use network::{Gather, Loan, Micros, Network, SendError};
 pub use socket::Socket;
@@ -54,8 +54,8 @@ pub struct Config {
 pub fn open(config: Config) -> Result<Udp, Error> {
     let socket = Socket::open().map_err(|error| Error(format!("cannot open a UDP socket: {error}")))?;
     let host = interfaces::this_host(config.interface.as_deref(), &socket)?;
-    let card = Card { port: socket.port(), receive_buffer: socket.receive_buffer(), host };
-    Ok(Endpoint::new(&config, card, socket))
+    let address = Address { port: socket.port(), receive_buffer: socket.receive_buffer(), host };
+    Ok(Endpoint::new(&config, address, socket))
 }
 
 /// A line for each address that the provider would use, or why it has none.

@@ -44,7 +44,7 @@ pub trait Network: Send {
     ///
     /// # Safety
     /// Every part must be readable.
-    unsafe fn send_train(&mut self, to: SocketAddr, train: &[Gather]) -> Result<Option<Loan>, SendError>;
+    unsafe fn send_gso_batch(&mut self, to: SocketAddr, batch: &[Gather]) -> Result<Option<Loan>, SendError>;
 
     /// Lets the network use a buffer again. A datagram that is still in it may then be damaged.
     fn reclaim(&mut self, loan: Loan);

@@ -2,7 +2,7 @@
 
 use std::net::SocketAddr;
 
-use crate::card::{Candidate, datagram_size};
+use crate::address::{Candidate, datagram_size};
 use crate::network::{Micros, NEVER, SendError};
 
 /// Common MTUs, for a path that is narrower than its ends: jumbo frames, Ethernet, and tunnels.
@@ -116,7 +116,7 @@ impl Path {
         (self.route.replace(route) != Some(route)).then_some(route)
     }
 
-    /// Where to answer a probe: at every address on the peer's card, since any of them may be dead.
+    /// Where to answer a probe: at every IP address of the peer, since any of them may be dead.
     pub fn ways_back(&self) -> impl Iterator<Item = SocketAddr> {
         self.candidates.iter().map(|(candidate, _)| (candidate.ip, self.port).into())
     }

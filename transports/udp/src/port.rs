@@ -8,13 +8,13 @@ use crate::congestion::Credit;
 use crate::network::{Gather, Loan, Network, SendError};
 use crate::path::Route;
 use crate::regions::Regions;
-use crate::wire::{HEADER, Header, MAX_TRAIN, Sealer, kind};
+use crate::wire::{Checksummer, HEADER, Header, MAX_GSO_BATCH, kind};
 
 /// Counts for `TRAMLINE_STATS`.
 #[derive(Default)]
 pub struct Counters {
     pub datagrams_sent: u64,
-    pub trains_sent: u64,
+    pub gso_batches_sent: u64,
     pub bytes_sent: u64,
     pub bytes_resent: u64,
     pub retransmissions: u64,
@@ -29,7 +29,7 @@ impl Counters {
     pub fn named(&self) -> Vec<(&'static str, u64)> {
         vec![
             ("datagrams sent", self.datagrams_sent),
-            ("trains sent", self.trains_sent),
+            ("trains sent", self.gso_batches_sent),
             ("bytes sent", self.bytes_sent),
             ("bytes resent", self.bytes_resent),
             ("retransmissions", self.retransmissions),
@@ -45,7 +45,7 @@ impl Counters {
 pub struct Port<N> {
     pub network: N,
     pub rank: Rank,
-    pub sealer: Sealer,
+    pub checksummer: Checksummer,
     pub regions: Regions,
     pub credit: Credit,
     pub counters: Counters,
@@ -57,7 +57,7 @@ impl<N: Network> Port<N> {
         Port {
             network,
             rank,
-            sealer: Sealer::new(job_key),
+            checksummer: Checksummer::new(job_key),
             regions: Regions::default(),
             credit: Credit::new(receive_buffer),
             counters: Counters::default(),
@@ -82,7 +82,7 @@ impl<N: Network> Port<N> {
         payload: &[u8],
     ) -> Result<(), SendError> {
         header.len = payload.len() as u16;
-        header.seal = self.sealer.seal(&header, peer, self.sealer.digest(payload));
+        header.checksum = self.checksummer.checksum(&header, peer, self.checksummer.digest(payload));
         self.scratch.clear();
         self.scratch.extend_from_slice(bytemuck::bytes_of(&header));
         self.scratch.extend_from_slice(payload);
@@ -93,11 +93,11 @@ impl<N: Network> Port<N> {
         }
     }
 
-    /// Sends `len` bytes from where they lie, as one train. Only its last datagram gets `last_flags`.
+    /// Sends `len` bytes from where they lie, as one GSO batch. Only its last datagram gets `last_flags`.
     ///
     /// # Safety
     /// The bytes must be readable. If they change during the call, the receiver drops their datagram.
-    pub unsafe fn send_train(
+    pub unsafe fn send_gso_batch(
         &mut self,
         peer: Rank,
         route: Route,
@@ -108,26 +108,27 @@ impl<N: Network> Port<N> {
         let part = |start: *const u8, len| libc::iovec { iov_base: start.cast_mut().cast(), iov_len: len };
         let step = route.size - HEADER;
         let count = len.div_ceil(step);
-        let mut headers = [first; MAX_TRAIN];
-        let mut train: [Gather; MAX_TRAIN] = [[part(start, 0); 2]; MAX_TRAIN];
+        let mut headers = [first; MAX_GSO_BATCH];
+        let mut batch: [Gather; MAX_GSO_BATCH] = [[part(start, 0); 2]; MAX_GSO_BATCH];
         headers[count - 1].flags |= last_flags;
         let payload_of = |index: usize| (start.wrapping_add(index * step), step.min(len - index * step));
-        // Hashing brings the train into the cache, from where the network copies it.
-        for (index, (header, gather)) in headers[..count].iter_mut().zip(&mut train).enumerate() {
+        // Hashing brings the GSO batch into the cache, from where the network copies it.
+        for (index, (header, gather)) in headers[..count].iter_mut().zip(&mut batch).enumerate() {
             let ((payload, len), offset) = (payload_of(index), (index * step) as u64);
             header.len = len as u16;
             header.seq += offset;
             header.second += if first.kind == kind::BULK { offset } else { 0 };
             // SAFETY: the payload is part of the caller's bytes.
-            header.seal = self.sealer.seal(header, peer, unsafe { self.sealer.digest_raw(payload, len) });
+            header.checksum =
+                self.checksummer.checksum(header, peer, unsafe { self.checksummer.digest_raw(payload, len) });
             *gather = [part(std::ptr::from_ref(header).cast(), HEADER), part(payload, len)];
         }
         self.counters.datagrams_sent += count as u64;
         // SAFETY: the headers are alive, and the payloads are the caller's bytes.
-        unsafe { self.network.send_train(route.to, &train[..count]) }
+        unsafe { self.network.send_gso_batch(route.to, &batch[..count]) }
     }
 
-    /// Like [`send_train`](Port::send_train), but from a copy. So the seals hold even if the program keeps changing
+    /// Like [`send_gso_batch`](Port::send_gso_batch), but from a copy. So the checksums hold even if the program keeps changing
     /// memory that a peer reads, which would otherwise never get through.
     ///
     /// # Safety
@@ -146,7 +147,7 @@ impl<N: Network> Port<N> {
         // SAFETY: the caller's bytes are readable, and the copy is as long and outlives the call.
         let result = unsafe {
             start.copy_to_nonoverlapping(copy.as_mut_ptr(), len);
-            self.send_train(peer, route, first, last_flags, (copy.as_ptr(), len))
+            self.send_gso_batch(peer, route, first, last_flags, (copy.as_ptr(), len))
         };
         self.scratch = copy;
         result

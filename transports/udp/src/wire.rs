@@ -1,4 +1,4 @@
-//! The layout of a datagram, and the seal that tells ours from all others.
+//! The layout of a datagram, and the checksum that tells ours from all others.
 
 use bytemuck::{Pod, Zeroable};
 use rapidhash::v3::{RapidSecrets, rapidhash_v3_inline, rapidhash_v3_nano_inline};
@@ -6,13 +6,13 @@ use tramline_transport::Rank;
 
 use crate::nh;
 
-/// Changes whenever datagrams or cards do.
+/// Changes whenever datagrams or addresses do.
 pub const VERSION: u8 = 3;
 pub const HEADER: usize = size_of::<Header>();
-/// The most that one IPv4 datagram holds, and so one train.
-pub const MAX_TRAIN_BYTES: usize = 65_507;
+/// The most that one IPv4 datagram holds, and so one GSO batch.
+pub const MAX_GSO_BATCH_BYTES: usize = 65_507;
 /// The most datagrams that every kernel with segmentation offload takes in one call.
-pub const MAX_TRAIN: usize = 64;
+pub const MAX_GSO_BATCH: usize = 64;
 
 /// What a datagram is for.
 pub mod kind {
@@ -50,7 +50,7 @@ pub mod flag {
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
 #[repr(C)]
 pub struct Header {
-    pub seal: u64,
+    pub checksum: u64,
     pub from: Rank,
     /// The payload's length, so that datagrams that arrive end to end can be told apart.
     pub len: u16,
@@ -58,7 +58,7 @@ pub struct Header {
     pub flags: u8,
     /// The payload's place among all the bytes ever sent to this peer.
     pub seq: u64,
-    /// The sender's count of its trains to this peer, above 16 bits of credit in KiB.
+    /// The sender's count of its GSO batches to this peer, above 16 bits of credit in KiB.
     pub stamp: u64,
     /// The cumulative acknowledgement; for a write, its region below its label.
     pub first: u64,
@@ -92,26 +92,26 @@ impl Header {
 const LONG: usize = 512;
 const _: () = assert!(LONG >= nh::STRIPE);
 
-/// Makes and checks seals: a checksum, keyed by the job, of every byte of a datagram and the rank that it is for.
+/// The maker and checker of checksums: a hash, keyed by the job, of every byte of a datagram and the rank that it is for.
 ///
-/// The header says where the payload belongs, so a good seal vouches for the bytes and for their place.
-pub struct Sealer {
+/// The header says where the payload belongs, so a good checksum vouches for the bytes and for their place.
+pub struct Checksummer {
     secrets: RapidSecrets,
     long_key: Box<nh::Key>,
     long_hash: nh::Hash,
 }
 
-impl Sealer {
-    pub fn new(job_key: u64) -> Sealer {
+impl Checksummer {
+    pub fn new(job_key: u64) -> Checksummer {
         let secrets = RapidSecrets::seed(job_key);
         let word = |index: [usize; 2]| {
             rapidhash_v3_inline::<true, false, false>(bytemuck::bytes_of(&index), &secrets)
         };
         let long_key = Box::new(nh::Key(std::array::from_fn(|i| std::array::from_fn(|j| word([i, j])))));
-        Sealer { secrets, long_key, long_hash: nh::implementations().next().expect("one is portable") }
+        Checksummer { secrets, long_key, long_hash: nh::implementations().next().expect("one is portable") }
     }
 
-    /// The hash of a payload, which goes into its seal.
+    /// The hash of a payload, which goes into its checksum.
     #[inline]
     pub fn digest(&self, payload: &[u8]) -> u64 {
         if payload.len() < LONG {
@@ -138,20 +138,20 @@ impl Sealer {
     }
 
     #[inline]
-    pub fn seal(&self, header: &Header, to: Rank, digest: u64) -> u64 {
-        let header = Header { seal: digest, ..*header };
+    pub fn checksum(&self, header: &Header, to: Rank, digest: u64) -> u64 {
+        let header = Header { checksum: digest, ..*header };
         let hash = rapidhash_v3_nano_inline::<true, false>(bytemuck::bytes_of(&header), &self.secrets);
         hash ^ u64::from(to).wrapping_mul(0x9e37_79b9_7f4a_7c15)
     }
 
-    /// Splits the first datagram off `bytes`, if it is whole and was sealed for `me`.
+    /// Splits the first datagram off `bytes`, if it is whole and has the checksum for `me`.
     #[inline]
     pub fn open<'a>(&self, bytes: &mut &'a [u8], me: Rank) -> Option<(Header, &'a [u8])> {
         let (header, rest) = bytes.split_at_checked(HEADER)?;
         let header: Header = bytemuck::pod_read_unaligned(header);
         let (payload, rest) = rest.split_at_checked(header.len.into())?;
         *bytes = rest;
-        (self.seal(&header, me, self.digest(payload)) == header.seal).then_some((header, payload))
+        (self.checksum(&header, me, self.digest(payload)) == header.checksum).then_some((header, payload))
     }
 }
 
@@ -159,21 +159,22 @@ impl Sealer {
 mod tests {
     use super::*;
 
-    fn sealed(kind: u8, payload: &[u8]) -> Vec<u8> {
-        let sealer = Sealer::new(7);
+    fn with_checksum(kind: u8, payload: &[u8]) -> Vec<u8> {
+        let checksummer = Checksummer::new(7);
         let mut header = Header { kind, from: 2, len: payload.len() as u16, seq: 99, ..Header::default() };
         // SAFETY: a slice is readable.
-        header.seal = sealer.seal(&header, 1, unsafe { sealer.digest_raw(payload.as_ptr(), payload.len()) });
+        header.checksum = checksummer
+            .checksum(&header, 1, unsafe { checksummer.digest_raw(payload.as_ptr(), payload.len()) });
         [bytemuck::bytes_of(&header), payload].concat()
     }
 
     fn opens(mut bytes: &[u8], key: u64, me: Rank) -> bool {
-        Sealer::new(key).open(&mut bytes, me).is_some()
+        Checksummer::new(key).open(&mut bytes, me).is_some()
     }
 
     #[test]
-    fn a_seal_is_for_one_rank_of_one_job() {
-        let datagram = sealed(kind::STREAM, b"hello");
+    fn a_checksum_is_for_one_rank_of_one_job() {
+        let datagram = with_checksum(kind::STREAM, b"hello");
         assert!(opens(&datagram, 7, 1));
         assert!(!opens(&datagram, 8, 1));
         assert!(!opens(&datagram, 7, 3));
@@ -184,7 +185,7 @@ mod tests {
         for (kind, len) in
             [(kind::STREAM, 200), (kind::STREAM, LONG + 100), (kind::BULK, 200), (kind::BULK, 2500)]
         {
-            let datagram = sealed(kind, &(0..=255).cycle().take(len).collect::<Vec<u8>>());
+            let datagram = with_checksum(kind, &(0..=255).cycle().take(len).collect::<Vec<u8>>());
             assert!(opens(&datagram, 7, 1));
             for bit in 0..datagram.len() * 8 {
                 let mut changed = datagram.clone();
@@ -198,7 +199,7 @@ mod tests {
     fn a_cut_datagram_is_refused_even_with_another_behind_it() {
         let (distinct, equal) = ((0..200).collect::<Vec<u8>>(), vec![1; 1424]);
         for (kind, payload) in [(kind::STREAM, &distinct), (kind::BULK, &distinct), (kind::BULK, &equal)] {
-            let datagram = sealed(kind, payload);
+            let datagram = with_checksum(kind, payload);
             for len in 1..datagram.len() {
                 assert!(!opens(&datagram[..len], 7, 1));
                 assert!(!opens(&[&datagram[..len], &datagram].concat(), 7, 1));

@@ -56,8 +56,8 @@ fn conforms_with_gso_on_ipv4() {
 fn conforms_with_gso_on_ipv6() {
     if use_ethernet_mtu() {
         let mut ranks = job(2, 1, "::1/128").unwrap();
-        let card = ranks[1].card();
-        assert!(ranks[0].introduce(1, &card).unwrap().contains("::1"));
+        let address = ranks[1].address();
+        assert!(ranks[0].insert_address(1, &address).unwrap().contains("::1"));
         Suite::new(|size, key| job(size, key, "::1/128")).has_remote(true).shrink(4).run();
     }
 }
@@ -99,14 +99,14 @@ impl Sink for Frames {
 #[test]
 fn strays_and_other_jobs_are_rejected() {
     let (mut ours, mut theirs) = (job(2, 1, "lo").unwrap(), job(2, 2, "lo").unwrap());
-    let cards = [ours[0].card(), ours[1].card()];
-    ours[1].introduce(0, &cards[0]).unwrap();
+    let addresses = [ours[0].address(), ours[1].address()];
+    ours[1].insert_address(0, &addresses[0]).unwrap();
     let stranger = UdpSocket::bind("127.0.0.1:0").unwrap();
     for len in [1, 47, 48, 49, 1472] {
         stranger.send_to(&vec![0xff; len], ("127.0.0.1", ours[1].network().port())).unwrap();
     }
     for (sender, text) in [(&mut theirs[0], b"bad"), (&mut ours[0], b"yes")] {
-        sender.introduce(1, &cards[1]).unwrap();
+        sender.insert_address(1, &addresses[1]).unwrap();
         sender.reserve(1, 3).unwrap().copy_from_slice(text);
         sender.commit(1, 3);
     }

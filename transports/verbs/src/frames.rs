@@ -41,7 +41,7 @@ fn unpack(peer: Rank, mut batch: &[u8], sink: &mut dyn Sink) -> Option<u32> {
 impl Verbs {
     #[inline]
     pub(crate) fn reserve_frame(&mut self, peer: Rank, len: usize) -> Option<&mut [u8]> {
-        let index = self.first_link(peer);
+        let index = self.first_link(peer)?;
         let Batch { slot, len: used } = self.batch_with_room(index, HEADER + len)?;
         let buffers = &mut self.rails[self.links[index].rail].pool().buffers;
         Some(&mut buffers.slot(slot, used + HEADER + len)[used + HEADER..])
@@ -49,7 +49,7 @@ impl Verbs {
 
     #[inline]
     pub(crate) fn commit_frame(&mut self, peer: Rank, len: usize) {
-        let index = self.peers[peer as usize].links.start;
+        let index = self.peers[peer].links.start;
         self.append(index, len as u32, len);
         self.counts.frames += 1;
         self.counts.frame_bytes += len as u64;

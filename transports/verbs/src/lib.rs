@@ -3,7 +3,7 @@
 //! Each active port is a *rail*. A *link* is a reliable connection to one peer over one rail, made on
 //! first use. Frames go in batches over a peer's first link, and large transfers are striped over all.
 
-mod card;
+mod address;
 mod connect;
 mod frames;
 mod ib;
@@ -20,6 +20,7 @@ use std::time::Duration;
 
 use tramline_transport::{Error, Rank};
 
+pub use address::check_addresses;
 pub use port::has_hardware;
 pub use provider::Verbs;
 
@@ -44,6 +45,11 @@ pub struct Config {
 /// Opens every usable port.
 pub fn open(config: Config) -> Result<Verbs, Error> {
     Verbs::open(config)
+}
+
+/// The bytes in this process's receive buffers. [`Verbs::limit_buffer_size`] takes the least in the job.
+pub fn buffer_size() -> usize {
+    sizes::Sizes::within(tramline_transport::regcache::pin_limit()).slot
 }
 
 /// A line for each usable port, or why there is none.

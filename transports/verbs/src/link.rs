@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use tramline_transport::{Error, Rank};
 
-use crate::card::End;
+use crate::address::End;
 use crate::ib::{AddressHandle, Buffers, QueuePair, cm};
 use crate::provider::{Report, Verbs};
 use crate::rail::{RAIL_DEPTH, Rail, WorkId};
@@ -195,7 +195,7 @@ impl Verbs {
             return;
         }
         let error = Error(format!("lost rank {peer} at {far} over {}: {cause}", self.rails[rail].name));
-        for link in &mut self.links[self.peers[peer as usize].links.clone()] {
+        for link in &mut self.links[self.peers[peer].links.clone()] {
             let rail = &mut self.rails[link.rail];
             link.stage = Stage::Dead;
             // The device starts nothing new after this, and gives back the receive buffers that it holds.
@@ -211,9 +211,9 @@ impl Verbs {
             link.pieces.clear();
             link.notices.clear();
         }
-        self.closing.extend(self.peers[peer as usize].links.clone());
+        self.closing.extend(self.peers[peer].links.clone());
         self.fail_transfers(peer, &error);
         self.reports.push(Report::Failed(peer, error.clone()));
-        self.peers[peer as usize].lost = Some(error);
+        self.peers[peer].lost = Some(error);
     }
 }

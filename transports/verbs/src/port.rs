@@ -9,7 +9,7 @@ use if_addrs::{IfAddr, Interface};
 use ipnet::IpNet;
 use tramline_transport::Error;
 
-use crate::card::{Fabric, MAX_RAILS};
+use crate::address::{Fabric, MAX_RAILS};
 use crate::ib::Context;
 use crate::sys::verbs::*;
 
@@ -32,7 +32,7 @@ pub fn has_hardware() -> bool {
 
 /// One way to address a port.
 #[derive(Clone, Debug)]
-pub struct Address {
+pub struct PortAddress {
     /// The GID or, for rdma_cm, the IP address in the same form.
     pub gid: Ipv6Addr,
     /// How many of its leading bits name the subnet.
@@ -45,7 +45,7 @@ pub struct Address {
     aliases: Vec<(String, IpAddr)>,
 }
 
-impl Address {
+impl PortAddress {
     fn is_link_local(&self) -> bool {
         self.fabric != Fabric::INFINIBAND && self.gid.is_unicast_link_local()
     }
@@ -83,14 +83,14 @@ pub struct Port {
     pub number: u8,
     pub device: ibv_device_attr,
     pub attributes: ibv_port_attr,
-    pub address: Address,
+    pub address: PortAddress,
     /// In Gb/s.
     pub rate: u32,
 }
 
 impl Port {
     pub fn describe(&self) -> String {
-        let Address { gid, fabric, index, .. } = &self.address;
+        let PortAddress { gid, fabric, index, .. } = &self.address;
         let (gid, mtu) = (gid.to_canonical(), 128 << self.attributes.active_mtu);
         format!("{} ({fabric}, {gid}, GID index {index}, MTU {mtu}, {} Gb/s)", self.name, self.rate)
     }
@@ -157,7 +157,7 @@ impl Search<'_> {
             let mut addresses: Vec<_> = entries
                 .flat_map(|entry| self.addresses(&directory, entry, attributes.link_layer, managed))
                 .collect();
-            addresses.sort_by_key(Address::preference);
+            addresses.sort_by_key(PortAddress::preference);
             let best = addresses.first().ok_or_else(|| format!("{name} has no address"))?.gid.to_canonical();
             let address = addresses.into_iter().find(|address| {
                 let fits =
@@ -176,7 +176,13 @@ impl Search<'_> {
         Ok((1..).zip(ports).map(examine).collect())
     }
 
-    fn addresses(&self, device: &Path, entry: &ibv_gid_entry, link_layer: u8, managed: bool) -> Vec<Address> {
+    fn addresses(
+        &self,
+        device: &Path,
+        entry: &ibv_gid_entry,
+        link_layer: u8,
+        managed: bool,
+    ) -> Vec<PortAddress> {
         // An InfiniBand GID names no interface, but the port may have one for IP.
         let is_on_port = |interface: &&Interface| match entry.ndev_ifindex {
             0 => {
@@ -189,11 +195,11 @@ impl Search<'_> {
         let alias = |interface: &Interface| (interface.name.clone(), interface.ip());
         let gid = Ipv6Addr::from(bytemuck::cast::<_, [u8; 16]>(entry.gid));
         let (index, interface) = (entry.gid_index as u8, entry.ndev_ifindex);
-        let plain = |fabric, prefix, aliases| Address { gid, prefix, index, fabric, interface, aliases };
+        let plain = |fabric, prefix, aliases| PortAddress { gid, prefix, index, fabric, interface, aliases };
         if managed {
             let by_ip = |on: &Interface| {
                 let (gid, prefix) = subnet(on);
-                Address {
+                PortAddress {
                     gid,
                     interface: on.index.unwrap_or(0),
                     ..plain(Fabric::MANAGED, prefix, vec![alias(on)])
@@ -228,12 +234,12 @@ fn the_best_gid_is_routable_roce_v2_and_a_subnet_names_its_own() {
     let address = |(index, (gid, fabric)): (usize, (&str, Fabric))| {
         let gid: Ipv6Addr = gid.parse().unwrap();
         let aliases = vec![("eth1".into(), gid.to_canonical())];
-        Address { gid, prefix: 64, index: index as u8, fabric, interface: 1, aliases }
+        PortAddress { gid, prefix: 64, index: index as u8, fabric, interface: 1, aliases }
     };
     let both = |gid| [(gid, Fabric::ROCE_V1), (gid, Fabric::ROCE_V2)];
     let table = ["fe80::1", "fd00::1", "::ffff:10.0.0.1"].into_iter().flat_map(both);
     let mut table: Vec<_> = table.enumerate().map(address).collect();
-    table.sort_by_key(Address::preference);
+    table.sort_by_key(PortAddress::preference);
     let chosen = |wanted| table.iter().find(|address| address.is_called(wanted)).map(|address| address.index);
     assert_eq!(
         ["eth1", "fd00::/8", "10.0.0.0/24", "10.0.1.0/24"].map(chosen),

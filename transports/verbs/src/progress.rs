@@ -40,9 +40,7 @@ impl Verbs {
         // First, so that frames which waited for company do not also wait for the sink.
         self.post_listed();
         for rail in 0..self.rails.len() {
-            if self.rails[rail].used {
-                self.complete(rail, sink);
-            }
+            self.complete(rail, sink);
         }
         if self.armed || self.polls.is_multiple_of(POLLS_A_LOOK) {
             self.serve_manager();

@@ -7,9 +7,9 @@ use std::sync::Arc;
 
 use slab::Slab;
 use tramline_transport::regcache::{Cache, default_budget, pin_limit};
-use tramline_transport::{Armed, Error, Limits, Provider, Rank, RemoteMemory, Sink};
+use tramline_transport::{Armed, Error, Limits, PeerTable, Provider, Rank, RemoteMemory, Resolver, Sink};
 
-use crate::card::{self, Card, End, MAX_RAILS};
+use crate::address::{self, Address, End, MAX_RAILS};
 use crate::frames::HEADER;
 use crate::ib::cm;
 use crate::link::{Link, Stage};
@@ -68,7 +68,8 @@ pub struct Verbs {
     /// The smallest receive buffer in the job.
     pub(crate) slot: usize,
     chunk: usize,
-    pub(crate) peers: Vec<Peer>,
+    pub(crate) resolver: Option<Arc<dyn Resolver>>,
+    pub(crate) peers: PeerTable<Peer>,
     /// Dropped before the memory that they use.
     pub(crate) links: Vec<Link>,
     pub(crate) cache: Cache<Registration>,
@@ -116,7 +117,8 @@ impl Verbs {
             sizes,
             slot: sizes.slot,
             chunk: sizes::chunk(budget, rails.len()),
-            peers: (0..config.size).map(|_| Peer::default()).collect(),
+            resolver: None,
+            peers: PeerTable::default(),
             links: Vec::new(),
             // A page counts against the limit once for each rail.
             cache: Cache::new(budget / rails.len()),
@@ -141,13 +143,19 @@ impl Verbs {
         self.cache.switch_off_invalidation();
     }
 
+    /// Keeps what is sent within a peer's receive buffers of `size` bytes. Call it before the first frame.
+    pub fn limit_buffer_size(&mut self, size: usize) {
+        self.slot = self.slot.min(size);
+    }
+
+    /// What is kept for a peer, which is made if this is the first contact.
+    pub(crate) fn peer(&mut self, rank: Rank) -> &mut Peer {
+        self.peers.slot(rank).get_or_insert_default()
+    }
+
     fn ends(&self) -> Vec<End> {
         self.rails.iter().map(|rail| rail.end).collect()
     }
-}
-
-fn list(ends: &[End]) -> String {
-    ends.iter().map(End::to_string).collect::<Vec<_>>().join(", ")
 }
 
 impl Provider for Verbs {
@@ -165,33 +173,36 @@ impl Provider for Verbs {
         }
     }
 
-    fn card(&self) -> Vec<u8> {
-        Card { slot: self.sizes.slot, ends: self.ends() }.encode()
+    fn address(&self) -> Vec<u8> {
+        Address { slot: self.sizes.slot, ends: self.ends() }.encode()
     }
 
-    fn introduce(&mut self, peer: Rank, card: &[u8]) -> Result<String, Error> {
-        let (ours, Card { slot, ends: theirs }) = (self.ends(), Card::decode(card)?);
+    fn insert_address(&mut self, peer: Rank, address: &[u8]) -> Result<String, Error> {
+        let (ours, Address { slot, ends: theirs }) = (self.ends(), Address::decode(address)?);
         let routes: Vec<_> = if self.config.rank < peer {
-            card::pair(&ours, &theirs).into_iter().map(|[near, far]| (usize::from(near.rail), far)).collect()
+            address::pair(&ours, &theirs)
+                .into_iter()
+                .map(|[near, far]| (usize::from(near.rail), far))
+                .collect()
         } else {
-            card::pair(&theirs, &ours).into_iter().map(|[far, near]| (usize::from(near.rail), far)).collect()
+            address::pair(&theirs, &ours)
+                .into_iter()
+                .map(|[far, near]| (usize::from(near.rail), far))
+                .collect()
         };
         let Some(&(first, _)) = routes.first() else {
-            return Err(Error(format!(
-                "no RDMA network joins {} here to {} there",
-                list(&ours),
-                list(&theirs)
-            )));
+            return Err(address::no_network(&ours, &theirs));
         };
         self.rails[first].carry_frames(&self.sizes)?;
-        self.slot = self.slot.min(slot);
-        let mut paths = Vec::new();
-        for &(rail, far) in &routes {
-            self.rails[rail].used = true;
-            paths.push(format!("{} to {far}", self.rails[rail].name));
-        }
-        self.peers[peer as usize].routes = routes;
+        self.limit_buffer_size(slot);
+        let path = |&(rail, far): &(usize, End)| format!("{} to {far}", self.rails[rail].name);
+        let paths: Vec<_> = routes.iter().map(path).collect();
+        self.peer(peer).routes = routes;
         Ok(paths.join(", "))
+    }
+
+    fn set_resolver(&mut self, resolver: Arc<dyn Resolver>) {
+        self.resolver = Some(resolver);
     }
 
     fn reserve(&mut self, peer: Rank, len: usize) -> Option<&mut [u8]> {
@@ -221,14 +232,14 @@ impl Provider for Verbs {
     }
 
     fn abandon(&mut self, peer: Rank, cause: &Error) {
-        match self.peers[peer as usize].links.clone().next() {
+        match self.peer(peer).links.clone().next() {
             Some(link) => self.lose(link, &cause.0),
-            None => self.peers[peer as usize].lost = Some(cause.clone()),
+            None => self.peers[peer].lost = Some(cause.clone()),
         }
     }
 
     fn set_stopped(&mut self, peer: Rank, is_stopped: bool) {
-        self.peers[peer as usize].is_stopped = is_stopped;
+        self.peer(peer).is_stopped = is_stopped;
     }
 
     fn remote(&mut self) -> Option<&mut dyn RemoteMemory> {

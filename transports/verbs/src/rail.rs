@@ -5,10 +5,10 @@ use std::sync::Arc;
 use tramline_transport::Error;
 
 use crate::Config;
-use crate::card::{End, Fabric};
+use crate::address::{End, Fabric};
 use crate::connect::Door;
 use crate::ib::{Buffers, Completions, Context, Domain, SharedQueue, cm};
-use crate::port::{Address, Port};
+use crate::port::{Port, PortAddress};
 use crate::sizes::Sizes;
 use crate::sys::verbs::*;
 
@@ -79,7 +79,7 @@ impl Pool {
 pub struct Rail {
     pub name: String,
     pub number: u8,
-    pub address: Address,
+    pub address: PortAddress,
     pub end: End,
     pub domain: Arc<Domain>,
     pub completions: Arc<Completions>,
@@ -97,8 +97,6 @@ pub struct Rail {
     pub link_depth: u32,
     /// The link of each queue pair.
     pub links: rustc_hash::FxHashMap<u32, usize>,
-    /// Whether it leads to any peer.
-    pub used: bool,
     /// Bytes of RDMA reads and writes started here.
     pub moved: u64,
     shared_slots: u32,
@@ -170,7 +168,6 @@ impl Rail {
             room: RAIL_DEPTH,
             link_depth: LINK_DEPTH.min(device.max_qp_wr),
             links: Default::default(),
-            used: false,
             moved: 0,
             shared_slots,
         })

@@ -2,7 +2,7 @@
 
 use tramline_transport::{Access, Error, Key, Rank, Region, RegionId, RemoteMemory, Transfer};
 
-use crate::card::MAX_RAILS;
+use crate::address::MAX_RAILS;
 use crate::ib::MemoryRegion;
 use crate::link::{Stage, Work};
 use crate::provider::{Report, Verbs};
@@ -13,7 +13,7 @@ use crate::sys::verbs::*;
 const FOR_FRAMES: u32 = 8;
 
 /// A region on each rail that is in use.
-pub type Registration = Vec<Option<MemoryRegion>>;
+pub type Registration = Vec<MemoryRegion>;
 
 /// A transfer under way.
 pub struct Moving {
@@ -53,13 +53,13 @@ impl Verbs {
     fn start(&mut self, transfer: Transfer, opcode: u32, notice: Option<u32>) {
         let Transfer { peer, region, local, key, remote, len, token } = transfer;
         self.first_link(peer);
-        if let Some(error) = &self.peers[peer as usize].lost {
+        if let Some(error) = &self.peers[peer].lost {
             return self.reports.push(Report::Done(token, Err(error.clone())));
         }
         let (local, keys) = (local as u64, bytemuck::cast(key));
         let moving =
             Moving { peer, token, opcode, region, local, remote, keys, len, notice, immediate: 0, left: 0 };
-        let state = &mut self.peers[peer as usize];
+        let state = &mut self.peers[peer];
         state.waiting.push_back(self.transfers.insert(moving));
         if len >= STRIPED {
             state.links.clone().for_each(|index| self.call(index));
@@ -69,8 +69,8 @@ impl Verbs {
 
     /// Cuts the peer's waiting transfers into pieces, if the links that they need are up.
     pub(crate) fn dispatch(&mut self, peer: Rank) {
-        let links = self.peers[peer as usize].links.clone();
-        while let Some(&transfer) = self.peers[peer as usize].waiting.front() {
+        let links = self.peers[peer].links.clone();
+        while let Some(&transfer) = self.peers[peer].waiting.front() {
             let moving = &mut self.transfers[transfer];
             let wanted = if moving.len >= STRIPED { links.clone() } else { links.start..links.start + 1 };
             if self.links[wanted.clone()].iter().any(|link| link.stage != Stage::Up && !link.given_up) {
@@ -101,7 +101,7 @@ impl Verbs {
                     (offset, moving.left) = (offset + len, moving.left + 1);
                 }
             }
-            self.peers[peer as usize].waiting.pop_front();
+            self.peers[peer].waiting.pop_front();
         }
         for index in links {
             if self.post_pieces(index) {
@@ -120,7 +120,7 @@ impl Verbs {
             }
             link.pieces.pop_front();
             rail.moved += len as u64;
-            let region = self.cache.get(moving.region)[link.rail].as_ref().expect("the rail is in use");
+            let region = &self.cache.get(moving.region)[link.rail];
             let buffer =
                 ibv_sge { addr: moving.local + offset as u64, length: len as u32, lkey: region.lkey };
             let request = ibv_send_wr {
@@ -150,7 +150,7 @@ impl Verbs {
             let Moving { peer, token, notice, .. } = self.transfers.remove(transfer);
             self.reports.push(Report::Done(token, Ok(())));
             if let Some(notice) = notice {
-                let index = self.peers[peer as usize].links.start;
+                let index = self.peers[peer].links.start;
                 self.links[index].notices.push_back(notice);
                 self.list(index);
             }
@@ -158,7 +158,7 @@ impl Verbs {
     }
 
     pub(crate) fn fail_transfers(&mut self, peer: Rank, error: &Error) {
-        self.peers[peer as usize].waiting.clear();
+        self.peers[peer].waiting.clear();
         self.transfers.retain(|_, moving| {
             if moving.peer == peer {
                 self.reports.push(Report::Done(moving.token, Err(error.clone())));
@@ -177,7 +177,7 @@ impl RemoteMemory for Verbs {
         let acquired = self.cache.acquire(start, len, access, |start, len| {
             // SAFETY: peers get the keys only for memory that the caller has lent.
             let on = |rail: &crate::rail::Rail| unsafe { MemoryRegion::new(&rail.domain, start, len, flags) };
-            self.rails.iter().map(|rail| rail.used.then(|| on(rail)).transpose()).collect()
+            self.rails.iter().map(on).collect()
         });
         let id = acquired.inspect_err(|error: &Error| {
             if self.counts.refused_registrations == 0 {
@@ -187,7 +187,7 @@ impl RemoteMemory for Verbs {
         })?;
         let mut keys = [0_u32; MAX_RAILS];
         for (key, region) in keys.iter_mut().zip(self.cache.get(id)) {
-            *key = region.as_ref().map_or(0, |region| region.rkey);
+            *key = region.rkey;
         }
         Ok(Region { id, key: Key(bytemuck::cast(keys)) })
     }

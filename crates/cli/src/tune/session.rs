@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use tramline_bootstrap::Job;
+use tramline_bootstrap::{Bootstrap, Job, ProcessName};
 use tramline_runtime::Config;
 use tramline_runtime::startup::Trial;
 use tramline_settings::{Choice, Profile, ProviderName, Settings, Source};
@@ -63,7 +63,9 @@ impl Session {
 
     /// Whether that is so on either rank.
     fn either(&self, so: bool) -> Result<bool> {
-        Ok(self.job.exchange(&[so.into()])?.contains(&vec![1]))
+        let round = self.job.publish(Some(&[so.into()]))?;
+        let other = ProcessName { rank: 1 - self.job.rank(), ..self.job.name().clone() };
+        Ok(so || self.job.look_up(round, &other)? == [1])
     }
 
     pub fn defaults(&mut self, choice: Choice) -> Result<Defaults> {

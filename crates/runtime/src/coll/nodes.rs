@@ -6,7 +6,7 @@ use std::collections::HashMap;
 /// counts as a node of its own and nothing is stored.
 pub(crate) struct Nodes {
     ranks: usize,
-    /// The ranks, node after node.
+    /// The ranks, node after node. Empty if that is their own order.
     order: Box<[u32]>,
     /// The inverse of `order`.
     places: Box<[u32]>,
@@ -40,7 +40,8 @@ impl Nodes {
         let starts = starts.chain([ranks as u32]).collect();
         let borders =
             (1..ranks).filter(|&rank| leader[rank] != leader[rank - 1]).fold(0, |all, rank| all | rank);
-        Nodes { order, places, starts, stride: 1 << borders.trailing_zeros(), ..flat }
+        let nodes = Nodes { starts, stride: 1 << borders.trailing_zeros(), ..flat };
+        if order.is_sorted() { nodes } else { Nodes { order, places, ..nodes } }
     }
 
     /// Whether the group spans several nodes.
@@ -79,9 +80,7 @@ impl Nodes {
     }
 
     pub(super) fn node_of(&self, rank: usize) -> usize {
-        match self.places.get(rank) {
-            Some(place) => self.starts.partition_point(|start| start <= place) - 1,
-            None => rank,
-        }
+        let place = self.place_of(rank);
+        self.starts.partition_point(|&start| start as usize <= place).checked_sub(1).unwrap_or(rank)
     }
 }

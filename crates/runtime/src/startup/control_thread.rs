@@ -31,8 +31,7 @@ impl ControlThread {
     pub fn start(job: Arc<Job>, runtime: Runtime, ring: Vec<Neighbour>) -> io::Result<ControlThread> {
         let ((trap, bell), listener) = (Trap::set()?, job.listen().map_err(io::Error::other)?);
         let builder = thread::Builder::new().name("tramline news".into());
-        let work =
-            move || abort_on_panic(&job, || progress_in_background(&job, &runtime, listener, ring, bell));
+        let work = move || abort_on_panic(&job, || serve(&job, &runtime, listener, ring, bell));
         let thread = without_signals(|| builder.spawn(work))?;
         Ok(ControlThread { trap, thread: Some(thread) })
     }
@@ -53,7 +52,7 @@ fn explain(runtime: &Runtime) {
     let _ = rustix::io::write(io::stderr(), text.as_bytes());
 }
 
-/// Without this thread the rank would wait for ever for its launcher's next reply.
+/// Without this thread the rank would never hear of a death.
 fn abort_on_panic(job: &Job, work: impl FnOnce()) {
     if let Err(panic) = catch_unwind(AssertUnwindSafe(work)) {
         let text =
@@ -70,11 +69,8 @@ enum Event {
 }
 
 fn wait(bell: &PipeReader, listener: Option<&Listener>, ring: &[Neighbour]) -> Event {
-    if listener.is_some_and(Listener::has_more) {
-        return Event::Launcher;
-    }
-    let sources =
-        [bell.as_fd()].into_iter().chain(ring.iter().map(AsFd::as_fd)).chain(listener.map(AsFd::as_fd));
+    let launcher = listener.into_iter().flat_map(Listener::descriptors);
+    let sources = [bell.as_fd()].into_iter().chain(ring.iter().map(AsFd::as_fd)).chain(launcher);
     let mut set: Vec<_> = sources.map(|fd| PollFd::from_borrowed_fd(fd, PollFlags::IN)).collect();
     while poll(&mut set, None).is_err() {}
     match set.iter().position(|fd| !fd.revents().is_empty()) {
@@ -84,7 +80,23 @@ fn wait(bell: &PipeReader, listener: Option<&Listener>, ring: &[Neighbour]) -> E
     }
 }
 
-fn progress_in_background(
+fn handle(job: &Job, runtime: &Runtime, event: LauncherEvent) {
+    match event {
+        LauncherEvent::Lost { rank, cause } if rank < job.size() => runtime.lose(rank, cause),
+        LauncherEvent::Lost { .. } => {}
+        LauncherEvent::Stopped { ranks, is_stopped } => {
+            debug!("ranks {ranks:?} {}", if is_stopped { "are stopped" } else { "run again" });
+            let peers = ranks.into_iter().filter(|&rank| rank < job.size() && rank != job.rank());
+            peers.for_each(|rank| runtime.set_stopped(rank, is_stopped));
+        }
+        LauncherEvent::Explain => {
+            explain(runtime);
+            job.explained();
+        }
+    }
+}
+
+fn serve(
     job: &Job,
     runtime: &Runtime,
     mut listener: Option<Listener>,
@@ -108,21 +120,11 @@ fn progress_in_background(
                     )
                 }
             },
-            Event::Launcher => match listener.as_mut().and_then(Listener::next) {
-                Some(Some(LauncherEvent::Lost { rank, cause })) if rank < job.size() => {
-                    runtime.lose(rank, cause)
+            Event::Launcher => match listener.as_ref().and_then(Listener::events) {
+                Some(events) => {
+                    has_explained |= events.contains(&LauncherEvent::Explain);
+                    events.into_iter().for_each(|event| handle(job, runtime, event));
                 }
-                Some(Some(LauncherEvent::Stopped { ranks, is_stopped })) => {
-                    debug!("ranks {ranks:?} {}", if is_stopped { "are stopped" } else { "run again" });
-                    let peers = ranks.into_iter().filter(|&rank| rank < job.size() && rank != job.rank());
-                    peers.for_each(|rank| runtime.set_stopped(rank, is_stopped));
-                }
-                Some(Some(LauncherEvent::Explain)) => {
-                    explain(runtime);
-                    has_explained = true;
-                    job.explained();
-                }
-                Some(_) => {}
                 None => listener = None,
             },
         }

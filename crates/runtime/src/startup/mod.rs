@@ -1,32 +1,47 @@
-//! Start-up: joins the job, opens only the providers that it needs, and picks a path to each peer.
+//! Start-up: joins the job, and opens only the providers that it needs.
+//!
+//! A rank reads what a few others have published, however large the job. The first rank of a host reads that
+//! host's ranks. Network addresses are looked up later, on first contact.
 
-mod cards;
 mod control_thread;
+mod directory;
+mod exchange;
 mod networks;
 mod processors;
 mod quit;
+mod rank_info;
 mod ring;
 mod stdout;
+mod summary;
+#[cfg(test)]
+mod tests;
 mod trial;
 mod tuning;
 
-use std::collections::HashMap;
 use std::fmt::Display;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use crate::{Class, Counter, Error, Fabric, Launcher, Path, Result, Runtime, Setup};
-use tramline_bootstrap::Job;
+use crate::{Class, Counter, Error, Fabric, Launcher, Result, Runtime, Setup};
+use tramline_bootstrap::{Bootstrap, HostMap, Job};
 use tramline_settings::{Choice, ProviderName, Settings, debug, info, warn};
-use tramline_shm::{Host, SegmentExchange};
+use tramline_shm::{SegmentExchange, Shm};
 
-use cards::{Card, Proposal};
 use control_thread::ControlThread;
+use directory::Directory;
+use networks::Terms;
+use rank_info::{RankInfo, RankInfos};
 use ring::{Neighbour, Port};
+use summary::NodeMap;
 pub use tramline_bootstrap::tell_launcher;
 pub use trial::Trial;
+use tuning::Proposal;
 
 fn failure(cause: impl Display) -> Error {
     Error::new(Class::Other, cause.to_string())
+}
+
+fn host_name() -> String {
+    rustix::system::uname().nodename().to_string_lossy().into_owned()
 }
 
 /// Joins the job that started this process, or makes a job of one rank.
@@ -43,9 +58,10 @@ pub fn start_in(job: Arc<Job>, settings: &Settings) -> Result<Runtime> {
     log_circumstances(&job, settings);
     let port = (job.size() > 1 && !job.has_own_launcher()).then(Port::open).transpose();
     let port = port.inspect_err(|error| warn!("cannot open a TCP port: {error}; {}", ring::CURE));
-    let (setup, neighbours) = prepare_with_ring(&job, settings, port.ok().flatten())?;
+    let Prepared { setup, neighbours, directory } = prepare(&job, settings, port.ok().flatten())?;
     let control_thread = Arc::<Mutex<_>>::default();
-    let member = Member { job: job.clone(), stats: settings.stats, control_thread: control_thread.clone() };
+    let member =
+        Member { job: job.clone(), directory, stats: settings.stats, control_thread: control_thread.clone() };
     let runtime = Runtime::new(Setup { launcher: Some(Box::new(member)), ..setup })?;
     if job.has_launcher() {
         let started = ControlThread::start(job, runtime.clone(), neighbours);
@@ -68,73 +84,92 @@ fn log_circumstances(job: &Job, settings: &Settings) {
         (true, false) => "another launcher",
         (true, true) => "Tramline's launcher",
     };
-    debug!("job {} has {} ranks, under {launcher}", job.name(), job.size());
+    debug!("job {} has {} ranks, under {launcher}", job.name().job, job.size());
     let variables = || settings.variables().into_iter().map(|(name, value)| format!("{name}={value}"));
     debug!("settings: {}", variables().collect::<Vec<_>>().join(" "));
 }
 
-/// Meets the other ranks. All that the result lacks is a launcher.
-fn prepare(job: &Job, settings: &Settings) -> Result<Setup> {
-    prepare_with_ring(job, settings, None).map(|(setup, _)| setup)
+/// A rank that is ready to communicate.
+struct Prepared {
+    /// All that this lacks is a launcher.
+    setup: Setup,
+    neighbours: Vec<Neighbour>,
+    /// Only if the job has networks.
+    directory: Option<Arc<Directory>>,
 }
 
-/// As [`prepare`]. If every rank has a port, they also form a ring to watch each other.
-fn prepare_with_ring(job: &Job, settings: &Settings, port: Option<Port>) -> Result<(Setup, Vec<Neighbour>)> {
-    let (rank, size) = (job.rank(), job.size());
+/// Opens the providers, with all other ranks. If every rank has a port, they also form a ring to watch each other.
+fn prepare(job: &Arc<Job>, settings: &Settings, port: Option<Port>) -> Result<Prepared> {
+    let (rank, size, wants_shm) = (job.rank(), job.size(), allows_shm(&settings.provider));
     let exchange = open_exchange(settings, size)?;
-    // This comes before the exchange, so no peer tries a copy too early.
+    // This comes before any address is published, so no peer tries a copy too early.
     if let Some(launcher) = job.launcher_socket().filter(|_| exchange.is_some() && settings.single_copy) {
         tramline_shm::admit_job(launcher);
     }
     let loaded = settings.profile.load();
-    let mut card = Card::new(settings, Proposal::of(&loaded), exchange.as_ref())?;
-    card.ring = port.as_ref().map(|port| port.address.clone());
-    let cards = cards::exchange(job, &card)?;
-    debug!("has every rank's address");
-    let ring = match port.filter(|_| cards.iter().all(|card| card.ring.is_some())) {
-        Some(port) => port.join(job, &cards, settings.peer_timeout)?,
+    let ring_address = port.as_ref().map(|port| port.address.clone());
+    let own = RankInfo::new(settings, Proposal::of(&loaded), exchange.as_ref(), ring_address)?;
+    let mut infos = RankInfos::new(&**job, own.clone())?;
+    // Without the launcher's word, rank 0 reads every rank and finds the nodes itself.
+    let hosts = job.hosts().map_err(failure)?.unwrap_or_else(|| HostMap::single(size));
+    let (of_host, of_job) = summary::gather(&mut infos, &hosts, wants_shm)?;
+    debug!("agrees with the other ranks");
+    let neighbours = match port.filter(|_| of_job.all_have_ring) {
+        Some(port) => port.join(job, &mut infos, settings.peer_timeout)?,
         None => Vec::new(),
     };
     if rank == 0 {
-        tuning::warn_of_ignored(&cards);
+        of_job.proposal.warn_of_ignored();
     }
-    let mine = &cards[rank as usize];
 
-    // A node is named after its lowest rank.
-    let mut leaders = HashMap::new();
-    let node = |(peer, card): (u32, &Card)| {
-        Host::of(&card.shm).map_or(peer, |host| *leaders.entry(host).or_insert(peer))
+    // Hosts may be containers on one machine. If all of them are, their ranks count together.
+    let mut machines =
+        of_job.machines.iter().filter(|machine| machine.ranks == size).chain(&of_host.machines);
+    let (crowded, waiting) =
+        processors::judge(machines.find(|one| one.is(&own.machine)).unwrap_or(&own.machine));
+    let of_node = if of_job.is_one_node() { &of_job } else { &of_host };
+    let profile = tuning::agree(loaded.ok().flatten(), &of_node.proposal, &of_job.proposal, crowded);
+
+    let nodes = Arc::new(NodeMap::new(hosts, size, &of_job, wants_shm));
+    let members = nodes.members(rank);
+    let shm = exchange.filter(|_| members.len() > 1).map(|shm| join_node(shm, &mut infos, &members, crowded));
+    let mut fabric = Fabric { size, shm: shm.transpose()?, ..Fabric::default() };
+    let terms = Terms {
+        job_key: infos.get(0)?.random,
+        verbs_buffer: of_job.verbs_buffer,
+        preferred: &profile.networks,
     };
-    let nodes: Vec<u32> = (0..).zip(&cards).map(node).collect();
-    let is_near = |peer: u32| nodes[peer as usize] == nodes[rank as usize];
-    let neighbours =
-        cards.iter().map(|card| &card.processors).filter(|other| other.is_beside(&mine.processors));
-    let (crowded, waiting) = processors::judge(neighbours);
-
-    let profile = tuning::agree(loaded.ok().flatten(), &cards, is_near, crowded);
-
-    let members: Vec<_> =
-        (0..size).filter(|&peer| is_near(peer)).map(|peer| (peer, &cards[peer as usize].shm[..])).collect();
-    let shm = exchange
-        .filter(|_| members.len() > 1)
-        .map(|exchange| exchange.meet(rank, &members, crowded))
-        .transpose();
-    let paths = (0..size).map(|peer| if peer == rank { Path::Own } else { Path::Shm }).collect();
-    let mut fabric = Fabric { shm: shm.map_err(failure)?, networks: Vec::new(), paths };
-    members
-        .iter()
-        .filter(|member| member.0 != rank)
-        .for_each(|(peer, _)| info!("rank {peer} by shm: it is on this node"));
-    if members.len() < size as usize || !allows_shm(&settings.provider) {
-        networks::connect(job, settings, &profile.networks, &cards, is_near, &mut fabric)?;
-    }
+    let directory = (members.len() < size as usize || !wants_shm)
+        .then(|| networks::connect(&(job.clone() as _), settings, &terms, &nodes, &mut fabric))
+        .transpose()?;
     let config = tuning::config(settings, &profile);
     debug!(
         "this node has {} ranks, {} processors",
         members.len(),
         if crowded { "more than its" } else { "and enough" }
     );
-    Ok((Setup { rank, fabric, nodes, config, waiting, helper: size > 1, launcher: None }, ring))
+    let node_of = Box::new(move |rank| nodes.node_of(rank));
+    let setup = Setup { rank, fabric, node_of, config, waiting, helper: size > 1, launcher: None };
+    Ok(Prepared { setup, neighbours, directory })
+}
+
+/// Maps the segment of the node whose ranks are `members`. Only the first of them looks up the others.
+fn join_node(
+    exchange: SegmentExchange,
+    infos: &mut RankInfos,
+    members: &[u32],
+    crowded: bool,
+) -> Result<Shm> {
+    let rank = infos.job.name().rank;
+    let needed = if members[0] == rank { members } else { &members[..1] };
+    let addresses = needed.iter().map(|&member| Ok(infos.get(member)?.shm)).collect::<Result<Vec<_>>>()?;
+    let listed: Vec<_> = needed.iter().copied().zip(addresses.iter().map(Vec::as_slice)).collect();
+    let shm = exchange.meet(rank, &listed, crowded).map_err(failure)?;
+    members
+        .iter()
+        .filter(|&&peer| peer != rank)
+        .for_each(|peer| info!("rank {peer} by shm: it is on this node"));
+    Ok(shm)
 }
 
 fn allows_shm(choice: &Choice) -> bool {
@@ -169,12 +204,17 @@ pub fn survey(settings: &Settings) -> Vec<(ProviderName, std::result::Result<Vec
 /// This rank, as the launcher knows it.
 struct Member {
     job: Arc<Job>,
+    directory: Option<Arc<Directory>>,
     stats: bool,
     control_thread: Arc<Mutex<Option<ControlThread>>>,
 }
 
 impl Launcher for Member {
     fn barrier(&self) -> Result<()> {
+        // A peer may first be heard from during this barrier, or be needed by a session after it.
+        if let Some(directory) = self.directory.as_ref().filter(|_| !self.job.always_answers()) {
+            directory.look_up_all()?;
+        }
         self.job.barrier().map_err(failure)
     }
 

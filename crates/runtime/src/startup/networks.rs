@@ -1,18 +1,30 @@
-//! Choosing a network provider for each peer on another node.
+//! Opening the network providers.
 
-use crate::{Fabric, Path, Result};
-use tramline_bootstrap::Job;
-use tramline_settings::{Choice, ProviderName, Settings, info};
+use std::sync::Arc;
+
+use tramline_bootstrap::Bootstrap;
+use tramline_settings::{Choice, ProviderName, Settings};
 use tramline_transport::{Error, Provider};
 
-use crate::startup::cards::{Card, gather};
+use crate::startup::directory::{Addresses, Directory, NetworkResolver};
 use crate::startup::failure;
+use crate::startup::summary::NodeMap;
+use crate::{Fabric, Result};
 
 type Opened = std::result::Result<Box<dyn Provider>, Error>;
 
-fn open(name: ProviderName, job: &Job, settings: &Settings, job_key: u64) -> Opened {
-    let (rank, size, interface, peer_timeout) =
-        (job.rank(), job.size(), settings.interface.clone(), settings.peer_timeout);
+/// What every rank of a job opens its networks with.
+pub struct Terms<'a> {
+    pub job_key: u64,
+    /// The smallest receive buffer that any rank has for verbs.
+    pub verbs_buffer: usize,
+    /// The networks that come first, unless the user has named them.
+    pub preferred: &'a [ProviderName],
+}
+
+fn open(name: ProviderName, job: &dyn Bootstrap, settings: &Settings, terms: &Terms) -> Opened {
+    let (rank, size, job_key) = (job.name().rank, job.size(), terms.job_key);
+    let (interface, peer_timeout) = (settings.interface.clone(), settings.peer_timeout);
     Ok(match name {
         ProviderName::Shm => return Err(Error("it does not reach other nodes".into())),
         ProviderName::Udp => Box::new(tramline_udp::open(tramline_udp::Config {
@@ -22,14 +34,13 @@ fn open(name: ProviderName, job: &Job, settings: &Settings, job_key: u64) -> Ope
             interface,
             peer_timeout,
         })?),
-        ProviderName::Verbs => Box::new(tramline_verbs::open(tramline_verbs::Config {
-            rank,
-            size,
-            job_key,
-            interface,
-            peer_timeout,
-            force_rdma_cm: false,
-        })?),
+        ProviderName::Verbs => {
+            let config =
+                tramline_verbs::Config { rank, size, job_key, interface, peer_timeout, force_rdma_cm: false };
+            let mut verbs = tramline_verbs::open(config)?;
+            verbs.limit_buffer_size(terms.verbs_buffer);
+            Box::new(verbs)
+        }
         ProviderName::Ofi => Box::new(tramline_ofi::open(tramline_ofi::Config {
             rank,
             size,
@@ -42,14 +53,8 @@ fn open(name: ProviderName, job: &Job, settings: &Settings, job_key: u64) -> Ope
 }
 
 /// The providers that the job may use, best first. The list has the same names on every rank.
-/// Unless the user has named them, those in `preferred` come first.
-fn open_all(
-    job: &Job,
-    settings: &Settings,
-    preferred: &[ProviderName],
-    job_key: u64,
-) -> Result<Vec<(ProviderName, Opened)>> {
-    let open = |name| open(name, job, settings, job_key);
+fn open_all(job: &dyn Bootstrap, settings: &Settings, terms: &Terms) -> Result<Vec<(ProviderName, Opened)>> {
+    let (open, preferred) = (|name| open(name, job, settings, terms), terms.preferred);
     if let Choice::Only(names) = &settings.provider {
         let insist = |name| match open(name) {
             Err(error) if name != ProviderName::Shm => {
@@ -80,47 +85,28 @@ fn open_all(
     Ok(all)
 }
 
-/// Gives `fabric` the best network that this rank has in common with each peer that is not near.
+/// Gives `fabric` the networks, each of which looks up a peer's address on first contact. All ranks must call this.
 pub fn connect(
-    job: &Job,
+    job: &Arc<dyn Bootstrap>,
     settings: &Settings,
-    preferred: &[ProviderName],
-    cards: &[Card],
-    is_near: impl Fn(u32) -> bool,
+    terms: &Terms,
+    nodes: &Arc<NodeMap>,
     fabric: &mut Fabric,
-) -> Result<()> {
-    let mut candidates = open_all(job, settings, preferred, cards[0].random)?;
-    let offer = |(_, opened): &(_, Opened)| {
-        opened.as_ref().map(|provider| provider.card()).map_err(|error| error.0.clone())
-    };
-    let offers = gather(job, &candidates.iter().map(offer).collect::<Vec<_>>())?;
-    // The candidates that some peer got, in the order of their indices in the fabric.
-    let mut used = Vec::new();
-    for peer in (0..job.size()).filter(|&peer| !is_near(peer)) {
-        let mut passed = String::new();
-        let chosen = candidates.iter_mut().zip(&offers[peer as usize]).position(|((name, opened), offer)| {
-            let verdict = match (opened, offer) {
-                (Ok(provider), Ok(card)) => provider.introduce(peer, card).map_err(|error| error.0),
-                (Err(error), _) => Err(error.0.clone()),
-                (_, Err(why)) => Err(format!("on that rank, {why}")),
-            };
-            match &verdict {
-                Ok(path) => info!("rank {peer} by {name}: {path}{passed}"),
-                Err(why) => passed += &format!("; not {name}: {why}"),
-            }
-            verdict.is_ok()
-        });
-        let host = &cards[peer as usize].host;
-        let hint = "check TRAMLINE_PROVIDER and TRAMLINE_INTERFACE with `tramline info`";
-        let chosen = chosen
-            .ok_or_else(|| failure(format!("no provider reaches rank {peer} on {host}{passed}; {hint}")))?;
-        if !used.contains(&chosen) {
-            used.push(chosen);
-        }
-        fabric.paths[peer as usize] =
-            Path::Network(used.iter().take_while(|&&other| other != chosen).count() as u8);
+) -> Result<Arc<Directory>> {
+    let (names, opened): (Vec<_>, Vec<_>) = open_all(&**job, settings, terms)?.into_iter().unzip();
+    let address =
+        |opened: &Opened| opened.as_ref().map(|provider| provider.address()).map_err(|error| error.0.clone());
+    let own = Addresses { host: super::host_name(), networks: opened.iter().map(address).collect() };
+    let directory = Arc::new(Directory::new(job.clone(), nodes.clone(), names, own)?);
+    directory.check_next_node()?;
+    // A job of one rank has only shown that the networks it asked for can be opened.
+    fabric.networks = opened.into_iter().flatten().filter(|_| job.size() > 1).collect();
+    for (network, provider) in (0..).zip(&mut fabric.networks) {
+        provider.set_resolver(Arc::new(NetworkResolver { directory: directory.clone(), network }));
     }
-    let mut providers: Vec<_> = candidates.into_iter().map(|(_, opened)| opened.ok()).collect();
-    fabric.networks = used.into_iter().filter_map(|index| providers[index].take()).collect();
-    Ok(())
+    if fabric.networks.len() > 1 {
+        let directory = directory.clone();
+        fabric.router = Some(Box::new(move |peer| directory.route(peer)));
+    }
+    Ok(directory)
 }

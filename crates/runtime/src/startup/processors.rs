@@ -1,6 +1,5 @@
 //! Whether each rank has a processor to spin on.
 
-use std::collections::HashSet;
 use std::fs::read_to_string;
 use std::io;
 use std::path::Path;
@@ -10,25 +9,43 @@ use rustix::thread::{CpuSet, sched_getaffinity};
 use serde::{Deserialize, Serialize};
 use tramline_settings::info;
 
-/// Where a rank may run.
-#[derive(Serialize, Deserialize)]
-pub struct Processors {
+/// Some ranks that run on one kernel, and the processors that they may use.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Machine {
     /// Tells kernels apart, so containers and network namespaces on one machine count together.
     boot: String,
-    /// The first and the last of each run of allowed processors.
-    runs: Vec<(usize, usize)>,
+    pub ranks: u32,
+    /// A bit for each processor that any of the ranks may use.
+    processors: Vec<u64>,
 }
 
-impl Processors {
-    pub fn of_this_thread() -> Processors {
+impl Machine {
+    pub fn of_this_thread() -> Machine {
         let set = sched_getaffinity(None).unwrap_or_default();
-        let allowed: Vec<usize> = (0..CpuSet::MAX_CPU).filter(|&cpu| set.is_set(cpu)).collect();
-        let runs = allowed.chunk_by(|a, b| a + 1 == *b).map(|run| (run[0], run[run.len() - 1])).collect();
-        Processors { boot: tramline_transport::boot_id().unwrap_or_default(), runs }
+        let boot = tramline_transport::boot_id().unwrap_or_default();
+        Machine::new(boot, (0..CpuSet::MAX_CPU).filter(|&cpu| set.is_set(cpu)))
     }
 
-    pub fn is_beside(&self, other: &Processors) -> bool {
+    fn new(boot: String, allowed: impl Iterator<Item = usize>) -> Machine {
+        let mut processors = Vec::new();
+        for cpu in allowed {
+            processors.resize(processors.len().max(cpu / 64 + 1), 0);
+            processors[cpu / 64] |= 1 << (cpu % 64);
+        }
+        Machine { boot, ranks: 1, processors }
+    }
+
+    pub fn is(&self, other: &Machine) -> bool {
         self.boot == other.boot
+    }
+
+    /// Adds the other's ranks, if it is the same machine.
+    pub fn merge(&mut self, other: &Machine) {
+        if self.is(other) {
+            self.ranks += other.ranks;
+            self.processors.resize(self.processors.len().max(other.processors.len()), 0);
+            self.processors.iter_mut().zip(&other.processors).for_each(|(ours, theirs)| *ours |= theirs);
+        }
     }
 }
 
@@ -60,15 +77,11 @@ fn quota() -> Option<f64> {
 
 /// Whether the ranks of this machine outnumber its processors, on which all of them agree, and how this
 /// rank should wait.
-pub fn judge<'a>(ranks: impl Iterator<Item = &'a Processors>) -> (bool, Waiting) {
-    let ranks: Vec<_> = ranks.collect();
-    let runs: HashSet<_> = ranks.iter().flat_map(|rank| &rank.runs).collect();
-    let mut processors = HashSet::new();
-    // Not `flat_map`, whose optimised code Valgrind takes for a use of uninitialised memory.
-    runs.into_iter().for_each(|&(first, last)| processors.extend(first..=last));
-    let crowded = ranks.len() > processors.len();
+pub fn judge(machine: &Machine) -> (bool, Waiting) {
+    let processors: u32 = machine.processors.iter().map(|word| word.count_ones()).sum();
+    let crowded = machine.ranks > processors;
     let waiting = match quota() {
-        Some(quota) if quota < ranks.len().min(processors.len()) as f64 => {
+        Some(quota) if quota < machine.ranks.min(processors).into() => {
             info!("waits do not spin, under a quota of {quota} processors");
             Waiting::Sleep
         }
@@ -114,9 +127,11 @@ mod tests {
     #[test]
     fn ranks_are_crowded_when_they_outnumber_their_processors() {
         let crowded = |runs: &[(usize, usize)]| {
-            let ranks: Vec<_> =
-                runs.iter().map(|&run| Processors { boot: String::new(), runs: vec![run] }).collect();
-            judge(ranks.iter()).0
+            let mut ranks = runs.iter().map(|&(first, last)| Machine::new(String::new(), first..=last));
+            let mut machine = ranks.next().unwrap();
+            ranks.for_each(|rank| machine.merge(&rank));
+            machine.merge(&Machine::new("another".into(), 0..100));
+            judge(&machine).0
         };
         assert!(!crowded(&[(0, 0), (1, 1)]));
         assert!(!crowded(&[(0, 2), (0, 2), (0, 2)]));

@@ -17,8 +17,8 @@ use socket2::{Domain, Socket, TcpKeepalive, Type};
 use tramline_bootstrap::Job;
 use tramline_settings::{debug, warn};
 
-use crate::startup::cards::Card;
 use crate::startup::failure;
+use crate::startup::rank_info::RankInfos;
 
 pub const CURE: &str = "so that a rank's death ends the job, use `srun -K` or mpiexec";
 const MAX_ADDRESSES: usize = 8;
@@ -95,22 +95,22 @@ impl Port {
     }
 
     /// Makes the ring, with all other ranks. Gives this rank's neighbours in it.
-    pub fn join(self, job: &Job, cards: &[Card], peer_timeout: Duration) -> Result<Vec<Neighbour>> {
+    pub fn join(self, job: &Job, infos: &mut RankInfos, peer_timeout: Duration) -> Result<Vec<Neighbour>> {
         let (rank, size) = (job.rank(), job.size());
         let (next, previous) = ((rank + 1) % size, (rank + size - 1) % size);
-        // Each end proves itself by the random number in the other's card.
-        let card = |rank: u32| &cards[rank as usize];
-        let token = |rank: u32| card(rank).random.to_le_bytes();
-        let called = card(next).ring.as_ref().ok_or(io::Error::other("it has no port")).and_then(|address| {
-            let is_near = card(next).host == card(rank).host && address.ips == self.address.ips;
+        // Each end proves itself by the random number that the other has published.
+        let (before, own, after) = (infos.get(previous)?, infos.get(rank)?, infos.get(next)?);
+        let [previous_token, own_token, next_token] =
+            [&before, &own, &after].map(|info| info.random.to_le_bytes());
+        let called = after.ring.as_ref().ok_or(io::Error::other("it has no port")).and_then(|address| {
+            let is_near = after.host == own.host && address.ips == self.address.ips;
             let mut stream = self.connect(address, is_near)?;
-            stream.write_all(&token(next)).map(|()| stream)
+            stream.write_all(&next_token).map(|()| stream)
         });
         job.barrier().map_err(failure)?;
-        let accepted =
-            self.accept(&token(rank)).filter(|mut stream| stream.write_all(&token(previous)).is_ok());
+        let accepted = self.accept(&own_token).filter(|mut stream| stream.write_all(&previous_token).is_ok());
         let called = called.inspect_err(|error| warn!("cannot watch rank {next}: {error}; {CURE}"));
-        let ends = [(called.ok(), next, token(rank).to_vec()), (accepted, previous, Vec::new())];
+        let ends = [(called.ok(), next, own_token.to_vec()), (accepted, previous, Vec::new())];
         let neighbours = ends.into_iter().enumerate().filter_map(|(slot, (stream, rank, unproved))| {
             let stream = stream?;
             debug!("watching rank {rank} over TCP, since this launcher may not end the job at a death");

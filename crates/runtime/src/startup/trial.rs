@@ -23,9 +23,14 @@ pub struct Trial {
 impl Trial {
     /// `config` takes the place of whatever the settings and the profile give the engine.
     pub fn start(job: &Arc<Job>, settings: &Settings, config: Config) -> Result<Trial> {
-        let setup = crate::startup::prepare(job, settings)?;
+        let setup = crate::startup::prepare(job, settings, None)?.setup;
+        let network = setup.fabric.router.as_ref().map_or(0, |router| router(job.rank() ^ 1));
         let near = setup.fabric.shm.as_ref().map(|shm| shm as &dyn Provider);
-        let provider = near.or(setup.fabric.networks.first().map(|network| &**network as &dyn Provider));
+        let provider = near.or(setup
+            .fabric
+            .networks
+            .get(usize::from(network))
+            .map(|network| &**network as &dyn Provider));
         let provider = provider.ok_or_else(|| failure("a trial needs two ranks"))?;
         Ok(Trial {
             provider: provider.name(),

@@ -12,7 +12,7 @@ mod scale;
 mod windows;
 
 use tramline_datatype::Buf;
-use tramline_runtime::{Config, Fabric, Path, Runtime, Setup, Waiting};
+use tramline_runtime::{Config, Fabric, Runtime, Setup, Waiting};
 use tramline_sim::{Outcome, Plan, Process};
 
 /// Runs `body` on every rank of a job. The seed also picks the eager limit.
@@ -21,13 +21,13 @@ fn job<T: Send + 'static>(
     body: impl Fn(&Process, &Runtime) -> T + Send + Sync + 'static,
 ) -> Outcome<T> {
     let eager_limit = [None, Some(16), Some(5000), Some(300_000)][plan.seed as usize % 4];
+    let per_host = plan.per_host;
     tramline_sim::run(plan, move |process, provider| {
         let Process { rank, size, .. } = *process;
-        let paths = (0..size).map(|peer| if peer == rank { Path::Own } else { Path::Network(0) }).collect();
         let runtime = Runtime::new(Setup {
             rank,
-            fabric: Fabric { shm: None, networks: vec![Box::new(provider)], paths },
-            nodes: (0..size).map(|peer| process.host_of(peer)).collect(),
+            fabric: Fabric { size, networks: vec![Box::new(provider)], ..Fabric::default() },
+            node_of: Box::new(move |peer| peer / per_host),
             config: Config { eager_limit, ..Config::default() },
             waiting: Waiting::Spin,
             helper: false,

@@ -11,7 +11,7 @@ use crate::{MIN_FRAME, Rank};
 /// A provider that takes this much for a peer that does not poll has no bound.
 const MAX_BUFFERED: usize = 128 << 20;
 
-/// Limits are sane and fixed, a bad card is refused, and a job that sent nothing is settled.
+/// Limits are sane and fixed, a bad address is refused, and a job that sent nothing is settled.
 pub fn description(suite: &Suite) -> Outcome {
     let mut job = suite.job(2)?;
     let limits = job.nodes[0].provider.limits();
@@ -24,7 +24,10 @@ pub fn description(suite: &Suite) -> Outcome {
     ensure!(job.nodes[0].provider.limits() == limits, "the limits changed");
     drop(job);
     let mut job = suite.strangers(2)?;
-    ensure!(job.nodes[0].provider.introduce(1, &[0xfe]).is_err(), "a card of one stray byte was accepted");
+    ensure!(
+        job.nodes[0].provider.insert_address(1, &[0xfe]).is_err(),
+        "an address of one stray byte was accepted"
+    );
     Ok(())
 }
 
@@ -83,17 +86,17 @@ pub fn all_to_all(suite: &Suite) -> Outcome {
     Ok(())
 }
 
-/// A fast rank sends before its peer has been introduced to it.
+/// A fast rank sends before its peer has its address.
 pub fn early_sender(suite: &Suite) -> Outcome {
     for early in [0, 1] {
         let mut job = suite.strangers(2)?;
-        job.introduce(early)?;
+        job.insert_addresses(early)?;
         (1..20).for_each(|len| job.send(early, 1 - early, len * 100));
         for _ in 0..20 {
             job.nodes[early as usize].step()?;
             std::thread::sleep(Duration::from_micros(200));
         }
-        job.introduce(1 - early)?;
+        job.insert_addresses(1 - early)?;
         job.pace = Pace::Sleep;
         job.finish()?;
     }

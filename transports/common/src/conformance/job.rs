@@ -21,7 +21,7 @@ pub struct Job {
     /// Declared before `memory`, so that providers are dropped first.
     pub nodes: Vec<Node>,
     memory: Vec<Memory>,
-    cards: Vec<Vec<u8>>,
+    addresses: Vec<Vec<u8>>,
     descriptors: Vec<Vec<RawFd>>,
     pub deadline: Instant,
     pub pace: Pace,
@@ -37,7 +37,7 @@ impl Job {
         let size = providers.len();
         let nodes: Vec<_> = (0..).zip(providers).map(|(rank, p)| Node::new(p, rank, size)).collect();
         Job {
-            cards: nodes.iter().map(|node| node.provider.card()).collect(),
+            addresses: nodes.iter().map(|node| node.provider.address()).collect(),
             descriptors: nodes.iter().map(descriptors).collect(),
             nodes,
             memory: Vec::new(),
@@ -47,12 +47,12 @@ impl Job {
         }
     }
 
-    /// Gives `rank` the card of each peer.
-    pub fn introduce(&mut self, rank: Rank) -> Outcome {
-        for (peer, card) in (0..).zip(&self.cards).filter(|&(peer, _)| peer != rank) {
-            let path = self.nodes[rank as usize].provider.introduce(peer, card);
-            let path = path.map_err(|error| format!("rank {rank} refused the card of {peer}: {error}"))?;
-            ensure!(!path.is_empty(), "introduce did not describe the path");
+    /// Gives `rank` the address of each peer.
+    pub fn insert_addresses(&mut self, rank: Rank) -> Outcome {
+        for (peer, address) in (0..).zip(&self.addresses).filter(|&(peer, _)| peer != rank) {
+            let path = self.nodes[rank as usize].provider.insert_address(peer, address);
+            let path = path.map_err(|error| format!("rank {rank} refused the address of {peer}: {error}"))?;
+            ensure!(!path.is_empty(), "insert_address did not describe the path");
         }
         Ok(())
     }

@@ -66,7 +66,7 @@ pub struct Suite<'a> {
 }
 
 impl<'a> Suite<'a> {
-    /// `open(size, job_key)` opens every rank of a new job, in rank order. The suite introduces them.
+    /// `open(size, job_key)` opens every rank of a new job, in rank order. The suite inserts addresses.
     pub fn new<P: Provider + 'static>(open: impl Fn(u32, u64) -> Result<Vec<P>, Error> + 'a) -> Self {
         let boxed = |provider| Box::new(provider) as Box<dyn Provider>;
         Suite {
@@ -158,7 +158,7 @@ impl<'a> Suite<'a> {
 
     fn job(&self, size: u32) -> Outcome<Job> {
         let mut job = self.strangers(size)?;
-        (0..size).try_for_each(|rank| job.introduce(rank))?;
+        (0..size).try_for_each(|rank| job.insert_addresses(rank))?;
         Ok(job)
     }
 

@@ -13,7 +13,7 @@ use crate::*;
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Fault {
     None,
-    TakesAnyCard,
+    TakesAnyAddress,
     FlipsLastByte,
     Reorders,
     Duplicates,
@@ -94,13 +94,13 @@ impl Provider for Mock {
         Limits { max_frame: 1 << 16, eager_limit: 1 << 16, remote_threshold: 1, chunk: 1 << 20 }
     }
 
-    fn card(&self) -> Vec<u8> {
+    fn address(&self) -> Vec<u8> {
         self.rank.to_le_bytes().to_vec()
     }
 
-    fn introduce(&mut self, peer: Rank, card: &[u8]) -> Result<String, Error> {
-        let good = card == peer.to_le_bytes() || self.fault == Fault::TakesAnyCard;
-        if good { Ok("memory".into()) } else { Err(Error("bad card".into())) }
+    fn insert_address(&mut self, peer: Rank, address: &[u8]) -> Result<String, Error> {
+        let good = address == peer.to_le_bytes() || self.fault == Fault::TakesAnyAddress;
+        if good { Ok("memory".into()) } else { Err(Error("bad address".into())) }
     }
 
     fn reserve(&mut self, peer: Rank, len: usize) -> Option<&mut [u8]> {
@@ -231,7 +231,7 @@ fn a_sound_provider_passes() {
 #[test]
 fn wrong_answers_are_found() {
     for (fault, check, words) in [
-        (Fault::TakesAnyCard, "description", "was accepted"),
+        (Fault::TakesAnyAddress, "description", "was accepted"),
         (Fault::FlipsLastByte, "sizes", "wrong at byte 65535"),
         (Fault::Reorders, "stream", "frame 0 from"),
         (Fault::Duplicates, "sizes", "sent nothing"),

@@ -11,7 +11,7 @@ use tramline_transport::{Armed, Error, Limits, Provider, Rank, RemoteMemory, Sin
 
 use self::send::Outgoing;
 use crate::copies::{CooperativeCopies, probe};
-use crate::meet::Card;
+use crate::meet::Address;
 use crate::node::Node;
 use crate::prefetcher::Prefetcher;
 use crate::ring::Reader;
@@ -23,7 +23,7 @@ const LARGE: usize = 3 << 10;
 const NAP: Duration = Duration::from_micros(200);
 
 pub(crate) struct Member {
-    pub card: Card,
+    pub address: Address,
     writer: Option<Outgoing>,
     pub reader: Option<Reader<PairMemory>>,
     prefetcher: Prefetcher,
@@ -52,10 +52,10 @@ pub struct Shm {
 }
 
 impl Shm {
-    pub(crate) fn new(node: Arc<Node>, cards: Vec<Card>, name: Box<u64>) -> Shm {
-        let copying = cards[node.me].name_at != 0;
-        let member = |card| Member {
-            card,
+    pub(crate) fn new(node: Arc<Node>, addresses: Vec<Address>, name: Box<u64>) -> Shm {
+        let copying = addresses[node.me].name_at != 0;
+        let member = |address| Member {
+            address,
             writer: None,
             reader: None,
             prefetcher: Prefetcher::default(),
@@ -66,7 +66,7 @@ impl Shm {
             lost: false,
         };
         Shm {
-            members: cards.into_iter().map(member).collect(),
+            members: addresses.into_iter().map(member).collect(),
             node,
             copies: CooperativeCopies::default(),
             polled: Vec::new(),
@@ -83,7 +83,7 @@ impl Shm {
     }
 
     pub(crate) fn place(&self, peer: Rank) -> usize {
-        self.node.place(peer).expect("the peer was introduced")
+        self.node.place(peer).expect("the peer is on this node")
     }
 
     /// Whether the system lets this rank copy straight to and from `peer`.
@@ -93,7 +93,7 @@ impl Shm {
 
     pub(crate) fn can_copy_at(&mut self, place: usize) -> bool {
         let member = &mut self.members[place];
-        *member.can_copy.get_or_insert_with(|| probe(&member.card))
+        *member.can_copy.get_or_insert_with(|| probe(&member.address))
     }
 }
 
@@ -124,13 +124,15 @@ impl Provider for Shm {
         Limits { max_frame: MAX_FRAME, eager_limit: 64 << 10, remote_threshold: 64 << 10, chunk: 1 << 30 }
     }
 
-    fn card(&self) -> Vec<u8> {
-        bytemuck::bytes_of(&self.members[self.node.me].card).to_vec()
+    fn address(&self) -> Vec<u8> {
+        bytemuck::bytes_of(&self.members[self.node.me].address).to_vec()
     }
 
-    fn introduce(&mut self, peer: Rank, card: &[u8]) -> Result<String, Error> {
-        let member =
-            self.node.place(peer).filter(|&place| bytemuck::bytes_of(&self.members[place].card) == card);
+    fn insert_address(&mut self, peer: Rank, address: &[u8]) -> Result<String, Error> {
+        let member = self
+            .node
+            .place(peer)
+            .filter(|&place| bytemuck::bytes_of(&self.members[place].address) == address);
         member.map(|_| "it is on this node".into()).ok_or_else(|| Error("it is on another node".into()))
     }
 
@@ -180,7 +182,7 @@ impl Provider for Shm {
     }
 
     fn remote(&mut self) -> Option<&mut dyn RemoteMemory> {
-        if self.members[self.node.me].card.name_at == 0 { None } else { Some(self) }
+        if self.members[self.node.me].address.name_at == 0 { None } else { Some(self) }
     }
 
     fn counters(&self) -> Vec<(&'static str, u64)> {

@@ -94,11 +94,11 @@ impl<'a> Node<'a> {
     }
 
     pub fn await_key(&mut self, peer: Rank) -> Far {
-        let card = self.receive(peer);
+        let address = self.receive(peer);
         Far {
             peer,
-            key: Key(card[..32].try_into().unwrap()),
-            start: u64::from_le_bytes(card[32..].try_into().unwrap()),
+            key: Key(address[..32].try_into().unwrap()),
+            start: u64::from_le_bytes(address[32..].try_into().unwrap()),
         }
     }
 

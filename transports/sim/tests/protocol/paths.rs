@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use tramline_sim::{Faults, Passage, Plan, Process, Sim, address, run, seeds};
 use tramline_transport::{Error, Provider};
-use tramline_udp::Address;
+use tramline_udp::InterfaceAddress;
 
 use crate::node::{Node, pattern};
 
@@ -36,8 +36,12 @@ fn late_write(process: &Process, sim: Sim) -> (u64, u64) {
 }
 
 /// A bridge whose address every host has, a fast network, and a slow one.
-fn three_networks(host: u32) -> Vec<Address> {
-    vec![address(17, 0, 1500), address(1, host, 1500), Address { speed: 100_000, ..address(2, host, 9000) }]
+fn three_networks(host: u32) -> Vec<InterfaceAddress> {
+    vec![
+        address(17, 0, 1500),
+        address(1, host, 1500),
+        InterfaceAddress { speed: 100_000, ..address(2, host, 9000) },
+    ]
 }
 
 fn with_three_networks(seed: u64, carries: fn(Passage) -> bool) -> Plan {

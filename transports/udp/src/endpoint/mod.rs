@@ -4,13 +4,14 @@ mod remote;
 mod roster;
 
 use std::os::fd::BorrowedFd;
+use std::sync::Arc;
 use std::time::Duration;
 
 use rustc_hash::FxHashSet;
-use tramline_transport::{Armed, Error, Limits, Provider, Rank, RemoteMemory, Sink};
+use tramline_transport::{Armed, Error, Limits, Provider, Rank, RemoteMemory, Resolver, Sink};
 
 use crate::Config;
-use crate::card::{Card, Directory};
+use crate::address::{Address, Directory};
 use crate::network::{Micros, NEVER, Network};
 use crate::outbox::{FRAME, MAX_HELD};
 use crate::port::Port;
@@ -44,12 +45,12 @@ pub struct Endpoint<N> {
 }
 
 impl<N: Network> Endpoint<N> {
-    /// An endpoint that peers reach as `card` says.
-    pub fn new(config: &Config, card: Card, network: N) -> Endpoint<N> {
+    /// An endpoint that peers reach as `address` says.
+    pub fn new(config: &Config, address: Address, network: N) -> Endpoint<N> {
         Endpoint {
             last_tick: network.now(),
-            port: Port::new(network, config.rank, config.job_key, card.receive_buffer),
-            roster: Roster::new(Directory::new(card, config.size)),
+            port: Port::new(network, config.rank, config.job_key, address.receive_buffer),
+            roster: Roster::new(Directory::new(address, config.size)),
             buffer: vec![0; 1 << 16].into(),
             failures: Vec::new(),
             stopped: FxHashSet::default(),
@@ -101,7 +102,7 @@ impl<N: Network> Endpoint<N> {
         let (mut bytes, mut is_ours) = (&self.buffer[..len], false);
         while !bytes.is_empty() {
             let before = bytes.len();
-            match self.port.sealer.open(&mut bytes, self.port.rank) {
+            match self.port.checksummer.open(&mut bytes, self.port.rank) {
                 Some((header, payload)) => {
                     if let Some((peer, agenda)) = self.roster.meet(header.from) {
                         self.port.counters.datagrams_received += 1;
@@ -122,6 +123,11 @@ impl<N: Network> Endpoint<N> {
             }
         }
         Some(is_ours)
+    }
+
+    #[inline]
+    fn has_failures(&self) -> bool {
+        !self.failures.is_empty() || !self.roster.unreachable.is_empty()
     }
 
     fn tick_period(&self) -> Micros {
@@ -187,12 +193,16 @@ impl<N: Network> Provider for Endpoint<N> {
         LIMITS
     }
 
-    fn card(&self) -> Vec<u8> {
+    fn address(&self) -> Vec<u8> {
         self.roster.directory.own.encode()
     }
 
-    fn introduce(&mut self, peer: Rank, card: &[u8]) -> Result<String, Error> {
-        self.roster.directory.add(peer, card)
+    fn insert_address(&mut self, peer: Rank, address: &[u8]) -> Result<String, Error> {
+        self.roster.directory.add(peer, address)
+    }
+
+    fn set_resolver(&mut self, resolver: Arc<dyn Resolver>) {
+        self.roster.resolver = Some(resolver);
     }
 
     #[inline]
@@ -227,8 +237,9 @@ impl<N: Network> Provider for Endpoint<N> {
     }
 
     fn poll(&mut self, sink: &mut dyn Sink) -> bool {
-        let mut happened = !self.failures.is_empty();
+        let mut happened = self.has_failures();
         if happened {
+            self.roster.unreachable.drain(..).for_each(|(rank, cause)| sink.failed(rank, cause));
             self.failures.drain(..).for_each(|(token, cause)| sink.done(token, Err(cause)));
         }
         happened |= self.serve_ready();
@@ -259,7 +270,7 @@ impl<N: Network> Provider for Endpoint<N> {
 
     fn arm(&mut self) -> Armed {
         let (now, deadline) = (self.port.network.now(), self.deadline());
-        if now >= deadline || !self.roster.agenda.ready.is_empty() || !self.failures.is_empty() {
+        if now >= deadline || !self.roster.agenda.ready.is_empty() || self.has_failures() {
             return Armed::Ready;
         }
         Armed::Sleep((deadline != NEVER).then(|| Duration::from_micros(deadline - now)))

@@ -3,11 +3,12 @@
 use std::cell::Cell;
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, VecDeque};
+use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
-use tramline_transport::{Error, Rank};
+use tramline_transport::{Error, PeerTable, Rank, Resolver};
 
-use crate::card::Directory;
+use crate::address::Directory;
 use crate::network::{Micros, NEVER};
 use crate::peer::Peer;
 
@@ -42,7 +43,10 @@ impl Agenda {
 pub struct Roster {
     pub directory: Directory,
     pub agenda: Agenda,
-    peers: Vec<Option<Box<Peer>>>,
+    pub resolver: Option<Arc<dyn Resolver>>,
+    /// Peers whose address was of no use, which the next poll reports.
+    pub unreachable: Vec<(Rank, Error)>,
+    peers: PeerTable<Peer>,
     in_use: Vec<Rank>,
     /// Where among those the last search for an unsettled peer ended.
     unsettled: Cell<usize>,
@@ -52,7 +56,9 @@ pub struct Roster {
 impl Roster {
     pub fn new(directory: Directory) -> Roster {
         Roster {
-            peers: (0..directory.ranks()).map(|_| None).collect(),
+            resolver: None,
+            unreachable: Vec::new(),
+            peers: PeerTable::default(),
             directory,
             agenda: Agenda { ready: VecDeque::new(), timers: BinaryHeap::new(), deadline: NEVER },
             in_use: Vec::new(),
@@ -66,15 +72,14 @@ impl Roster {
     }
 
     pub fn peers(&self) -> impl Iterator<Item = &Peer> {
-        self.in_use.iter().filter_map(|&rank| self.peers[rank as usize].as_deref())
+        self.in_use.iter().filter_map(|&rank| self.peers.get(rank))
     }
 
     /// Whether every peer is settled. Asking again and again does not go over the settled ones each time.
     pub fn is_settled(&self) -> bool {
         let start = self.unsettled.get().min(self.in_use.len());
-        let is_busy = |&index: &usize| {
-            self.peers[self.in_use[index] as usize].as_ref().is_some_and(|peer| !peer.is_settled())
-        };
+        let is_busy =
+            |&index: &usize| self.peers.get(self.in_use[index]).is_some_and(|peer| !peer.is_settled());
         (start..self.in_use.len())
             .chain(0..start)
             .find(is_busy)
@@ -85,13 +90,13 @@ impl Roster {
     /// A peer that is in use.
     #[inline]
     pub fn find(&mut self, rank: Rank) -> Option<(&mut Peer, &mut Agenda)> {
-        Some((self.peers.get_mut(rank as usize)?.as_deref_mut()?, &mut self.agenda))
+        Some((self.peers.get_mut(rank)?, &mut self.agenda))
     }
 
-    /// Any peer that was introduced and is not lost.
+    /// Any peer that has an address and is not lost.
     #[inline]
     pub fn meet(&mut self, rank: Rank) -> Option<(&mut Peer, &mut Agenda)> {
-        if self.peers.get(rank as usize)?.is_none() {
+        if self.peers.get(rank).is_none() {
             self.add(rank);
         }
         self.find(rank)
@@ -99,8 +104,17 @@ impl Roster {
 
     #[cold]
     fn add(&mut self, rank: Rank) {
-        if let Some(contact) = self.directory.contact(rank).filter(|_| !self.lost.contains_key(&rank)) {
-            let peer = self.peers[rank as usize].insert(Box::new(Peer::new(rank, contact, &self.directory)));
+        if self.lost.contains_key(&rank) {
+            return;
+        }
+        if let (None, Some(resolver)) = (self.directory.contact(rank), &self.resolver)
+            && let Err(cause) = resolver.resolve(rank, &mut |address| self.directory.add(rank, address))
+        {
+            self.lost.insert(rank, cause.clone());
+            self.unreachable.push((rank, cause));
+        }
+        if let Some(contact) = self.directory.contact(rank) {
+            let peer = self.peers.slot(rank).insert(Box::new(Peer::new(rank, contact, &self.directory)));
             peer.pace.index = self.in_use.len();
             self.in_use.push(rank);
         }
@@ -109,7 +123,7 @@ impl Roster {
     /// From now on [`meet`](Roster::meet) does not find the rank, so none of its datagrams has any effect.
     pub fn lose(&mut self, rank: Rank, cause: Error) -> Option<Box<Peer>> {
         self.lost.insert(rank, cause);
-        let peer = self.peers[rank as usize].take()?;
+        let peer = self.peers.slot(rank).take()?;
         self.in_use.swap_remove(peer.pace.index);
         if let Some((moved, _)) = self.in_use.get(peer.pace.index).copied().and_then(|moved| self.find(moved))
         {

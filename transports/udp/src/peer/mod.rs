@@ -9,9 +9,9 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 use tramline_transport::{Error, Rank};
 
-use crate::card::{Contact, Directory, Host};
+use crate::address::{Contact, Directory, Host};
 use crate::congestion::{Claim, Credit};
-use crate::flights::Flights;
+use crate::in_flight::InFlight;
 use crate::inbox::Inbox;
 use crate::network::{Loan, Micros, NEVER, Network};
 use crate::outbox::Outbox;
@@ -27,7 +27,7 @@ const SEARCH_TIME: Micros = 8_000_000;
 const STALL: Micros = 1_000_000;
 /// The longest silence before we ask for a sign of life.
 const KEEPALIVE: Micros = 5_000_000;
-/// The first congestion window: two whole trains, or four where no switch can overflow.
+/// The first congestion window: two whole GSO batches, or four where no switch can overflow.
 const FIRST_WINDOW: usize = 128 << 10;
 const FIRST_LOOPBACK_WINDOW: usize = 256 << 10;
 
@@ -35,8 +35,8 @@ const FIRST_LOOPBACK_WINDOW: usize = 256 << 10;
 pub struct Peer {
     pub rank: Rank,
     pub outbox: Outbox,
-    flights: Flights,
-    /// The network's buffers that hold our trains, each with the place where its train ends.
+    in_flight: InFlight,
+    /// The network's buffers that hold our GSO batches, each with the place where its GSO batch ends.
     loans: VecDeque<(u64, Loan)>,
     inbox: Inbox,
     path: Path,
@@ -83,19 +83,19 @@ pub struct Pace {
     pub timer_at: Micros,
     /// How many frames wait for company.
     pub held: u32,
-    /// When the last train had left, and how many polls there had been.
+    /// When the last GSO batch had left, and how many polls there had been.
     pub sent_at: Micros,
     pub sent_after: u64,
 }
 
 impl Peer {
     pub fn new(rank: Rank, contact: &Contact, directory: &Directory) -> Peer {
-        let credit = Credit::unasked(contact.receive_buffer, directory.ranks());
+        let credit = Credit::unasked(contact.receive_buffer, directory.ranks);
         let is_local = directory.is_local(&contact.host);
         Peer {
             rank,
             outbox: Outbox::default(),
-            flights: Flights::new(if is_local { FIRST_LOOPBACK_WINDOW } else { FIRST_WINDOW }),
+            in_flight: InFlight::new(if is_local { FIRST_LOOPBACK_WINDOW } else { FIRST_WINDOW }),
             loans: VecDeque::new(),
             inbox: Inbox::default(),
             path: Path::new(directory.candidates(&contact.host), contact.port, is_local),
@@ -172,7 +172,7 @@ impl Peer {
             return self.path.deadline();
         }
         let resume_at = if self.resume_at > now { self.resume_at } else { NEVER };
-        self.flights.deadline(now).min(self.ack_at).min(resume_at).min(self.path.deadline())
+        self.in_flight.deadline(now).min(self.ack_at).min(resume_at).min(self.path.deadline())
     }
 
     pub fn run_timers<N: Network>(&mut self, port: &mut Port<N>, now: Micros) {
@@ -187,7 +187,7 @@ impl Peer {
                 )
             });
         }
-        if self.flights.is_overdue(now) {
+        if self.in_flight.is_overdue(now) {
             self.send_ack(port, flag::URGENT);
         } else if now >= self.ack_at {
             self.send_ack(port, 0);
@@ -220,7 +220,7 @@ impl Peer {
                 timeout as f64 / 1e6
             )));
         }
-        let progress = (self.flights.acked(), self.inbox.all());
+        let progress = (self.in_flight.acked(), self.inbox.all());
         let is_stalled = progress.0 == self.progress.0 && !self.outbox.is_empty();
         self.stalled_for = if is_stalled { self.stalled_for + elapsed } else { 0 };
         let keepalive = KEEPALIVE.min(timeout / 4);
@@ -233,11 +233,11 @@ impl Peer {
         if std::mem::replace(&mut self.progress, progress) == progress {
             self.outbox.trim();
             self.inbox.trim();
-            self.flights.trim();
+            self.in_flight.trim();
             self.reads.shrink_to_fit();
             port.credit.set_writing(&mut self.claim, false);
         }
-        self.flights.relax();
+        self.in_flight.relax();
         self.silent_for += elapsed;
         self.age += elapsed;
         Ok(())

@@ -6,7 +6,7 @@ use tramline_transport::{Error, Rank, Sink};
 
 use super::Peer;
 use super::transmit::MAX_SPANS;
-use crate::flights::{ACK_DELAY, Ack};
+use crate::in_flight::{ACK_DELAY, Ack};
 use crate::inbox::{Arrival, Verdict};
 use crate::network::{Micros, Network};
 use crate::outbox::{FRAME, Write};
@@ -34,7 +34,7 @@ fn outcome(is_whole: bool, peer: Rank) -> Result<(), Error> {
 }
 
 impl Peer {
-    /// Takes a datagram whose seal is good. One that came before changes nothing.
+    /// Takes a datagram whose checksum is good. One that came before changes nothing.
     #[inline]
     pub fn receive<N: Network>(
         &mut self,
@@ -109,15 +109,15 @@ impl Peer {
         }
         self.seen_ack = header.serial();
         if header.kind == kind::ACK {
-            self.flights.count_duplicates(header.seq);
+            self.in_flight.count_duplicates(header.seq);
         }
         let ack = Ack { all: header.first, also, is_partial: header.has(flag::PARTIAL), echo: header.second };
-        self.flights.acknowledge(&ack, now);
-        while self.loans.front().is_some_and(|&(end, _)| end <= self.flights.acked()) {
+        self.in_flight.acknowledge(&ack, now);
+        while self.loans.front().is_some_and(|&(end, _)| end <= self.in_flight.acked()) {
             self.loans.pop_front().into_iter().for_each(|(_, loan)| port.network.reclaim(loan));
         }
         self.outbox
-            .release(self.flights.acked(), |token, landed| sink.done(token, outcome(landed, self.rank)));
+            .release(self.in_flight.acked(), |token, landed| sink.done(token, outcome(landed, self.rank)));
     }
 
     #[inline]

@@ -9,9 +9,9 @@ use crate::outbox::{MAX_HELD, Piece};
 use crate::path::Route;
 use crate::port::Port;
 use crate::ranges::Span;
-use crate::wire::{HEADER, Header, MAX_TRAIN, MAX_TRAIN_BYTES, flag, kind};
+use crate::wire::{HEADER, Header, MAX_GSO_BATCH, MAX_GSO_BATCH_BYTES, flag, kind};
 
-/// How many trains leave before the socket is read again.
+/// How many GSO batches leave before the socket is read again.
 const BATCH: usize = 4;
 /// How long to wait when the send buffer is full.
 const PAUSE: Micros = 50;
@@ -33,30 +33,30 @@ impl Peer {
         (true, true)
     }
 
-    /// The bytes of the next train, and the window: lost bytes first, then new ones.
+    /// The bytes of the next GSO batch, and the window: lost bytes first, then new ones.
     #[inline]
     fn choose(&mut self, route: Route, now: Micros) -> Option<(Span, usize)> {
-        let unsent = self.flights.sent()..self.outbox.end();
-        let lost = self.flights.lost(now);
-        let taken = if lost.is_some() { self.flights.under_way() } else { self.flights.in_flight() };
+        let unsent = self.in_flight.sent()..self.outbox.end();
+        let lost = self.in_flight.lost(now);
+        let taken = if lost.is_some() { self.in_flight.under_way() } else { self.in_flight.bytes() };
         let placed = lost.or((!unsent.is_empty()).then_some(unsent));
         let wanted = placed.as_ref().map_or_else(|| self.outbox.waiting(), |s| (s.end - s.start) as usize);
         if wanted == 0 {
             return None;
         }
-        if self.flights.in_flight() == 0 && now > self.credit_at + CREDIT_LIFE {
+        if self.in_flight.bytes() == 0 && now > self.credit_at + CREDIT_LIFE {
             self.credit = self.unasked_credit;
         }
-        let window = self.credit.min(self.flights.window());
+        let window = self.credit.min(self.in_flight.window());
         let room = window.saturating_sub(taken);
         let step = route.size - HEADER;
         let len = if wanted <= step.min(room) {
             wanted
         } else {
-            // Trains of even length let the receiver work on one while the next is sent.
-            let longest = (MAX_TRAIN.min(MAX_TRAIN_BYTES / route.size) * step)
+            // GSO batches of even length let the receiver work on one while the next is sent.
+            let longest = (MAX_GSO_BATCH.min(MAX_GSO_BATCH_BYTES / route.size) * step)
                 .min(window / 2)
-                .min(self.flights.max_burst());
+                .min(self.in_flight.max_burst());
             let whole = |len: usize| if len > step { len - len % step } else { len };
             let even = wanted.div_ceil(wanted.div_ceil(whole(longest))).next_multiple_of(step);
             let len = even.min(whole(longest)).min(wanted);
@@ -67,7 +67,7 @@ impl Peer {
         };
         let start = placed.map(|span| span.start).unwrap_or_else(|| {
             self.outbox.place(len);
-            self.flights.sent()
+            self.in_flight.sent()
         });
         Some((start..start + len as u64, window))
     }
@@ -83,13 +83,13 @@ impl Peer {
         now: Micros,
     ) -> Result<(), SendError> {
         let mut header = Header { seq: span.start, ..self.next_header(port, kind::STREAM) };
-        let is_again = span.start < self.flights.sent();
+        let is_again = span.start < self.in_flight.sent();
         let piece = self.outbox.piece(span.clone());
         let (len, mut flags, window) = match piece {
             Piece::Stream(bytes) => (bytes.len(), 0, window.min(MAX_HELD)),
             Piece::Write { len, flags, .. } => (len, flags, window),
         };
-        let is_urgent = is_again || flags & flag::LAST != 0 || self.flights.needs_ack(len, window);
+        let is_urgent = is_again || flags & flag::LAST != 0 || self.in_flight.needs_ack(len, window);
         flags |= if is_urgent { flag::URGENT } else { 0 };
         let result = match piece {
             Piece::Stream(bytes) => {
@@ -101,7 +101,7 @@ impl Peer {
                         .map(|()| None)
                 } else {
                     // SAFETY: the bytes are borrowed for the call.
-                    unsafe { port.send_train(self.rank, route, header, flags, (bytes.as_ptr(), len)) }
+                    unsafe { port.send_gso_batch(self.rank, route, header, flags, (bytes.as_ptr(), len)) }
                 };
                 if result.is_ok() && !is_partial && self.duplicated == self.duplicated_told {
                     self.ack_at = NEVER;
@@ -124,7 +124,7 @@ impl Peer {
                             if is_again {
                                 port.send_snapshot(self.rank, route, header, flags, (start, len))
                             } else {
-                                port.send_train(self.rank, route, header, flags, (start, len))
+                                port.send_gso_batch(self.rank, route, header, flags, (start, len))
                             }
                         }
                     }
@@ -142,11 +142,11 @@ impl Peer {
             Ok(Some(loan)) => self.loans.push_back((end, loan)),
             Ok(None) | Err(SendError::Refused(_)) => {}
         }
-        self.flights.left(span.start..end, self.serial, is_urgent, now);
-        port.counters.trains_sent += 1;
+        self.in_flight.left(span.start..end, self.serial, is_urgent, now);
+        port.counters.gso_batches_sent += 1;
         port.counters.bytes_sent += len as u64;
         if is_again {
-            self.flights.repair(span.start..end, self.serial, route.size, now);
+            self.in_flight.repair(span.start..end, self.serial, route.size, now);
             port.counters.retransmissions += 1;
             port.counters.bytes_resent += len as u64;
         }

@@ -2,8 +2,8 @@
 
 mod copy;
 mod outlet;
-mod shelf;
 mod splice;
+mod splice_buffers;
 
 use std::io;
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
@@ -15,7 +15,7 @@ use tramline_transport::info;
 
 use crate::network::{Gather, Loan, Micros, Network, SendError};
 use outlet::Outlets;
-use shelf::Shelf;
+use splice_buffers::SpliceBuffers;
 
 /// The size to ask for the sockets' buffers. The kernel grants twice this or twice its limit.
 const BUFFER: usize = 4 << 20;
@@ -24,7 +24,7 @@ const BUFFER: usize = 4 << 20;
 pub struct Socket {
     inlet: socket2::Socket,
     outlets: Outlets,
-    shelf: Shelf,
+    splice_buffers: SpliceBuffers,
     port: u16,
     receive_buffer: u32,
     has_ipv6: bool,
@@ -67,7 +67,7 @@ impl Socket {
         inlet.bind(&any.into())?;
         Ok(Socket {
             outlets: Outlets::open(any.is_ipv6())?,
-            shelf: Shelf::new(any.is_ipv6()),
+            splice_buffers: SpliceBuffers::new(any.is_ipv6()),
             port: inlet.local_addr()?.as_socket().map_or(0, |address| address.port()),
             receive_buffer: inlet.recv_buffer_size()? as u32,
             has_ipv6: any.is_ipv6(),
@@ -102,7 +102,7 @@ impl Socket {
             false => String::new(),
         };
         let (gso, gro) = (state(self.has_gso), state(self.has_gro));
-        let splice = if self.shelf.is_usable() { "on" } else { "off" };
+        let splice = if self.splice_buffers.is_usable() { "on" } else { "off" };
         format!(
             "GSO {gso}, GRO {gro}, splice {splice}, receive buffer {} KiB{cure}",
             self.receive_buffer >> 10
@@ -126,23 +126,23 @@ impl Network for Socket {
         self.outlets.common().send(to, datagram).map_err(send_error)
     }
 
-    unsafe fn send_train(&mut self, to: SocketAddr, train: &[Gather]) -> Result<Option<Loan>, SendError> {
+    unsafe fn send_gso_batch(&mut self, to: SocketAddr, batch: &[Gather]) -> Result<Option<Loan>, SendError> {
         let outlet = self.outlets.choose(to);
         let mut refusal = None;
         // SAFETY: the caller promises that every part is readable.
         unsafe {
-            if self.has_gso || train.len() == 1 {
-                if let Some(loan) = self.shelf.send(outlet, to, train) {
+            if self.has_gso || batch.len() == 1 {
+                if let Some(loan) = self.splice_buffers.send(outlet, to, batch) {
                     return Ok(Some(loan));
                 }
-                match outlet.send_whole(to, train) {
+                match outlet.send_whole(to, batch) {
                     Err(error) if matches!(error.raw_os_error(), Some(libc::EIO | libc::EINVAL)) => {
                         refusal = Some(error);
                     }
                     result => return result.map(|()| None).map_err(send_error),
                 }
             }
-            outlet.send_each(to, train).map_err(send_error)?;
+            outlet.send_each(to, batch).map_err(send_error)?;
         }
         // The same datagrams could leave one by one, so it was segmentation that the kernel refused.
         if let Some(error) = refusal {
@@ -153,7 +153,7 @@ impl Network for Socket {
     }
 
     fn reclaim(&mut self, loan: Loan) {
-        self.shelf.reclaim(loan);
+        self.splice_buffers.reclaim(loan);
     }
 
     #[inline]

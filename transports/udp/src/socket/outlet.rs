@@ -12,7 +12,7 @@ use socket2::SockAddr;
 
 use super::{BUFFER, new_socket, set};
 use crate::network::Gather;
-use crate::wire::MAX_TRAIN;
+use crate::wire::MAX_GSO_BATCH;
 
 const CONNECTED: usize = 8;
 /// After this many sends to other peers, an idle connected socket moves to one of them.
@@ -26,9 +26,9 @@ pub struct Outlet {
     segment: usize,
 }
 
-/// The length of a train's datagrams, or 0 if there is nothing to cut.
-fn segment_of(train: &[Gather]) -> usize {
-    if train.len() == 1 { 0 } else { train[0][0].iov_len + train[0][1].iov_len }
+/// The length of a GSO batch's datagrams, or 0 if there is nothing to cut.
+fn segment_of(batch: &[Gather]) -> usize {
+    if batch.len() == 1 { 0 } else { batch[0][0].iov_len + batch[0][1].iov_len }
 }
 
 fn check(status: isize) -> io::Result<()> {
@@ -60,10 +60,10 @@ impl Outlet {
         Ok(())
     }
 
-    /// Makes the kernel cut the next bytes into the datagrams of `train`.
-    pub fn prepare(&mut self, train: &[Gather]) -> io::Result<()> {
-        match segment_of(train) {
-            0 => self.keep_whole(train[0][0].iov_len + train[0][1].iov_len),
+    /// Makes the kernel cut the next bytes into the datagrams of `batch`.
+    pub fn prepare(&mut self, batch: &[Gather]) -> io::Result<()> {
+        match segment_of(batch) {
+            0 => self.keep_whole(batch[0][0].iov_len + batch[0][1].iov_len),
             segment => self.cut_at(segment),
         }
     }
@@ -109,30 +109,31 @@ impl Outlet {
         message
     }
 
-    /// Sends a train in one piece, for the kernel or the device to cut.
+    /// Sends a GSO batch in one piece, for the kernel or the device to cut.
     ///
     /// # Safety
     /// Every part must be readable.
-    pub unsafe fn send_whole(&mut self, to: SocketAddr, train: &[Gather]) -> io::Result<()> {
-        self.prepare(train)?;
+    pub unsafe fn send_whole(&mut self, to: SocketAddr, batch: &[Gather]) -> io::Result<()> {
+        self.prepare(batch)?;
         let to = SockAddr::from(to);
         // SAFETY: all that the message points to is alive and readable.
-        check(unsafe { libc::sendmsg(self.socket.as_raw_fd(), &self.message(&to, train), 0) })
+        check(unsafe { libc::sendmsg(self.socket.as_raw_fd(), &self.message(&to, batch), 0) })
     }
 
     /// Sends the datagrams one by one. If the buffer fills midway, the rest count as lost.
     ///
     /// # Safety
     /// Every part must be readable.
-    pub unsafe fn send_each(&mut self, to: SocketAddr, train: &[Gather]) -> io::Result<()> {
+    pub unsafe fn send_each(&mut self, to: SocketAddr, batch: &[Gather]) -> io::Result<()> {
         self.cut_at(0)?;
         let to = SockAddr::from(to);
-        let mut messages = [libc::mmsghdr { msg_hdr: self.message(&to, &train[..1]), msg_len: 0 }; MAX_TRAIN];
-        for (message, datagram) in messages[..train.len()].iter_mut().zip(train) {
+        let mut messages =
+            [libc::mmsghdr { msg_hdr: self.message(&to, &batch[..1]), msg_len: 0 }; MAX_GSO_BATCH];
+        for (message, datagram) in messages[..batch.len()].iter_mut().zip(batch) {
             message.msg_hdr.msg_iov = datagram.as_ptr().cast_mut();
         }
         // SAFETY: all that the messages point to is alive and readable.
-        check(unsafe { libc::sendmmsg(self.socket.as_raw_fd(), messages.as_mut_ptr(), train.len() as _, 0) }
+        check(unsafe { libc::sendmmsg(self.socket.as_raw_fd(), messages.as_mut_ptr(), batch.len() as _, 0) }
             as _)
     }
 }

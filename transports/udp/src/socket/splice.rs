@@ -13,7 +13,7 @@ use tramline_transport::info;
 
 use super::{new_socket, set};
 
-/// The trial's train is nearly as long as any. Its datagrams fit every IPv6 link, and do not divide a page.
+/// The trial's GSO batch is nearly as long as any. Its datagrams fit every IPv6 link, and do not divide a page.
 const TRIAL_SEGMENT: usize = 1200;
 const TRIAL_LEN: usize = 50 * TRIAL_SEGMENT;
 /// Loopback mostly delivers within the call that sends. This is waited in vain only behind a firewall.
@@ -46,7 +46,7 @@ impl Pipe {
     }
 }
 
-/// Whether a train that is spliced to the address `loopback` arrives as the datagrams that it is made of.
+/// Whether a GSO batch that is spliced to the address `loopback` arrives as the datagrams that it is made of.
 pub fn works(has_ipv6: bool, loopback: IpAddr) -> bool {
     let outcome = trial(has_ipv6, loopback);
     if let Err(error) = &outcome {
@@ -63,14 +63,14 @@ fn trial(has_ipv6: bool, loopback: IpAddr) -> io::Result<()> {
     receiver.set_read_timeout(Some(TRIAL_TIMEOUT))?;
     sender.connect(&receiver.local_addr()?.into())?;
     set(&sender, libc::SOL_UDP, libc::UDP_SEGMENT, TRIAL_SEGMENT as _)?;
-    let mut train = vec![0; TRIAL_LEN];
-    train.chunks_mut(TRIAL_SEGMENT).zip(1..).for_each(|(datagram, number)| datagram.fill(number));
+    let mut batch = vec![0; TRIAL_LEN];
+    batch.chunks_mut(TRIAL_SEGMENT).zip(1..).for_each(|(datagram, number)| datagram.fill(number));
     let pipe = Pipe::open().ok_or_else(io::Error::last_os_error)?;
-    if pipe.send(&train, sender.as_fd())? != TRIAL_LEN {
-        return Err(io::Error::other("a pipe does not hold a whole train"));
+    if pipe.send(&batch, sender.as_fd())? != TRIAL_LEN {
+        return Err(io::Error::other("a pipe does not hold a whole batch"));
     }
     let mut buffer = [0; TRIAL_SEGMENT + 1];
-    for datagram in train.chunks(TRIAL_SEGMENT) {
+    for datagram in batch.chunks(TRIAL_SEGMENT) {
         let len = rustix::io::retry_on_intr(|| rustix::io::read(&receiver, &mut buffer))?;
         if buffer[..len] != *datagram {
             return Err(io::Error::other("this kernel cuts spliced datagrams"));

@@ -3,14 +3,15 @@
 mod exchange;
 mod managed;
 
+use std::ops::Range;
 use std::time::Duration;
 
 use bytemuck::{Pod, Zeroable};
-use tramline_transport::{Error, Rank};
+use tramline_transport::{Error, Provider, Rank};
 
 use crate::ib::{QueuePair, Receives};
 use crate::link::{Link, Stage};
-use crate::provider::Verbs;
+use crate::provider::{Report, Verbs};
 use crate::sys::verbs::IBV_QPT_RC;
 
 pub use exchange::Door;
@@ -30,36 +31,50 @@ struct Hello {
 }
 
 impl Verbs {
-    /// The link that carries a peer's frames. It starts to connect if it has not.
+    /// The link that carries a peer's frames, unless the peer cannot be reached. It starts to connect if it has not.
     #[inline]
-    pub(crate) fn first_link(&mut self, peer: Rank) -> usize {
-        if self.peers[peer as usize].links.is_empty() {
-            self.make_links(peer);
-        }
-        let index = self.peers[peer as usize].links.start;
+    pub(crate) fn first_link(&mut self, peer: Rank) -> Option<usize> {
+        let index = self.links_to(peer).next()?;
         if self.links[index].stage == Stage::Idle {
             self.call(index);
         }
-        index
+        Some(index)
+    }
+
+    #[inline]
+    fn links_to(&mut self, peer: Rank) -> Range<usize> {
+        match self.peers.get(peer) {
+            Some(state) if !state.links.is_empty() => state.links.clone(),
+            _ => self.make_links(peer),
+        }
     }
 
     #[cold]
-    fn make_links(&mut self, peer: Rank) {
-        let (state, start) = (&mut self.peers[peer as usize], self.links.len());
+    fn make_links(&mut self, peer: Rank) -> Range<usize> {
+        if self.peer(peer).lost.is_some() {
+            return 0..0;
+        }
+        if self.peers[peer].routes.is_empty()
+            && let Some(resolver) = self.resolver.clone()
+            && let Err(cause) = resolver.resolve(peer, &mut |address| self.insert_address(peer, address))
+        {
+            self.peers[peer].lost = Some(cause.clone());
+            self.reports.push(Report::Failed(peer, cause));
+        }
+        let (state, start) = (&mut self.peers[peer], self.links.len());
         let routes = std::mem::take(&mut state.routes).into_iter().enumerate();
         self.links.extend(routes.map(|(at, (rail, far))| Link::new(peer, rail, far, at == 0)));
         state.links = start..self.links.len();
+        state.links.clone()
     }
 
     /// The link that a greeting which came over `rail` is about, unless it is a stray.
     fn link_for(&mut self, rail: usize, greeting: &[u8]) -> Option<(usize, Hello)> {
         let hello: Hello = bytemuck::pod_read_unaligned(greeting.get(..size_of::<Hello>())?);
-        let peer = self.peers.get(hello.rank as usize).filter(|_| hello.job_key == self.config.job_key)?;
-        if peer.links.is_empty() {
-            self.make_links(hello.rank);
+        if hello.job_key != self.config.job_key || hello.rank >= self.config.size {
+            return None;
         }
-        let index =
-            self.peers[hello.rank as usize].links.clone().find(|&index| self.links[index].rail == rail)?;
+        let index = self.links_to(hello.rank).find(|&index| self.links[index].rail == rail)?;
         Some((index, hello))
     }
 
@@ -107,12 +122,11 @@ impl Verbs {
 
     /// A tick of a link that is connecting.
     pub(crate) fn keep_calling(&mut self, index: usize, elapsed: Duration) {
-        let first_is_up =
-            self.links[self.peers[self.links[index].peer as usize].links.start].stage == Stage::Up;
+        let first_is_up = self.links[self.peers[self.links[index].peer].links.start].stage == Stage::Up;
         let link = &mut self.links[index];
         if link.given_up {
             return;
-        } else if self.peers[link.peer as usize].is_stopped {
+        } else if self.peers[link.peer].is_stopped {
             (link.waited, link.ask_again) = (Duration::ZERO, Duration::ZERO);
             return;
         }

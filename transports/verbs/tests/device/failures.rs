@@ -87,8 +87,14 @@ fn both_ends_refuse_ports_of_different_kinds() {
     let mut ranks =
         [0, 1].map(|rank| open(Config { force_rdma_cm: rank == 1, ..config(rank, None) }).unwrap());
     for (rank, peer) in [(0, 1), (1, 0)] {
-        let card = ranks[peer].card();
-        assert!(ranks[rank].introduce(peer as u32, &card).unwrap_err().0.contains("no RDMA network joins"));
+        let address = ranks[peer].address();
+        assert!(
+            ranks[rank]
+                .insert_address(peer as u32, &address)
+                .unwrap_err()
+                .0
+                .contains("no RDMA network joins")
+        );
     }
 }
 

@@ -70,8 +70,8 @@ impl Pair {
     pub fn new(config: impl Fn(Rank) -> Config) -> Pair {
         let mut ranks: Vec<_> = (0..2).map(|rank| open(config(rank)).unwrap()).collect();
         for (rank, peer) in [(0, 1), (1, 0)] {
-            let card = ranks[peer].card();
-            ranks[rank].introduce(peer as Rank, &card).unwrap();
+            let address = ranks[peer].address();
+            ranks[rank].insert_address(peer as Rank, &address).unwrap();
         }
         Pair { ranks, seen: Seen::default() }
     }

@@ -9,7 +9,7 @@ use tramline_datatype::{Buf, Datatype, Element};
 use tramline_shm::SegmentExchange;
 
 use super::{Blocks, Collective};
-use crate::{Class, Comm, Config, Fabric, Path, Runtime, Setup, Waiting};
+use crate::{Class, Comm, Config, Fabric, Runtime, Setup, Waiting};
 
 /// Ranks that all talk through shared memory, whichever nodes they claim to be on.
 struct Job(Vec<Runtime>);
@@ -19,8 +19,8 @@ impl Job {
         // Some cases pass blocks of the wrong size on purpose.
         tramline_settings::set_log(tramline_settings::Level::Off, 0);
         let exchanges: Vec<_> = nodes.iter().map(|_| SegmentExchange::open(true).unwrap()).collect();
-        let cards: Vec<_> = exchanges.iter().map(SegmentExchange::card).collect();
-        let members: &[_] = &(0..).zip(cards.iter().map(Vec::as_slice)).collect::<Vec<_>>();
+        let addresses: Vec<_> = exchanges.iter().map(SegmentExchange::address).collect();
+        let members: &[_] = &(0..).zip(addresses.iter().map(Vec::as_slice)).collect::<Vec<_>>();
         let providers: Vec<_> = std::thread::scope(|scope| {
             let meet = |(rank, exchange): (u32, SegmentExchange)| {
                 scope.spawn(move || exchange.meet(rank, members, false))
@@ -29,10 +29,10 @@ impl Job {
             threads.into_iter().map(|thread| thread.join().unwrap().unwrap()).collect()
         });
         let start = |(rank, shm)| {
-            let paths = (0..nodes.len() as u32).map(|peer| if peer == rank { Path::Own } else { Path::Shm });
-            let fabric = Fabric { shm: Some(shm), networks: Vec::new(), paths: paths.collect() };
+            let fabric = Fabric { size: nodes.len() as u32, shm: Some(shm), ..Fabric::default() };
             let (nodes, config) = (nodes.to_vec(), Config::default());
-            Runtime::new(Setup { rank, fabric, nodes, config, waiting, helper: false, launcher: None })
+            let node_of = Box::new(move |rank| nodes[rank as usize]);
+            Runtime::new(Setup { rank, fabric, node_of, config, waiting, helper: false, launcher: None })
                 .unwrap()
         };
         Job((0..).zip(providers).map(start).collect())

@@ -5,15 +5,15 @@ use std::net::IpAddr;
 use std::sync::Arc;
 
 use ipnet::IpNet;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 use tramline_transport::{Error, Rank};
 
-use crate::wire::{MAX_TRAIN_BYTES, VERSION};
+use crate::wire::{MAX_GSO_BATCH_BYTES, VERSION};
 
 /// One address of an interface.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Address {
+pub struct InterfaceAddress {
     /// The address.
     pub ip: IpAddr,
     /// How many of its bits name the subnet.
@@ -32,14 +32,14 @@ pub struct Host {
     /// The same for just those ranks that share a loopback interface.
     pub identity: u64,
     /// The address for those ranks.
-    pub loopback: Option<Address>,
+    pub loopback: Option<InterfaceAddress>,
     /// The addresses for all others.
-    pub addresses: Vec<Address>,
+    pub addresses: Vec<InterfaceAddress>,
 }
 
 /// What peers need to reach a rank.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Card {
+pub struct Address {
     /// The socket's port, on every address.
     pub port: u16,
     /// The socket's receive buffer in bytes, as the kernel reports it.
@@ -48,17 +48,22 @@ pub struct Card {
     pub host: Host,
 }
 
-impl Card {
+impl Address {
     pub(crate) fn encode(&self) -> Vec<u8> {
         bincode::serde::encode_to_vec((VERSION, self), bincode::config::standard()).unwrap_or_default()
     }
 
-    fn decode(bytes: &[u8]) -> Result<Card, Error> {
+    fn decode(bytes: &[u8]) -> Result<Address, Error> {
         match bincode::serde::decode_from_slice(bytes, bincode::config::standard().with_limit::<65536>()) {
-            Ok(((VERSION, card), len)) if len == bytes.len() => Ok(card),
-            _ => Err(Error("its UDP card cannot be read; install the same Tramline on every host".into())),
+            Ok(((VERSION, address), len)) if len == bytes.len() => Ok(address),
+            _ => Err(Error("its UDP address cannot be read; install the same Tramline on every host".into())),
         }
     }
+}
+
+/// Says why the ranks with these two addresses cannot reach each other, if that is so.
+pub fn check_addresses(ours: &[u8], theirs: &[u8]) -> Result<(), Error> {
+    Directory::new(Address::decode(ours)?, 2).add(1, theirs).map(drop)
 }
 
 /// An address to try, and the largest datagram that the interfaces at both ends take.
@@ -70,10 +75,10 @@ pub(crate) struct Candidate {
 
 /// The UDP payload that fits an IP packet of `mtu` bytes.
 pub(crate) fn datagram_size(ip: IpAddr, mtu: u32) -> usize {
-    (mtu.max(256) as usize - if ip.is_ipv4() { 28 } else { 48 }).min(MAX_TRAIN_BYTES)
+    (mtu.max(256) as usize - if ip.is_ipv4() { 28 } else { 48 }).min(MAX_GSO_BATCH_BYTES)
 }
 
-/// A rank that was introduced.
+/// A rank whose address is known.
 #[derive(Clone)]
 pub(crate) struct Contact {
     pub host: Arc<Host>,
@@ -81,33 +86,31 @@ pub(crate) struct Contact {
     pub receive_buffer: u32,
 }
 
-/// Every rank's card, with each host kept once.
+/// The addresses that have been inserted, with each host kept once.
 pub(crate) struct Directory {
-    pub own: Card,
-    contacts: Vec<Option<Contact>>,
+    pub own: Address,
+    /// How many ranks the job has.
+    pub ranks: u32,
+    contacts: FxHashMap<Rank, Contact>,
     hosts: FxHashSet<Arc<Host>>,
 }
 
 impl Directory {
-    pub fn new(own: Card, ranks: u32) -> Directory {
-        Directory { own, contacts: vec![None; ranks as usize], hosts: FxHashSet::default() }
-    }
-
-    pub fn ranks(&self) -> u32 {
-        self.contacts.len() as u32
+    pub fn new(own: Address, ranks: u32) -> Directory {
+        Directory { own, ranks, contacts: FxHashMap::default(), hosts: FxHashSet::default() }
     }
 
     pub fn contact(&self, rank: Rank) -> Option<&Contact> {
-        self.contacts.get(rank as usize)?.as_ref()
+        self.contacts.get(&rank)
     }
 
     pub fn is_local(&self, host: &Host) -> bool {
         host.identity == self.own.host.identity
     }
 
-    /// Learns a card, and describes the path.
-    pub fn add(&mut self, rank: Rank, card: &[u8]) -> Result<String, Error> {
-        let Card { port, receive_buffer, host } = Card::decode(card)?;
+    /// Learns an address, and describes the path.
+    pub fn add(&mut self, rank: Rank, address: &[u8]) -> Result<String, Error> {
+        let Address { port, receive_buffer, host } = Address::decode(address)?;
         let tried: Vec<_> = self.candidates(&host).iter().map(|c| c.ip.to_string()).collect();
         if tried.is_empty() {
             return Err(self.no_candidate(&host));
@@ -118,9 +121,7 @@ impl Directory {
         };
         let host = self.hosts.get(&host).cloned().unwrap_or_else(|| Arc::new(host));
         self.hosts.insert(host.clone());
-        let slot = self.contacts.get_mut(rank as usize);
-        *slot.ok_or_else(|| Error(format!("the job has no rank {rank}")))? =
-            Some(Contact { host, port, receive_buffer });
+        self.contacts.insert(rank, Contact { host, port, receive_buffer });
         Ok(path)
     }
 
@@ -156,7 +157,8 @@ impl Directory {
         for theirs in host.addresses.iter().filter(|a| !is_shared(a.ip)) {
             let ours =
                 own.addresses.iter().filter(|a| a.ip.is_ipv4() == theirs.ip.is_ipv4() && !is_shared(a.ip));
-            let is_near = |a: &Address| IpNet::new(a.ip, a.prefix).is_ok_and(|net| net.contains(&theirs.ip));
+            let is_near =
+                |a: &InterfaceAddress| IpNet::new(a.ip, a.prefix).is_ok_and(|net| net.contains(&theirs.ip));
             if let Some(ours) = ours.max_by_key(|a| (is_near(a), a.mtu)) {
                 let size = datagram_size(theirs.ip, theirs.mtu.min(ours.mtu));
                 found.push((

@@ -1,10 +1,10 @@
-//! Sends long trains from pages that are used again and again.
+//! Sends long GSO batches from pages that are used again and again.
 //!
 //! `sendmsg` has the kernel allocate pages, often clear them, and copy into them in 88 pieces. Here
 //! the one copy goes into a slot of our own, and `splice` lends its pages to the kernel.
 //!
 //! Nothing says when the kernel lets go of them, so a slot is kept until the peer has all its bytes.
-//! A late copy of the train may show some of the slot's next contents, and then fails its checksums.
+//! A late copy of the GSO batch may show some of the slot's next contents, and then fails its checksums.
 //! The kernel never holds a page of the program's.
 
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
@@ -23,7 +23,7 @@ const SLOT: usize = 64 << 10;
 const SLOTS: usize = 32;
 /// The slots fill one huge page.
 const SIZE: usize = SLOT * SLOTS;
-/// For shorter trains the second system call costs more than it saves.
+/// For shorter GSO batches the second system call costs more than it saves.
 const SHORTEST: usize = 12 << 10;
 /// After this many failures in a row, the system is taken not to allow it.
 const TRIES: u32 = 3;
@@ -58,67 +58,67 @@ impl Drop for Pages {
     }
 }
 
-/// The buffers that trains are spliced from.
-pub struct Shelf {
+/// The buffers that GSO batches are spliced from.
+pub struct SpliceBuffers {
     pages: Option<Pages>,
     /// A bit for each slot that is lent.
     lent: u32,
     pipe: Option<Pipe>,
-    /// Whether a splice keeps a train whole on its way to an IPv4 address, and to an IPv6 address.
+    /// Whether a splice keeps a GSO batch whole on its way to an IPv4 address, and to an IPv6 address.
     works: [bool; 2],
     failures: u32,
     stores: Stores<100>,
 }
 
-impl Shelf {
+impl SpliceBuffers {
     /// Finds out whether splicing works on sockets for both IP versions, or else on those for IPv4.
-    pub fn new(has_ipv6: bool) -> Shelf {
+    pub fn new(has_ipv6: bool) -> SpliceBuffers {
         let trial = |ip| super::splice::works(has_ipv6, ip);
         let works = [trial(Ipv4Addr::LOCALHOST.into()), has_ipv6 && trial(Ipv6Addr::LOCALHOST.into())];
         let pipe = works.contains(&true).then(Pipe::open).flatten();
-        Shelf { pages: None, lent: 0, pipe, works, failures: 0, stores: Stores::default() }
+        SpliceBuffers { pages: None, lent: 0, pipe, works, failures: 0, stores: Stores::default() }
     }
 
     pub fn is_usable(&self) -> bool {
         self.pipe.is_some()
     }
 
-    /// Sends the train, or returns `None` if it should go another way. A failure counts as a loss.
+    /// Sends the GSO batch, or returns `None` if it should go another way. A failure counts as a loss.
     ///
     /// # Safety
     /// Every part must be readable.
-    pub unsafe fn send(&mut self, outlet: &mut Outlet, to: SocketAddr, train: &[Gather]) -> Option<Loan> {
+    pub unsafe fn send(&mut self, outlet: &mut Outlet, to: SocketAddr, batch: &[Gather]) -> Option<Loan> {
         let pipe = self.pipe.as_ref().filter(|_| self.works[usize::from(to.is_ipv6())])?;
-        let step = train[0][0].iov_len + train[0][1].iov_len;
-        let [header, payload] = train.last()?;
-        let len = (train.len() - 1) * step + header.iov_len + payload.iov_len;
+        let step = batch[0][0].iov_len + batch[0][1].iov_len;
+        let [header, payload] = batch.last()?;
+        let len = (batch.len() - 1) * step + header.iov_len + payload.iov_len;
         let index = self.lent.trailing_ones() as usize;
         if !(SHORTEST..=SLOT).contains(&len) || index == SLOTS {
             return None;
         }
-        outlet.prepare(train).ok()?;
+        outlet.prepare(batch).ok()?;
         let socket = outlet.connection()?;
         self.pages = self.pages.take().or_else(Pages::map);
         let slot = self.pages.as_ref()?.slot(index);
         let place = |part: &libc::iovec, offset: usize| {
-            assert!(offset + part.iov_len <= len, "a train's datagrams have one length");
+            assert!(offset + part.iov_len <= len, "a batch's datagrams have one length");
             (slot.wrapping_add(offset), part.iov_base.cast::<u8>().cast_const(), part.iov_len)
         };
         self.stores.write(len, |streaming| {
             let payloads = || {
-                train.iter().zip(0..).map(|([header, payload], i)| place(payload, i * step + header.iov_len))
+                batch.iter().zip(0..).map(|([header, payload], i)| place(payload, i * step + header.iov_len))
             };
             // SAFETY: each part is readable, and fits the slot, which is not lent.
             unsafe { if streaming { stream(payloads) } else { payloads().for_each(|part| overwrite(part)) } };
             // SAFETY: the headers too are readable, and fit the slot.
-            train.iter().zip(0..).for_each(|([header, _], i)| unsafe { overwrite(place(header, i * step)) });
+            batch.iter().zip(0..).for_each(|([header, _], i)| unsafe { overwrite(place(header, i * step)) });
         });
         // SAFETY: the slot holds `len` bytes.
         let sent = pipe.send(unsafe { std::slice::from_raw_parts(slot, len) }, socket);
         if sent == Ok(len) {
             self.failures = 0;
         } else {
-            // The old pipe may hold a part of the train. It goes first, to free its descriptors.
+            // The old pipe may hold a part of the GSO batch. It goes first, to free its descriptors.
             self.pipe = None;
             self.failures += u32::from(sent != Err(rustix::io::Errno::AGAIN));
             if self.failures == TRIES {

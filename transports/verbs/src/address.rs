@@ -78,18 +78,18 @@ impl fmt::Display for End {
     }
 }
 
-pub struct Card {
+pub struct Address {
     /// The bytes in a receive buffer.
     pub slot: usize,
     pub ends: Vec<End>,
 }
 
-impl Card {
+impl Address {
     pub fn encode(&self) -> Vec<u8> {
         [bytemuck::bytes_of(&[VERSION, self.slot as u32]), bytemuck::cast_slice(&self.ends)].concat()
     }
 
-    pub fn decode(bytes: &[u8]) -> Result<Card, Error> {
+    pub fn decode(bytes: &[u8]) -> Result<Address, Error> {
         let parse = || {
             let (head, ends) = bytes.split_at_checked(8)?;
             let [version, slot]: [u32; 2] = bytemuck::pod_read_unaligned(head);
@@ -98,9 +98,9 @@ impl Card {
             let is_sound =
                 |end: &End| usize::from(end.rail) < MAX_RAILS && end.max_message > 0 && end.rate > 0;
             (version == VERSION && slot as usize >= MIN_FRAME + 4 && ends.iter().all(is_sound))
-                .then_some(Card { slot: slot as usize, ends })
+                .then_some(Address { slot: slot as usize, ends })
         };
-        parse().ok_or_else(|| Error("its verbs card is unreadable; all ranks must run one release".into()))
+        parse().ok_or_else(|| Error("its verbs address is unreadable; all ranks must run one release".into()))
     }
 }
 
@@ -113,6 +113,18 @@ pub fn pair(lower: &[End], higher: &[End]) -> Vec<[End; 2]> {
         lower.iter().filter_map(partner).collect::<Vec<_>>()
     };
     Some(by(End::is_beside)).filter(|pairs| !pairs.is_empty()).unwrap_or_else(|| by(End::can_route_to))
+}
+
+/// Why two ranks' rails do not pair.
+pub fn no_network(ours: &[End], theirs: &[End]) -> Error {
+    let list = |ends: &[End]| ends.iter().map(End::to_string).collect::<Vec<_>>().join(", ");
+    Error(format!("no RDMA network joins {} here to {} there", list(ours), list(theirs)))
+}
+
+/// Says why the ranks with these two addresses cannot reach each other, if that is so.
+pub fn check_addresses(ours: &[u8], theirs: &[u8]) -> Result<(), Error> {
+    let (ours, theirs) = (Address::decode(ours)?.ends, Address::decode(theirs)?.ends);
+    if pair(&ours, &theirs).is_empty() { Err(no_network(&ours, &theirs)) } else { Ok(()) }
 }
 
 #[cfg(test)]
@@ -144,11 +156,11 @@ mod tests {
     }
 
     #[test]
-    fn a_card_cut_within_a_rail_or_of_another_version_is_refused() {
-        let mut bytes = Card { slot: 8192, ends: ends(Fabric::ROCE_V2, &["fd00::1"]) }.encode();
-        assert_eq!(Card::decode(&bytes).unwrap().encode(), bytes);
-        assert!((9..bytes.len()).all(|len| Card::decode(&bytes[..len]).is_err()));
+    fn an_address_cut_within_a_rail_or_of_another_version_is_refused() {
+        let mut bytes = Address { slot: 8192, ends: ends(Fabric::ROCE_V2, &["fd00::1"]) }.encode();
+        assert_eq!(Address::decode(&bytes).unwrap().encode(), bytes);
+        assert!((9..bytes.len()).all(|len| Address::decode(&bytes[..len]).is_err()));
         bytes[3] += 1;
-        assert!(Card::decode(&bytes).is_err());
+        assert!(Address::decode(&bytes).is_err());
     }
 }

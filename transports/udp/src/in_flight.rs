@@ -1,7 +1,7 @@
 //! Which of the bytes sent to a peer have arrived, are on their way, or were lost.
 //!
-//! Each train has a serial number, and acknowledgements echo the highest that arrived. Bytes that a
-//! later train overtook are lost. No timer sends data again: an overdue acknowledgement is asked for
+//! Each GSO batch has a serial number, and acknowledgements echo the highest that arrived. Bytes that a
+//! later GSO batch overtook are lost. No timer sends data again: an overdue acknowledgement is asked for
 //! with a bare header, and the answer shows what is missing.
 
 use std::collections::VecDeque;
@@ -16,18 +16,19 @@ pub const ACK_DELAY: Micros = 250;
 const MAX_PATIENCE: Micros = 200_000;
 /// Overtaken bytes get up to this long to turn up, or two round trips if that is more.
 const MAX_GRACE: Micros = 500;
-/// What a train takes of a receive buffer besides its bytes.
-const TRAIN_COST: usize = 512;
+/// What a GSO batch takes of a receive buffer besides its bytes.
+const GSO_BATCH_COST: usize = 512;
 
-struct Flight {
+/// Bytes that left in one GSO batch, and are neither acknowledged nor taken for lost.
+struct InFlightRange {
     span: Span,
     serial: u64,
     left_at: Micros,
 }
 
-impl Flight {
+impl InFlightRange {
     fn cost(&self) -> usize {
-        (self.span.end - self.span.start) as usize + TRAIN_COST
+        (self.span.end - self.span.start) as usize + GSO_BATCH_COST
     }
 }
 
@@ -43,7 +44,7 @@ pub struct Ack<'a> {
     pub echo: u64,
 }
 
-/// The last congestion event. Losses among the trains that left before it belong to it (RFC 9002, section 7.3.2).
+/// The last congestion event. Losses among the GSO batches that left before it belong to it (RFC 9002, section 7.3.2).
 #[derive(Default)]
 struct Recovery {
     /// The serial of its first repair.
@@ -62,18 +63,18 @@ struct Audit {
     unexplained: u64,
 }
 
-pub struct Flights {
+pub struct InFlight {
     /// In the order of their serials.
-    flying: VecDeque<Flight>,
+    flying: VecDeque<InFlightRange>,
     in_flight: usize,
-    /// The part of that which a later train overtook, but which lies beyond the gaps that fit an acknowledgement.
+    /// The part of that which a later GSO batch overtook, but which lies beyond the gaps that fit an acknowledgement.
     unjudged: usize,
     lost: Ranges,
     /// Every byte below this has arrived.
     acked: u64,
     /// No byte from this on was ever sent.
     sent: u64,
-    /// The highest serial of a train that lost something.
+    /// The highest serial of a GSO batch that lost something.
     lost_serial: u64,
     recovery: Recovery,
     audit: Audit,
@@ -89,9 +90,9 @@ pub struct Flights {
     unheeded: usize,
 }
 
-impl Flights {
-    pub fn new(first_window: usize) -> Flights {
-        Flights {
+impl InFlight {
+    pub fn new(first_window: usize) -> InFlight {
+        InFlight {
             flying: VecDeque::new(),
             in_flight: 0,
             unjudged: 0,
@@ -119,7 +120,7 @@ impl Flights {
         self.sent
     }
 
-    pub fn in_flight(&self) -> usize {
+    pub fn bytes(&self) -> usize {
         self.in_flight
     }
 
@@ -138,7 +139,7 @@ impl Flights {
 
     /// Whether sending `len` more bytes calls for an acknowledgement, to keep `window` open.
     pub fn needs_ack(&self, len: usize, window: usize) -> bool {
-        self.unheeded + len + TRAIN_COST >= window / 3
+        self.unheeded + len + GSO_BATCH_COST >= window / 3
     }
 
     /// The first bytes to send again now.
@@ -179,10 +180,10 @@ impl Flights {
     #[inline]
     pub fn left(&mut self, span: Span, serial: u64, is_urgent: bool, now: Micros) {
         self.sent = self.sent.max(span.end);
-        let flight = Flight { span, serial, left_at: now };
-        self.in_flight += flight.cost();
-        self.unheeded = if is_urgent { 0 } else { self.unheeded + flight.cost() };
-        self.flying.push_back(flight);
+        let range = InFlightRange { span, serial, left_at: now };
+        self.in_flight += range.cost();
+        self.unheeded = if is_urgent { 0 } else { self.unheeded + range.cost() };
+        self.flying.push_back(range);
         self.ask_at = now + self.patience() + if is_urgent { 0 } else { ACK_DELAY };
     }
 
@@ -222,19 +223,19 @@ impl Flights {
         }
     }
 
-    /// Splits each flight that the peer could have seen into what arrived, what was overtaken, and a
+    /// Splits each in-flight range that the peer could have seen into what arrived, what was overtaken, and a
     /// tail of which it says nothing.
     fn sort_out(&mut self, ack: &Ack, now: Micros, arrived: &mut usize) {
         let known = if ack.is_partial { ack.also.last().map_or(ack.all, |s| s.end) } else { u64::MAX };
         let mut kept = 0;
-        let seen = self.flying.partition_point(|flight| flight.serial <= ack.echo);
+        let seen = self.flying.partition_point(|range| range.serial <= ack.echo);
         for index in 0..seen {
-            let flight = &mut self.flying[index];
-            let Span { start, end } = flight.span;
-            let judged = if flight.serial < ack.echo {
+            let range = &mut self.flying[index];
+            let Span { start, end } = range.span;
+            let judged = if range.serial < ack.echo {
                 known
             } else {
-                // The rest of the echoed train may be just behind.
+                // The rest of the echoed GSO batch may be just behind.
                 ack.also.iter().rev().find(|s| s.start < end).map_or(ack.all, |s| s.end)
             };
             let judged = judged.clamp(start, end);
@@ -249,17 +250,17 @@ impl Flights {
                     self.graces.push_back((now + self.grace, gap.start));
                 }
                 self.lost.insert(gap);
-                self.lost_serial = self.lost_serial.max(flight.serial);
+                self.lost_serial = self.lost_serial.max(range.serial);
             }
-            if got > 0 && flight.serial == ack.echo {
-                self.round_trip.sample(now - flight.left_at);
+            if got > 0 && range.serial == ack.echo {
+                self.round_trip.sample(now - range.left_at);
             }
             *arrived += got as usize;
-            self.in_flight -= flight.cost();
+            self.in_flight -= range.cost();
             if judged < end {
-                flight.span.start = judged;
-                self.in_flight += flight.cost();
-                self.unjudged += if flight.serial < ack.echo { flight.cost() } else { 0 };
+                range.span.start = judged;
+                self.in_flight += range.cost();
+                self.unjudged += if range.serial < ack.echo { range.cost() } else { 0 };
                 self.flying.swap(kept, index);
                 kept += 1;
             }
@@ -316,16 +317,16 @@ impl Flights {
 }
 
 #[test]
-fn overtaken_trains_that_no_acknowledgement_describes_leave_room_for_repairs() {
-    let mut flights = Flights::new(1 << 20);
-    (0..10).for_each(|train| flights.left(train * 1000..(train + 1) * 1000, train + 1, false, 0));
+fn overtaken_batches_that_no_acknowledgement_describes_leave_room_for_repairs() {
+    let mut in_flight = InFlight::new(1 << 20);
+    (0..10).for_each(|batch| in_flight.left(batch * 1000..(batch + 1) * 1000, batch + 1, false, 0));
     let also = std::slice::from_ref(&(1000..2000));
     for _ in 0..2 {
-        flights.acknowledge(&Ack { all: 0, also, is_partial: true, echo: 11 }, 1);
-        assert_eq!(flights.lost(1), Some(0..1000));
-        assert_eq!((flights.in_flight(), flights.under_way()), (8 * (1000 + TRAIN_COST), 0));
+        in_flight.acknowledge(&Ack { all: 0, also, is_partial: true, echo: 11 }, 1);
+        assert_eq!(in_flight.lost(1), Some(0..1000));
+        assert_eq!((in_flight.bytes(), in_flight.under_way()), (8 * (1000 + GSO_BATCH_COST), 0));
     }
-    flights.repair(0..1000, 12, 1000, 2);
-    flights.left(0..1000, 12, true, 2);
-    assert_eq!(flights.under_way(), 1000 + TRAIN_COST);
+    in_flight.repair(0..1000, 12, 1000, 2);
+    in_flight.left(0..1000, 12, true, 2);
+    assert_eq!(in_flight.under_way(), 1000 + GSO_BATCH_COST);
 }
