@@ -164,7 +164,7 @@ impl Verbs {
     pub(crate) fn lose_by(&mut self, index: usize, wc: &ibv_wc) {
         let meaning = match wc.status {
             IBV_WC_RETRY_EXC_ERR => "it does not answer, so its process has ended or the network is down",
-            IBV_WC_WR_FLUSH_ERR => "the connection was closed",
+            IBV_WC_WR_FLUSH_ERR => "the connection was closed, as it is when its process has ended",
             IBV_WC_REM_ACCESS_ERR => "it refused a read or write of memory that it has not registered",
             _ => "a work request failed",
         };
