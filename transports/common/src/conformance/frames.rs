@@ -207,11 +207,19 @@ pub fn threads(suite: &Suite) -> Outcome {
     let mut job = suite.job(2)?;
     let (deadline, playing) = (job.deadline, AtomicUsize::new(2));
     let turns = suite.scaled(2000).max(20);
+    // The last turn in which each thread went to sleep.
+    let slept_in = [AtomicUsize::new(0), AtomicUsize::new(0)];
     let play = |node: &mut Node| -> Outcome {
         let peer = 1 - node.rank();
         for turn in 0..turns {
             let len = 1 + turn * 37 % 500;
             if turn % 2 == node.rank() as usize {
+                // On a busy machine every answer could come before its receiver sleeps, so one waits for that.
+                while turn == turns / 2 && slept_in[peer as usize].load(Ordering::Relaxed) != turn {
+                    ensure!(Instant::now() < deadline, "timed out waiting for the other thread to sleep");
+                    node.step()?;
+                    std::thread::yield_now();
+                }
                 // It leaves in the next turn, once its answer is expected.
                 node.queue(peer, len);
                 continue;
@@ -221,6 +229,9 @@ pub fn threads(suite: &Suite) -> Outcome {
                 ensure!(Instant::now() < deadline, "timed out in turn {turn}: {}", node.describe());
                 rouse(std::slice::from_mut(node), deadline)?;
                 node.step_or_doze()?;
+                if node.asleep.is_some() {
+                    slept_in[node.rank() as usize].store(turn, Ordering::Relaxed);
+                }
             }
         }
         Ok(())
