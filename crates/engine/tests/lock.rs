@@ -72,6 +72,14 @@ fn the_owner_and_the_helper_exclude_each_other() {
 }
 
 #[test]
+fn the_owner_and_a_helper_that_stays_exclude_each_other() {
+    race(
+        |lock| [lock.borrow().map(bump), lock.borrow_again().map(bump)].iter().flatten().count() as u32,
+        true,
+    );
+}
+
+#[test]
 fn ending_the_bias_waits_for_an_owner_that_is_inside() {
     let unbias_and_enter = |lock: &Lock<Count>| {
         lock.unbias();

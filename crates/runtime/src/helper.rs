@@ -174,29 +174,24 @@ impl Runtime {
     /// Makes progress until the application is back.
     fn progress_until_back(&self, wakeup: &Wakeup) {
         let (helper, lock) = (&self.0.helper, &self.0.engine);
-        while helper.is_wanted() {
-            let Some(mut engine) = lock.borrow() else { return };
+        let mut next = helper.is_wanted().then(|| lock.borrow()).flatten();
+        while let Some(mut engine) = next {
             // During asynchronous progress, this thread waits for the application.
             let moved = helper.async_users.load(SeqCst) > 0 && engine.note_waiting(true);
-            if !(self.advance_with(engine, false) || moved) {
-                let Some(sleep) = lock.borrow().map(|mut engine| engine.prepare_sleep(wakeup)) else {
-                    return;
-                };
+            if !(self.advance_with(engine, false) || moved)
+                && let Some(sleep) = lock.borrow_again().map(|mut engine| engine.prepare_sleep(wakeup))
+            {
                 if let Some(sleep) = sleep.filter(|_| helper.is_wanted() && !self.0.tasks.is_ready(false)) {
                     // SAFETY: `finalize` stops this thread before it closes the providers.
                     unsafe { sleep.wait() };
                 }
-                // The owner thread's return has taken the wakeup off the list already.
-                if !lock.is_biased() {
-                    lock.borrow().into_iter().for_each(|mut engine| engine.finish_sleep(wakeup));
-                }
+                // If the owner thread is back, its return has taken the wakeup off the list.
+                lock.borrow_again().into_iter().for_each(|mut engine| engine.finish_sleep(wakeup));
             }
-            if lock.is_biased() {
-                if helper.async_users.load(SeqCst) == 0 {
-                    return;
-                }
+            if lock.is_biased() && helper.async_users.load(SeqCst) > 0 {
                 lock.unbias();
             }
+            next = helper.is_wanted().then(|| lock.borrow_again()).flatten();
         }
     }
 }

@@ -120,6 +120,12 @@ impl<T: UnlockHook> Lock<T> {
         (!self.inside.load(Acquire)).then(|| Guard::new(self, Some(owner)))
     }
 
+    /// As [`Lock::borrow`], unless the owner has taken the bias back since then.
+    pub fn borrow_again(&self) -> Option<Guard<'_, T>> {
+        let owner = self.owner.lock().unwrap_or_else(PoisonError::into_inner);
+        (!self.is_biased() && !self.inside.load(Acquire)).then(|| Guard::new(self, Some(owner)))
+    }
+
     /// Whether the owner has the lock to itself.
     #[inline(always)]
     pub fn is_biased(&self) -> bool {

@@ -63,3 +63,15 @@ fn an_owner_that_enters_twice_panics() {
     drop(lock.enter());
     let _both = (lock.enter(), lock.enter());
 }
+
+#[test]
+fn the_helper_leaves_the_lock_to_an_owner_that_is_back() {
+    let lock = Lock::new(Count(0));
+    let as_helper = |step: &(dyn Fn() -> bool + Sync)| std::thread::scope(|scope| scope.spawn(step).join());
+    drop(lock.enter());
+    assert!(as_helper(&|| lock.borrow().is_some()).unwrap());
+    assert!(as_helper(&|| lock.borrow_again().is_some()).unwrap());
+    drop(lock.enter());
+    assert!(as_helper(&|| lock.borrow_again().is_none()).unwrap());
+    assert!(lock.is_biased());
+}
