@@ -8,7 +8,7 @@ use std::io::{Read, Write};
 use std::net::Shutdown;
 use std::os::unix::net::UnixStream;
 
-use tramline_bootstrap::{Action, Bootstrap, Job, Line, ProcessName, Server};
+use tramline_bootstrap::{Action, Bootstrap, HostMap, Job, Line, ProcessName, Server};
 
 pub fn run(bytes: &[u8]) -> bool {
     let text = String::from_utf8_lossy(bytes);
@@ -16,7 +16,8 @@ pub fn run(bytes: &[u8]) -> bool {
 }
 
 fn server(text: &str) -> bool {
-    let [mut here, mut there] = [(); 2].map(|()| Server::new("job".into(), &[0, 1]));
+    let [mut here, mut there] =
+        [(); 2].map(|()| Server::new("job".into(), &HostMap::from_hosts(&[0, 1]).unwrap()));
     let mut model = HashMap::from([("PMI_process_mapping".to_owned(), "(vector,(0,2,1))".to_owned())]);
     for request in text.split_inclusive('\n').map(|line| Line(line.into())) {
         let reply = match here.handle(0, &request) {
@@ -70,7 +71,8 @@ fn client(bytes: &[u8], text: &str) -> bool {
     }
     drop(job);
 
-    let (mut requests, mut server) = (String::new(), Server::new("job".into(), &[0, 0]));
+    let (mut requests, mut server) =
+        (String::new(), Server::new("job".into(), &HostMap::from_hosts(&[0, 0]).unwrap()));
     // If replies were left unread, this ends with a reset, after the last request.
     let _ = launcher.read_to_string(&mut requests);
     for request in requests.split_inclusive('\n').filter(|line| line.ends_with('\n')) {

@@ -2,8 +2,10 @@
 
 use std::fmt;
 
+use serde::{Deserialize, Serialize};
+
 /// `hosts` hosts from `first_host` on, each with the next `each` ranks.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 struct Block {
     first_rank: u64,
     first_host: u64,
@@ -13,7 +15,7 @@ struct Block {
 
 /// The host of each rank, in the compact form of MPICH's `PMI_process_mapping`: a list of blocks, which repeats
 /// until every rank has a host. Hosts are numbered in the order of their first ranks.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct HostMap {
     size: u32,
     blocks: Vec<Block>,
@@ -68,6 +70,11 @@ impl HostMap {
             }
         }
         (map.period > 0).then_some(map)
+    }
+
+    /// How many ranks there are.
+    pub fn size(&self) -> u32 {
+        self.size
     }
 
     /// How many hosts have ranks.

@@ -43,13 +43,10 @@ pub struct Server {
 impl Server {
     pub const BARRIER_OUT: &str = "cmd=barrier_out\n";
 
-    /// `nodes` numbers each rank's host, from 0.
-    pub fn new(name: String, nodes: &[u32]) -> Server {
-        let mapping = HostMap::from_hosts(nodes)
-            .map(|map| map.to_string())
-            .filter(|mapping| mapping.len() < VALUE_LIMIT);
+    pub fn new(name: String, hosts: &HostMap) -> Server {
+        let mapping = Some(hosts.to_string()).filter(|mapping| mapping.len() < VALUE_LIMIT);
         let values = mapping.map(|mapping| ("PMI_process_mapping".into(), mapping)).into_iter().collect();
-        Server { name, size: nodes.len() as u32, values, fresh: Vec::new() }
+        Server { name, size: hosts.size(), values, fresh: Vec::new() }
     }
 
     /// What was put since the last call. A barrier carries it to the other hosts.
@@ -118,7 +115,8 @@ mod tests {
 
     #[test]
     fn a_value_reaches_another_host_with_a_barrier() {
-        let [mut here, mut there] = [(); 2].map(|()| Server::new("job".into(), &[0, 1]));
+        let [mut here, mut there] =
+            [(); 2].map(|()| Server::new("job".into(), &HostMap::from_hosts(&[0, 1]).unwrap()));
         ask(&mut here, "cmd=put kvsname=job key=k value=a=b\n");
         let get = "cmd=get kvsname=job key=k\n";
         assert!(matches!(ask(&mut there, get), Action::Reply(reply) if reply.contains("rc=-1")));
@@ -129,7 +127,7 @@ mod tests {
 
     #[test]
     fn bad_requests_are_refused() {
-        let mut server = Server::new("job".into(), &[0]);
+        let mut server = Server::new("job".into(), &HostMap::from_hosts(&[0]).unwrap());
         for request in ["", "mcmd=spawn", "cmd=dance"] {
             assert_eq!(ask(&mut server, request), Action::Refuse(format!("{request:?}")));
         }

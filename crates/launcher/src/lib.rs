@@ -11,11 +11,14 @@ mod failure;
 mod fork;
 mod head;
 pub mod hosts;
+mod launch;
 mod messages;
 mod placement;
 mod poller;
 pub mod processes;
+mod remote;
 mod signals;
+mod slurm;
 mod spec;
 mod stuffing;
 

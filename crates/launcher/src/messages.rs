@@ -5,21 +5,12 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::failure::Cause;
-use crate::placement::Mapping;
-use crate::spec::{Program, Stream};
+use crate::launch::Launch;
+use crate::placement::JobHost;
+use crate::spec::Stream;
 
 /// Entries of PMI's key-value store.
 pub type KeyValues = Vec<(String, String)>;
-
-/// The source of a rank's standard input.
-#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-pub enum StdinSource {
-    Null,
-    /// The agent's own standard input, which is the head's.
-    Inherited,
-    /// [`ToAgent::Stdin`].
-    Forwarded,
-}
 
 /// The effect of a rank's failure on the other ranks.
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -32,29 +23,11 @@ pub enum Severity {
     Harmless,
 }
 
-/// The description of the job from which an agent starts its ranks.
-#[derive(Serialize, Deserialize)]
-pub struct Launch {
-    pub name: String,
-    pub programs: Vec<Program>,
-    pub mapping: Mapping,
-    pub bind: bool,
-    /// Where rank 0 reads from.
-    pub stdin: StdinSource,
-    pub prompts: bool,
-    pub terminal: Option<[u16; 2]>,
-    pub keep_going: bool,
-    /// The silence after which ranks give each other up.
-    pub peer_timeout: Duration,
-    /// The silence after which the head is lost. There is none within a host.
-    pub head_timeout: Option<Duration>,
-}
-
 /// A message from the head to an agent.
 #[derive(Serialize, Deserialize)]
 pub enum ToAgent {
     /// Comes first: the agent's own host in the job's mapping.
-    Host(u32),
+    Host(u32, JobHost),
     /// Comes second. It is the same for all other hosts.
     Launch(Launch),
     /// Some of what the ranks put before the barrier.

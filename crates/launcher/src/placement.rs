@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::iter::repeat_n;
 
 use serde::{Deserialize, Serialize};
+use tramline_bootstrap::HostMap;
 
 use crate::failure::Failure;
 use crate::hosts::Host;
@@ -14,46 +15,11 @@ pub const MAX_RANKS: u32 = 1 << 18;
 const MAX_RANKS_PER_HOST: usize = 4096;
 
 /// A host on which the job has ranks.
+#[derive(Clone, Serialize, Deserialize)]
 pub struct JobHost {
     pub name: String,
     pub is_local: bool,
     pub ranks: usize,
-}
-
-/// The index of each rank's host, in the blocks of MPICH's `PMI_process_mapping`. Every agent is sent this, and
-/// one block describes any number of hosts that are alike.
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Mapping(Vec<Block>);
-
-/// Consecutive hosts that each take the same number of consecutive ranks.
-#[derive(Clone, Serialize, Deserialize)]
-struct Block {
-    first_host: u32,
-    hosts: u32,
-    ranks_each: usize,
-}
-
-impl Mapping {
-    fn new(host_of_rank: &[u32]) -> Mapping {
-        let mut blocks: Vec<Block> = Vec::new();
-        for run in host_of_rank.chunk_by(|a, b| a == b) {
-            match blocks.last_mut() {
-                Some(last) if last.first_host + last.hosts == run[0] && last.ranks_each == run.len() => {
-                    last.hosts += 1
-                }
-                _ => blocks.push(Block { first_host: run[0], hosts: 1, ranks_each: run.len() }),
-            }
-        }
-        Mapping(blocks)
-    }
-
-    /// The host of each rank.
-    pub fn expand(&self) -> Vec<u32> {
-        let hosts = |&Block { first_host, hosts, ranks_each }| {
-            (first_host..first_host + hosts).flat_map(move |host| repeat_n(host, ranks_each))
-        };
-        self.0.iter().flat_map(hosts).collect()
-    }
 }
 
 /// The host of each slot, round and round.
@@ -63,7 +29,7 @@ fn slots(hosts: &[Host]) -> impl Iterator<Item = &String> {
 
 /// The job's hosts, and each rank's among them. Ranks fill each host's slots in turn, and start over
 /// when all are full.
-pub fn place(spec: &Spec) -> Result<(Vec<JobHost>, Mapping), Failure> {
+pub fn place(spec: &Spec) -> Result<(Vec<JobHost>, HostMap), Failure> {
     let size: u64 = spec.programs.iter().map(|program| u64::from(program.ranks)).sum();
     if !(1..=MAX_RANKS.into()).contains(&size) {
         return Err(Failure::launcher(2, format!("a job has from 1 to {MAX_RANKS} ranks, not {size}")));
@@ -97,7 +63,7 @@ pub fn place(spec: &Spec) -> Result<(Vec<JobHost>, Mapping), Failure> {
             }
         }
     }
-    Ok((hosts, Mapping::new(&host_of_rank)))
+    Ok((hosts, HostMap::from_hosts(&host_of_rank).expect("hosts are in the order of their first ranks")))
 }
 
 #[cfg(test)]
@@ -105,7 +71,7 @@ mod tests {
     use super::*;
     use crate::spec::Program;
 
-    fn mapping(ranks: u32, slots: &[u32]) -> Result<Mapping, Failure> {
+    fn mapping(ranks: u32, slots: &[u32]) -> Result<HostMap, Failure> {
         let hosts =
             slots.iter().enumerate().map(|(at, &slots)| Host { name: format!("{at}.invalid"), slots });
         let spec =
@@ -115,14 +81,14 @@ mod tests {
 
     #[test]
     fn ranks_fill_the_slots_and_start_over() {
-        assert_eq!(mapping(11, &[2, 2, 1, 3]).unwrap().expand(), [0, 0, 1, 1, 2, 3, 3, 3, 0, 0, 1]);
+        let map = mapping(11, &[2, 2, 1, 3]).unwrap();
+        assert!((0..11).map(|rank| map.host_of(rank)).eq([0, 0, 1, 1, 2, 3, 3, 3, 0, 0, 1]));
     }
 
     #[test]
     fn the_largest_job_on_like_hosts_is_one_block() {
         let largest = mapping(262_144, &[128; 2048]).unwrap();
-        assert_eq!(largest.0.len(), 1);
-        assert!(largest.expand().into_iter().eq((0..262_144).map(|rank| rank / 128)));
+        assert_eq!(largest.to_string(), "(vector,(0,2048,128))");
         let refusal = mapping(262_145, &[128; 2048]).err().unwrap();
         assert_eq!(refusal.to_string(), "a job has from 1 to 262144 ranks, not 262145");
     }

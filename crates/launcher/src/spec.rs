@@ -36,7 +36,7 @@ pub struct Program {
 }
 
 /// A way to start a command on another host.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Remote {
     /// A command like `ssh`: it takes a host and a line for that host's shell.
     Shell(Vec<OsString>),
@@ -54,6 +54,8 @@ pub struct Spec {
     pub remote: Remote,
     /// The command that calls [`serve`](crate::serve) on another host.
     pub agent: Vec<OsString>,
+    /// How many other hosts' agents one process starts. Those start the rest.
+    pub fan_out: usize,
     /// Whether to divide each host's processors among its ranks, if there are enough.
     pub bind: bool,
     /// Whether rank 0 reads the caller's standard input. The others never do.
@@ -77,6 +79,7 @@ impl Spec {
             hosts: Vec::new(),
             remote: Remote::Shell(vec!["ssh".into()]),
             agent: vec!["tramline".into(), "agent".into()],
+            fan_out: 32,
             bind: true,
             stdin: false,
             prompts: false,

@@ -1,7 +1,6 @@
 //! Starting a host's ranks.
 
 use std::io::{self, IsTerminal};
-use std::iter::repeat_n;
 
 use mio::Interest;
 use rustix::process::{PidfdFlags, Resource, getrlimit, pidfd_open};
@@ -11,20 +10,23 @@ use super::rank::{Rank, RankProcess};
 use super::spawn::{self, SpawnOptions, Spawned};
 use super::state::{Agent, Event};
 use crate::failure::Cause;
-use crate::messages::{Launch, StdinSource};
+use crate::launch::{Launch, StdinSource};
+use crate::placement::JobHost;
 
 impl Agent {
     pub(super) fn start_ranks(
         &mut self,
         launch: &Launch,
-        host_of_rank: &[u32],
-        host: u32,
+        host_index: u32,
+        host: &JobHost,
     ) -> Result<(), Cause> {
-        let appnums = (0..)
-            .zip(&launch.programs)
-            .flat_map(|(appnum, program)| repeat_n(appnum, program.ranks as usize));
-        let own: Vec<(usize, u32)> =
-            appnums.enumerate().filter(|&(rank, _)| host_of_rank[rank] == host).collect();
+        let ends = launch.programs.iter().scan(0, |end, program| {
+            *end += program.ranks;
+            Some(*end)
+        });
+        let ends: Vec<u32> = ends.collect();
+        let with_appnum = |rank| (rank as usize, ends.partition_point(|&end| end <= rank) as u32);
+        let own: Vec<_> = launch.mapping.ranks_on(host_index).map(with_appnum).collect();
         let (needed, limit) =
             (3 * own.len() as u64 + 16, getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX));
         if needed > limit {
@@ -38,9 +40,9 @@ impl Agent {
             let options = SpawnOptions {
                 variables: [
                     ("PMI_RANK", number),
-                    ("PMI_SIZE", host_of_rank.len()),
+                    ("PMI_SIZE", launch.mapping.size() as usize),
                     ("MPI_LOCALRANKID", index),
-                    ("MPI_LOCALNRANKS", own.len()),
+                    ("MPI_LOCALNRANKS", host.ranks),
                 ],
                 stdin,
                 terminal: launch.terminal,

@@ -31,11 +31,11 @@ use state::{Agent, Event, LINGER};
 /// Does what the head asks. A standalone agent has its process to itself.
 pub fn serve(mut head: Connection, is_standalone: bool) -> io::Result<()> {
     let mut poller = Poller::new()?;
-    let mut host = 0;
+    let mut host = None;
     let launch = loop {
         match head.receive()? {
             Some(ToAgent::Launch(launch)) => break launch,
-            Some(ToAgent::Host(index)) => host = index,
+            Some(ToAgent::Host(index, own)) => host = Some((index, own)),
             None if !head.is_closed() => {
                 head.watch(&mut poller, Event::Head);
                 poller.wait()?;
@@ -44,13 +44,11 @@ pub fn serve(mut head: Connection, is_standalone: bool) -> io::Result<()> {
             _ => return Ok(()),
         }
     };
-    let host_of_rank = launch.mapping.expand();
-    let server = Server::new(launch.name.clone(), &host_of_rank);
+    let Some((index, host)) = host else { return Ok(()) };
+    let server = Server::new(launch.name.clone(), &launch.mapping);
     let mut agent = Agent::new(head, poller, server, &launch, is_standalone)?;
     let broken = |error| Cause::Launcher { status: 1, message: format!("cannot watch its ranks: {error}") };
-    if let Err(cause) =
-        agent.start_ranks(&launch, &host_of_rank, host).and_then(|()| agent.run().map_err(broken))
-    {
+    if let Err(cause) = agent.start_ranks(&launch, index, &host).and_then(|()| agent.run().map_err(broken)) {
         agent.fail(None, cause);
     }
     agent.finish()
@@ -120,7 +118,7 @@ impl Agent {
             ToAgent::Stopped { ranks, is_stopped } => self.notify_of_stops(ranks, is_stopped),
             ToAgent::Explain => self.ask_to_explain(),
             ToAgent::Terminate { signal, grace } => self.terminate(signal, grace),
-            ToAgent::Host(_) | ToAgent::Launch(_) | ToAgent::Heartbeat => {}
+            ToAgent::Host(..) | ToAgent::Launch(_) | ToAgent::Heartbeat => {}
         }
     }
 

@@ -16,7 +16,7 @@ use rustix::thread::{CpuSet, sched_setaffinity};
 
 use super::terminal;
 use crate::failure::Cause;
-use crate::messages::StdinSource;
+use crate::launch::StdinSource;
 use crate::signals;
 use crate::spec::Program;
 

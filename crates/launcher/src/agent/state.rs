@@ -12,7 +12,8 @@ use super::rank::Rank;
 use super::subreaper::Subreaper;
 use crate::buffers::WriteQueue;
 use crate::connection::Connection;
-use crate::messages::{Launch, ToHead};
+use crate::launch::Launch;
+use crate::messages::ToHead;
 use crate::poller::Poller;
 use crate::spec::Stream;
 

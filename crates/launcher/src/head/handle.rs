@@ -3,7 +3,6 @@
 use std::ffi::OsString;
 use std::io::{self, Write};
 use std::os::fd::OwnedFd;
-use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, ExitStatus};
@@ -19,8 +18,10 @@ use crate::connection::{Connection, GREETING, VERSION};
 use crate::failure::Failure;
 use crate::fork::Standalone;
 use crate::messages::ToHead;
+use crate::placement::JobHost;
 use crate::processes::kill_all;
-use crate::spec::{Remote, Spec};
+use crate::remote::remote_command;
+use crate::spec::Spec;
 use crate::{agent, signals};
 
 /// How long a remote shell may outlive an agent that is done, and one that is lost.
@@ -47,26 +48,6 @@ pub struct AgentHandle {
     method: LaunchMethod,
 }
 
-/// A word that a shell takes as it is.
-fn quoted(word: &OsString) -> Vec<u8> {
-    let parts: Vec<_> = word.as_bytes().split(|&byte| byte == b'\'').collect();
-    [b"'", &parts.join(&b"'\\''"[..])[..], b"'"].concat()
-}
-
-fn remote_command(spec: &Spec, host: &str) -> Vec<OsString> {
-    match &spec.remote {
-        Remote::Shell(shell) => {
-            let line = spec.agent.iter().map(quoted).collect::<Vec<_>>().join(&b' ');
-            [&shell[..], &[host.into(), OsString::from_vec(line)]].concat()
-        }
-        Remote::Slurm => {
-            let srun = "srun --nodes=1 --ntasks=1 --ntasks-per-node=1 --overlap --whole --cpu-bind=none \
-                --mpi=none --export=ALL --quiet --nodelist";
-            srun.split(' ').chain([host]).map(OsString::from).chain(spec.agent.clone()).collect()
-        }
-    }
-}
-
 impl AgentHandle {
     pub fn local(standalone: Option<&Standalone>) -> io::Result<AgentHandle> {
         let (ours, theirs) = UnixStream::pair()?;
@@ -89,8 +70,8 @@ impl AgentHandle {
     }
 
     /// Starts a remote shell, with `descriptors` as its limit on those.
-    pub fn remote(spec: &Spec, host: &str, descriptors: Rlimit) -> Result<AgentHandle, Failure> {
-        let words = remote_command(spec, host);
+    pub fn remote(spec: &Spec, host: &JobHost, descriptors: Rlimit) -> Result<AgentHandle, Failure> {
+        let (words, host) = (remote_command(&spec.remote, &spec.agent, host), &host.name);
         debug!("starting the agent on {host}: {words:?}");
         let name = words[0].clone();
         let (ours, theirs) = UnixStream::pair()?;

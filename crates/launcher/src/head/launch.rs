@@ -5,6 +5,7 @@ use std::io;
 
 use libc::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP, SIGTTIN, SIGUSR1, SIGUSR2};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use tramline_bootstrap::HostMap;
 use tramline_settings::debug;
 
 use super::agents::Agents;
@@ -13,8 +14,9 @@ use super::heartbeat::HeartbeatProcess;
 use crate::connection::Frame;
 use crate::failure::Failure;
 use crate::fork::Standalone;
-use crate::messages::{Launch, StdinSource, ToAgent};
-use crate::placement::{JobHost, Mapping};
+use crate::launch::Launch;
+use crate::messages::ToAgent;
+use crate::placement::JobHost;
 use crate::signals::{self, SignalFd};
 use crate::spec::Spec;
 
@@ -23,7 +25,7 @@ use crate::spec::Spec;
 pub fn start_agents(
     spec: &Spec,
     hosts: &[JobHost],
-    mapping: &Mapping,
+    mapping: &HostMap,
     agents: &mut Agents,
     standalone: Option<Standalone>,
 ) -> Result<(Option<SignalFd>, Option<HeartbeatProcess>), Failure> {
@@ -39,14 +41,17 @@ pub fn start_agents(
         let _ = setrlimit(Resource::Nofile, Rlimit { current: limit.maximum, ..limit });
     }
     let name = format!("tramline-{:016x}", RandomState::new().hash_one(std::process::id()));
-    let local = launch_message(spec, &name, mapping, true)?;
-    let remote = (remote_hosts > 0).then(|| launch_message(spec, &name, mapping, false)).transpose()?;
+    let frame = |is_local| {
+        Launch::new(spec, &name, mapping, is_local).map(|launch| Frame::new(&ToAgent::Launch(launch)))
+    };
+    let local = frame(true)?;
+    let remote = (remote_hosts > 0).then(|| frame(false)).transpose()?;
     for (index, host) in hosts.iter().enumerate() {
         debug!("host {} has {} ranks", host.name, host.ranks);
         if !host.is_local {
-            agents.insert(index, AgentHandle::remote(spec, &host.name, limit)?);
+            agents.insert(index, AgentHandle::remote(spec, host, limit)?);
         }
-        agents.send(index, &ToAgent::Host(index as u32));
+        agents.send(index, &ToAgent::Host(index as u32, host.clone()));
         if let Some(agent) = agents.get_mut(index) {
             agent.connection.send_shared(remote.as_ref().filter(|_| !host.is_local).unwrap_or(&local));
         }
@@ -76,29 +81,4 @@ fn catch_signals() -> io::Result<SignalFd> {
     let mut caught = vec![SIGINT, SIGTERM, SIGQUIT, SIGUSR1, SIGUSR2, SIGTSTP, SIGTTIN];
     caught.extend(Some(SIGHUP).filter(|&signal| !signals::is_ignored(signal)));
     SignalFd::catch(&caught)
-}
-
-fn launch_message(spec: &Spec, name: &str, mapping: &Mapping, is_local: bool) -> io::Result<Frame> {
-    let mut programs = spec.programs.clone();
-    // An agent on another host does not start in this process's directory.
-    for program in programs.iter_mut().filter(|_| !is_local) {
-        let directory = program.directory.take().unwrap_or(".".into());
-        program.directory = Some(std::path::absolute(directory)?.into());
-    }
-    Ok(Frame::new(&ToAgent::Launch(Launch {
-        name: name.into(),
-        programs,
-        mapping: mapping.clone(),
-        bind: spec.bind,
-        stdin: match (spec.stdin, is_local) {
-            (false, _) => StdinSource::Null,
-            (true, true) => StdinSource::Inherited,
-            (true, false) => StdinSource::Forwarded,
-        },
-        prompts: spec.prompts,
-        terminal: spec.terminal,
-        keep_going: spec.keep_going,
-        peer_timeout: spec.peer_timeout,
-        head_timeout: (!is_local).then_some(spec.peer_timeout),
-    })))
 }

@@ -50,7 +50,7 @@ fn serve(mock: &Mutex<Mock>, rank: usize, socket: Arc<UnixStream>) {
 fn run(hosts: &[u32], provider: Choice, is_ours: bool, body: fn(&Runtime, &Mutex<Mock>)) -> Vec<usize> {
     let maximum = getrlimit(Resource::Nofile).maximum;
     setrlimit(Resource::Nofile, Rlimit { current: maximum, maximum }).unwrap();
-    let (server, size) = (Server::new("job".into(), hosts), hosts.len());
+    let (server, size) = (Server::new("job".into(), &HostMap::from_hosts(hosts).unwrap()), hosts.len());
     let mock =
         Arc::new(Mutex::new(Mock { server, is_ours, look_ups: vec![0; size], in_barrier: Vec::new() }));
     let settings = Settings { provider, profile: Source::None, peer_timeout: TIMEOUT, ..Settings::default() };

@@ -1,0 +1,65 @@
+//! What every host is told of the job. Nothing here may grow with the number of hosts or ranks.
+
+use std::io;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use tramline_bootstrap::HostMap;
+
+use crate::spec::{Program, Spec};
+
+/// The source of a rank's standard input.
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum StdinSource {
+    Null,
+    /// The agent's own standard input, which is the head's.
+    Inherited,
+    /// [`ToAgent::Stdin`](crate::messages::ToAgent::Stdin).
+    Forwarded,
+}
+
+/// The description of the job from which an agent starts its ranks.
+#[derive(Serialize, Deserialize)]
+pub struct Launch {
+    pub name: String,
+    pub programs: Vec<Program>,
+    pub mapping: HostMap,
+    pub bind: bool,
+    /// Where rank 0 reads from.
+    pub stdin: StdinSource,
+    pub prompts: bool,
+    pub terminal: Option<[u16; 2]>,
+    pub keep_going: bool,
+    /// The silence after which ranks give each other up.
+    pub peer_timeout: Duration,
+    /// The silence after which the head is lost. There is none within a host.
+    pub head_timeout: Option<Duration>,
+}
+
+impl Launch {
+    /// The description for this host, or for all others.
+    pub fn new(spec: &Spec, name: &str, mapping: &HostMap, is_local: bool) -> io::Result<Launch> {
+        let mut programs = spec.programs.clone();
+        // An agent on another host does not start in this process's directory.
+        for program in programs.iter_mut().filter(|_| !is_local) {
+            let directory = program.directory.take().unwrap_or(".".into());
+            program.directory = Some(std::path::absolute(directory)?.into());
+        }
+        Ok(Launch {
+            name: name.into(),
+            programs,
+            mapping: mapping.clone(),
+            bind: spec.bind,
+            stdin: match (spec.stdin, is_local) {
+                (false, _) => StdinSource::Null,
+                (true, true) => StdinSource::Inherited,
+                (true, false) => StdinSource::Forwarded,
+            },
+            prompts: spec.prompts,
+            terminal: spec.terminal,
+            keep_going: spec.keep_going,
+            peer_timeout: spec.peer_timeout,
+            head_timeout: (!is_local).then_some(spec.peer_timeout),
+        })
+    }
+}
