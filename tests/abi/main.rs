@@ -100,8 +100,10 @@ fn standard(group: &Group) {
     }
     group.case("symbols", || {
         let mut wanted = functions(&read(&our_header()));
-        wanted.extend(["tramline_bridge_1", "tramline_bridge_2"].map(String::from));
-        same(1300, &wanted, &exported(&(prefix() + "/lib/libmpi_abi.so.1")));
+        wanted.extend(capture(&read(&our_header()), r"^extern \w+ \*(\w+);"));
+        let mut found = exported(&(prefix() + "/lib/libmpi_abi.so.1"));
+        found.retain(|name| !name.starts_with("tramline_"));
+        same(1300, &wanted, &found);
     });
 }
 

@@ -33,6 +33,33 @@ fn null(name: Name) -> Error {
     error!(MPI_ERR_ARG, "{name} is a null pointer")
 }
 
+/// A value that can be stored for the program to read.
+pub trait Output: Copy {
+    /// Whether it needs no [`Output::for_c`], in any face.
+    const IS_PLAIN: bool = true;
+
+    #[inline(always)]
+    fn for_c(self) -> Self {
+        self
+    }
+}
+
+impl Output for u8 {}
+impl Output for c_int {}
+impl Output for i64 {}
+impl Output for usize {}
+impl Output for Address {}
+impl Output for CStatus {}
+
+impl<K: Kind> Output for Handle<K> {
+    const IS_PLAIN: bool = false;
+
+    #[inline(always)]
+    fn for_c(self) -> Self {
+        self.to_c()
+    }
+}
+
 impl<T: Copy> Ptr<T> {
     pub fn is_null(self) -> bool {
         self.raw.is_null()
@@ -64,9 +91,12 @@ impl<T: Copy> Ptr<T> {
     }
 
     #[inline(always)]
-    pub fn set(self, value: T) -> Result<()> {
+    pub fn set(self, value: T) -> Result<()>
+    where
+        T: Output,
+    {
         // SAFETY: MPI requires an output that is not null to lead to a writable item.
-        unsafe { self.checked()?.write_unaligned(value) };
+        unsafe { self.checked()?.write_unaligned(value.for_c()) };
         Ok(())
     }
 
@@ -79,7 +109,11 @@ impl<T: Copy> Ptr<T> {
     }
 
     #[inline]
-    pub fn slice_mut<'a>(self, len: usize) -> Result<&'a mut [T]> {
+    pub fn slice_mut<'a>(self, len: usize) -> Result<&'a mut [T]>
+    where
+        T: Output,
+    {
+        const { assert!(T::IS_PLAIN, "store each handle with `set`") };
         // SAFETY: see the module; MPI forbids an output to overlap another argument.
         Ok(if len == 0 { &mut [] } else { unsafe { std::slice::from_raw_parts_mut(self.checked()?, len) } })
     }
@@ -234,6 +268,7 @@ macro_rules! from_c {
 from_c! {
     c_int => c_int, |value, _| value;
     c_int => Count, |value, _| value.into();
+    *mut c_void => Callback, |raw, _| Callback(raw as usize);
     *mut c_void => Address, |raw, _| raw.cast();
     *mut c_void => Ptr<Address>, |raw, name| Ptr { raw: raw.cast(), name };
     *mut c_void => Ptr<u8>, |raw, name| Ptr { raw: raw.cast(), name };

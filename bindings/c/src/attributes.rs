@@ -58,7 +58,10 @@ impl Attributes {
         // SAFETY: this is the type of a delete callback, and the key was made for this kind.
         if let Some(delete) = unsafe { key.delete.cast::<Function<K>>() } {
             // SAFETY: the callback gets what the program gave us.
-            from_callback(unsafe { delete(owner, handle.bits(), value, key.state) }, "attribute's delete")?;
+            from_callback(
+                unsafe { delete(owner.to_c(), handle.bits(), value, key.state) },
+                "attribute's delete",
+            )?;
         }
         lock(&self.0).remove(&handle.bits());
         Ok(())
@@ -90,8 +93,9 @@ pub fn copy<K: Extended>(old: &Object<K>, new: Handle<K>) -> Result<()> {
         // SAFETY: apart from the constant, this is a copy callback, and the key was made for this kind.
         if let (0, Some(copy)) = (keep, unsafe { key.copy.cast::<Function<K>>() }) {
             // SAFETY: the callback gets what the program gave us, and places for its results.
-            let code =
-                unsafe { copy(old.handle(), key.handle().bits(), key.state, *value, value, &mut keep) };
+            let code = unsafe {
+                copy(old.handle().to_c(), key.handle().bits(), key.state, *value, value, &mut keep)
+            };
             from_callback(code, "attribute's copy")?;
         }
         if keep != 0 {

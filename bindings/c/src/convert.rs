@@ -2,12 +2,16 @@
 
 use crate::prelude::*;
 
+/// Outside Open MPI's interface, a handle's number in Fortran is its bits.
+#[cfg(not(openmpi))]
+const FORTRAN_FLIP: u32 = 0;
+
 pub fn to_int<K: Kind>(handle: Handle<K>) -> c_int {
-    handle.bits() as c_int
+    (handle.bits() ^ FORTRAN_FLIP) as c_int
 }
 
 pub fn from_int<K: Kind>(value: c_int) -> Handle<K> {
-    Handle::from_bits(value as u32)
+    Handle::from_bits(value as u32 ^ FORTRAN_FLIP)
 }
 
 const _: () = assert!(size_of::<CStatus>() == MPI_F_STATUS_SIZE as usize * size_of::<c_int>());
@@ -19,4 +23,9 @@ pub fn status_c2f(status: Ptr<CStatus>, integers: Ptr<c_int>) -> Result<()> {
 pub fn status_f2c(integers: Ptr<c_int>, status: Ptr<CStatus>) -> Result<()> {
     let value = integers.cast::<CStatus>().given()?;
     status.update(|status| *status = value)
+}
+
+/// A status of `mpi_f08` is laid out as C's.
+pub fn status_copy(from: Ptr<CStatus>, to: Ptr<CStatus>) -> Result<()> {
+    status_f2c(from.cast(), to)
 }

@@ -136,6 +136,8 @@ pub fn comm_split_type(
         |set: &str| hints.get("mpi_pset_name").is_some_and(|name| name.eq_ignore_ascii_case(set.as_bytes()));
     let color = match kind {
         MPI_COMM_TYPE_SHARED => Some(node),
+        // OMPI_COMM_TYPE_BOARD and OMPI_COMM_TYPE_HOST.
+        8 | 9 if cfg!(openmpi) => Some(node),
         MPI_COMM_TYPE_HW_GUIDED | MPI_COMM_TYPE_RESOURCE_GUIDED if shared => Some(node),
         MPI_COMM_TYPE_RESOURCE_GUIDED if named("mpi://WORLD") => Some(0),
         MPI_COMM_TYPE_RESOURCE_GUIDED if named("mpi://SELF") => Some(own),

@@ -2,7 +2,7 @@
 
 use crate::attributes::Attributes;
 use crate::errors::handlers::Errhandler;
-use crate::info::Info;
+use crate::info::{Info, MAX_KEY};
 use crate::prelude::*;
 
 /// A kind of object that has [`Extras`].
@@ -75,7 +75,7 @@ impl Extras {
     pub fn hints<K: Extended>(&self) -> Info {
         let given = lock(&self.hints);
         let mut hints = Info::new();
-        for (key, default) in K::HINTS {
+        for (key, default) in K::HINTS.iter().filter(|(key, _)| key.len() <= MAX_KEY) {
             hints.set(key, given.get(key).unwrap_or(default.as_bytes()));
         }
         hints.set("mpi_memory_alloc_kinds", "mpi,system");

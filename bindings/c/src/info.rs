@@ -4,8 +4,8 @@ use crate::ordered::OrderedMap;
 use crate::prelude::*;
 use std::os::unix::ffi::OsStringExt;
 
-/// The longest key in either ABI.
-const MAX_KEY: usize = 255;
+/// The longest key. MPICH's constant leaves out the terminator, and the others count it.
+pub const MAX_KEY: usize = MPI_MAX_INFO_KEY as usize - if cfg!(mpich) { 0 } else { 1 };
 
 /// Keys and values, in the order in which the keys were first set.
 #[derive(Clone, Default)]

@@ -1,8 +1,8 @@
 //! MPI's C interface: argument checks, handles and error classes over `tramline-runtime`.
 //!
-//! This source is compiled twice: for the standard ABI, and with `cfg(mpich)` for MPICH's. `abi` holds all
-//! that differs. `entries` is generated from the tables in `table/`, and calls the plain Rust functions of
-//! the other modules.
+//! This source is compiled three times: for the standard ABI, with `cfg(mpich)` for MPICH's, and with
+//! `cfg(openmpi)` for Open MPI's. `abi` and `extensions` hold what differs. `entries` is generated from the
+//! tables in `table/`, and calls the plain Rust functions of the other modules.
 
 // MPI sets the parameter lists.
 #![allow(clippy::too_many_arguments)]
@@ -21,6 +21,8 @@ mod create;
 mod datatype;
 mod entries;
 mod environment;
+#[cfg(any(mpich, openmpi))]
+mod extensions;
 mod extras;
 mod gate;
 mod group;

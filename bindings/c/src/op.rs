@@ -1,13 +1,17 @@
 //! Reduction operations.
 
 use crate::prelude::*;
+use std::sync::OnceLock;
 use tramline_datatype::{Element, Kernel, Op};
 use tramline_runtime::coll::Reduction;
 
 pub enum OpObject {
     Predefined(Op),
-    User { function: Function, commutes: bool },
+    User { function: Function, commutes: bool, proxy: OnceLock<Proxy> },
 }
+
+/// What calls a user's function whose type is not MPI's. It takes the two buffers, a count and a datatype.
+type Proxy = Arc<dyn Fn(*const u8, *mut u8, c_int, DatatypeHandle) + Send + Sync>;
 
 type UserFunction<Len> = unsafe extern "C-unwind" fn(*const u8, *mut u8, *mut Len, *mut DatatypeHandle);
 
@@ -52,12 +56,27 @@ impl OpHandle {
         self.unusual(datatype)
     }
 
+    /// Has `call` run in place of the function that this operation was just created with, which it is given.
+    #[cfg(any(mpich, openmpi))]
+    pub fn set_proxy(
+        self,
+        call: impl Fn(Callback, *const u8, *mut u8, c_int, DatatypeHandle) + Send + Sync + 'static,
+    ) -> Result<()> {
+        if let OpObject::User { function: Function::Int(function), proxy, .. } = &**self.get()? {
+            let function = Callback(*function as usize);
+            proxy.get_or_init(|| {
+                Arc::new(move |left, right, items, ty| call(function, left, right, items, ty))
+            });
+        }
+        Ok(())
+    }
+
     #[inline(never)]
     fn unusual(self, datatype: DatatypeHandle) -> Result<Reduction> {
         let layout = &*datatype.committed()?;
         match (&**self.get()?, layout.element()) {
-            (&OpObject::User { function, .. }, _) => {
-                let bound = Bound { function, datatype: datatype.retain()? };
+            (&OpObject::User { function, ref proxy, .. }, _) => {
+                let bound = Bound { function, proxy: proxy.get().cloned(), datatype: datatype.retain()? };
                 Ok(Reduction::user(
                     Arc::new(move |left, right, items| bound.call(left, right, items)),
                     layout,
@@ -85,13 +104,17 @@ impl OpHandle {
 /// A user's function with the handle that it is called with, which stays valid even if the program frees it.
 struct Bound {
     function: Function,
+    proxy: Option<Proxy>,
     datatype: DatatypeHandle,
 }
 
 impl Bound {
     /// The runtime calls with pieces whose count fits an `int`.
     fn call(&self, left: *const u8, right: *mut u8, items: usize) {
-        let mut datatype = self.datatype;
+        let mut datatype = self.datatype.to_c();
+        if let Some(proxy) = &self.proxy {
+            return proxy(left, right, items as c_int, datatype);
+        }
         // SAFETY: the function is called as MPI says, on two buffers of that many items.
         unsafe {
             match self.function {
@@ -114,7 +137,7 @@ impl Drop for Bound {
 
 fn create(function: Option<Function>, commutes: c_int, out: Ptr<OpHandle>) -> Result<()> {
     let Some(function) = function else { fail!(MPI_ERR_ARG, "user_fn is a null pointer") };
-    out.create(OpObject::User { function, commutes: commutes != 0 })
+    out.create(OpObject::User { function, commutes: commutes != 0, proxy: OnceLock::new() })
 }
 
 pub fn op_create(function: Callback, commutes: c_int, out: Ptr<OpHandle>) -> Result<()> {

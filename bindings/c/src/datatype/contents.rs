@@ -104,8 +104,11 @@ pub fn type_get_contents_c(
     integers.slice_mut(narrow.len())?.iter_mut().zip(narrow).for_each(|(out, value)| *out = value as c_int);
     addresses.slice_mut(wide.len())?.copy_from_slice(&wide);
     counts.slice_mut(large.len())?.copy_from_slice(&large);
-    for (out, part) in datatypes.slice_mut(definition.parts.len())?.iter_mut().zip(&definition.parts) {
-        *out = part.to_handle()?;
+    if !definition.parts.is_empty() {
+        datatypes.checked()?;
+    }
+    for (index, part) in definition.parts.iter().enumerate() {
+        datatypes.at(index).set(part.to_handle()?)?;
     }
     Ok(())
 }

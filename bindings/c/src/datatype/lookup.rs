@@ -16,7 +16,7 @@ static PLAIN: [(u32, u32); 256] = {
     while row < ELEMENTS.len() {
         let (handle, _, element) = ELEMENTS[row];
         if element.pair().is_none() {
-            let bits = handle.bits();
+            let bits = handle.constant_bits();
             table[bits as usize & 0xff] = (bits, element.size() as u32);
         }
         row += 1;
@@ -29,8 +29,8 @@ static PLAIN_ELEMENTS: [Element; 256] = {
     let (mut table, mut row) = ([Element::Byte; 256], 0);
     while row < ELEMENTS.len() {
         let (handle, _, element) = ELEMENTS[row];
-        if PLAIN[handle.bits() as usize & 0xff].0 == handle.bits() {
-            table[handle.bits() as usize & 0xff] = element;
+        if PLAIN[handle.constant_bits() as usize & 0xff].0 == handle.constant_bits() {
+            table[handle.constant_bits() as usize & 0xff] = element;
         }
         row += 1;
     }

@@ -32,6 +32,10 @@ pub const ELEMENTS: &[(DatatypeHandle, &str, Element)] = elements! {
     MPI_COMPLEX4 ComplexF16, MPI_COMPLEX8 ComplexF32, MPI_COMPLEX16 ComplexF64, MPI_COMPLEX32 ComplexF128,
     #[cfg(mpich)] MPIX_C_FLOAT16 F16,
     #[cfg(mpich)] MPIX_BFLOAT16 BF16,
+    #[cfg(mpich)] MPIX_C_BF16 BF16,
+    #[cfg(openmpi)] MPIX_SHORT_FLOAT F16,
+    #[cfg(openmpi)] MPIX_C_SHORT_FLOAT_COMPLEX ComplexF16,
+    #[cfg(openmpi)] MPIX_CXX_SHORT_FLOAT_COMPLEX ComplexF16,
 };
 
 pub fn predefine() {

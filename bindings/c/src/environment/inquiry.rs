@@ -37,7 +37,7 @@ pub fn get_hw_resource_info(out: Ptr<InfoHandle>) -> Result<()> {
 }
 
 pub fn abi_get_version(major: Ptr<c_int>, minor: Ptr<c_int>) -> Result<()> {
-    let version = if cfg!(mpich) { (-1, -1) } else { (MPI_ABI_VERSION, MPI_ABI_SUBVERSION) };
+    let version = if IS_STANDARD { (MPI_ABI_VERSION, MPI_ABI_SUBVERSION) } else { (-1, -1) };
     major.set(version.0).and(minor.set(version.1))
 }
 
@@ -66,8 +66,8 @@ fn fortran_info() -> Info {
 }
 
 pub fn abi_get_fortran_info(out: Ptr<InfoHandle>) -> Result<()> {
-    // Which Fortran types a program sees in MPICH's header depends on how that MPICH was configured.
-    if cfg!(mpich) { out.set(MPI_INFO_NULL) } else { out.create(fortran_info().into()) }
+    // Which Fortran types a program sees in another MPI's header depends on how that was configured.
+    if IS_STANDARD { out.create(fortran_info().into()) } else { out.set(MPI_INFO_NULL) }
 }
 
 /// The Fortran types are built in, which MPI treats as if they had been set before.

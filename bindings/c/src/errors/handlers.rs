@@ -6,6 +6,7 @@ use crate::io::FileObject;
 use crate::prelude::*;
 use crate::rma::WinObject;
 use crate::session::Session;
+use std::sync::OnceLock;
 
 pub enum Errhandler {
     /// `MPI_ERRORS_ABORT` too. Both end the whole job.
@@ -14,13 +15,37 @@ pub enum Errhandler {
     User {
         kind: u32,
         function: Callback,
+        proxy: OnceLock<Proxy>,
     },
+    /// That of Open MPI's C++ bindings, for any kind of object. It takes what a user's function does.
+    #[cfg(openmpi)]
+    Throw(fn(Address, *mut c_int)),
+}
+
+/// What calls a user's function whose type is not MPI's. It takes that function, the kind of object, and the
+/// addresses of the object's handle and of the code.
+type Proxy = Box<dyn Fn(Callback, u32, Address, *mut c_int) + Send + Sync>;
+
+#[cfg(any(mpich, openmpi))]
+impl ErrhandlerHandle {
+    /// Has `call` run in place of the function that this handler was just created with.
+    pub fn set_proxy(
+        self,
+        call: impl Fn(Callback, u32, Address, *mut c_int) + Send + Sync + 'static,
+    ) -> Result<()> {
+        if let Errhandler::User { proxy, .. } = &**self.get()? {
+            proxy.get_or_init(|| Box::new(call));
+        }
+        Ok(())
+    }
 }
 
 pub fn predefine() {
     MPI_ERRORS_ARE_FATAL.install(Errhandler::Fatal);
     MPI_ERRORS_ABORT.install(Errhandler::Fatal);
     MPI_ERRORS_RETURN.install(Errhandler::Return);
+    #[cfg(openmpi)]
+    THROW_EXCEPTIONS.install(crate::extensions::cxx::throwing_errhandler());
 }
 
 /// Holds the handler of `MPI_FILE_NULL`, which new files inherit.
@@ -39,10 +64,16 @@ fn handler_of<K: Extended>(handle: Handle<K>) -> Result<Arc<Object<Errhandler>>>
     with_extras(handle, |extras| extras.errhandler().map_or_else(|| Ok(default.get()?.share()), Ok))
 }
 
-fn call<K: Kind>(handler: &Errhandler, mut handle: Handle<K>, mut code: c_int, message: &str) {
+fn call<K: Kind>(handler: &Errhandler, handle: Handle<K>, mut code: c_int, message: &str) {
+    let mut handle = handle.to_c();
     match *handler {
         Errhandler::Return => {}
-        Errhandler::User { function, .. } => {
+        #[cfg(openmpi)]
+        Errhandler::Throw(throw) => throw((&raw mut handle).cast(), &mut code),
+        Errhandler::User { function, ref proxy, .. } => {
+            if let Some(proxy) = proxy.get() {
+                return proxy(function, K::ID, (&raw mut handle).cast(), &mut code);
+            }
             type Function<K> = unsafe extern "C-unwind" fn(*mut Handle<K>, *mut c_int, ...);
             // SAFETY: this is the type of every kind of error handler.
             if let Some(function) = unsafe { function.cast::<Function<K>>() } {
@@ -104,9 +135,9 @@ pub fn check<K: Kind>(handler: ErrhandlerHandle) -> Result<()> {
     Ok(())
 }
 
-fn create<K: Kind>(function: Callback, out: Ptr<ErrhandlerHandle>) -> Result<()> {
+pub fn create<K: Kind>(function: Callback, out: Ptr<ErrhandlerHandle>) -> Result<()> {
     ensure!(function.0 != 0, MPI_ERR_ARG, "the function is a null pointer");
-    out.create(Errhandler::User { kind: K::ID, function })
+    out.create(Errhandler::User { kind: K::ID, function, proxy: OnceLock::new() })
 }
 
 pub fn comm_create_errhandler(function: Callback, out: Ptr<ErrhandlerHandle>) -> Result<()> {

@@ -68,6 +68,7 @@ pub trait Bits: Copy + Send + Sync {}
 impl Bits for u32 {}
 impl Bits for usize {}
 
+/// A handle, in the word that C passes. One that goes to the program goes through [`Handle::to_c`].
 #[repr(transparent)]
 pub struct Handle<K: Kind>(K::Word, PhantomData<fn() -> K>);
 
@@ -90,14 +91,53 @@ impl<K: Kind> Handle<K> {
     #[inline(always)]
     pub const fn from_bits(bits: u32) -> Self {
         const { assert!(cfg!(target_endian = "little") && size_of::<usize>() == 8) };
+        let word = bits as u64;
+        #[cfg(openmpi)]
+        let word = word | TAG;
+        // SAFETY: the word holds the bits itself.
+        unsafe { Self::from_word(word as usize) }
+    }
+
+    /// # Safety
+    /// `word` holds a handle's bits, or is what the program passed as a handle.
+    #[inline(always)]
+    pub const unsafe fn from_word(word: usize) -> Self {
         // SAFETY: a word is an integer of 4 or 8 bytes, and the low ones come first.
-        Handle(unsafe { std::mem::transmute_copy(&(bits as u64)) }, PhantomData)
+        Handle(unsafe { std::mem::transmute_copy(&word) }, PhantomData)
+    }
+
+    /// The bits of a handle that [`Handle::from_bits`] made, as it does each constant.
+    #[inline(always)]
+    pub const fn constant_bits(self) -> u32 {
+        // SAFETY: a word has 4 or 8 bytes, of which the low four come first.
+        unsafe { std::mem::transmute_copy(&self.0) }
     }
 
     #[inline(always)]
-    pub const fn bits(self) -> u32 {
-        // SAFETY: a word has 4 or 8 bytes, of which the low four come first.
-        unsafe { std::mem::transmute_copy(&self.0) }
+    pub fn bits(self) -> u32 {
+        #[cfg(openmpi)]
+        if size_of::<K::Word>() == size_of::<usize>() {
+            // SAFETY: the word has that size, and MPI requires a handle that a call reads to be one.
+            return unsafe { bits_in(std::mem::transmute_copy(&self.0)) };
+        }
+        self.constant_bits()
+    }
+
+    /// The same handle, in a form whose bits cost nothing to get.
+    #[inline(always)]
+    pub fn resolved(self) -> Self {
+        if cfg!(openmpi) { Self::from_bits(self.bits()) } else { self }
+    }
+
+    /// The same handle, in the form that the program compares with its constants.
+    #[inline(always)]
+    pub fn to_c(self) -> Self {
+        #[cfg(openmpi)]
+        if let Some(address) = address_of::<K>(self.bits()) {
+            // SAFETY: the variable there holds the bits.
+            return unsafe { Self::from_word(address) };
+        }
+        self.resolved()
     }
 
     #[inline(always)]

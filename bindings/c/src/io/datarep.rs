@@ -80,8 +80,9 @@ impl Registered {
         type Function = unsafe extern "C-unwind" fn(DatatypeHandle, *mut Count, usize) -> c_int;
         let mut extent = 0;
         // SAFETY: this is the type of an extent function, and it gets a place for its result.
-        let code =
-            unsafe { self.extent.cast::<Function>().map_or(0, |call| call(basic, &mut extent, self.state)) };
+        let code = unsafe {
+            self.extent.cast::<Function>().map_or(0, |call| call(basic.to_c(), &mut extent, self.state))
+        };
         ensure!(
             code == MPI_SUCCESS && extent > 0,
             MPI_ERR_CONVERSION,
@@ -120,11 +121,11 @@ impl Registered {
             match (self.large, c_int::try_from(values)) {
                 (_, Ok(0)) => None,
                 (true, _) => callback.cast().map(|call: Function<Count>| {
-                    call(user, datatype, values as Count, stored, 0, self.state)
+                    call(user, datatype.to_c(), values as Count, stored, 0, self.state)
                 }),
                 (false, Ok(values)) => callback
                     .cast()
-                    .map(|call: Function<c_int>| call(user, datatype, values, stored, 0, self.state)),
+                    .map(|call: Function<c_int>| call(user, datatype.to_c(), values, stored, 0, self.state)),
                 (false, Err(_)) => {
                     fail!(MPI_ERR_VALUE_TOO_LARGE, "{values} values need MPI_Register_datarep_c")
                 }

@@ -2,13 +2,20 @@
 //!
 //! Both names get the whole body, so neither calls the other; the optimiser folds the two into one address.
 
-use crate::HANDLES;
-use crate::functions::chapters;
+use crate::functions::{chapters, extensions};
 use crate::model::{Form, Function, Kind, Parameter};
+use crate::{Face, HANDLES};
 
-pub fn rust() -> String {
-    let functions = chapters().into_iter().flat_map(|chapter| chapter.functions);
-    functions.map(|function| entry(&function)).collect()
+pub fn rust(face: Face) -> String {
+    let standard: Vec<_> = chapters().into_iter().flat_map(|chapter| chapter.functions).collect();
+    let tables = extensions().into_iter().filter(|(faces, _)| faces.contains(&face));
+    let mut extended: Vec<_> = tables.flat_map(|(_, chapter)| chapter.functions).collect();
+    if face == Face::OpenMpi {
+        // Open MPI 4 has the persistent collectives as extensions.
+        extended.extend(standard.iter().filter(|f| f.form == Some(Form::Persistent) && !f.large).cloned());
+    }
+    let standard = standard.iter().map(|function| entry(function, "MPI"));
+    standard.chain(extended.iter().map(|function| entry(function, "MPIX"))).collect()
 }
 
 fn scalar(ty: &str) -> String {
@@ -99,10 +106,24 @@ fn guarded(expression: &str) -> String {
     format!("{{ let guard = AbortOnPanic; let value = {{ {expression} }}; std::mem::forget(guard); value }}")
 }
 
-fn entry(function: &Function) -> String {
-    let name = &function.name;
-    let raise = |error: &str| format!("raise({error}, \"MPI_{name}\", {})", owner(function));
+/// Statements that read each handle once, for a quick call. In a call with a root, some may be garbage.
+fn resolve_handles(function: &Function) -> String {
+    let has_root = function.parameter("root").is_some();
+    let is_read =
+        |p: &&Parameter| p.kind == Kind::Handle && p.depth() == 0 && p.condition.is_none() && !has_root;
+    function
+        .parameters
+        .iter()
+        .filter(is_read)
+        .map(|p| format!("let r#{0} = r#{0}.resolved(); ", p.name))
+        .collect()
+}
+
+fn entry(function: &Function, prefix: &str) -> String {
+    let (name, profiling) = (&function.name, format!("P{prefix}"));
+    let raise = |error: &str| format!("raise({error}, \"{prefix}_{name}\", {})", owner(function));
     let body = match (&function.implementation, function.returns) {
+        (Ok(path), Some(ty)) if HANDLES.contains(&ty) => call(function, path) + ".to_c()",
         (Ok(path), Some(_)) => call(function, path),
         (Ok(path), None) => {
             let outcome =
@@ -111,7 +132,10 @@ fn entry(function: &Function) -> String {
             let comm =
                 function.parameters.iter().find(|p| p.ty == "Comm" && p.depth() == 0 && !function.local);
             let pin = comm.map(|p| format!("let _pin = Pin::of_cookie(r#{}.cookie());", p.name));
-            format!("tramline_runtime::note_call(&\"MPI_{name}\"); {} {outcome}", pin.unwrap_or_default())
+            format!(
+                "tramline_runtime::note_call(&\"{prefix}_{name}\"); {} {outcome}",
+                pin.unwrap_or_default()
+            )
         }
         (Err(reason), None) => raise(&format!("unsupported({reason:?})")),
         (Err(_), Some(_)) => "unsafe { std::mem::zeroed() }".into(),
@@ -125,7 +149,8 @@ fn entry(function: &Function) -> String {
     let (rest, body) = function.quick.iter().zip(["REST", "LAST"]).rev().fold(
         (String::new(), guarded(&body)),
         |(rest, body), (quick, tier)| {
-            let quick = guarded(&call(function, &format!("crate::quick::{quick}")));
+            let quick =
+                guarded(&(resolve_handles(function) + &call(function, &format!("crate::quick::{quick}"))));
             let rest = format!("{rest}#[inline(never)] {} {{ unsafe {{ {body} }} }}\n", signature(tier));
             (
                 rest,
@@ -134,5 +159,5 @@ fn entry(function: &Function) -> String {
         },
     );
     let export = |prefix| format!("#[unsafe(no_mangle)] {} {{ unsafe {{ {body} }} }}\n", signature(prefix));
-    rest + &export("MPI") + &export("PMPI")
+    rest + &export(prefix) + &export(&profiling)
 }

@@ -1,7 +1,7 @@
 //! Reads the tables of functions, and expands each row into the C functions that it stands for.
 
 use crate::model::{Chapter, Direction, Form, Fortran, Function, Kind, Lifetime};
-use crate::{CALLBACKS, check, parameters, rows};
+use crate::{CALLBACKS, Face, check, parameters, rows};
 
 macro_rules! chapters {
     ($($name:literal)*) => { [$(($name, include_str!(concat!("../functions/", $name, ".txt")))),*] };
@@ -151,4 +151,14 @@ pub fn chapters() -> [Chapter; 14] {
 /// Every type of callback. A bad row panics, which stops the build.
 pub fn callbacks() -> Vec<Function> {
     parse(CALLBACKS).unwrap_or_else(|e| panic!("callbacks.txt: {e}")).functions
+}
+
+/// The tables of the functions whose names start with `MPIX_`, each with the faces that have them.
+pub fn extensions() -> [(&'static [Face], Chapter); 3] {
+    let tables: [(&[Face], _); 3] = [
+        (&[Face::Mpich, Face::OpenMpi], include_str!("../extensions/common.txt")),
+        (&[Face::Mpich], include_str!("../extensions/mpich.txt")),
+        (&[Face::OpenMpi], include_str!("../extensions/openmpi.txt")),
+    ];
+    tables.map(|(faces, table)| (faces, parse(table).unwrap_or_else(|e| panic!("extensions: {e}"))))
 }

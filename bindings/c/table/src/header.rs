@@ -71,5 +71,9 @@ pub fn header() -> String {
         text += &format!("typedef MPI_{owner}_errhandler_function MPI_{owner}_errhandler_fn;\n");
     }
     text += "\n/* The rest is outside the standard ABI. It is here for older programs. */\n";
-    text + "typedef int MPI_Fint;\n" + &declarations(true) + "\n#ifdef __cplusplus\n}\n#endif\n\n#endif\n"
+    text += "typedef int MPI_Fint;\ntypedef MPI_Status MPI_F08_status;\n";
+    text += "extern MPI_Fint *MPI_F_STATUS_IGNORE;\nextern MPI_Fint *MPI_F_STATUSES_IGNORE;\n";
+    text +=
+        "extern MPI_F08_status *MPI_F08_STATUS_IGNORE;\nextern MPI_F08_status *MPI_F08_STATUSES_IGNORE;\n";
+    text + &declarations(true) + "\n#ifdef __cplusplus\n}\n#endif\n\n#endif\n"
 }

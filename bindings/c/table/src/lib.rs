@@ -1,5 +1,5 @@
 //! The tables of MPI's functions and constants, and what is generated from them: `mpi.h`, the entry
-//! points and constants of both libraries, and the coverage page.
+//! points and constants of each library, and the coverage page.
 //!
 //! A file in `functions/` is one chapter. Its lines are:
 //!
@@ -10,7 +10,7 @@
 //! | `[-] REASON` | The functions below return `MPI_ERR_UNSUPPORTED_OPERATION` |
 //! | `Name(PARAMETERS) [-> TYPE] [FLAGS] [= rust_name]` | A function, in C but without `MPI_` |
 //!
-//! `callbacks.txt` has rows of the same form. [`chapters`] and [`callbacks`] give the rows as [`model`]'s
+//! `callbacks.txt` and the `MPIX_` functions in `extensions/` have rows of the same form. [`chapters`] and [`callbacks`] give the rows as [`model`]'s
 //! types. A row that contradicts itself or leaves something out stops the build.
 //!
 //! # Functions
@@ -96,7 +96,7 @@
 //!   intercommunicator, and as the origin's with `MPI_NO_OP`.
 
 mod check;
-mod constants;
+pub mod constants;
 mod coverage;
 mod entries;
 mod functions;
@@ -115,21 +115,27 @@ pub use header::header;
 pub enum Face {
     Standard,
     Mpich,
+    OpenMpi,
 }
 
 /// The whole build script of a face's library.
 pub fn build(face: Face) -> std::io::Result<()> {
     let out = std::path::PathBuf::from(std::env::var_os("OUT_DIR").expect("Cargo sets OUT_DIR"));
     std::fs::write(out.join("constants.rs"), constants::rust(face))?;
-    std::fs::write(out.join("entries.rs"), entries::rust())?;
+    std::fs::write(out.join("entries.rs"), entries::rust(face))?;
     let soname = match face {
         Face::Standard => "libmpi_abi.so.1",
         Face::Mpich => {
             println!("cargo::rustc-cfg=mpich");
             "libmpi.so.12"
         }
+        Face::OpenMpi => {
+            std::fs::write(out.join("variables.rs"), constants::rust_variables())?;
+            println!("cargo::rustc-cfg=openmpi");
+            "libmpi.so.40"
+        }
     };
-    println!("cargo::rustc-check-cfg=cfg(mpich)");
+    println!("cargo::rustc-check-cfg=cfg(mpich, openmpi)");
     println!("cargo::rustc-cdylib-link-arg=-Wl,-soname,{soname}");
     // The helper thread runs this library's code, so `dlclose` must leave it mapped.
     println!("cargo::rustc-cdylib-link-arg=-Wl,-z,nodelete");

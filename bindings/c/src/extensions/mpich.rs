@@ -1,0 +1,82 @@
+//! MPICH's extensions.
+
+use crate::args::FromC;
+use crate::errors::handlers;
+use crate::prelude::*;
+use crate::request::completion::request_get_status;
+
+/// The program's state for one callback, which it is told to destroy after the last call.
+struct State {
+    address: usize,
+    destructor: Callback,
+}
+
+impl State {
+    fn address(&self) -> usize {
+        self.address
+    }
+}
+
+impl Drop for State {
+    fn drop(&mut self) {
+        // SAFETY: this is the type of `MPIX_Destructor_function`, which gets what the program gave us.
+        unsafe { self.destructor.cast::<unsafe extern "C" fn(usize)>().map(|destroy| destroy(self.address)) };
+    }
+}
+
+pub fn op_create_x(
+    function: Callback,
+    destructor: Callback,
+    commutes: c_int,
+    state: Address,
+    out: Ptr<OpHandle>,
+) -> Result<()> {
+    type Function = unsafe extern "C-unwind" fn(*const u8, *mut u8, Count, DatatypeHandle, usize);
+    crate::op::op_create(function, commutes, out)?;
+    let state = State { address: state as usize, destructor };
+    out.get()?.set_proxy(move |function, left, right, items, datatype| {
+        // SAFETY: this is the type of `MPIX_User_function_x`, and the buffers hold that many items.
+        unsafe {
+            function.cast::<Function>().map(|call| call(left, right, items.into(), datatype, state.address()))
+        };
+    })
+}
+
+pub fn create_errhandler<K: Kind>(
+    function: Callback,
+    destructor: Callback,
+    state: Address,
+    out: Ptr<ErrhandlerHandle>,
+) -> Result<()> {
+    type Function<K> = unsafe extern "C-unwind" fn(Handle<K>, c_int, usize);
+    handlers::create::<K>(function, out)?;
+    let state = State { address: state as usize, destructor };
+    out.get()?.set_proxy(move |function, _kind, handle, code| {
+        // SAFETY: this is the type of each kind's `errhandler_function_x`, and the handler was made for this kind.
+        unsafe { function.cast::<Function<K>>().map(|call| call(*handle.cast(), *code, state.address())) };
+    })
+}
+
+/// No communicator is one of threads.
+pub fn comm_test_threadcomm(comm: CommHandle, flag: Ptr<c_int>) -> Result<()> {
+    comm.get()?;
+    flag.set_flag(false)
+}
+
+pub fn gpu_query_support(_gpu_type: c_int, is_supported: Ptr<c_int>) -> Result<()> {
+    is_supported.set(super::gpu_support())
+}
+
+pub fn info_set_hex(info: InfoHandle, key: Ptr<u8>, value: Ptr<u8>, len: c_int) -> Result<()> {
+    let digits = value.slice(size(len, "value_size")?)?.iter().map(|byte| format!("{byte:02x}"));
+    let mut text: String = digits.chain(["\0".into()]).collect();
+    crate::info::info_set(info, key, Ptr::from_c(text.as_mut_ptr(), &"value"))
+}
+
+/// A request that has failed is complete.
+pub fn request_is_complete(request: RequestHandle) -> c_int {
+    let mut is_complete = 0;
+    let flag = Ptr::from_c(&raw mut is_complete, &"flag");
+    let asked = request_get_status(request, flag, Ptr::from_c(std::ptr::null_mut::<CStatus>(), &"status"));
+    asked.map_or(1, |()| is_complete)
+}

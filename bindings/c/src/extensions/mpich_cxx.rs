@@ -1,0 +1,35 @@
+//! What the C++ bindings of MPICH's family, `libmpicxx`, need of the C library. Each function names a proxy,
+//! which turns C's handles into C++'s objects and calls the program's function.
+
+use crate::comm::CommObject;
+use crate::io::FileObject;
+use crate::prelude::*;
+
+#[unsafe(export_name = "MPII_Op_set_cxx")]
+unsafe extern "C" fn op_set_cxx(
+    op: OpHandle,
+    proxy: unsafe extern "C-unwind" fn(*const u8, *mut u8, c_int, DatatypeHandle, Callback),
+) {
+    // If the operation could not be created, that has been reported.
+    let _ = op.set_proxy(move |function, left, right, items, datatype| {
+        // SAFETY: the buffers hold that many items.
+        unsafe { proxy(left, right, items, datatype, function) }
+    });
+}
+
+#[unsafe(export_name = "MPII_Errhandler_set_cxx")]
+unsafe extern "C" fn errhandler_set_cxx(
+    handler: ErrhandlerHandle,
+    proxy: unsafe extern "C-unwind" fn(c_int, Address, *mut c_int, Callback),
+) {
+    // If the handler could not be created, that has been reported.
+    let _ = handler.set_proxy(move |function, kind, handle, code| {
+        let kind = match kind {
+            CommObject::ID => 0,
+            FileObject::ID => 1,
+            _ => 2,
+        };
+        // SAFETY: both pointers are good for the call.
+        unsafe { proxy(kind, handle, code, function) }
+    });
+}
