@@ -11,9 +11,9 @@
 mod errors;
 
 mod abi;
+mod adopt;
 mod args;
 mod attributes;
-mod bridge;
 mod coll;
 mod comm;
 mod convert;

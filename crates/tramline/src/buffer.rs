@@ -1,6 +1,6 @@
 use bytemuck::Pod;
-use tramline_bridge::Span;
 
+use crate::span::{Run, Span};
 use crate::{Error, Result};
 
 mod sealed {
@@ -54,15 +54,14 @@ macro_rules! buffers {
         impl<$($generics)*> Memory for $type {
             #[inline(always)]
             fn span(&self) -> Span {
-                Span::run(self.as_ptr().cast_mut().cast(), size_of_val::<[T]>(self))
+                Span::Run(Run::of::<T>(self))
             }
         }
 
         impl<$($generics)*> MemoryMut for $type {
             #[inline(always)]
             fn span_mut(&mut self) -> Span {
-                let len = size_of_val::<[T]>(self);
-                Span::run(self.as_mut_ptr().cast(), len)
+                Span::Run(Run::of_mut::<T>(self))
             }
         }
 
@@ -112,7 +111,7 @@ impl<S> Strided<S> {
 
     fn at<T>(&self, start: *const T) -> Span {
         let (len, stride) = (self.block * size_of::<T>(), self.stride * size_of::<T>());
-        Span { start: start.cast_mut().cast(), len, blocks: self.blocks, stride }
+        Span::Strided { first: Run { start: start.cast_mut().cast(), len }, count: self.blocks, stride }
     }
 }
 

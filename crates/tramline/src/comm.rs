@@ -3,19 +3,31 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::{Acquire, Release};
 
-use tramline_bridge::{Call, Reply};
+use tramline_runtime::{create, note_call};
 
-use crate::buffer::Memory;
-use crate::endpoint::Endpoint;
+use crate::object::{Object, Slice, call};
 use crate::{Error, Result};
 
+/// The runtime's communicator.
+pub(crate) type Core = tramline_runtime::Comm;
+
 /// What the clones of a communicator share.
-struct Inner {
-    endpoint: Endpoint,
+#[repr(C)]
+pub(crate) struct Handle {
+    core: Object<Core>,
     rank: usize,
     size: usize,
+    /// How many ranks a message can go to.
+    peers: usize,
     /// Whether a thread is in a collective.
     busy: AtomicBool,
+}
+
+impl Handle {
+    pub fn new(core: Core) -> Handle {
+        let (rank, size, peers) = (core.rank(), core.size(), core.peers().size());
+        Handle { core: Object::new(core), rank, size, peers, busy: false.into() }
+    }
 }
 
 /// A group of ranks, and a channel between them that no other communicator's messages enter.
@@ -34,7 +46,7 @@ struct Inner {
 /// # Ok(()) }).unwrap();
 /// ```
 #[derive(Clone)]
-pub struct Comm(Arc<Inner>);
+pub struct Comm(Arc<Handle>);
 
 /// A thread's turn in a collective.
 pub(crate) struct Turn<'a>(&'a AtomicBool);
@@ -46,13 +58,19 @@ impl Drop for Turn<'_> {
 }
 
 impl Comm {
-    pub(crate) fn new((endpoint, reply): (Endpoint, Reply)) -> Comm {
-        Comm(Arc::new(Inner { endpoint, rank: reply.rank as usize, size: reply.len, busy: false.into() }))
+    pub(crate) fn new(handle: Handle) -> Comm {
+        Comm(Arc::new(handle))
     }
 
     #[inline(always)]
-    pub(crate) fn endpoint(&self) -> &Endpoint {
-        &self.0.endpoint
+    pub(crate) fn core(&self) -> &Object<Core> {
+        &self.0.core
+    }
+
+    /// How many ranks a message can go to.
+    #[inline(always)]
+    pub(crate) fn peers(&self) -> usize {
+        self.0.peers
     }
 
     pub(crate) fn turn(&self) -> Result<Turn<'_>> {
@@ -67,34 +85,12 @@ impl Comm {
     /// A rank as the runtime takes it.
     #[inline(always)]
     pub(crate) fn member(&self, rank: usize) -> Result<i32> {
-        if rank < self.0.size { Ok(rank as i32) } else { Err(self.no_member(rank)) }
+        if rank < self.0.peers { Ok(rank as i32) } else { Err(self.no_member(rank)) }
     }
 
     #[cold]
     fn no_member(&self, rank: usize) -> Error {
-        Error::invalid(format!("rank {rank} is not from 0 to {}", self.0.size - 1))
-    }
-
-    /// The communicator that a C program passed to this library, as an `MPI_Comm` cast to an integer.
-    ///
-    /// Every call goes through the host's Tramline library, so the process has one runtime, and Rust and C
-    /// code can exchange messages. The result stays usable until the host finalizes, even if the host frees
-    /// its handle. It is an error if the handle is not an intracommunicator, or the host runs another MPI.
-    ///
-    /// # Safety
-    /// Rust cannot see the host's threads: none may be in a collective on this communicator while Rust is.
-    /// The same goes for a second adoption of it. [`Comm::duplicate`] gives one that is Rust's alone.
-    ///
-    /// ```
-    /// #[unsafe(no_mangle)]
-    /// extern "C" fn count_ranks(comm: usize) -> isize {
-    ///     // SAFETY: this calls no collective.
-    ///     unsafe { tramline::Comm::adopt(comm) }.map_or(-1, |comm| comm.size() as isize)
-    /// }
-    /// assert_eq!(count_ranks(0x101), -1, "no C program hosts this example");
-    /// ```
-    pub unsafe fn adopt(handle: usize) -> Result<Comm> {
-        Endpoint::adopt(handle).map(Comm::new)
+        Error::invalid(format!("rank {rank} is not from 0 to {}", self.0.peers - 1))
     }
 
     /// This process's place, from zero.
@@ -144,7 +140,12 @@ impl Comm {
     /// ```
     pub fn split(&self, color: u32, key: i32) -> Result<Comm> {
         let _turn = self.turn()?;
-        Ok(Comm::new(self.endpoint().split(Some(color), key)?.expect("a rank with a color gets a part")))
+        let part = call!(self.core(), "split", |comm: &Core, color: u32, key: i32| -> Result<Handle> {
+            note_call(&"split");
+            let part = comm.collectively(|channel| create::split(channel, Some(color), key))?;
+            Ok(Handle::new(part.expect("a rank with a color gets a part")))
+        });
+        part.map(Comm::new)
     }
 
     /// Ends the whole job, with this exit status and message.
@@ -154,9 +155,15 @@ impl Comm {
     /// assert!(ended.unwrap_err().to_string().contains("inside out"));
     /// ```
     pub fn abort(&self, status: i32, message: &str) -> ! {
-        // SAFETY: the message is readable.
-        let _ =
-            unsafe { self.endpoint().call(Call::Abort { code: status, message: message.as_bytes().span() }) };
+        // Unlike other calls, this one serves a child of `fork` too.
+        if let Some(comm) = self.core().here() {
+            comm.runtime().abort(status, message);
+        }
+        let text = Slice::new(message.as_bytes());
+        let _ = call!(self.core(), "abort", |comm: &Core, status: i32, text: Slice<u8>| -> Result<()> {
+            comm.runtime().abort(status, &String::from_utf8_lossy(&text))
+        });
+        eprintln!("tramline: {message}");
         std::process::exit(status)
     }
 }

@@ -4,17 +4,52 @@ use std::cell::Cell;
 use std::fmt;
 use std::marker::PhantomData;
 use std::ops::Range;
-use std::ptr::null_mut;
 use std::sync::Arc;
 
 use bytemuck::{Pod, Zeroable};
-use tramline_bridge::{Call, Sync as How};
-use tramline_datatype::Op;
+use tramline_datatype::{Datatype, Element, Op};
+use tramline_runtime::{LockKind, Place, note_call};
 
-use crate::buffer::{Memory, MemoryMut};
-use crate::reduce::Coded;
-use crate::window::Shared;
-use crate::{Error, Integer, Number, Result, Window};
+use crate::collectives::reduce::{Coded, decode};
+use crate::object::{Maybe, call};
+use crate::span::Run;
+use crate::window::{Exposed, Shared};
+use crate::{Comm, Error, Integer, Number, Result, Window};
+
+/// What gives an epoch its access: a fence, a lock on one rank, or a shared lock on all.
+#[derive(Clone, Copy)]
+#[repr(C, u8)]
+pub(crate) enum Access {
+    Fence,
+    Exclusive(i32),
+    Shared(i32),
+    All,
+}
+
+/// A rank, and an index into its items.
+#[derive(Clone, Copy)]
+#[repr(C)]
+struct Target {
+    rank: i32,
+    index: usize,
+}
+
+impl Target {
+    /// The `len` bytes from here, as items of `layout`.
+    fn place(self, len: usize, layout: &Datatype) -> Place<'_> {
+        // An index that is too large to be in any window stays so.
+        let displacement = self.index.min(isize::MAX as usize) as isize;
+        Place { rank: self.rank, displacement, count: len / layout.size(), layout }
+    }
+}
+
+impl Exposed {
+    /// Waits until the buffers of the operations to `rank` so far are no longer in use, even if it fails.
+    fn settle(&self, rank: i32) -> tramline_runtime::Result<()> {
+        note_call(&"a window's operation");
+        self.comm().runtime().wait(self.request(rank, 0)?).map(drop)
+    }
+}
 
 /// The right to access a [`Window`] on other ranks. Places are given as a rank and an index into its items.
 ///
@@ -38,41 +73,36 @@ use crate::{Error, Integer, Number, Result, Window};
 /// }
 /// ```
 pub struct Epoch<'w, T: Pod> {
-    window: &'w mut Window<T>,
+    comm: &'w Comm,
+    shared: &'w Arc<Shared>,
+    /// The window's note that an epoch has not ended well.
+    open: &'w mut bool,
     /// The window, if it belongs to this crate's own runtime.
     native: Option<&'w tramline_runtime::Window>,
-    closing: Option<(How, i32)>,
-    not_sync: PhantomData<Cell<()>>,
-}
-
-/// An index as the runtime takes it. One too large to be in any window stays so.
-#[inline(always)]
-fn displacement(index: usize) -> isize {
-    index.min(isize::MAX as usize) as isize
+    /// `None` once it has ended.
+    access: Option<Access>,
+    /// The cell keeps it from being `Sync`.
+    items: PhantomData<Cell<T>>,
 }
 
 impl<'w, T: Pod> Epoch<'w, T> {
-    pub(crate) fn new(window: &'w mut Window<T>, closing: How, rank: i32) -> Self {
-        let shared = &window.shared;
-        // SAFETY: without a host the handle is the runtime's window, which lives as long as the borrow.
-        let native = shared.comm.endpoint().native().map(|_| unsafe { &*shared.window.cast() });
-        Epoch { window, native, closing: Some((closing, rank)), not_sync: PhantomData }
+    pub(crate) fn begin(window: &'w mut Window<T>, access: Access) -> Result<Self> {
+        let Window { comm, shared, open, .. } = window;
+        call!(&shared.window, "begin an epoch", |window: &Exposed, access: Access| -> Result<()> {
+            note_call(&"a window's epoch");
+            match access {
+                Access::Fence => window.fence_now(true),
+                Access::Exclusive(rank) => window.lock(LockKind::Exclusive, rank, false),
+                Access::Shared(rank) => window.lock(LockKind::Shared, rank, false),
+                Access::All => window.lock_all(false),
+            }
+        })?;
+        let native = shared.window.here().map(|window| &**window);
+        Ok(Epoch { comm, shared, open, native, access: Some(access), items: PhantomData })
     }
 
-    /// Makes a call, and waits until its memory is no longer in use, even if it fails.
-    ///
-    /// # Safety
-    /// The call must be on the window that it is given, with memory that the caller has borrowed.
-    unsafe fn complete(
-        &self,
-        rank: usize,
-        call: impl FnOnce(tramline_bridge::Window, i32) -> Call,
-    ) -> Result<()> {
-        let shared = &self.window.shared;
-        let rank = shared.comm.member(rank)?;
-        // SAFETY: the memory is borrowed during this call, and the operation is settled before it returns.
-        unsafe { shared.comm.endpoint().call(call(shared.window, rank)) }?;
-        shared.synchronize(How::Settle, rank)
+    fn target(&self, rank: usize, index: usize) -> Result<Target> {
+        Ok(Target { rank: self.comm.member(rank)?, index })
     }
 
     /// Copies `items` to `rank`, from `index` on. Small puts are gathered into batches.
@@ -86,7 +116,7 @@ impl<'w, T: Pod> Epoch<'w, T> {
     /// ```
     #[inline]
     pub fn put(&self, items: &[T], rank: usize, index: usize) -> Result<()> {
-        let (data, at) = (items.span(), index as isize);
+        let (data, at) = (Run::of(items), index as isize);
         if let (Some(window), Ok(rank)) = (self.native, i32::try_from(rank))
             && !tramline_runtime::is_fork_child()
             // SAFETY: the slice is readable, and this copies it before it returns.
@@ -99,11 +129,12 @@ impl<'w, T: Pod> Epoch<'w, T> {
 
     #[inline(never)]
     fn put_slowly(&self, items: &[T], rank: usize, index: usize) -> Result<()> {
-        let data = items.span();
-        // SAFETY: the call names only memory that is borrowed until this returns.
-        unsafe {
-            self.complete(rank, |window, rank| Call::Put { window, rank, at: displacement(index), data })
-        }
+        let (data, target) = (Run::of(items), self.target(rank, index)?);
+        call!(&self.shared.window, "put", |window: &Exposed, data: Run, target: Target| -> Result<()> {
+            // SAFETY: the items are borrowed until the put is settled.
+            unsafe { window.put(&data.buf(), target.place(data.len, &Datatype::basic(Element::Byte))) }?;
+            window.settle(target.rank)
+        })
     }
 
     /// Starts to copy a range of `rank`'s items. Start many before waiting for one, and they travel together.
@@ -119,17 +150,17 @@ impl<'w, T: Pod> Epoch<'w, T> {
     /// # Ok(()) }).unwrap();
     /// ```
     pub fn get(&self, rank: usize, range: Range<usize>) -> Result<Get<T>> {
-        let (shared, mut items) = (self.window.shared.clone(), Vec::new());
-        let rank = shared.comm.member(rank)?;
+        let (target, mut items) = (self.target(rank, range.start)?, Vec::new());
         if range.start > range.end || items.try_reserve_exact(range.len()).is_err() {
             return Err(Error::invalid(format!("the range {range:?} is backwards, or larger than memory")));
         }
         items.resize(range.len(), Zeroable::zeroed());
-        let call =
-            Call::Get { window: shared.window, rank, at: displacement(range.start), data: items.span_mut() };
-        // SAFETY: the result keeps the vector's memory, untouched, until the get is settled.
-        unsafe { shared.comm.endpoint().call(call) }?;
-        Ok(Get { shared: Some(shared), rank, items })
+        let data = Run::of_mut(&mut items);
+        call!(&self.shared.window, "get", |window: &Exposed, data: Run, target: Target| -> Result<()> {
+            // SAFETY: the `Get` keeps the vector's memory, untouched, until it is settled.
+            unsafe { window.get(&data.buf(), target.place(data.len, &Datatype::basic(Element::Byte))) }
+        })?;
+        Ok(Get { shared: Some(self.shared.clone()), rank: target.rank, items })
     }
 
     /// Waits until the operations so far are complete at `rank`, which this epoch must have locked.
@@ -144,7 +175,11 @@ impl<'w, T: Pod> Epoch<'w, T> {
     /// # Ok(()) }).unwrap();
     /// ```
     pub fn flush(&self, rank: usize) -> Result<()> {
-        self.window.shared.synchronize(How::Flush, self.window.shared.comm.member(rank)?)
+        let rank = self.comm.member(rank)?;
+        call!(&self.shared.window, "flush", |window: &Exposed, rank: i32| -> Result<()> {
+            note_call(&"flush");
+            window.flush(rank, false)
+        })
     }
 
     /// Completes every operation, and ends the epoch. Dropping does the same, but cannot report an error.
@@ -160,9 +195,16 @@ impl<'w, T: Pod> Epoch<'w, T> {
     }
 
     fn end(&mut self) -> Result<()> {
-        let Some((how, rank)) = self.closing.take() else { return Ok(()) };
-        self.window.shared.synchronize(how, rank)?;
-        self.window.open = false;
+        let Some(access) = self.access.take() else { return Ok(()) };
+        call!(&self.shared.window, "end an epoch", |window: &Exposed, access: Access| -> Result<()> {
+            note_call(&"the end of a window's epoch");
+            match access {
+                Access::Fence => window.fence_now(false),
+                Access::Exclusive(rank) | Access::Shared(rank) => window.unlock(rank),
+                Access::All => window.unlock_all(),
+            }
+        })?;
+        *self.open = false;
         Ok(())
     }
 }
@@ -170,20 +212,22 @@ impl<'w, T: Pod> Epoch<'w, T> {
 /// Atomic operations. Each item is updated whole, whatever other ranks do to it atomically.
 impl<T: Number> Epoch<'_, T> {
     fn update(&self, op: Op, items: &[T], old: Option<&mut [T]>, rank: usize, index: usize) -> Result<()> {
-        let old = old.map_or(null_mut(), |old| old[..items.len()].as_mut_ptr().cast());
-        let (at, data, op) = (displacement(index), items.span(), op as u8);
-        // SAFETY: the call names only memory that is borrowed until this returns.
-        unsafe {
-            self.complete(rank, |window, rank| Call::Update {
-                window,
-                rank,
-                at,
-                data,
-                old,
-                op,
-                element: <T as Coded>::ELEMENT,
-            })
-        }
+        let old = Maybe::new(old.map(|old| Run::of_mut(&mut old[..items.len()])));
+        let (data, target) = (Run::of(items), self.target(rank, index)?);
+        let (op, element) = (op as u8, <T as Coded>::ELEMENT);
+        call!(&self.shared.window, "update", |window: &Exposed,
+                                              data: Run,
+                                              old: Maybe<Run>,
+                                              target: Target,
+                                              op: u8,
+                                              element: u8|
+         -> Result<()> {
+            let (op, element) = decode(op, element)?;
+            let (old, layout) = (old.get().map(Run::buf), Datatype::basic(element));
+            // SAFETY: both buffers are borrowed until the update is settled.
+            unsafe { window.accumulate(&data.buf(), old.as_ref(), target.place(data.len, &layout), op) }?;
+            window.settle(target.rank)
+        })
     }
 
     fn fetch(&self, op: Op, item: T, rank: usize, index: usize) -> Result<T> {
@@ -259,22 +303,28 @@ impl<T: Number> Epoch<'_, T> {
     where
         T: Integer,
     {
-        let mut found = expected;
-        let (expected, new, old) =
-            ((&raw const expected).cast(), (&raw const new).cast(), (&raw mut found).cast());
-        let (at, element) = (displacement(index), <T as Coded>::ELEMENT);
-        // SAFETY: the call names only memory that is borrowed until this returns.
-        unsafe {
-            self.complete(rank, |window, rank| Call::Swap { window, rank, at, expected, new, old, element })
-        }
-        .map(|()| found)
+        let mut items = [new, expected, Zeroable::zeroed()];
+        let (data, target, element) =
+            (Run::of_mut(&mut items), self.target(rank, index)?, <T as Coded>::ELEMENT);
+        call!(&self.shared.window, "compare_and_swap", |window: &Exposed,
+                                                        data: Run,
+                                                        target: Target,
+                                                        element: u8|
+         -> Result<()> {
+            let layout = Datatype::basic(decode(Op::Replace as u8, element)?.1);
+            let [new, expected, old] = [0, 1, 2].map(|item| data.start.wrapping_add(item * layout.size()));
+            // SAFETY: the three items are borrowed until the swap is settled.
+            unsafe { window.compare_and_swap(new, expected, old, target.place(layout.size(), &layout)) }?;
+            window.settle(target.rank)
+        })?;
+        Ok(items[2])
     }
 }
 
 impl<T: Pod> Drop for Epoch<'_, T> {
     fn drop(&mut self) {
         // A fence would wait for ranks that may be waiting for this one, and keep the panic from ending the job.
-        if !(std::thread::panicking() && matches!(self.closing, Some((How::CloseFence, _)))) {
+        if !(std::thread::panicking() && matches!(self.access, Some(Access::Fence))) {
             let _ = self.end();
         }
     }
@@ -309,7 +359,12 @@ impl<T> Get<T> {
     fn settle(&mut self) -> Result<Vec<T>> {
         // A settle that fails has waited too. The memory is leaked only if a panic cuts the wait short.
         let items = std::mem::ManuallyDrop::new(std::mem::take(&mut self.items));
-        let settled = self.shared.take().map_or(Ok(()), |shared| shared.synchronize(How::Settle, self.rank));
+        let rank = self.rank;
+        let settled = self.shared.take().map_or(Ok(()), |shared| {
+            call!(&shared.window, "settle", |window: &Exposed, rank: i32| -> Result<()> {
+                window.settle(rank)
+            })
+        });
         let items = std::mem::ManuallyDrop::into_inner(items);
         settled.map(|()| items)
     }

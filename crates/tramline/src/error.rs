@@ -73,7 +73,12 @@ impl Error {
         Error::new(ErrorKind::InvalidArgument, message, None)
     }
 
-    pub(crate) fn of_class(class: Class, message: impl ToString, peer: Option<usize>) -> Error {
+    #[cold]
+    pub(crate) fn other(message: impl ToString) -> Error {
+        Error::new(ErrorKind::Other, message, None)
+    }
+
+    pub(crate) fn of_class(class: Class, message: impl ToString, peer: Option<u32>) -> Error {
         use Class::*;
         let kind = match class {
             Truncate => ErrorKind::Truncated,
@@ -83,13 +88,13 @@ impl Error {
             }
             _ => ErrorKind::Other,
         };
-        Error::new(kind, message, peer)
+        Error::new(kind, message, peer.map(|peer| peer as usize))
     }
 
     /// Not a `From`, which would make the runtime's type part of this crate's interface.
     #[cold]
     pub(crate) fn of(error: tramline_runtime::Error) -> Error {
-        Error::of_class(error.class(), &error, error.culprit().map(|peer| peer as usize))
+        Error::of_class(error.class(), &error, error.culprit())
     }
 
     /// What kind of thing went wrong.

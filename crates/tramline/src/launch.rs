@@ -10,7 +10,7 @@ use tramline_bootstrap::Job;
 use tramline_launcher::{Cause, Failure, MAX_RANKS, Program, Spec, Stream};
 use tramline_settings::Settings;
 
-use crate::endpoint::Endpoint;
+use crate::comm::Handle;
 use crate::{Builder, Comm, Error, ErrorKind, Result};
 
 /// What a rank's function returns. `?` takes any error there.
@@ -57,10 +57,6 @@ pub fn launch(ranks: usize, body: fn(Comm) -> RankResult) -> Result<()> {
     Builder::new().launch(ranks, body)
 }
 
-fn other(cause: impl ToString) -> Error {
-    Error::new(ErrorKind::Other, cause, None)
-}
-
 pub(crate) fn run(
     ranks: usize,
     body: Body,
@@ -72,7 +68,7 @@ pub(crate) fn run(
         return take_part(settings, body);
     }
     // This fails in a rank, and under a launcher that cannot be joined: each process would start a job.
-    Job::join().map_err(other)?;
+    Job::join().map_err(Error::other)?;
     if !(1..=MAX_RANKS as usize).contains(&ranks) {
         return Err(Error::invalid(format!("a job has from 1 to {MAX_RANKS} ranks, not {ranks}")));
     }
@@ -80,7 +76,7 @@ pub(crate) fn run(
     let settings = settings.variables().into_iter().map(|(name, value)| (name.into(), value.into()));
     let program = Program {
         command: std::env::current_exe()
-            .map_err(|error| other(format!("cannot find this executable: {error}")))?
+            .map_err(|error| Error::other(format!("cannot find this executable: {error}")))?
             .into(),
         arguments: std::env::args_os().skip(1).collect(),
         ranks: ranks as u32,
@@ -115,7 +111,7 @@ fn explain(failure: Failure) -> Error {
         (Cause::Unfinalized, Some(peer)) => {
             Error::new(kind, format!("rank {peer} exited before its function returned"), rank)
         }
-        (Cause::Launcher { .. }, _) | (_, None) => other(failure),
+        (Cause::Launcher { .. }, _) | (_, None) => Error::other(failure),
         _ => Error::new(kind, failure, rank),
     }
 }
@@ -127,7 +123,7 @@ thread_local! {
 
 /// Joins the job and runs `body`. If that fails, this rank ends as a failure.
 fn take_part(settings: &Settings, body: Body) -> Result<()> {
-    let job = Arc::new(Job::join().map_err(other)?);
+    let job = Arc::new(Job::join().map_err(Error::other)?);
     let started = tramline_runtime::startup::start_in(job.clone(), settings);
     let runtime = started.unwrap_or_else(|error| job.abort(1, &error.to_string(), false));
     let report = std::panic::take_hook();
@@ -135,7 +131,7 @@ fn take_part(settings: &Settings, body: Body) -> Result<()> {
         let _ = PLACE.try_with(|place| place.set(panic.location().map(|location| format!(" at {location}"))));
         report(panic);
     }));
-    let world = Comm::new(Endpoint::own(runtime.world()));
+    let world = Comm::new(Handle::new(runtime.world()));
     let outcome = catch_unwind(AssertUnwindSafe(|| body(world).map_err(|error| with_causes(&*error))));
     let _ = std::io::stdout().flush();
     match outcome {

@@ -28,30 +28,33 @@
 #![warn(missing_docs)]
 #![doc(test(attr(deny(warnings))))]
 
+mod adopt;
 mod buffer;
 mod builder;
 mod collectives;
 mod comm;
-mod endpoint;
 mod entry;
 mod epoch;
 mod error;
 mod launch;
 mod messages;
-mod reduce;
+mod object;
+mod request;
 mod scope;
+mod span;
 mod transfer;
 mod window;
 
+pub use adopt::Adoption;
 pub use buffer::{Buffer, BufferMut, Strided};
 pub use builder::{Builder, LogLevel, Provider};
 pub use bytemuck::Pod;
+pub use collectives::reduce::{Integer, Max, Min, Number, Product, Reduce, Sum};
 pub use comm::Comm;
 pub use epoch::{Epoch, Get};
 pub use error::{Error, ErrorKind, Result};
 pub use launch::{RankResult, launch};
 pub use messages::Status;
-pub use reduce::{Integer, Max, Min, Number, Product, Reduce, Sum};
 pub use scope::{Receiving, Scope};
 pub use transfer::Transfer;
 pub use window::{Local, Window};

@@ -1,15 +1,16 @@
 //! Blocking sends, receives and probes.
 
-use std::ffi::c_void;
+use std::cell::Cell;
 use std::time::Duration;
 
 use bytemuck::{Pod, Zeroable};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use tramline_bridge::{Call, Callback, Reply, Span};
-use tramline_runtime::{ANY_SOURCE, ANY_TAG, MAX_TAG, Mode};
+use tramline_runtime::{ANY_SOURCE, ANY_TAG, MAX_TAG, Message, Mode, note_call};
 
-use crate::buffer::MemoryMut;
+use crate::comm::Core;
+use crate::object::{Maybe, Object, call};
+use crate::span::{Run, Span};
 use crate::{Buffer, BufferMut, Comm, Error, ErrorKind, Result};
 
 /// What is known of a message.
@@ -23,6 +24,7 @@ use crate::{Buffer, BufferMut, Comm, Error, ErrorKind, Result};
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
+#[repr(C)]
 pub struct Status {
     /// The sender's rank.
     pub source: usize,
@@ -34,8 +36,8 @@ pub struct Status {
 
 impl Status {
     #[inline(always)]
-    pub(crate) fn of(reply: Reply) -> Status {
-        Status { source: reply.rank as usize, tag: reply.tag as u32, bytes: reply.len }
+    pub(crate) fn of(status: tramline_runtime::Status) -> Status {
+        Status { source: status.source as usize, tag: status.tag as u32, bytes: status.len }
     }
 
     /// How many whole items of type `T` the message holds.
@@ -71,15 +73,11 @@ fn checked_tag(tag: u32) -> Result<i32> {
     tag.try_into().map_err(|_| too_large(tag))
 }
 
-/// Makes a `Vec<T>` long enough for `bytes`. Without the memory it stays empty, and the receive is truncated.
-unsafe extern "C" fn make_room<T: Pod>(items: *mut c_void, bytes: usize) -> Span {
-    // SAFETY: `recv_vec` passes its vector, which it does not use meanwhile.
-    let items = unsafe { &mut *items.cast::<Vec<T>>() };
-    let len = bytes.checked_div(size_of::<T>()).unwrap_or(0);
-    if items.try_reserve_exact(len).is_ok() {
-        items.resize(len, Zeroable::zeroed());
-    }
-    items.span_mut()
+/// A message that is set aside for one receive.
+#[repr(C)]
+struct Claimed {
+    message: Object<Cell<Option<Message>>>,
+    bytes: usize,
 }
 
 impl Comm {
@@ -111,25 +109,17 @@ impl Comm {
     /// ```
     #[inline]
     pub fn send(&self, data: &(impl Buffer + ?Sized), to: usize, tag: u32) -> Result<()> {
-        // SAFETY: the span is the buffer, which is borrowed for the call.
-        unsafe { self.send_span(data.span(), to, tag) }
-    }
-
-    /// # Safety
-    /// `data` must be readable.
-    unsafe fn send_span(&self, data: Span, to: usize, tag: u32) -> Result<()> {
-        let (endpoint, (to, tag)) = (self.endpoint(), self.address(to, tag)?);
-        // SAFETY: the caller's borrow lasts until the send has finished.
-        unsafe {
-            match endpoint.native() {
-                _ if endpoint.try_send(data, to, tag) => Ok(()),
-                Some(comm) => {
-                    tramline_runtime::note_call(&"send");
-                    data.buf().and_then(|buf| comm.send(&buf, to, tag, Mode::Standard)).map_err(Error::of)
+        let (data, (to, tag)) = (data.span(), self.address(to, tag)?);
+        call!(self.core(), "send", |comm: &Core, data: Span, to: i32, tag: i32| -> Result<()> {
+            // SAFETY: the span is the buffer, which is borrowed until the send has finished.
+            unsafe {
+                if matches!(data, Span::Run(run) if comm.try_send_tiny(run.start, run.len, to, tag)) {
+                    return Ok(());
                 }
-                None => endpoint.wait(endpoint.start_send(data, to, tag)?).map(drop),
+                note_call(&"send");
+                comm.send(&data.buf()?, to, tag, Mode::Standard)
             }
-        }
+        })
     }
 
     /// Receives a message into the start of `data`. `None` stands for any rank, or any tag.
@@ -153,24 +143,12 @@ impl Comm {
         from: impl Into<Option<usize>>,
         tag: impl Into<Option<u32>>,
     ) -> Result<Status> {
-        // SAFETY: the span is the buffer, which is borrowed mutably for the call.
-        unsafe { self.recv_span(data.span_mut(), from.into(), tag.into()) }
-    }
-
-    /// # Safety
-    /// `data` must be writable, and otherwise unused.
-    unsafe fn recv_span(&self, data: Span, from: Option<usize>, tag: Option<u32>) -> Result<Status> {
-        let (endpoint, (from, tag)) = (self.endpoint(), self.pattern(from, tag)?);
-        // SAFETY: the caller's borrow lasts until the receive has finished.
-        Ok(Status::of(unsafe {
-            match endpoint.native() {
-                Some(comm) => {
-                    tramline_runtime::note_call(&"recv");
-                    data.buf().and_then(|buf| comm.recv(&buf, from, tag)).map_err(Error::of)?.into()
-                }
-                None => endpoint.wait(endpoint.start_receive(data, from, tag)?)?,
-            }
-        }))
+        let (data, (from, tag)) = (data.span_mut(), self.pattern(from.into(), tag.into())?);
+        call!(self.core(), "recv", |comm: &Core, data: Span, from: i32, tag: i32| -> Result<Status> {
+            note_call(&"recv");
+            // SAFETY: the span is the buffer, which is borrowed mutably until the receive has finished.
+            unsafe { comm.recv(&data.buf()?, from, tag) }.map(Status::of)
+        })
     }
 
     /// As [`Comm::recv`], but fails if no message has begun to arrive within `timeout`. One that has begun is
@@ -189,13 +167,13 @@ impl Comm {
         tag: impl Into<Option<u32>>,
         timeout: Duration,
     ) -> Result<Status> {
-        let (endpoint, peer) = (self.endpoint(), from.into());
+        let peer = from.into();
         let (from, tag) = self.pattern(peer, tag.into())?;
-        let mut receive = crate::scope::Open::new(endpoint);
+        let mut receive = crate::scope::Open::new(self);
         // SAFETY: `receive` ends the request before the borrow ends.
-        let index = receive.push(unsafe { endpoint.start_receive(data.span_mut(), from, tag) }?);
-        let reply = receive.finish_within(index, timeout)?;
-        if reply.cancelled {
+        let index = receive.push(unsafe { self.post_receive(data.span_mut(), from, tag) }?);
+        let completion = receive.finish_within(index, timeout)?;
+        if completion.cancelled {
             let sender = peer.map_or("any rank".into(), |peer| format!("rank {peer}"));
             return Err(Error::new(
                 ErrorKind::TimedOut,
@@ -203,7 +181,7 @@ impl Comm {
                 peer,
             ));
         }
-        Ok(Status::of(reply))
+        Ok(completion.status)
     }
 
     /// Receives a message of any length. If it is not whole items, that is an error and it stays unreceived.
@@ -223,10 +201,27 @@ impl Comm {
         let (from, tag, mut items) = (from.into(), tag.into(), Vec::new());
         self.probe(from, tag)?.require_whole::<T>()?;
         let (from, tag) = self.pattern(from, tag)?;
-        let room = Callback { function: make_room::<T> as _, data: (&raw mut items).cast() };
-        // SAFETY: the vector outlives the call.
-        let reply = unsafe { self.endpoint().call(Call::ReceiveAny { from, tag, room }) }?;
-        Ok((items, Status::of(reply)))
+        let Claimed { message, bytes } =
+            call!(self.core(), "claim", |comm: &Core, from: i32, tag: i32| -> Result<Claimed> {
+                let (message, status) = comm.claim(from, tag)?;
+                Ok(Claimed { message: Object::new(Cell::new(Some(message))), bytes: status.len })
+            })?;
+        // Without the memory the vector stays empty, and the receive is truncated.
+        let len = bytes.checked_div(size_of::<T>()).unwrap_or(0);
+        if items.try_reserve_exact(len).is_ok() {
+            items.resize(len, Zeroable::zeroed());
+        }
+        let data = Run::of_mut(&mut items);
+        let status = call!(self.core(), "recv_vec", |comm: &Core,
+                                                     message: Object<Cell<Option<Message>>>,
+                                                     data: Run|
+         -> Result<Status> {
+            note_call(&"recv_vec");
+            let message = message.open()?.take().expect("a claimed message is received once");
+            // SAFETY: the run is the vector, which nothing else uses until the receive has finished.
+            comm.runtime().wait(unsafe { message.irecv(data.buf(), 0) }?).map(Status::of)
+        })?;
+        Ok((items, status))
     }
 
     /// Sends any serde value that takes at most 64 MiB, in bincode's format.
@@ -266,12 +261,6 @@ impl Comm {
         Ok((value, status))
     }
 
-    fn look(&self, from: Option<usize>, tag: Option<u32>, wait: bool) -> Result<Reply> {
-        let (from, tag) = self.pattern(from, tag)?;
-        // SAFETY: the call has no memory.
-        unsafe { self.endpoint().call(Call::Probe { from, tag, wait }) }
-    }
-
     /// Waits for a message, and describes it without receiving it.
     ///
     /// ```
@@ -281,7 +270,11 @@ impl Comm {
     /// # Ok(()) }).unwrap();
     /// ```
     pub fn probe(&self, from: impl Into<Option<usize>>, tag: impl Into<Option<u32>>) -> Result<Status> {
-        self.look(from.into(), tag.into(), true).map(Status::of)
+        let (from, tag) = self.pattern(from.into(), tag.into())?;
+        call!(self.core(), "probe", |comm: &Core, from: i32, tag: i32| -> Result<Status> {
+            note_call(&"probe");
+            comm.probe(from, tag).map(Status::of)
+        })
     }
 
     /// As [`Comm::probe`], without waiting.
@@ -296,6 +289,11 @@ impl Comm {
         from: impl Into<Option<usize>>,
         tag: impl Into<Option<u32>>,
     ) -> Result<Option<Status>> {
-        self.look(from.into(), tag.into(), false).map(|reply| reply.done.then(|| Status::of(reply)))
+        let (from, tag) = self.pattern(from.into(), tag.into())?;
+        let found =
+            call!(self.core(), "try_probe", |comm: &Core, from: i32, tag: i32| -> Result<Maybe<Status>> {
+                Ok(Maybe::new(comm.iprobe(from, tag)?.map(Status::of)))
+            });
+        found.map(Maybe::get)
     }
 }

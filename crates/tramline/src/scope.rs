@@ -6,21 +6,20 @@ use std::marker::PhantomData;
 use std::time::Duration;
 
 use smallvec::SmallVec;
-use tramline_bridge::{Reply, Span};
 
-use crate::endpoint::{Endpoint, Ticket};
+use crate::request::{Completion, Ticket};
 use crate::{Buffer, BufferMut, Comm, Result, Status};
 
 /// Requests that are cancelled, or if it is too late waited for, when this is dropped.
 pub(crate) struct Open<'a> {
-    endpoint: &'a Endpoint,
+    comm: &'a Comm,
     tickets: SmallVec<[Option<Ticket>; 64]>,
 }
 
 impl<'a> Open<'a> {
     #[inline]
-    pub fn new(endpoint: &'a Endpoint) -> Self {
-        Open { endpoint, tickets: SmallVec::new() }
+    pub fn new(comm: &'a Comm) -> Self {
+        Open { comm, tickets: SmallVec::new() }
     }
 
     #[inline(always)]
@@ -31,31 +30,26 @@ impl<'a> Open<'a> {
 
     /// A request stays listed while it is waited for, since a waker's panic may interrupt that.
     #[inline(always)]
-    fn finish(&mut self, index: usize) -> Result<Reply> {
-        let result = self.tickets[index].map_or(Ok(Reply::default()), |ticket| self.endpoint.wait(ticket));
+    fn finish(&mut self, index: usize) -> Result<Completion> {
+        let result = self.comm.wait(self.tickets[index].unwrap_or(Ticket::DONE));
         self.tickets[index] = None;
         result
     }
 
     /// Cancels the request if it does not finish in time.
-    pub fn finish_within(&mut self, index: usize, time: Duration) -> Result<Reply> {
+    pub fn finish_within(&mut self, index: usize, time: Duration) -> Result<Completion> {
         if let Some(ticket) = self.tickets[index] {
-            if let Some(result) = self.endpoint.wait_for(ticket, time) {
+            if let Some(result) = self.comm.wait_for(ticket, time) {
                 self.tickets[index] = None;
                 return result;
             }
-            self.endpoint.cancel(ticket);
+            self.comm.cancel(ticket);
         }
         self.finish(index)
     }
 
     fn finish_all(&mut self) -> Result<()> {
-        for index in 0..self.tickets.len() {
-            let endpoint = self.endpoint;
-            if self.tickets[index].take_if(|ticket| endpoint.try_free(*ticket)).is_none() {
-                self.finish(index)?;
-            }
-        }
+        (0..self.tickets.len()).try_for_each(|index| self.finish(index).map(drop))?;
         self.tickets.clear();
         Ok(())
     }
@@ -63,8 +57,8 @@ impl<'a> Open<'a> {
 
 impl Drop for Open<'_> {
     fn drop(&mut self) {
-        self.tickets.iter().flatten().for_each(|&ticket| self.endpoint.cancel(ticket));
-        self.tickets.iter().flatten().for_each(|&ticket| drop(self.endpoint.wait(ticket)));
+        self.tickets.iter().flatten().for_each(|&ticket| self.comm.cancel(ticket));
+        self.tickets.iter().flatten().for_each(|&ticket| drop(self.comm.wait(ticket)));
     }
 }
 
@@ -153,7 +147,7 @@ impl<'env, B: ?Sized + 'env> Receiving<'_, 'env, B> {
     /// # Ok(()) }).unwrap();
     /// ```
     pub fn wait(self) -> Result<(&'env mut B, Status)> {
-        let status = Status::of(self.scope.open.borrow_mut().finish(self.index)?);
+        let status = self.scope.open.borrow_mut().finish(self.index)?.status;
         // SAFETY: this came from a `&'env mut`, and the receive that used it is over.
         Ok((unsafe { &mut *self.data }, status))
     }
@@ -171,21 +165,11 @@ impl<'env> Scope<'env> {
     /// ```
     #[inline]
     pub fn send(&self, data: &'env (impl Buffer + ?Sized), to: usize, tag: u32) -> Result<()> {
-        // SAFETY: the span is the buffer, which is borrowed for `'env`.
-        unsafe { self.send_span(data.span(), to, tag) }
-    }
-
-    /// # Safety
-    /// `data` must be readable for `'env`.
-    #[inline]
-    unsafe fn send_span(&self, data: Span, to: usize, tag: u32) -> Result<()> {
-        let (endpoint, (to, tag)) = (self.comm.endpoint(), self.comm.address(to, tag)?);
+        let ((to, tag), mut open) = (self.comm.address(to, tag)?, self.open.borrow_mut());
         // SAFETY: the borrow outlives the scope, which ends the request.
-        unsafe {
-            if !endpoint.try_send(data, to, tag) {
-                let mut open = self.open.borrow_mut();
-                open.push(endpoint.start_send(data, to, tag)?);
-            }
+        let ticket = unsafe { self.comm.post_send(data.span(), to, tag) }?;
+        if ticket != Ticket::DONE {
+            open.push(ticket);
         }
         Ok(())
     }
@@ -209,19 +193,12 @@ impl<'env> Scope<'env> {
         from: impl Into<Option<usize>>,
         tag: impl Into<Option<u32>>,
     ) -> Result<Receiving<'_, 'env, B>> {
+        let ((from, tag), mut open) = (self.comm.pattern(from.into(), tag.into())?, self.open.borrow_mut());
         let data: *mut B = data;
-        // SAFETY: the pointer was a `&'env mut` just now, and only a wait for the receive makes it one again.
-        let index = unsafe { self.recv_span((*data).span_mut(), from.into(), tag.into()) }?;
+        // SAFETY: the pointer was a `&'env mut` just now, which outlives the scope, and only a wait for the receive
+        // makes it one again.
+        let index = open.push(unsafe { self.comm.post_receive((*data).span_mut(), from, tag) }?);
         Ok(Receiving { scope: self, index, data })
-    }
-
-    /// # Safety
-    /// `data` must be writable, and otherwise unused, until the receive is waited for or the scope ends.
-    #[inline]
-    unsafe fn recv_span(&self, data: Span, from: Option<usize>, tag: Option<u32>) -> Result<usize> {
-        let ((from, tag), mut open) = (self.comm.pattern(from, tag)?, self.open.borrow_mut());
-        // SAFETY: the borrow outlives the scope, which ends the request.
-        Ok(open.push(unsafe { self.comm.endpoint().start_receive(data, from, tag) }?))
     }
 }
 
@@ -243,8 +220,7 @@ impl Comm {
     /// # Ok(()) }).unwrap();
     /// ```
     pub fn scope<'env, R>(&'env self, body: impl FnOnce(&Scope<'env>) -> Result<R>) -> Result<R> {
-        let mut scope =
-            Scope { comm: self, open: RefCell::new(Open::new(self.endpoint())), borrows: PhantomData };
+        let mut scope = Scope { comm: self, open: RefCell::new(Open::new(self)), borrows: PhantomData };
         let value = body(&scope)?;
         scope.open.get_mut().finish_all().map(|()| value)
     }

@@ -1,23 +1,21 @@
 //! Non-blocking operations that own their buffers.
 
-use std::ffi::c_void;
 use std::fmt;
 use std::mem::ManuallyDrop;
 use std::pin::Pin;
-use std::task::{Context, Poll, Waker};
+use std::task::{Context, Poll};
 use std::time::Duration;
 
 use bytemuck::Pod;
-use tramline_bridge::{Call, Callback, Reply};
 
-use crate::buffer::{Memory, MemoryMut};
-use crate::endpoint::{Ticket, finished};
+use crate::request::{Completion, Ticket};
+use crate::span::{Run, Span};
 use crate::{Comm, Error, Result, Status};
 
 /// How far a [`Transfer`] has come.
 enum Stage {
     Open(Ticket),
-    Finished(Result<Reply>),
+    Finished(Result<Completion>),
     Over,
 }
 
@@ -60,28 +58,13 @@ pub struct Transfer<T: Pod> {
     sent: Option<Status>,
 }
 
-// SAFETY: a reply's pointers are null here, and the runtime may be called from any thread.
-unsafe impl<T: Pod + Send> Send for Transfer<T> {}
 // SAFETY: no method takes `&self`.
 unsafe impl<T: Pod> Sync for Transfer<T> {}
 impl<T: Pod> Unpin for Transfer<T> {}
 
-unsafe extern "C" fn wake(waker: *mut c_void, finished: bool) {
-    // SAFETY: `poll` boxed a waker for this one call.
-    let waker = unsafe { Box::from_raw(waker.cast::<Waker>()) };
-    if finished {
-        waker.wake();
-    }
-}
-
-unsafe extern "C" fn free<T>(items: *mut c_void, _: bool) {
-    // SAFETY: `drop` boxed a vector for this one call.
-    drop(unsafe { Box::from_raw(items.cast::<Vec<T>>()) });
-}
-
 impl<T: Pod> Transfer<T> {
     /// Notes the end of the request, if `look` finds it. Returns whether the request is over.
-    fn update(&mut self, look: impl FnOnce(&Comm, Ticket) -> Option<Result<Reply>>) -> bool {
+    fn update(&mut self, look: impl FnOnce(&Comm, Ticket) -> Option<Result<Completion>>) -> bool {
         if let Stage::Open(ticket) = self.stage {
             let Some(result) = look(&self.comm, ticket) else { return false };
             self.stage = Stage::Finished(result);
@@ -91,12 +74,12 @@ impl<T: Pod> Transfer<T> {
 
     /// The buffer, and the status unless it was cancelled.
     fn conclude(&mut self) -> Result<(Vec<T>, Option<Status>)> {
-        self.update(|comm, ticket| Some(comm.endpoint().wait(ticket)));
+        self.update(|comm, ticket| Some(comm.wait(ticket)));
         let Stage::Finished(result) = std::mem::replace(&mut self.stage, Stage::Over) else {
             return Err(Error::invalid("the transfer has given its result already"));
         };
-        let (reply, mut items) = (result?, std::mem::take(&mut self.items));
-        let status = (!reply.cancelled).then(|| self.sent.unwrap_or(Status::of(reply)));
+        let (completion, mut items) = (result?, std::mem::take(&mut self.items));
+        let status = (!completion.cancelled).then(|| self.sent.unwrap_or(completion.status));
         if let (Some(status), None) = (status, self.sent) {
             items.truncate(status.bytes.div_ceil(size_of::<T>().max(1)));
         }
@@ -132,7 +115,7 @@ impl<T: Pod> Transfer<T> {
     /// # Ok(()) }).unwrap();
     /// ```
     pub fn wait_for(&mut self, timeout: Duration) -> bool {
-        self.update(|comm, ticket| comm.endpoint().wait_for(ticket, timeout))
+        self.update(|comm, ticket| comm.wait_for(ticket, timeout))
     }
 
     /// Withdraws it, and gives the buffer back. If it is too late for that, this waits until the transfer has
@@ -146,7 +129,7 @@ impl<T: Pod> Transfer<T> {
     /// ```
     pub fn cancel(mut self) -> Result<(Vec<T>, Option<Status>)> {
         if let Stage::Open(ticket) = self.stage {
-            self.comm.endpoint().cancel(ticket);
+            self.comm.cancel(ticket);
         }
         self.conclude()
     }
@@ -156,32 +139,23 @@ impl<T: Pod> Future for Transfer<T> {
     type Output = Result<(Vec<T>, Status)>;
 
     fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Self::Output> {
-        let over = self.update(|comm, Ticket(request)| {
-            let notify = Callback {
-                function: wake as _,
-                data: Box::into_raw(Box::new(context.waker().clone())).cast(),
-            };
-            // SAFETY: a waker may be used from any thread.
-            finished(unsafe { comm.endpoint().call(Call::Watch { request, notify }) })
-        });
+        let over = self.update(|comm, ticket| comm.watch(ticket, context.waker()));
         if over { Poll::Ready(self.output()) } else { Poll::Pending }
     }
 }
 
 impl<T: Pod> Drop for Transfer<T> {
     fn drop(&mut self) {
-        let (endpoint, &Stage::Open(Ticket(request))) = (self.comm.endpoint(), &self.stage) else { return };
-        if self.sent.is_none() {
-            // The memory is leaked if the wait is cut short by a panic.
-            let mut items = ManuallyDrop::new(std::mem::take(&mut self.items));
-            // SAFETY: this is the receive's buffer, which the call leaves only when the request is over.
-            let _ = unsafe { endpoint.call(Call::UndoReceive { request, data: items.span_mut() }) };
-            return drop(ManuallyDrop::into_inner(items));
+        let Stage::Open(ticket) = self.stage else { return };
+        let items = std::mem::take(&mut self.items);
+        if self.sent.is_some() {
+            return self.comm.abandon(ticket, items);
         }
-        let items = Box::into_raw(Box::new(std::mem::take(&mut self.items)));
-        let notify = Callback { function: free::<T> as _, data: items.cast() };
-        // SAFETY: the vector lives until the notice, and plain data may be freed on any thread.
-        let _ = unsafe { endpoint.call(Call::Abandon { request, notify }) };
+        // The memory is leaked if the wait is cut short by a panic.
+        let mut items = ManuallyDrop::new(items);
+        // SAFETY: this is the receive's buffer.
+        unsafe { self.comm.undo_receive(ticket, Run::of_mut(&mut items)) };
+        drop(ManuallyDrop::into_inner(items));
     }
 }
 
@@ -201,9 +175,9 @@ impl Comm {
     /// # Ok(()) }).unwrap();
     /// ```
     pub fn start_send<T: Pod>(&self, items: Vec<T>, to: usize, tag: u32) -> Result<Transfer<T>> {
-        let (data, address) = (items.span(), self.address(to, tag)?);
+        let (data, address) = (Run::of(&items), self.address(to, tag)?);
         // SAFETY: the transfer keeps the vector's memory until the request is over.
-        let stage = Stage::Open(unsafe { self.endpoint().start_send(data, address.0, address.1) }?);
+        let stage = Stage::Open(unsafe { self.post_send(Span::Run(data), address.0, address.1) }?);
         Ok(Transfer {
             comm: self.clone(),
             items,
@@ -229,7 +203,7 @@ impl Comm {
     ) -> Result<Transfer<T>> {
         let (from, tag) = self.pattern(from.into(), tag.into())?;
         // SAFETY: the transfer keeps the vector's memory, untouched, until the request is over.
-        let stage = Stage::Open(unsafe { self.endpoint().start_receive(items.span_mut(), from, tag) }?);
+        let stage = Stage::Open(unsafe { self.post_receive(Span::Run(Run::of_mut(&mut items)), from, tag) }?);
         Ok(Transfer { comm: self.clone(), items, stage, sent: None })
     }
 }

@@ -2,38 +2,51 @@
 
 use std::fmt;
 use std::marker::PhantomData;
+use std::mem::ManuallyDrop;
 use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
 
 use bytemuck::Pod;
-use tramline_bridge::{Call, Sync as How};
+use tramline_runtime::{Channel, Status, coll, note_call};
 
+use crate::comm::Core;
+use crate::epoch::Access;
+use crate::object::{Object, call};
 use crate::{Comm, Epoch, Error, Result};
 
-/// The runtime's window. It is freed when this and every other rank have let go of it.
-pub(crate) struct Shared {
-    pub comm: Comm,
-    pub window: tramline_bridge::Window,
-    memory: *mut u8,
-}
+/// The runtime's window. It is freed when this and every other rank have dropped theirs.
+pub(crate) struct Exposed(Option<tramline_runtime::Window>);
 
-// SAFETY: the runtime's windows may be used from any thread, and `Local` guards the memory.
-unsafe impl Send for Shared {}
-// SAFETY: the runtime's windows take calls from several threads at once, and only `Local` lends the memory.
-unsafe impl Sync for Shared {}
+impl Deref for Exposed {
+    type Target = tramline_runtime::Window;
 
-impl Shared {
-    pub fn synchronize(&self, how: How, rank: i32) -> Result<()> {
-        // SAFETY: the window lives as long as `self`.
-        unsafe { self.comm.endpoint().call(Call::Synchronize { window: self.window, how, rank }) }.map(drop)
+    #[inline(always)]
+    fn deref(&self) -> &Self::Target {
+        self.0.as_ref().expect("only the drop takes the window")
     }
 }
 
-impl Drop for Shared {
+impl Drop for Exposed {
     fn drop(&mut self) {
-        // SAFETY: nothing uses the window after this.
-        let _ = unsafe { self.comm.endpoint().call(Call::Free { window: self.window }) };
+        // If anything fails, other ranks may still use the memory, so that is leaked.
+        let Some(window) = self.0.take().map(ManuallyDrop::new) else { return };
+        let runtime = window.comm().runtime().clone();
+        let outlive = async move {
+            // A channel of its own, so that it cannot be taken for another member's fence.
+            coll::barrier(Channel::tagged(window.comm(), 0)).await?;
+            drop(ManuallyDrop::into_inner(window));
+            Ok(Status::EMPTY)
+        };
+        let _ = runtime.spawn(outlive, false, 0).map(|task| runtime.detach(task));
     }
+}
+
+/// What a window shares with its unfinished gets.
+#[repr(C)]
+pub(crate) struct Shared {
+    pub window: Object<Exposed>,
+    /// The address of this rank's items.
+    memory: usize,
 }
 
 /// Items on each rank that the other ranks can read, write and update without that rank taking part.
@@ -79,6 +92,7 @@ impl Drop for Shared {
 /// }
 /// ```
 pub struct Window<T> {
+    pub(crate) comm: Comm,
     pub(crate) shared: Arc<Shared>,
     len: usize,
     /// Whether an epoch has begun and not ended well. It stays set if the guard is forgotten.
@@ -102,22 +116,27 @@ impl<T: Pod> Window<T> {
                 "items need a size, and at most a page's alignment"
             )
         };
-        let (_turn, bytes) = (comm.turn()?, len.saturating_mul(size_of::<T>()));
-        // SAFETY: the call has no memory.
-        let reply = unsafe { comm.endpoint().call(Call::Allocate { bytes, unit: size_of::<T>() }) }?;
-        let shared = Arc::new(Shared { comm: comm.clone(), window: reply.handle, memory: reply.memory });
-        Ok(Window { shared, len, open: false, items: PhantomData })
+        let (_turn, unit) = (comm.turn()?, size_of::<T>());
+        let shared =
+            call!(comm.core(), "allocate", |comm: &Core, len: usize, unit: usize| -> Result<Shared> {
+                note_call(&"Window::new");
+                let window = tramline_runtime::Window::allocate(comm, len.saturating_mul(unit), unit);
+                let window = comm.runtime().block_on(window)?;
+                Ok(Shared {
+                    memory: window.base().expose_provenance(),
+                    window: Object::new(Exposed(Some(window))),
+                })
+            })?;
+        Ok(Window { comm: comm.clone(), shared: Arc::new(shared), len, open: false, items: PhantomData })
     }
 
-    fn begin(&mut self, opening: How, closing: How, rank: usize) -> Result<Epoch<'_, T>> {
-        let rank = self.shared.comm.member(rank)?;
+    fn begin(&mut self, access: Access) -> Result<Epoch<'_, T>> {
         if std::mem::replace(&mut self.open, true) {
             return Err(Error::invalid(
                 "an earlier epoch of this window was forgotten or failed; make a new window",
             ));
         }
-        self.shared.synchronize(opening, rank)?;
-        Ok(Epoch::new(self, closing, rank))
+        Epoch::begin(self, access)
     }
 
     /// Begins an epoch in which every rank may access every rank. Beginning and closing it are collective.
@@ -130,7 +149,7 @@ impl<T: Pod> Window<T> {
     /// # Ok(()) }).unwrap();
     /// ```
     pub fn fence(&mut self) -> Result<Epoch<'_, T>> {
-        self.begin(How::OpenFence, How::CloseFence, 0)
+        self.begin(Access::Fence)
     }
 
     /// Begins an epoch in which only this rank holds a lock on `rank`, which takes no part.
@@ -147,7 +166,7 @@ impl<T: Pod> Window<T> {
     /// # Ok(()) }).unwrap();
     /// ```
     pub fn lock(&mut self, rank: usize) -> Result<Epoch<'_, T>> {
-        self.begin(How::Lock, How::Unlock, rank)
+        self.begin(Access::Exclusive(self.comm.member(rank)?))
     }
 
     /// As [`Window::lock`], but other shared locks may be held at the same time.
@@ -159,7 +178,7 @@ impl<T: Pod> Window<T> {
     /// # Ok(()) }).unwrap();
     /// ```
     pub fn lock_shared(&mut self, rank: usize) -> Result<Epoch<'_, T>> {
-        self.begin(How::LockShared, How::Unlock, rank)
+        self.begin(Access::Shared(self.comm.member(rank)?))
     }
 
     /// Begins an epoch with a shared lock on every rank.
@@ -175,7 +194,7 @@ impl<T: Pod> Window<T> {
     /// # Ok(()) }).unwrap();
     /// ```
     pub fn lock_all(&mut self) -> Result<Epoch<'_, T>> {
-        self.begin(How::LockAll, How::UnlockAll, 0)
+        self.begin(Access::All)
     }
 
     /// Lends this rank's items, once no other rank holds a lock on them. They stay locked meanwhile.
@@ -188,8 +207,8 @@ impl<T: Pod> Window<T> {
     /// # Ok(()) }).unwrap();
     /// ```
     pub fn local(&mut self) -> Result<Local<'_, T>> {
-        let (memory, len, rank) = (self.shared.memory, self.len, self.shared.comm.rank());
-        Ok(Local { _epoch: self.lock(rank)?, items: std::ptr::slice_from_raw_parts_mut(memory.cast(), len) })
+        let (memory, len, rank) = (self.shared.memory as *mut T, self.len, self.comm.rank());
+        Ok(Local { _epoch: self.lock(rank)?, items: std::ptr::slice_from_raw_parts_mut(memory, len) })
     }
 }
 

@@ -1,0 +1,282 @@
+//! Checking a collective's arguments and handing it to the runtime, for every form that collectives take.
+//!
+//! Each method describes only memory that is borrowed for the starter's lifetime, mutably if it is received into,
+//! and as much of it as the collective uses.
+
+use std::marker::PhantomData;
+
+use bytemuck::Pod;
+use tramline_datatype::Buf;
+use tramline_runtime::coll::{Blocks, Collective, Operands, Shares};
+use tramline_runtime::note_call;
+
+use super::reduce::Combine;
+use crate::comm::Core;
+use crate::object::{Slice, call};
+use crate::request::Ticket;
+use crate::span::{Run, Span};
+use crate::{BufferMut, Comm, Error, Reduce, Result};
+
+/// A buffer with a part for each peer.
+#[derive(Clone, Copy)]
+#[repr(C, u8)]
+enum Layout<'a> {
+    /// The first of several parts that follow each other.
+    Even(Run),
+    Listed(Slice<'a, Run>),
+}
+
+impl Layout<'_> {
+    fn is_uniform(self) -> bool {
+        matches!(self, Layout::Even(_))
+    }
+
+    #[inline(always)]
+    fn blocks(self) -> Blocks {
+        match self {
+            Layout::Even(first) => Blocks::bytes(first.start, first.len),
+            Layout::Listed(runs) => Blocks::listed(runs.iter().map(|run| run.buf())),
+        }
+    }
+}
+
+/// Items in parts, one for each peer. `B` is the borrow of the items.
+pub struct Parts<B> {
+    first: Run,
+    /// Empty if the parts are equally long and follow each other.
+    listed: Vec<Run>,
+    count: usize,
+    borrow: PhantomData<B>,
+}
+
+impl<B> Parts<B> {
+    /// For a rank at which the buffer has no meaning.
+    pub const UNUSED: Self = Parts { first: Run::EMPTY, listed: Vec::new(), count: 0, borrow: PhantomData };
+
+    #[inline]
+    fn divided(whole: Run, count: usize, len: usize) -> Result<Self> {
+        if len.checked_mul(count) != Some(whole.len) {
+            let problem =
+                format!("{count} parts of {len} bytes do not make up a buffer of {} bytes", whole.len);
+            return Err(Error::invalid(problem));
+        }
+        Ok(Parts { first: Run { len, ..whole }, count, ..Parts::UNUSED })
+    }
+
+    /// The layout, which must have `count` parts.
+    #[inline]
+    fn layout(&self, count: usize) -> Result<Layout<'_>> {
+        if self.count != count {
+            return Err(Error::invalid(format!("there are {} parts for {count} ranks", self.count)));
+        }
+        Ok(if self.listed.is_empty() {
+            Layout::Even(self.first)
+        } else {
+            Layout::Listed(Slice::new(&self.listed))
+        })
+    }
+}
+
+impl<'a, T: Pod> Parts<&'a [T]> {
+    /// `count` parts of `len` items, which must be all of `items`.
+    pub fn even(items: &'a [T], count: usize, len: usize) -> Result<Self> {
+        Parts::divided(Run::of(items), count, len * size_of::<T>())
+    }
+
+    /// There must be `count` parts.
+    pub fn listed(parts: &'a [impl AsRef<[T]>], count: usize) -> Result<Self> {
+        let listed = parts.iter().map(|part| Run::of(part.as_ref())).collect();
+        let parts = Parts { listed, count: parts.len(), ..Parts::UNUSED };
+        parts.layout(count)?;
+        Ok(parts)
+    }
+
+    /// How many items each listed part has.
+    pub fn lens(&self) -> Vec<usize> {
+        self.listed.iter().map(|run| run.len / size_of::<T>().max(1)).collect()
+    }
+}
+
+impl<'a, T: Pod> Parts<&'a mut [T]> {
+    /// `count` parts of `len` items, which must be all of `items`.
+    pub fn even_mut(items: &'a mut [T], count: usize, len: usize) -> Result<Self> {
+        Parts::divided(Run::of_mut(items), count, len * size_of::<T>())
+    }
+
+    pub fn listed_mut(parts: &'a mut [Vec<T>]) -> Self {
+        let listed = parts.iter_mut().map(|part| Run::of_mut(part)).collect();
+        Parts { listed, count: parts.len(), ..Parts::UNUSED }
+    }
+}
+
+/// Which reduction.
+#[derive(Clone, Copy)]
+#[repr(C, u8)]
+pub enum Goal {
+    Root(usize),
+    All,
+    Scan { inclusive: bool },
+}
+
+/// Starts a communicator's next collective, on memory that is borrowed for `'a`.
+pub struct Starter<'a> {
+    comm: &'a Comm,
+    /// Whether the collective is over when the method that starts it returns.
+    blocks: bool,
+    /// Invariant, so that a borrow cannot be shortened.
+    borrows: PhantomData<&'a mut &'a ()>,
+}
+
+/// Starts the collective that a closure describes. The closure is as for [`call!`].
+macro_rules! start {
+    ($starter:expr, $name:literal, |$comm:ident $(, $argument:ident: $type:ty)*| $collective:expr) => {{
+        let Starter { comm, blocks, .. } = $starter;
+        let _turn = comm.turn()?;
+        call!(comm.core(), $name, |$comm: &Core, blocks: bool $(, $argument: $type)*| -> Result<Ticket> {
+            note_call(&$name);
+            let collective = $collective;
+            // SAFETY: the memory is borrowed for the starter's lifetime, within which the collective ends.
+            unsafe {
+                match blocks {
+                    true => $comm.perform(collective).map(|()| Ticket::DONE),
+                    false => $comm.start(collective, $comm.nonblocking_sequence(), 0).map(Ticket::of),
+                }
+            }
+        })
+    }};
+}
+
+impl<'a> Starter<'a> {
+    /// A starter whose collective is over when its method returns.
+    #[inline]
+    pub fn blocking(comm: &'a Comm) -> Self {
+        Starter { comm, blocks: true, borrows: PhantomData }
+    }
+
+    /// The root as the runtime takes it, and how many parts the buffer that only the root uses has here.
+    #[inline]
+    fn root(&self, root: usize) -> Result<(i32, usize)> {
+        Ok((self.comm.member(root)?, if root == self.comm.rank() { self.comm.size() } else { 0 }))
+    }
+
+    pub fn barrier(self) -> Result<Ticket> {
+        start!(self, "barrier", |comm| Collective::Barrier)
+    }
+
+    pub fn broadcast(self, data: &'a mut (impl BufferMut + ?Sized), root: usize) -> Result<Ticket> {
+        let (data, root) = (data.span_mut(), self.root(root)?.0);
+        start!(self, "broadcast", |comm, data: Span, root: i32| Collective::Bcast { buf: data.buf()?, root })
+    }
+
+    pub fn gather<T: Pod>(self, part: &'a [T], all: &'a mut [T], root: usize) -> Result<Ticket> {
+        let is_root = root == self.comm.rank();
+        let all = if is_root { Parts::even_mut(all, self.comm.size(), part.len())? } else { Parts::UNUSED };
+        self.gather_parts(part, all, root, true)
+    }
+
+    /// `uniform` says that all parts are equally long, which only the root can see.
+    pub fn gather_parts<T: Pod>(
+        self,
+        part: &'a [T],
+        all: Parts<&'a mut [T]>,
+        root: usize,
+        uniform: bool,
+    ) -> Result<Ticket> {
+        let (root, count) = self.root(root)?;
+        let (part, all) = (Run::of(part), all.layout(count)?);
+        start!(self, "gather", |comm, part: Run, all: Layout, root: i32, uniform: bool| {
+            Collective::Gather { send: Some(part.buf()), recv: all.blocks(), root, uniform }
+        })
+    }
+
+    pub fn scatter<T: Pod>(self, all: &'a [T], part: &'a mut [T], root: usize) -> Result<Ticket> {
+        let is_root = root == self.comm.rank();
+        let all = if is_root { Parts::even(all, self.comm.size(), part.len())? } else { Parts::UNUSED };
+        self.scatter_parts(all, part, root)
+    }
+
+    pub fn scatter_parts<T: Pod>(
+        self,
+        all: Parts<&'a [T]>,
+        part: &'a mut [T],
+        root: usize,
+    ) -> Result<Ticket> {
+        let (root, count) = self.root(root)?;
+        let (all, part) = (all.layout(count)?, Run::of_mut(part));
+        start!(self, "scatter", |comm, all: Layout, part: Run, root: i32| {
+            Collective::Scatter { send: all.blocks(), recv: Some(part.buf()), root }
+        })
+    }
+
+    pub fn all_gather<T: Pod>(self, part: &'a [T], all: &'a mut [T]) -> Result<Ticket> {
+        let all = Parts::even_mut(all, self.comm.peers(), part.len())?;
+        self.all_gather_parts(part, all)
+    }
+
+    pub fn all_gather_parts<T: Pod>(self, part: &'a [T], all: Parts<&'a mut [T]>) -> Result<Ticket> {
+        let (part, all) = (Run::of(part), all.layout(self.comm.peers())?);
+        start!(self, "all_gather", |comm, part: Run, all: Layout| {
+            Collective::Allgather { send: Some(part.buf()), recv: all.blocks(), uniform: all.is_uniform() }
+        })
+    }
+
+    pub fn all_to_all<T: Pod>(self, send: &'a [T], recv: &'a mut [T]) -> Result<Ticket> {
+        let count = self.comm.peers();
+        let len = send.len() / count;
+        self.all_to_all_parts(Parts::even(send, count, len)?, Parts::even_mut(recv, count, len)?)
+    }
+
+    pub fn all_to_all_parts<T: Pod>(self, send: Parts<&'a [T]>, recv: Parts<&'a mut [T]>) -> Result<Ticket> {
+        let (send, recv) = (send.layout(self.comm.peers())?, recv.layout(self.comm.peers())?);
+        start!(self, "all_to_all", |comm, send: Layout, recv: Layout| {
+            Collective::Alltoall {
+                send: Some(send.blocks()),
+                recv: recv.blocks(),
+                uniform: recv.is_uniform(),
+            }
+        })
+    }
+
+    /// Reduces in place.
+    pub fn reduce<T: Pod>(self, data: &'a mut [T], op: impl Reduce<T>, goal: Goal) -> Result<Ticket> {
+        if let Goal::Root(root) = goal {
+            self.root(root)?;
+        }
+        let data = Run::of_mut(data);
+        op.lend(self.blocks, |op| {
+            start!(self, "a reduction", |comm, data: Run, op: Combine, goal: Goal| {
+                // SAFETY: `lend` gives a closure only to a blocking collective, which ends on this thread.
+                let operands = Operands { send: None, recv: data.buf(), op: unsafe { op.reduction() }? };
+                match goal {
+                    Goal::Root(root) if root == comm.rank() => {
+                        Collective::Reduce { operands, root: root as i32 }
+                    }
+                    Goal::Root(root) => {
+                        let operands = Operands { send: Some(data.buf()), recv: Buf::EMPTY, ..operands };
+                        Collective::Reduce { operands, root: root as i32 }
+                    }
+                    Goal::All => Collective::Allreduce { operands },
+                    Goal::Scan { inclusive } => Collective::Scan { operands, inclusive },
+                }
+            })
+        })
+    }
+
+    pub fn reduce_scatter<T: Pod>(
+        self,
+        all: &'a [T],
+        part: &'a mut [T],
+        op: impl Reduce<T>,
+    ) -> Result<Ticket> {
+        Parts::even(all, self.comm.size(), part.len())?;
+        let (all, part) = (Run::of(all), Run::of_mut(part));
+        op.lend(self.blocks, |op| {
+            start!(self, "reduce_scatter", |comm, all: Run, part: Run, op: Combine| {
+                // SAFETY: `lend` gives a closure only to a blocking collective, which ends on this thread.
+                let op = unsafe { op.reduction() }?;
+                let operands = Operands { send: Some(all.buf()), recv: part.buf(), op };
+                Collective::ReduceScatter { operands, shares: Shares::Even(part.len) }
+            })
+        })
+    }
+}
