@@ -140,7 +140,14 @@ impl Pair {
             let (loopback, addresses) = (Some(address.clone()), vec![address]);
             let host = Host { name: String::new(), identity: host.into(), loopback, addresses };
             let peer_timeout = Duration::from_secs(600);
-            let config = Config { rank: rank.into(), size: 2, job_key: KEY, interface: None, peer_timeout };
+            let config = Config {
+                rank: rank.into(),
+                size: 2,
+                job_key: KEY,
+                interface: None,
+                ports: Default::default(),
+                peer_timeout,
+            };
             Endpoint::new(&config, Address { port: 1, receive_buffer: 64 << 10, host }, Queue::default())
         });
         for rank in 0..2 {

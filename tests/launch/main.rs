@@ -5,6 +5,7 @@ mod hosts;
 mod local;
 mod slurm;
 mod ssh;
+mod tree;
 
 fn main() -> std::process::ExitCode {
     tramline_tests::main("commands", |group| {
@@ -12,6 +13,7 @@ fn main() -> std::process::ExitCode {
         slurm::cases(&group.named("slurm"));
         hosts::cases(&group.named("hosts"));
         ssh::cases(&group.named("ssh"));
+        tree::cases(&group.named("tree"));
         local::cases(&group.named("local"));
         builds::cases(&group.named("builds"));
     })

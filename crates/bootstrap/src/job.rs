@@ -12,7 +12,7 @@ use rustix::net::{SendFlags, send, sockopt::socket_type};
 
 use crate::inbox::Inbox;
 use crate::origin::number;
-use crate::{Bootstrap, Error, HostMap, Line, Listener, ProcessName, Round};
+use crate::{Bootstrap, Error, HostMap, Line, Listener, ProcessName, Round, parts};
 
 /// Set by a launcher that takes pipelined requests, and a message with an abort.
 pub(crate) const OURS: &str = "tramline";
@@ -233,11 +233,6 @@ impl Job {
     }
 }
 
-/// A value is in hexadecimal, ends with a dot, and is cut into parts that the launcher takes. This names one part.
-fn key(Round(round): Round, ProcessName { job, rank }: &ProcessName, part: usize) -> String {
-    format!("kvsname={job} key=tramline-{round}-{rank}-{part}")
-}
-
 impl Bootstrap for Job {
     fn name(&self) -> &ProcessName {
         &self.name
@@ -257,10 +252,10 @@ impl Bootstrap for Job {
     fn publish(&self, value: Option<&[u8]>) -> Result<Round, Error> {
         let round = Round(self.rounds.fetch_add(1, Ordering::Relaxed) + 1);
         if let Some(link) = self.link.as_ref().filter(|_| self.size > 1) {
-            let text = value.map(|value| hex::encode(value) + ".").unwrap_or_default();
-            let parts = text.as_bytes().chunks(link.value_limit).map(String::from_utf8_lossy).enumerate();
+            let parts =
+                value.into_iter().flat_map(|value| parts::split(round, self.rank(), value, link.value_limit));
             let puts =
-                parts.map(|(part, value)| format!("put {} value={value}", key(round, &self.name, part)));
+                parts.map(|(key, text)| format!("put kvsname={} key={key} value={text}", self.name.job));
             link.ask(&puts.collect::<Vec<_>>())?;
             link.barrier()?;
         }
@@ -270,15 +265,9 @@ impl Bootstrap for Job {
     fn look_up(&self, round: Round, process: &ProcessName) -> Result<Vec<u8>, Error> {
         let link =
             self.link.as_ref().ok_or_else(|| Error("there is no launcher to ask for an address".into()))?;
-        let mut text = String::new();
-        for part in 0.. {
-            text += &field::<String>(&link.ask_one(&format!("get {}", key(round, process, part)))?, "value")?;
-            if text.ends_with('.') {
-                break;
-            }
-        }
-        let damaged = |error| Error(format!("a value from the launcher is damaged: {error}"));
-        hex::decode(text.trim_end_matches('.')).map_err(damaged)
+        parts::join(round, process.rank, |key| {
+            field(&link.ask_one(&format!("get kvsname={} key={key}", process.job))?, "value")
+        })
     }
 
     fn always_answers(&self) -> bool {

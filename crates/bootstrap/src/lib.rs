@@ -7,6 +7,7 @@ mod job;
 mod line;
 mod news;
 mod origin;
+mod parts;
 mod server;
 
 use std::sync::Arc;

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use crate::job::OURS;
-use crate::{HostMap, Line};
+use crate::{HostMap, Line, Round, parts};
 
 const KEY_LIMIT: usize = 64;
 const VALUE_LIMIT: usize = 1024;
@@ -32,7 +32,7 @@ pub enum Action {
     Refuse(String),
 }
 
-/// One host's copy of the job's keys and values.
+/// The keys and values of one host's ranks, and those that it has learnt from others.
 pub struct Server {
     name: String,
     size: u32,
@@ -49,7 +49,7 @@ impl Server {
         Server { name, size: hosts.size(), values, fresh: Vec::new() }
     }
 
-    /// What was put since the last call. A barrier carries it to the other hosts.
+    /// What was put since the last call. A barrier may carry it to the other hosts.
     pub fn take_fresh(&mut self) -> Vec<(String, String)> {
         std::mem::take(&mut self.fresh)
     }
@@ -57,6 +57,24 @@ impl Server {
     /// Adds what other hosts put.
     pub fn learn(&mut self, pairs: Vec<(String, String)>) {
         self.values.extend(pairs);
+    }
+
+    /// The round and the rank that a key belongs to, unless it is another MPI's.
+    pub fn publisher(key: &str) -> Option<(Round, u32)> {
+        parts::parse_key(key)
+    }
+
+    /// The round and the rank whose value a request asks for, if this host does not have it.
+    pub fn missing(&self, request: &Line) -> Option<(Round, u32)> {
+        let key = request.get("key").filter(|_| request.get("cmd") == Some("get"))?;
+        parts::parse_key(key).filter(|&(_, rank)| rank < self.size && !self.values.contains_key(key))
+    }
+
+    /// What these ranks have put in one round.
+    pub fn published(&self, round: Round, ranks: impl Iterator<Item = u32>) -> Vec<(String, String)> {
+        let of_rank =
+            |rank| (0..).map_while(move |part| self.values.get_key_value(&parts::key(round, rank, part)));
+        ranks.flat_map(of_rank).map(|(key, value)| (key.clone(), value.clone())).collect()
     }
 
     /// Handles one request from a rank of the job's program number `appnum`.

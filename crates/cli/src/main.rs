@@ -50,7 +50,8 @@ fn tramline(arguments: &[OsString]) -> Result<u8, Refusal> {
     match command.to_string_lossy().as_ref() {
         "run" => run::main(rest),
         // What `run` starts on other hosts.
-        "agent" => Ok(tramline_launcher::serve().map(|()| 0)?),
+        // SAFETY: this program has started no thread.
+        "agent" => Ok(unsafe { tramline_launcher::serve() }.map(|()| 0)?),
         "cc" => compile::main(Language::C, rest),
         "c++" => compile::main(Language::Cxx, rest),
         "tune" => tune::main(rest),

@@ -2,12 +2,13 @@
 
 use std::cell::OnceCell;
 use std::io::{self, Write};
-use std::os::fd::{AsFd, OwnedFd};
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use mio::Interest;
+use rustix::event::{PollFd, PollFlags, poll};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -89,9 +90,9 @@ impl Connection {
         Ok(Connection { unstuffer: Some(Unstuffer::default()), ..connection })
     }
 
-    /// Closes all but the socket for heartbeats from another process, if the other end takes them.
-    pub fn into_heartbeat_socket(self) -> Option<OwnedFd> {
-        self.stuffs.then_some(self.writer)
+    /// Where messages are written.
+    pub fn writer(&self) -> BorrowedFd<'_> {
+        self.writer.as_fd()
     }
 
     /// Ends the stream to the other end, though another process may hold its socket too.
@@ -154,12 +155,18 @@ impl Connection {
         message.map(Some).ok_or_else(|| io::Error::other("a message between its hosts is damaged"))
     }
 
-    pub fn is_closed(&self) -> bool {
-        self.reader.fd.is_none()
+    /// Waits for the next message. Gives `None` at the end of the stream.
+    pub fn wait_for_message<T: DeserializeOwned>(&mut self) -> io::Result<Option<T>> {
+        loop {
+            let message = self.receive()?;
+            let Some(fd) = self.reader.fd.as_ref().filter(|_| message.is_none()) else { return Ok(message) };
+            rustix::io::retry_on_intr(|| poll(&mut [PollFd::new(fd, PollFlags::IN)], None))?;
+            self.fill();
+        }
     }
 
-    pub fn timeout(&self) -> Option<Duration> {
-        self.timeout
+    pub fn is_closed(&self) -> bool {
+        self.reader.fd.is_none()
     }
 
     /// Sets the silence after which the other end is lost, and counts it from now.

@@ -32,6 +32,14 @@ pub enum Cause {
     },
 }
 
+impl Cause {
+    /// What an agent or a relay says to a head that comes back, which must not take the ranks' end for a success.
+    pub(crate) fn silent_head() -> Cause {
+        let message = "ended its ranks, since the launcher was silent for TRAMLINE_PEER_TIMEOUT".into();
+        Cause::Launcher { status: 1, message }
+    }
+}
+
 /// A job's first failure.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Failure {

@@ -19,7 +19,7 @@ pub enum StdinSource {
 }
 
 /// The description of the job from which an agent starts its ranks.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Launch {
     pub name: String,
     pub programs: Vec<Program>,

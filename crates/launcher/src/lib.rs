@@ -2,7 +2,7 @@
 //!
 //! A *head* leads the job, as Hydra's `mpiexec` does. One *agent* on each host looks after that host's ranks, as
 //! Hydra's proxy does. They talk over a pair of descriptors, whether the agent is a thread, a fork, or at the far
-//! end of `ssh`.
+//! end of `ssh`. In a job of many hosts, *relays* stand between them in a tree.
 
 mod agent;
 mod buffers;
@@ -21,6 +21,7 @@ mod signals;
 mod slurm;
 mod spec;
 mod stuffing;
+mod tree;
 
 pub use failure::{Cause, Failure};
 pub use placement::MAX_RANKS;
@@ -43,10 +44,21 @@ pub unsafe fn run_standalone(spec: &Spec, sink: Sink) -> Result<(), Failure> {
 }
 
 /// Acts as a host's agent on standard input and output. [`Spec::agent`] is a command that calls this.
-pub fn serve() -> std::io::Result<()> {
-    match connection::Connection::of_agent() {
+///
+/// # Safety
+/// The process must have one thread, since this forks.
+pub unsafe fn serve() -> std::io::Result<()> {
+    let mut parent = match connection::Connection::of_agent() {
         // The job has ended before this host could greet, and the head has said why.
-        Err(error) if error.kind() == std::io::ErrorKind::BrokenPipe => Ok(()),
-        head => agent::serve(head?, true),
+        Err(error) if error.kind() == std::io::ErrorKind::BrokenPipe => return Ok(()),
+        parent => parent?,
+    };
+    match agent::Orders::receive(&mut parent)? {
+        Some(orders) if orders.subtree.hosts.len() > 1 => {
+            // SAFETY: the caller promises one thread, and a relay starts no other.
+            tree::relay::serve(parent, orders, unsafe { fork::Standalone::new() })
+        }
+        Some(orders) => agent::obey(parent, orders, true),
+        None => Ok(()),
     }
 }

@@ -6,11 +6,40 @@ use serde::{Deserialize, Serialize};
 
 use crate::failure::Cause;
 use crate::launch::Launch;
-use crate::placement::JobHost;
 use crate::spec::Stream;
+use crate::tree::{Published, Starter, Subtree};
 
 /// Entries of PMI's key-value store.
 pub type KeyValues = Vec<(String, String)>;
+
+/// An agent or a relay sends no more output while its parent has yet to acknowledge this much.
+pub const MAX_UNACKED_OUTPUT: usize = 1 << 20;
+
+/// One host's request for what the ranks of another have published in one round.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Fetch {
+    pub owner: usize,
+    pub asker: usize,
+    pub round: u32,
+}
+
+/// A message from one agent to another, which goes up the tree and down again.
+#[derive(Clone, Serialize, Deserialize)]
+pub enum Lookup {
+    Request(Fetch),
+    /// It is empty if the owner's agent has ended.
+    Reply(Fetch, KeyValues),
+}
+
+impl Lookup {
+    /// The host that it is for.
+    pub fn destination(&self) -> usize {
+        match self {
+            Lookup::Request(fetch) => fetch.owner,
+            Lookup::Reply(fetch, _) => fetch.asker,
+        }
+    }
+}
 
 /// The effect of a rank's failure on the other ranks.
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -23,20 +52,23 @@ pub enum Severity {
     Harmless,
 }
 
-/// A message from the head to an agent.
-#[derive(Serialize, Deserialize)]
+/// A message from the head to an agent. A relay passes it to all its children, unless it says otherwise.
+#[derive(Clone, Serialize, Deserialize)]
 pub enum ToAgent {
-    /// Comes first: the agent's own host in the job's mapping.
-    Host(u32, JobHost),
+    /// Comes first: the receiver's own host and those that it is to start, and how to start them.
+    Hosts(Subtree, Starter),
     /// Comes second. It is the same for all other hosts.
-    Launch(Launch),
+    Launch(Box<Launch>),
+    /// To a relay: a message for one host.
+    For(usize, Box<ToAgent>),
+    Lookup(Lookup),
     /// Some of what the ranks put before the barrier.
     KeyValues(KeyValues),
     /// Every rank of the job is in the barrier.
     BarrierOut,
     /// More for rank 0, or if empty, the end. The next waits for [`ToHead::StdinAck`].
     Stdin(Vec<u8>),
-    /// The sink took so many bytes.
+    /// The sink or the relay has taken so many bytes from this child.
     OutputAck(usize),
     Signal(i32),
     /// A rank has died, for this reason, and the job goes on.
@@ -62,7 +94,12 @@ pub enum ToHead {
     /// The host's first rank has entered a barrier.
     BarrierBegun,
     /// So has its last, and they had put these.
-    BarrierIn(KeyValues),
+    BarrierIn(Published),
+    /// From a relay: the message of one host.
+    From(usize, Box<ToHead>),
+    /// From a relay: it could not start these hosts, so its parent should try.
+    Unstarted(Subtree),
+    Lookup(Lookup),
     Output {
         rank: u32,
         stream: Stream,

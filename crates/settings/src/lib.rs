@@ -14,7 +14,7 @@ pub use profile::Profile;
 pub use source::{Source, machine};
 use table::{Access, PREFIX, TABLE};
 pub use tramline_transport::log::{Level, enabled, set_log, set_log_level};
-pub use tramline_transport::{debug, info, warn};
+pub use tramline_transport::{Ports, debug, info, warn};
 pub use values::{Choice, ProviderName};
 
 /// A setting that was refused.
@@ -32,9 +32,12 @@ pub struct Settings {
     pub provider: Choice,
     /// An interface's or device's name, or a subnet.
     pub interface: Option<String>,
+    pub ports: Ports,
     /// `None` leaves the threshold to each provider.
     pub eager_limit: Option<usize>,
     pub peer_timeout: Duration,
+    /// How many other hosts one process of the launcher starts.
+    pub fan_out: usize,
     pub single_copy: bool,
     pub profile: Source,
     pub log: Level,
@@ -46,8 +49,10 @@ impl Default for Settings {
         Settings {
             provider: Choice::Auto,
             interface: None,
+            ports: Ports::default(),
             eager_limit: None,
             peer_timeout: Duration::from_secs(60),
+            fan_out: 32,
             single_copy: true,
             profile: Source::Auto,
             log: Level::Warn,

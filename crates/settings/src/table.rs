@@ -44,6 +44,15 @@ pub static TABLE: &[Entry] = &[
         },
     },
     Entry {
+        name: "TRAMLINE_PORTS",
+        meaning: "the UDP and TCP ports on which ranks listen",
+        valid: "auto, or a range within 1024-65535 such as 20000-20999",
+        access: Access::Field {
+            read: |s, text| crate::Ports::parse(text).map(|ports| s.ports = ports),
+            show: |s| s.ports.to_string(),
+        },
+    },
+    Entry {
         name: "TRAMLINE_EAGER_LIMIT",
         meaning: "the largest message that is sent before its receive is posted",
         valid: "auto, or a whole number of bytes such as 4096, 16K or 1M",
@@ -65,6 +74,15 @@ pub static TABLE: &[Entry] = &[
         access: Access::Field {
             read: |s, text| parse_seconds(text).map(|time| s.peer_timeout = time),
             show: |s| s.peer_timeout.as_secs_f64().to_string(),
+        },
+    },
+    Entry {
+        name: "TRAMLINE_FAN_OUT",
+        meaning: "how many other hosts one process of the launcher starts",
+        valid: "a number of hosts from 1 up, such as 32",
+        access: Access::Field {
+            read: |s, text| text.parse().ok().filter(|&hosts| hosts > 0).map(|hosts| s.fan_out = hosts),
+            show: |s| s.fan_out.to_string(),
         },
     },
     Entry {

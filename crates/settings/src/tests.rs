@@ -29,6 +29,8 @@ fn a_wrong_value_is_refused_with_the_valid_ones() {
         ("TRAMLINE_EAGER_LIMIT", &["-1", "K", "1.5M", "1T", "99999999999999G"], "16K"),
         ("TRAMLINE_PEER_TIMEOUT", &["0", "nan", "inf", "-3", "1m"], "seconds"),
         ("TRAMLINE_INTERFACE", &["10.0.0.0/33", "eth0/8", "a b"], "subnet"),
+        ("TRAMLINE_PORTS", &["0", "80-90", "3000-2000", "2000-70000", "2000-", "2000,2001"], "20000-20999"),
+        ("TRAMLINE_FAN_OUT", &["0", "-1", "many"], "from 1 up"),
         ("TRAMLINE_LOG", &["loud"], "off, warn, info or debug"),
         ("TRAMLINE_STATS", &["2"], "1 or 0"),
     ] {
@@ -46,6 +48,8 @@ fn variables_carry_every_setting_to_a_new_process() {
         interface: Some("eth1".into()),
         eager_limit: Some(3 << 10),
         peer_timeout: Duration::from_millis(1250),
+        ports: Ports::parse("2000 : 2009").unwrap(),
+        fan_out: 3,
         single_copy: false,
         profile: Source::File("/a b/None".into()),
         log: Level::Debug,

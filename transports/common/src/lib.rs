@@ -8,6 +8,7 @@
 pub mod conformance;
 pub mod log;
 mod peer_table;
+mod ports;
 pub mod regcache;
 mod remote;
 mod stores;
@@ -17,6 +18,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 pub use peer_table::PeerTable;
+pub use ports::Ports;
 pub use remote::{Access, Key, Region, RegionId, RemoteMemory, Transfer};
 pub use stores::Stores;
 

@@ -147,7 +147,11 @@ impl Sim {
             let address = Address { port, receive_buffer: plan.receive_buffer, host };
             let (size, job_key, peer_timeout) = (plan.ranks, plan.seed, plan.peer_timeout);
             let wire = Wire { world: world.clone(), rank, loans: HashMap::new(), lent: 0, counter: None };
-            Sim(Endpoint::new(&Config { rank, size, job_key, interface: None, peer_timeout }, address, wire))
+            Sim(Endpoint::new(
+                &Config { rank, size, job_key, interface: None, ports: Default::default(), peer_timeout },
+                address,
+                wire,
+            ))
         };
         let mut all: Vec<_> = (0..plan.ranks).map(open).collect();
         let addresses: Arc<[_]> = all.iter().map(Provider::address).collect();

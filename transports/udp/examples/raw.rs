@@ -95,8 +95,14 @@ fn main() {
         let mut cpus = rustix::thread::CpuSet::new();
         cpus.set(rank as usize);
         rustix::thread::sched_setaffinity(None, &cpus).unwrap();
-        let config =
-            Config { rank, size: 2, job_key: 1, interface: None, peer_timeout: Duration::from_secs(10) };
+        let config = Config {
+            rank,
+            size: 2,
+            job_key: 1,
+            interface: None,
+            ports: Default::default(),
+            peer_timeout: Duration::from_secs(10),
+        };
         let (mut udp, mut memory, peer) = (open(config).unwrap(), vec![1; SPAN], 1 - rank);
         // SAFETY: the memory outlives the provider, which `Side` drops first.
         let region = unsafe { udp.remote().unwrap().register(memory.as_mut_ptr(), SPAN, Access::ReadWrite) };

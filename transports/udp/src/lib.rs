@@ -25,7 +25,7 @@ pub mod wire;
 
 use std::time::Duration;
 
-use tramline_transport::{Error, Rank};
+use tramline_transport::{Error, Ports, Rank};
 
 pub use address::{Address, Host, InterfaceAddress, check_addresses};
 pub use endpoint::Endpoint;
@@ -46,13 +46,16 @@ pub struct Config {
     pub job_key: u64,
     /// The name or subnet of the only interface to offer to other hosts.
     pub interface: Option<String>,
+    /// The ports on which it may receive.
+    pub ports: Ports,
     /// The silence after which a peer counts as lost.
     pub peer_timeout: Duration,
 }
 
-/// Opens the provider on a port that the system picks.
+/// Opens the provider.
 pub fn open(config: Config) -> Result<Udp, Error> {
-    let socket = Socket::open().map_err(|error| Error(format!("cannot open a UDP socket: {error}")))?;
+    let socket =
+        Socket::open(config.ports).map_err(|error| Error(format!("cannot open a UDP socket: {error}")))?;
     let host = interfaces::this_host(config.interface.as_deref(), &socket)?;
     let address = Address { port: socket.port(), receive_buffer: socket.receive_buffer(), host };
     Ok(Endpoint::new(&config, address, socket))
@@ -60,7 +63,8 @@ pub fn open(config: Config) -> Result<Udp, Error> {
 
 /// A line for each address that the provider would use, or why it has none.
 pub fn survey(interface: Option<&str>) -> Result<Vec<String>, Error> {
-    let socket = Socket::open().map_err(|error| Error(format!("cannot open a UDP socket: {error}")))?;
+    let socket = Socket::open(Ports::default())
+        .map_err(|error| Error(format!("cannot open a UDP socket: {error}")))?;
     let mut lines = interfaces::describe(interface, &socket)?;
     lines.push(socket.describe());
     Ok(lines)

@@ -12,7 +12,16 @@ use tramline_udp::{Config, Udp, open, survey};
 fn job(size: u32, job_key: u64, interface: &str) -> Result<Vec<Udp>, Error> {
     let (interface, peer_timeout) = (Some(interface.to_owned()), Duration::from_secs(3));
     (0..size)
-        .map(|rank| open(Config { rank, size, job_key, interface: interface.clone(), peer_timeout }))
+        .map(|rank| {
+            open(Config {
+                rank,
+                size,
+                job_key,
+                interface: interface.clone(),
+                ports: Default::default(),
+                peer_timeout,
+            })
+        })
         .collect()
 }
 

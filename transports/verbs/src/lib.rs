@@ -40,6 +40,8 @@ pub struct Config {
     pub peer_timeout: Duration,
     /// Treats every port as iWARP is treated: rdma_cm, credits and no immediate data.
     pub force_rdma_cm: bool,
+    /// The ports on which rdma_cm may listen. On iWARP they are TCP's.
+    pub ports: tramline_transport::Ports,
 }
 
 /// Opens every usable port.

@@ -115,7 +115,8 @@ impl Rail {
         let mut listening = None;
         if address.fabric == Fabric::MANAGED {
             let channel = manager.clone().map_or_else(cm::Channel::new, Ok)?;
-            let (listener, port) = channel.listen(index, address.socket(address.gid, 0), config.size)?;
+            let (listener, port) =
+                channel.listen(index, address.socket(address.gid, 0), config.ports, config.size)?;
             (context, listening, *manager) = (Context::of(Arc::new(listener))?, Some(port), Some(channel));
         }
         let domain = Domain::new(context)?;

@@ -82,6 +82,7 @@ fn specify(options: Options) -> Result<Spec, Refusal> {
             |name: &str| program.variables.iter().rfind(|pair| pair.0 == name).map(|pair| pair.1.clone());
         let settings = Settings::from_lookup(given)?;
         spec.peer_timeout = settings.peer_timeout;
+        spec.fan_out = settings.fan_out;
         tramline_settings::set_log_level(settings.log);
     }
 

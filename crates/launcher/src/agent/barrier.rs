@@ -4,6 +4,7 @@ use tramline_bootstrap::Server;
 
 use super::state::Agent;
 use crate::messages::ToHead;
+use crate::tree::Published;
 
 impl Agent {
     pub(super) fn enter_barrier(&mut self, index: usize) {
@@ -27,7 +28,12 @@ impl Agent {
     fn count_arrival(&mut self) {
         self.arrived += 1;
         if self.arrived == self.ranks.len() {
-            self.head.send(&ToHead::BarrierIn(self.server.take_fresh()));
+            let has_others = self.ranks.len() < self.fetches.hosts.size() as usize;
+            let fresh = self.server.take_fresh().into_iter().filter(|_| has_others);
+            // Every rank reads rank 0's values, and another MPI's keys do not say where to fetch them.
+            let (required, optional) =
+                fresh.partition(|(key, _)| matches!(Server::publisher(key), None | Some((_, 0))));
+            self.head.send(&ToHead::BarrierIn(Published::new(required, optional)));
         }
     }
 

@@ -4,6 +4,7 @@ mod barrier;
 mod binding;
 mod exits;
 mod failures;
+mod fetch;
 mod launch;
 mod notify;
 mod output;
@@ -24,31 +25,40 @@ use tramline_bootstrap::Server;
 
 use crate::connection::Connection;
 use crate::failure::Cause;
+use crate::launch::Launch;
 use crate::messages::{ToAgent, ToHead};
-use crate::poller::{Poller, has_passed};
+use crate::poller::has_passed;
+use crate::tree::{Starter, Subtree};
 use state::{Agent, Event, LINGER};
+
+/// The first two messages to an agent or a relay.
+pub struct Orders {
+    pub subtree: Subtree,
+    pub starter: Starter,
+    pub launch: Launch,
+}
+
+impl Orders {
+    /// Gives `None` if the job has ended before they came.
+    pub fn receive(head: &mut Connection) -> io::Result<Option<Orders>> {
+        let Some(ToAgent::Hosts(subtree, starter)) = head.wait_for_message()? else { return Ok(None) };
+        let Some(ToAgent::Launch(launch)) = head.wait_for_message()? else { return Ok(None) };
+        Ok(Some(Orders { subtree, starter, launch: *launch }))
+    }
+}
 
 /// Does what the head asks. A standalone agent has its process to itself.
 pub fn serve(mut head: Connection, is_standalone: bool) -> io::Result<()> {
-    let mut poller = Poller::new()?;
-    let mut host = None;
-    let launch = loop {
-        match head.receive()? {
-            Some(ToAgent::Launch(launch)) => break launch,
-            Some(ToAgent::Host(index, own)) => host = Some((index, own)),
-            None if !head.is_closed() => {
-                head.watch(&mut poller, Event::Head);
-                poller.wait()?;
-                head.fill();
-            }
-            _ => return Ok(()),
-        }
-    };
-    let Some((index, host)) = host else { return Ok(()) };
+    Orders::receive(&mut head)?.map_or(Ok(()), |orders| obey(head, orders, is_standalone))
+}
+
+/// As [`serve`], once the orders have come.
+pub fn obey(head: Connection, Orders { subtree, launch, .. }: Orders, is_standalone: bool) -> io::Result<()> {
+    let (index, host) = (subtree.first as u32, &subtree.hosts[0]);
     let server = Server::new(launch.name.clone(), &launch.mapping);
-    let mut agent = Agent::new(head, poller, server, &launch, is_standalone)?;
+    let mut agent = Agent::new(head, server, &launch, subtree.first, is_standalone)?;
     let broken = |error| Cause::Launcher { status: 1, message: format!("cannot watch its ranks: {error}") };
-    if let Err(cause) = agent.start_ranks(&launch, index, &host).and_then(|()| agent.run().map_err(broken)) {
+    if let Err(cause) = agent.start_ranks(&launch, index, host).and_then(|()| agent.run().map_err(broken)) {
         agent.fail(None, cause);
     }
     agent.finish()
@@ -75,10 +85,7 @@ impl Agent {
                 self.deadline.get_or_insert_with(|| Instant::now() + LINGER);
             }
             if self.head.is_silent() {
-                // A head that comes back must not take the ranks' end for a success.
-                let message =
-                    "ended its ranks, since the launcher was silent for TRAMLINE_PEER_TIMEOUT".into();
-                self.fail(None, Cause::Launcher { status: 1, message });
+                self.fail(None, Cause::silent_head());
                 return Ok(());
             }
             if self.head.is_closed() || has_passed(self.deadline) {
@@ -118,7 +125,8 @@ impl Agent {
             ToAgent::Stopped { ranks, is_stopped } => self.notify_of_stops(ranks, is_stopped),
             ToAgent::Explain => self.ask_to_explain(),
             ToAgent::Terminate { signal, grace } => self.terminate(signal, grace),
-            ToAgent::Host(..) | ToAgent::Launch(_) | ToAgent::Heartbeat => {}
+            ToAgent::Lookup(lookup) => self.on_lookup(lookup),
+            ToAgent::Hosts(..) | ToAgent::For(..) | ToAgent::Launch(_) | ToAgent::Heartbeat => {}
         }
     }
 

@@ -27,13 +27,18 @@ impl Agent {
         }
         rank.requests.fill();
         while let Some(line) = self.ranks[index].requests.line() {
-            let action = self.server.handle(self.ranks[index].appnum, &Line(line));
-            self.act(index, action);
+            self.answer(index, Line(line));
         }
         if self.ranks[index].requests.bytes.len() > MAX_REQUEST {
             self.act(index, Action::Refuse("a line with no end".into()));
         }
         self.flush_replies(index);
+    }
+
+    /// Answers from what this host knows.
+    pub(super) fn answer_now(&mut self, index: usize, request: &Line) {
+        let action = self.server.handle(self.ranks[index].appnum, request);
+        self.act(index, action);
     }
 
     fn act(&mut self, index: usize, action: Action) {

@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 use mio::Interest;
 use tramline_bootstrap::Server;
 
+use super::fetch::Fetches;
 use super::rank::Rank;
 use super::subreaper::Subreaper;
 use crate::buffers::WriteQueue;
@@ -41,6 +42,7 @@ pub struct Agent {
     pub head_timeout: Option<Duration>,
     pub poller: Poller<Event>,
     pub server: Server,
+    pub fetches: Fetches,
     pub ranks: Vec<Rank>,
     /// Dropped after the ranks.
     pub subreaper: Option<Subreaper>,
@@ -78,17 +80,18 @@ pub struct Agent {
 impl Agent {
     pub fn new(
         mut head: Connection,
-        poller: Poller<Event>,
         server: Server,
         launch: &Launch,
+        host: usize,
         is_standalone: bool,
     ) -> io::Result<Agent> {
         head.set_timeout(launch.head_timeout);
         Ok(Agent {
             head,
             head_timeout: launch.head_timeout,
-            poller,
+            poller: Poller::new()?,
             server,
+            fetches: Fetches::new(launch.mapping.clone(), host),
             ranks: Vec::new(),
             subreaper: is_standalone.then(Subreaper::new).transpose()?,
             keep_going: launch.keep_going,

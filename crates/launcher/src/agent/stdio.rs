@@ -3,11 +3,9 @@
 use mio::Interest;
 
 use super::state::{Agent, Event};
-use crate::messages::ToHead;
+use crate::messages::{MAX_UNACKED_OUTPUT, ToHead};
 use crate::spec::Stream;
 
-/// Ranks' writes wait while the head has this much output still to write.
-const MAX_UNACKED: usize = 1 << 20;
 const STREAMS: [Stream; 2] = [Stream::Out, Stream::Err];
 
 impl Agent {
@@ -51,7 +49,7 @@ impl Agent {
 
     /// Reads once from each output that is ready, in turn, while the head keeps up.
     pub(super) fn forward_outputs(&mut self) {
-        while self.unacked_output < MAX_UNACKED
+        while self.unacked_output < MAX_UNACKED_OUTPUT
             && let Some((index, stream)) = self.ready_outputs.pop_front()
         {
             let output = self.ranks[index].output(stream);

@@ -4,13 +4,9 @@ use std::hash::{BuildHasher, RandomState};
 use std::io;
 
 use libc::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP, SIGTTIN, SIGUSR1, SIGUSR2};
-use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tramline_bootstrap::HostMap;
 use tramline_settings::debug;
 
-use super::agents::Agents;
-use super::handle::AgentHandle;
-use super::heartbeat::HeartbeatProcess;
 use crate::connection::Frame;
 use crate::failure::Failure;
 use crate::fork::Standalone;
@@ -19,61 +15,27 @@ use crate::messages::ToAgent;
 use crate::placement::JobHost;
 use crate::signals::{self, SignalFd};
 use crate::spec::Spec;
+use crate::tree::Agents;
 
-/// Starts an agent on each host, and queues its first messages. A standalone head also takes over the process's
-/// signals, and has a child send heartbeats to other hosts.
+/// Starts this host's agent, and the top of the tree. A standalone head also takes over the process's signals.
 pub fn start_agents(
     spec: &Spec,
     hosts: &[JobHost],
     mapping: &HostMap,
     agents: &mut Agents,
     standalone: Option<Standalone>,
-) -> Result<(Option<SignalFd>, Option<HeartbeatProcess>), Failure> {
-    let limit = getrlimit(Resource::Nofile);
-    let remote_hosts = hosts.iter().filter(|host| !host.is_local).count();
-    check_descriptors(remote_hosts, if standalone.is_some() { limit.maximum } else { limit.current })?;
-    // The fork comes first, so that it inherits no other agent's descriptors, and the user's limit on them.
-    if let Some(local) = hosts.iter().position(|host| host.is_local) {
-        agents.insert(local, AgentHandle::local(standalone.as_ref())?);
+) -> Result<Option<SignalFd>, Failure> {
+    let name = format!("tramline-{:016x}", RandomState::new().hash_one(std::process::id()));
+    if let Some((index, host)) = hosts.iter().enumerate().find(|(_, host)| host.is_local) {
+        debug!("host {} has {} ranks", host.name, host.ranks);
+        agents.start_local(index, host, Launch::new(spec, &name, mapping, true)?, standalone.as_ref())?;
     }
     let signals = standalone.as_ref().map(|_| catch_signals()).transpose()?;
-    if standalone.is_some() {
-        let _ = setrlimit(Resource::Nofile, Rlimit { current: limit.maximum, ..limit });
+    if hosts.iter().any(|host| !host.is_local) {
+        let launch = Frame::new(&ToAgent::Launch(Box::new(Launch::new(spec, &name, mapping, false)?)));
+        agents.start_others(0, hosts, launch, standalone.as_ref())?;
     }
-    let name = format!("tramline-{:016x}", RandomState::new().hash_one(std::process::id()));
-    let frame = |is_local| {
-        Launch::new(spec, &name, mapping, is_local).map(|launch| Frame::new(&ToAgent::Launch(launch)))
-    };
-    let local = frame(true)?;
-    let remote = (remote_hosts > 0).then(|| frame(false)).transpose()?;
-    for (index, host) in hosts.iter().enumerate() {
-        debug!("host {} has {} ranks", host.name, host.ranks);
-        if !host.is_local {
-            agents.insert(index, AgentHandle::remote(spec, host, limit)?);
-        }
-        agents.send(index, &ToAgent::Host(index as u32, host.clone()));
-        if let Some(agent) = agents.get_mut(index) {
-            agent.connection.send_shared(remote.as_ref().filter(|_| !host.is_local).unwrap_or(&local));
-        }
-    }
-    let heartbeats = standalone.filter(|_| remote_hosts > 0).map(|standalone| {
-        HeartbeatProcess::start(&standalone, spec.peer_timeout / 4, || agents.take_heartbeat_sockets())
-    });
-    Ok((signals, heartbeats.transpose()?))
-}
-
-fn check_descriptors(remote_hosts: usize, limit: Option<u64>) -> Result<(), Failure> {
-    let needed = 2 * remote_hosts as u64 + 16;
-    match limit {
-        Some(limit) if remote_hosts > 0 && needed > limit => Err(Failure::launcher(
-            1,
-            format!(
-                "the launcher needs {needed} descriptors for {remote_hosts} hosts, but `ulimit -n` is {limit}; \
-                 raise it, or use fewer hosts"
-            ),
-        )),
-        _ => Ok(()),
-    }
+    Ok(signals)
 }
 
 fn catch_signals() -> io::Result<SignalFd> {

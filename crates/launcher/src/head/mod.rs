@@ -1,9 +1,5 @@
 //! The head's event loop: it takes the agents' messages, the user's signals and standard input.
 
-mod agents;
-mod barrier;
-mod handle;
-mod heartbeat;
 mod launch;
 mod output;
 mod termination;
@@ -23,10 +19,12 @@ use crate::placement::{JobHost, place};
 use crate::poller::{Poller, has_passed};
 use crate::signals::{self, SignalFd};
 use crate::spec::{Sink, Spec, Stream};
-use agents::Agents;
-use barrier::Barrier;
+use crate::tree::{Agents, Barrier, Role, Starter};
 use output::{OutputChunk, OutputThread};
 use termination::Termination;
+
+/// The most keys and values in one message.
+const MAX_KEY_VALUES: usize = 1024;
 
 /// A reason for the head to wake. Those of one turn are handled in this order.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -56,9 +54,15 @@ struct Head<'a> {
 
 pub fn run(spec: &Spec, sink: Sink, standalone: Option<Standalone>) -> Result<(), Failure> {
     let ((hosts, mapping), is_standalone) = (place(spec)?, standalone.is_some());
-    let (mut agents, mut termination) = (Agents::new(hosts.len()), Termination::new(spec.timeout));
+    let starter = Starter {
+        remote: spec.remote.clone(),
+        agent: spec.agent.clone(),
+        fan_out: spec.fan_out,
+        timeout: spec.peer_timeout,
+    };
+    let (mut agents, mut termination) = (Agents::new(Role::Head, starter), Termination::new(spec.timeout));
     let started = launch::start_agents(spec, &hosts, &mapping, &mut agents, standalone);
-    let result = started.and_then(|(signals, _heartbeats)| {
+    let result = started.and_then(|signals| {
         let mut head = Head {
             spec,
             hosts: &hosts,
@@ -118,15 +122,12 @@ impl Head<'_> {
     fn on_signals(&mut self) {
         while let Some(signal) = self.signals.as_ref().and_then(SignalFd::next) {
             match signal {
-                SIGUSR1 | SIGUSR2 => self.agents.broadcast(&ToAgent::Signal(signal)),
+                SIGUSR1 | SIGUSR2 => self.agents.signal(signal),
                 SIGTSTP => {
-                    self.agents.broadcast(&ToAgent::Signal(SIGSTOP));
+                    self.agents.signal(SIGSTOP);
                     self.flush();
                     signals::send(std::process::id() as i32, SIGSTOP);
-                    self.agents.broadcast(&ToAgent::Signal(SIGCONT));
-                    self.agents
-                        .connections()
-                        .for_each(|connection| connection.set_timeout(connection.timeout()));
+                    self.agents.signal(SIGCONT);
                 }
                 SIGTTIN => {}
                 // `timeout` signals both its child and its group, and that is one request.
@@ -149,7 +150,7 @@ impl Head<'_> {
 
     fn on_output_acks(&mut self) {
         for (host, len, result) in self.output.as_mut().map(OutputThread::take_acks).unwrap_or_default() {
-            self.agents.send(host, &ToAgent::OutputAck(len));
+            self.agents.acknowledge(host, len);
             self.termination.on_output();
             if let Err(error) = result {
                 let status =
@@ -175,29 +176,18 @@ impl Head<'_> {
         self.agents.send(0, &ToAgent::Stdin(bytes));
     }
 
-    /// Takes what an agent has sent, and sees to its heartbeats.
-    fn on_agent(&mut self, host: usize) -> io::Result<()> {
-        if let Some(agent) = self.agents.get_mut(host) {
-            agent.connection.fill();
-        }
-        while let Some(agent) = self.agents.get_mut(host) {
-            match agent.receive() {
-                Ok(Some(message)) => self.on_message(host, message)?,
-                Ok(None) if agent.connection.is_closed() => self.lose_host(host, None),
-                Ok(None) if agent.connection.is_silent() => {
-                    let seconds = self.spec.peer_timeout.as_secs_f64();
-                    self.lose_host(
-                        host,
-                        Some(format!("has been silent for {seconds} s (TRAMLINE_PEER_TIMEOUT)")),
-                    );
-                }
-                Ok(None) if agent.connection.is_heartbeat_due() => {
-                    agent.connection.send(&ToAgent::Heartbeat);
-                    break;
-                }
-                Ok(None) => break,
-                Err(why) => self.lose_host(host, Some(why)),
+    /// Takes what an agent or a relay has sent.
+    fn on_agent(&mut self, child: usize) -> io::Result<()> {
+        self.agents.receive(child);
+        self.agents
+            .take_messages()
+            .into_iter()
+            .try_for_each(|(host, message)| self.on_message(host, message))?;
+        if let Some(published) = self.barrier.complete(self.agents.count()) {
+            for some in published.into_key_values().chunks(MAX_KEY_VALUES) {
+                self.agents.broadcast(&ToAgent::KeyValues(some.to_vec()));
             }
+            self.agents.broadcast(&ToAgent::BarrierOut);
         }
         Ok(())
     }
@@ -206,7 +196,7 @@ impl Head<'_> {
         self.log(host, &message);
         match message {
             ToHead::BarrierBegun => self.barrier.is_begun = true,
-            ToHead::BarrierIn(key_values) => self.barrier.arrive(self.agents, self.hosts.len(), key_values),
+            ToHead::BarrierIn(published) => self.barrier.arrive(published),
             ToHead::Output { rank, stream, bytes } => {
                 self.write_output(OutputChunk { host, rank, stream, bytes })?
             }
@@ -224,8 +214,12 @@ impl Head<'_> {
                 self.agents.broadcast(&ToAgent::Stopped { ranks, is_stopped })
             }
             ToHead::Explained => self.termination.on_explained(),
-            ToHead::Done => self.agents.mark_done(host),
-            ToHead::Heartbeat => {}
+            // The tree has seen to these.
+            ToHead::Done
+            | ToHead::Heartbeat
+            | ToHead::From(..)
+            | ToHead::Unstarted(_)
+            | ToHead::Lookup(_) => {}
         }
         if let Some((rank, host)) = self.first_exit.filter(|_| self.barrier.is_begun) {
             self.fail(host, Some(rank), Cause::Absent);
@@ -237,7 +231,9 @@ impl Head<'_> {
         let name = &self.hosts[host].name;
         match message {
             ToHead::BarrierBegun => debug!("a rank on {name} is in the launcher's barrier"),
-            ToHead::BarrierIn(_) => debug!("all ranks on {name} are in the launcher's barrier"),
+            ToHead::BarrierIn(_) => {
+                debug!("all ranks on {name}, and on hosts that it started, are in the launcher's barrier")
+            }
             ToHead::Exited(rank) => debug!("rank {rank} on {name} exited with status 0"),
             ToHead::Failed { rank, cause, .. } => debug!("{}", self.failure(host, *rank, cause.clone())),
             ToHead::Done => debug!("the agent on {name} is done"),
@@ -252,13 +248,6 @@ impl Head<'_> {
     fn fail(&mut self, host: usize, rank: Option<u32>, cause: Cause) {
         let failure = self.failure(host, rank, cause);
         self.termination.fail(self.agents, failure);
-    }
-
-    /// Gives up on a host, for the reason given, or else for the way its agent ended.
-    fn lose_host(&mut self, host: usize, why: Option<String>) {
-        if let Some(how) = self.agents.remove(host).map(|agent| agent.close(false)) {
-            self.fail(host, None, Cause::Launcher { status: 1, message: why.unwrap_or(how) });
-        }
     }
 
     /// Tells the ranks and the user that a rank has died, and the job goes on. Its failure is still the job's.

@@ -5,19 +5,19 @@ use std::time::{Duration, Instant};
 use libc::{SIGKILL, SIGTERM};
 use tramline_settings::debug;
 
-use super::agents::Agents;
 use crate::failure::{Cause, Failure};
 use crate::messages::ToAgent;
 use crate::poller::has_passed;
 use crate::signals;
+use crate::tree::Agents;
 
 /// How long ranks have to end after another has failed, and after a signal or the timeout.
 const FAILURE_GRACE: Duration = Duration::from_millis(250);
 const SIGNAL_GRACE: Duration = Duration::from_secs(1);
 /// How long they have, before that, to say what they wait for.
 const DIAGNOSIS_TIMEOUT: Duration = Duration::from_secs(1);
-/// How long after that the head waits for a silent host, or for a reader that takes none of the last output.
-/// It waits less for a reader after a signal, when a person may be waiting, and for both after a second one.
+/// How long after that the head waits for a reader that takes none of the last output. It waits less after a
+/// signal, when a person may be waiting.
 const DRAIN_TIMEOUT: Duration = Duration::from_secs(3);
 const SHORT_DRAIN_TIMEOUT: Duration = Duration::from_millis(500);
 
@@ -121,12 +121,7 @@ impl Termination {
 
     fn terminate(&mut self, agents: &mut Agents, signal: i32, grace: Duration) {
         debug!("ending the ranks with {}, and SIGKILL after {grace:?}", signals::name(signal));
-        let timeout = grace + if signal == SIGKILL { SHORT_DRAIN_TIMEOUT } else { DRAIN_TIMEOUT };
         self.is_begun = true;
-        agents.broadcast(&ToAgent::Terminate { signal, grace });
-        agents.close_connecting();
-        for connection in agents.connections() {
-            connection.set_timeout(connection.timeout().map(|_| timeout));
-        }
+        agents.terminate(signal, grace);
     }
 }

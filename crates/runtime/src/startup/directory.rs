@@ -96,7 +96,8 @@ impl Directory {
     pub fn check_next_node(&self) -> Result<()> {
         let rank = self.job.name().rank;
         let next = (rank + 1..self.job.size()).chain(0..rank).find(|&peer| self.is_distant(peer));
-        next.map_or(Ok(()), |peer| self.choose(peer).map(drop))
+        // A rank whose addresses are gone has died, which is for the launcher to act on.
+        next.filter(|&peer| self.look_up(peer).is_ok()).map_or(Ok(()), |peer| self.choose(peer).map(drop))
     }
 }
 

@@ -56,7 +56,7 @@ pub fn start_in(job: Arc<Job>, settings: &Settings) -> Result<Runtime> {
         tramline_settings::warnings().iter().for_each(|warning| warn!("{warning}"));
     }
     log_circumstances(&job, settings);
-    let port = (job.size() > 1 && !job.has_own_launcher()).then(Port::open).transpose();
+    let port = (job.size() > 1 && !job.has_own_launcher()).then(|| Port::open(settings.ports)).transpose();
     let port = port.inspect_err(|error| warn!("cannot open a TCP port: {error}; {}", ring::CURE));
     let Prepared { setup, neighbours, directory } = prepare(&job, settings, port.ok().flatten())?;
     let control_thread = Arc::<Mutex<_>>::default();

@@ -24,7 +24,8 @@ pub struct Terms<'a> {
 
 fn open(name: ProviderName, job: &dyn Bootstrap, settings: &Settings, terms: &Terms) -> Opened {
     let (rank, size, job_key) = (job.name().rank, job.size(), terms.job_key);
-    let (interface, peer_timeout) = (settings.interface.clone(), settings.peer_timeout);
+    let (interface, ports, peer_timeout) =
+        (settings.interface.clone(), settings.ports, settings.peer_timeout);
     Ok(match name {
         ProviderName::Shm => return Err(Error("it does not reach other nodes".into())),
         ProviderName::Udp => Box::new(tramline_udp::open(tramline_udp::Config {
@@ -32,11 +33,19 @@ fn open(name: ProviderName, job: &dyn Bootstrap, settings: &Settings, terms: &Te
             size,
             job_key,
             interface,
+            ports,
             peer_timeout,
         })?),
         ProviderName::Verbs => {
-            let config =
-                tramline_verbs::Config { rank, size, job_key, interface, peer_timeout, force_rdma_cm: false };
+            let config = tramline_verbs::Config {
+                rank,
+                size,
+                job_key,
+                interface,
+                ports,
+                peer_timeout,
+                force_rdma_cm: false,
+            };
             let mut verbs = tramline_verbs::open(config)?;
             verbs.limit_buffer_size(terms.verbs_buffer);
             Box::new(verbs)

@@ -15,7 +15,7 @@ use rustix::net::{SendFlags, send};
 use serde::{Deserialize, Serialize};
 use socket2::{Domain, Socket, TcpKeepalive, Type};
 use tramline_bootstrap::Job;
-use tramline_settings::{debug, warn};
+use tramline_settings::{Ports, debug, warn};
 
 use crate::startup::failure;
 use crate::startup::rank_info::RankInfos;
@@ -40,17 +40,23 @@ pub struct Port {
 }
 
 impl Port {
-    pub fn open() -> io::Result<Port> {
-        let listen = |any: IpAddr| {
-            let any = SocketAddr::new(any, 0);
+    pub fn open(ports: Ports) -> io::Result<Port> {
+        let listen = |any: IpAddr, port| {
+            let any = SocketAddr::new(any, port);
             let socket = Socket::new(Domain::for_address(any), Type::STREAM.nonblocking(), None)?;
             if any.is_ipv6() {
                 socket.set_only_v6(false)?;
             }
+            // The last job's connections may linger on a port of the user's range.
+            socket.set_reuse_address(port != 0)?;
             socket.bind(&any.into()).and_then(|()| socket.listen(64)).map(|()| socket)
         };
-        let listener =
-            listen(Ipv6Addr::UNSPECIFIED.into()).or_else(|_| listen(Ipv4Addr::UNSPECIFIED.into()))?;
+        let listener = ports.bind(|port| match listen(Ipv6Addr::UNSPECIFIED.into(), port) {
+            Err(error) if error.kind() != io::ErrorKind::AddrInUse => {
+                listen(Ipv4Addr::UNSPECIFIED.into(), port)
+            }
+            listener => listener,
+        })?;
         let port = listener.local_addr()?.as_socket().map_or(0, |address| address.port());
         let interfaces = if_addrs::get_if_addrs()?.into_iter();
         let mut ips: Vec<_> =

@@ -11,7 +11,7 @@ use std::os::fd::{AsFd, AsRawFd, BorrowedFd};
 
 use libc::c_int;
 use socket2::{Domain, Type};
-use tramline_transport::info;
+use tramline_transport::{Ports, info};
 
 use crate::network::{Gather, Loan, Micros, Network, SendError};
 use outlet::Outlets;
@@ -58,13 +58,13 @@ fn send_error(error: io::Error) -> SendError {
 }
 
 impl Socket {
-    pub(crate) fn open() -> io::Result<Socket> {
+    pub(crate) fn open(ports: Ports) -> io::Result<Socket> {
         let (inlet, any) = match new_socket(true) {
             Ok(socket) => (socket, SocketAddr::from((Ipv6Addr::UNSPECIFIED, 0))),
             Err(_) => (new_socket(false)?, (Ipv4Addr::UNSPECIFIED, 0).into()),
         };
         inlet.set_recv_buffer_size(BUFFER)?;
-        inlet.bind(&any.into())?;
+        ports.bind(|port| inlet.bind(&SocketAddr::new(any.ip(), port).into()))?;
         Ok(Socket {
             outlets: Outlets::open(any.is_ipv6())?,
             splice_buffers: SpliceBuffers::new(any.is_ipv6()),

@@ -90,17 +90,27 @@ impl Channel {
         check(status, "make an rdma_cm id").map(|()| self.adopt(raw))
     }
 
-    /// Listens at `address`, and returns the port that it got.
+    /// Listens at `address` on one of `ports`, and returns the port that it got.
     pub fn listen(
         self: &Arc<Self>,
         tag: usize,
-        address: SocketAddr,
+        mut address: SocketAddr,
+        ports: tramline_transport::Ports,
         backlog: u32,
     ) -> Result<(Id, u16), Error> {
-        let (id, address) = (self.id(tag)?, SockAddr::from(address));
-        // SAFETY: the id and the address are valid.
+        let id = self.id(tag)?;
+        let bind = |port| {
+            address.set_port(port);
+            let address = SockAddr::from(address);
+            // SAFETY: the id and the address are valid.
+            match unsafe { (self.library.rdma_bind_addr)(id.id.raw, address.as_ptr().cast()) } {
+                0 => Ok(()),
+                _ => Err(std::io::Error::last_os_error()),
+            }
+        };
+        ports.bind(bind).map_err(|cause| super::failure("bind its address", cause))?;
+        // SAFETY: the id is valid.
         let port = unsafe {
-            check((self.library.rdma_bind_addr)(id.id.raw, address.as_ptr().cast()), "bind its address")?;
             check((self.library.rdma_listen)(id.id.raw, backlog as i32), "listen")?;
             (self.library.rdma_get_src_port)(id.id.raw)
         };

@@ -7,7 +7,15 @@ use tramline_verbs::{Config, Verbs, open};
 
 pub fn config(rank: Rank, interface: Option<&str>) -> Config {
     let (interface, peer_timeout) = (interface.map(Into::into), Duration::from_secs(60));
-    Config { rank, size: 2, job_key: 0x1234_5678_9abc, interface, peer_timeout, force_rdma_cm: false }
+    Config {
+        rank,
+        size: 2,
+        job_key: 0x1234_5678_9abc,
+        interface,
+        ports: Default::default(),
+        peer_timeout,
+        force_rdma_cm: false,
+    }
 }
 
 pub fn counter(provider: &Verbs, name: &str) -> u64 {

@@ -1,4 +1,4 @@
-//! One agent, as the head sees it: its start, its greeting and its end.
+//! One agent or relay, as its parent sees it: its start, its greeting and its end.
 
 use std::ffi::OsString;
 use std::io::{self, Write};
@@ -14,6 +14,7 @@ use rustix::process::{
 };
 use tramline_settings::debug;
 
+use super::Starter;
 use crate::connection::{Connection, GREETING, VERSION};
 use crate::failure::Failure;
 use crate::fork::Standalone;
@@ -21,8 +22,8 @@ use crate::messages::ToHead;
 use crate::placement::JobHost;
 use crate::processes::kill_all;
 use crate::remote::remote_command;
-use crate::spec::Spec;
-use crate::{agent, signals};
+use crate::spec::Remote;
+use crate::{agent, signals, slurm};
 
 /// How long a remote shell may outlive an agent that is done, and one that is lost.
 const EXIT_TIMEOUT: Duration = Duration::from_secs(2);
@@ -42,7 +43,7 @@ struct Shell {
     has_greeted: bool,
 }
 
-/// The head's connection to an agent, and the means to end it.
+/// A parent's connection to an agent or a relay, and the means to end it.
 pub struct AgentHandle {
     pub connection: Connection,
     method: LaunchMethod,
@@ -70,16 +71,17 @@ impl AgentHandle {
     }
 
     /// Starts a remote shell, with `descriptors` as its limit on those.
-    pub fn remote(spec: &Spec, host: &JobHost, descriptors: Rlimit) -> Result<AgentHandle, Failure> {
-        let (words, host) = (remote_command(&spec.remote, &spec.agent, host), &host.name);
+    pub fn remote(starter: &Starter, host: &JobHost, descriptors: Rlimit) -> Result<AgentHandle, Failure> {
+        let (words, host) = (remote_command(&starter.remote, &starter.agent, host), &host.name);
         debug!("starting the agent on {host}: {words:?}");
         let name = words[0].clone();
         let (ours, theirs) = UnixStream::pair()?;
         let (messages, stdout) = io::pipe()?;
         let mut command = Command::new(&name);
         command.args(&words[1..]).stdin(OwnedFd::from(theirs)).stdout(stdout);
-        // With this, srun would put labels into the messages.
-        command.env_remove("SLURM_LABELIO");
+        if let Remote::Slurm = starter.remote {
+            slurm::set_environment(&mut command);
+        }
         let prepare = move || {
             // The terminal's signals are for the head, which ends the job in good order.
             signals::block_only(&[]);
@@ -96,7 +98,7 @@ impl AgentHandle {
         })?;
         let mut connection = Connection::new(messages, ours)?;
         connection.stuffs = true;
-        connection.set_timeout(Some(spec.peer_timeout));
+        connection.set_timeout(Some(starter.timeout));
         Ok(AgentHandle { connection, method: LaunchMethod::Shell(Shell { child, name, has_greeted: false }) })
     }
 
