@@ -10,6 +10,12 @@ fn work(world: Comm) -> RankResult {
     let (from_c, _) = world.recv_vec::<i32>(previous, 1)?;
     let answer = world.start_send(vec![2 * from_c[0]], previous, 2)?;
 
+    // Whatever a Rust program can do works here too.
+    let (ring, mut sides) = (world.grid(&[0], &[true])?, [0; 2]);
+    ring.scope(|scope| scope.neighbor_all_gather(&[7], &mut sides))?;
+    assert_eq!((sides, ring.sources()?), ([7; 2], vec![Some(previous), Some(next)]));
+    assert_eq!(world.start_all_gather(vec![rank])?.wait()?, Vec::from_iter(0..size));
+
     let own = world.duplicate()?;
     let mut sums = [1, rank];
     own.all_reduce(&mut sums[..1], Sum)?;

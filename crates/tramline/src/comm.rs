@@ -1,3 +1,5 @@
+//! Communicators, and the simplest ways to make more.
+
 use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
@@ -5,11 +7,19 @@ use std::sync::atomic::Ordering::{Acquire, Release};
 
 use tramline_runtime::{create, note_call};
 
-use crate::object::{Object, Slice, call};
+use crate::object::{Maybe, Object, Slice, call};
 use crate::{Error, Result};
 
 /// The runtime's communicator.
 pub(crate) type Core = tramline_runtime::Comm;
+
+/// How many neighbours a rank has in a topology.
+#[derive(Clone, Copy, Default)]
+#[repr(C)]
+pub(crate) struct Degrees {
+    pub sources: usize,
+    pub destinations: usize,
+}
 
 /// What the clones of a communicator share.
 #[repr(C)]
@@ -19,14 +29,29 @@ pub(crate) struct Handle {
     size: usize,
     /// How many ranks a message can go to.
     peers: usize,
+    is_inter: bool,
+    has_topology: bool,
+    degrees: Degrees,
     /// Whether a thread is in a collective.
     busy: AtomicBool,
 }
 
 impl Handle {
     pub fn new(core: Core) -> Handle {
-        let (rank, size, peers) = (core.rank(), core.size(), core.peers().size());
-        Handle { core: Object::new(core), rank, size, peers, busy: false.into() }
+        let degrees = core.topology().map(|topology| Degrees {
+            sources: topology.sources().len(),
+            destinations: topology.destinations().len(),
+        });
+        Handle {
+            rank: core.rank(),
+            size: core.size(),
+            peers: core.peers().size(),
+            is_inter: core.remote_group().is_some(),
+            has_topology: degrees.is_some(),
+            degrees: degrees.unwrap_or_default(),
+            busy: false.into(),
+            core: Object::new(core),
+        }
     }
 }
 
@@ -73,6 +98,21 @@ impl Comm {
         self.0.peers
     }
 
+    pub(crate) fn degrees(&self) -> Result<Degrees> {
+        let lack = || Error::invalid("the communicator has no topology; make one with `grid` or `graph`");
+        self.0.has_topology.then_some(self.0.degrees).ok_or_else(lack)
+    }
+
+    #[inline]
+    pub(crate) fn require_intra(&self) -> Result<()> {
+        if self.0.is_inter {
+            return Err(Error::invalid(
+                "this call does not work on an intercommunicator; `merge` its groups first",
+            ));
+        }
+        Ok(())
+    }
+
     pub(crate) fn turn(&self) -> Result<Turn<'_>> {
         if self.0.busy.swap(true, Acquire) {
             return Err(Error::invalid(
@@ -117,7 +157,18 @@ impl Comm {
         self.0.size
     }
 
-    /// A communicator of the same ranks, with a channel of its own. Collective.
+    /// How many ranks the other group of an [intercommunicator](Comm::intercomm) has.
+    ///
+    /// ```
+    /// # tramline::launch(1, |world| {
+    /// assert_eq!(world.remote_size(), None);
+    /// # Ok(()) }).unwrap();
+    /// ```
+    pub fn remote_size(&self) -> Option<usize> {
+        self.0.is_inter.then_some(self.0.peers)
+    }
+
+    /// A communicator of the same ranks and topology, with a channel of its own. Collective.
     ///
     /// ```
     /// # tramline::launch(1, |world| {
@@ -127,7 +178,12 @@ impl Comm {
     /// # Ok(()) }).unwrap();
     /// ```
     pub fn duplicate(&self) -> Result<Comm> {
-        self.split(0, 0)
+        let _turn = self.turn()?;
+        let twin = call!(self.core(), "duplicate", |comm: &Core| -> Result<Handle> {
+            note_call(&"duplicate");
+            comm.collectively(create::dup).map(Handle::new)
+        });
+        twin.map(Comm::new)
     }
 
     /// A communicator of the ranks that give the same `color`, ordered by `key` and then as here. Collective.
@@ -140,12 +196,29 @@ impl Comm {
     /// ```
     pub fn split(&self, color: u32, key: i32) -> Result<Comm> {
         let _turn = self.turn()?;
-        let part = call!(self.core(), "split", |comm: &Core, color: u32, key: i32| -> Result<Handle> {
-            note_call(&"split");
-            let part = comm.collectively(|channel| create::split(channel, Some(color), key))?;
-            Ok(Handle::new(part.expect("a rank with a color gets a part")))
-        });
-        part.map(Comm::new)
+        let part =
+            call!(self.core(), "split", |comm: &Core, color: u32, key: i32| -> Result<Maybe<Handle>> {
+                note_call(&"split");
+                let part = comm.collectively(|channel| create::split(channel, Some(color), key))?;
+                Ok(Maybe::new(part.map(Handle::new)))
+            })?;
+        part.get()
+            .map(Comm::new)
+            .ok_or_else(|| Error::invalid(format!("no rank of the other group gave the color {color}")))
+    }
+
+    /// A communicator of the ranks whose host has the name of this one's, in their order here. Collective.
+    ///
+    /// ```
+    /// # tramline::launch(3, |world| {
+    /// assert_eq!(world.split_by_host()?.size(), 3);
+    /// # Ok(()) }).unwrap();
+    /// ```
+    pub fn split_by_host(&self) -> Result<Comm> {
+        self.require_intra()?;
+        let names = self.all_gather_varied(rustix::system::uname().nodename().to_bytes())?;
+        let first = names.iter().take_while(|name| **name != names[self.rank()]).count();
+        self.split(first as u32, 0)
     }
 
     /// Ends the whole job, with this exit status and message.
@@ -155,13 +228,29 @@ impl Comm {
     /// assert!(ended.unwrap_err().to_string().contains("inside out"));
     /// ```
     pub fn abort(&self, status: i32, message: &str) -> ! {
+        self.end(status, message, false)
+    }
+
+    /// Ends this rank. With `alone`, a job that goes on without its dead loses only this one.
+    pub(crate) fn end(&self, status: i32, message: &str, alone: bool) -> ! {
+        fn end(comm: &Core, status: i32, message: &str, alone: bool) -> ! {
+            if alone {
+                comm.runtime().abort_alone(status, message)
+            } else {
+                comm.runtime().abort(status, message)
+            }
+        }
         // Unlike other calls, this one serves a child of `fork` too.
         if let Some(comm) = self.core().here() {
-            comm.runtime().abort(status, message);
+            end(comm, status, message, alone);
         }
         let text = Slice::new(message.as_bytes());
-        let _ = call!(self.core(), "abort", |comm: &Core, status: i32, text: Slice<u8>| -> Result<()> {
-            comm.runtime().abort(status, &String::from_utf8_lossy(&text))
+        let _ = call!(self.core(), "abort", |comm: &Core,
+                                             status: i32,
+                                             text: Slice<u8>,
+                                             alone: bool|
+         -> Result<()> {
+            end(comm, status, &String::from_utf8_lossy(&text), alone)
         });
         eprintln!("tramline: {message}");
         std::process::exit(status)

@@ -83,9 +83,8 @@ impl Error {
         let kind = match class {
             Truncate => ErrorKind::Truncated,
             ProcFailed => ErrorKind::PeerLost,
-            Buffer | Count | Type | Tag | Comm | Rank | Root | Op | Arg | Disp | RmaRange | RmaSync => {
-                ErrorKind::InvalidArgument
-            }
+            Buffer | Count | Type | Tag | Comm | Rank | Root | Group | Op | Topology | Dims | Arg | Disp
+            | RmaRange | RmaSync => ErrorKind::InvalidArgument,
             _ => ErrorKind::Other,
         };
         Error::new(kind, message, peer.map(|peer| peer as usize))

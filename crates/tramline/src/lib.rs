@@ -1,15 +1,13 @@
 //! Messages, collectives and one-sided memory access between processes, over shared memory, UDP, verbs or
 //! libfabric. It is MPI's model in safe Rust, and needs no MPI installed.
 //!
-//! [`launch`] starts the ranks, so `cargo run` and `cargo test` are all that it takes:
+//! [`launch_with`] starts the ranks, so `cargo run` and `cargo test` are all that it takes:
 //!
 //! ```
-//! tramline::launch(4, |world| {
-//!     let mut total = [world.rank() as u64];
-//!     world.all_reduce(&mut total, tramline::Sum)?;
-//!     assert_eq!(total, [6]);
-//!     Ok(())
+//! let totals = tramline::launch_with(4, 10, |world, scale: usize| {
+//!     Ok(world.all_reduce_one(scale * world.rank(), tramline::Sum)?)
 //! })?;
+//! assert_eq!(totals, [60; 4]);
 //! # Ok::<(), tramline::Error>(())
 //! ```
 //!
@@ -18,8 +16,10 @@
 //! | send and receive slices of plain data, or serde values | [`Comm::send`], [`Comm::recv`], [`Comm::send_value`] |
 //! | overlap transfers that borrow their buffers | [`Comm::scope`] |
 //! | await, time out or cancel a transfer | [`Transfer`] |
-//! | broadcast, gather, scatter and reduce | the collectives of [`Comm`] |
+//! | broadcast, gather, scatter and reduce | the collectives of [`Comm`], also in a [`Scope`] or as a [`Collective`] future |
 //! | read and write other ranks' memory | [`Window`] |
+//! | arrange ranks in grids, graphs and groups | [`Grid`], [`Comm::graph`], [`Group`], [`Comm::intercomm`] |
+//! | read and write one file together | [`File`] |
 //! | choose providers and limits | [`Builder`] |
 //! | be a library inside a C program | [`Comm::adopt`] |
 //!
@@ -30,31 +30,37 @@
 
 mod adopt;
 mod buffer;
-mod builder;
 mod collectives;
 mod comm;
-mod entry;
-mod epoch;
 mod error;
+mod exchange;
+mod file;
+mod future;
+mod group;
+mod intercomm;
 mod launch;
 mod messages;
 mod object;
 mod request;
 mod scope;
 mod span;
+mod topology;
 mod transfer;
+mod values;
 mod window;
 
 pub use adopt::Adoption;
 pub use buffer::{Buffer, BufferMut, Strided};
-pub use builder::{Builder, LogLevel, Provider};
 pub use bytemuck::Pod;
-pub use collectives::reduce::{Integer, Max, Min, Number, Product, Reduce, Sum};
+pub use collectives::reduce::{Builtin, Integer, Max, Min, Number, Product, Reduce, Sum};
 pub use comm::Comm;
-pub use epoch::{Epoch, Get};
 pub use error::{Error, ErrorKind, Result};
-pub use launch::{RankResult, launch};
+pub use file::{Block, File};
+pub use future::{Collective, Finish};
+pub use group::Group;
+pub use launch::{Builder, LogLevel, Provider, RankResult, launch, launch_with};
 pub use messages::Status;
 pub use scope::{Receiving, Scope};
-pub use transfer::Transfer;
-pub use window::{Local, Window};
+pub use topology::Grid;
+pub use transfer::{Persistent, Transfer};
+pub use window::{Borrowed, Epoch, Get, Local, Window};

@@ -4,8 +4,6 @@ use std::cell::Cell;
 use std::time::Duration;
 
 use bytemuck::{Pod, Zeroable};
-use serde::Serialize;
-use serde::de::DeserializeOwned;
 use tramline_runtime::{ANY_SOURCE, ANY_TAG, MAX_TAG, Message, Mode, note_call};
 
 use crate::comm::Core;
@@ -65,7 +63,7 @@ impl Status {
 }
 
 #[inline(always)]
-fn checked_tag(tag: u32) -> Result<i32> {
+pub(crate) fn checked_tag(tag: u32) -> Result<i32> {
     #[cold]
     fn too_large(tag: u32) -> Error {
         Error::invalid(format!("tag {tag} is not from 0 to {MAX_TAG}"))
@@ -222,43 +220,6 @@ impl Comm {
             comm.runtime().wait(unsafe { message.irecv(data.buf(), 0) }?).map(Status::of)
         })?;
         Ok((items, status))
-    }
-
-    /// Sends any serde value that takes at most 64 MiB, in bincode's format.
-    ///
-    /// ```
-    /// # tramline::launch(1, |world| {
-    /// world.send_value(&("grid", [4, 4]), 0, 0)?;
-    /// assert_eq!(world.recv_value::<(String, [i32; 2])>(0, 0)?.0, ("grid".into(), [4, 4]));
-    /// # Ok(()) }).unwrap();
-    /// ```
-    pub fn send_value<T: Serialize>(&self, value: &T, to: usize, tag: u32) -> Result<()> {
-        self.send(&tramline_bootstrap::encode(value).map_err(Error::invalid)?, to, tag)
-    }
-
-    /// Receives what [`Comm::send_value`] sent.
-    ///
-    /// ```
-    /// # tramline::launch(1, |world| {
-    /// world.send(&[0xffu8], 0, 0)?;
-    /// assert_eq!(world.recv_value::<String>(0, 0).unwrap_err().kind(), tramline::ErrorKind::InvalidData);
-    /// # Ok(()) }).unwrap();
-    /// ```
-    pub fn recv_value<T: DeserializeOwned>(
-        &self,
-        from: impl Into<Option<usize>>,
-        tag: impl Into<Option<u32>>,
-    ) -> Result<(T, Status)> {
-        let (bytes, status @ Status { source, tag, .. }) = self.recv_vec::<u8>(from, tag)?;
-        let explain = |error| {
-            format!(
-                "the message from rank {source} with tag {tag} is no {}: {error}",
-                std::any::type_name::<T>()
-            )
-        };
-        let value = tramline_bootstrap::decode(&bytes)
-            .map_err(|error| Error::new(ErrorKind::InvalidData, explain(error), Some(source)))?;
-        Ok((value, status))
     }
 
     /// Waits for a message, and describes it without receiving it.

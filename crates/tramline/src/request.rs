@@ -10,7 +10,7 @@ use tramline_runtime::{AsyncProgress, Mode, Request, note_call};
 use crate::comm::Core;
 use crate::object::{Maybe, Object, call};
 use crate::span::{Run, Span};
-use crate::{Comm, Result, Status};
+use crate::{Comm, Error, Result, Status};
 
 /// A request that has not been freed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -44,6 +44,34 @@ impl Completion {
     #[inline(always)]
     fn of(status: tramline_runtime::Status) -> Completion {
         Completion { status: Status::of(status), cancelled: status.cancelled }
+    }
+}
+
+/// How far a request that owns its buffers has come.
+pub enum Progress {
+    Open(Ticket),
+    Finished(Result<Completion>),
+    /// It has given its result, or has not been started.
+    Over,
+}
+
+impl Progress {
+    /// Notes the end of the request, if `look` finds it. Returns whether the request is no longer open.
+    pub fn update(&mut self, look: impl FnOnce(Ticket) -> Option<Result<Completion>>) -> bool {
+        if let Progress::Open(ticket) = *self {
+            let Some(result) = look(ticket) else { return false };
+            *self = Progress::Finished(result);
+        }
+        true
+    }
+
+    /// Waits for the request, and takes its result.
+    pub fn finish(&mut self, comm: &Comm) -> Result<Completion> {
+        self.update(|ticket| Some(comm.wait(ticket)));
+        match std::mem::replace(self, Progress::Over) {
+            Progress::Finished(result) => result,
+            _ => Err(Error::invalid("the operation has not been started, or has given its result already")),
+        }
     }
 }
 
@@ -166,7 +194,7 @@ impl Comm {
     }
 
     /// Lets a request run on, and frees it and its `items` when it has finished.
-    pub(crate) fn abandon<T: Copy + 'static>(&self, ticket: Ticket, items: Vec<T>) {
+    pub(crate) fn abandon<T: Copy + 'static, const N: usize>(&self, ticket: Ticket, items: [Vec<T>; N]) {
         // If anything fails, the request may still use the memory, so that is leaked.
         let memory = ManuallyDrop::new(Object::keeping(items));
         let _ = call!(self.core(), "abandon", |comm: &Core,

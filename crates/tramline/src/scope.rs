@@ -7,8 +7,9 @@ use std::time::Duration;
 
 use smallvec::SmallVec;
 
+use crate::collectives::Starter;
 use crate::request::{Completion, Ticket};
-use crate::{Buffer, BufferMut, Comm, Result, Status};
+use crate::{Buffer, BufferMut, Comm, Epoch, Error, Pod, Result, Status};
 
 /// Requests that are cancelled, or if it is too late waited for, when this is dropped.
 pub(crate) struct Open<'a> {
@@ -154,6 +155,35 @@ impl<'env, B: ?Sized + 'env> Receiving<'_, 'env, B> {
 }
 
 impl<'env> Scope<'env> {
+    /// Starts the collective that `start` chooses.
+    pub(crate) fn collective(&self, start: impl FnOnce(Starter<'env>) -> Result<Ticket>) -> Result<()> {
+        // SAFETY: `'env` outlives the scope, which ends the request.
+        let ticket = start(unsafe { Starter::nonblocking(self.comm) })?;
+        self.open.borrow_mut().push(ticket);
+        Ok(())
+    }
+
+    /// Starts [`Epoch::flush`], which is complete when the scope ends.
+    ///
+    /// ```
+    /// # tramline::launch(2, |world| {
+    /// let mut window = tramline::Window::<u8>::new(&world, 2)?;
+    /// let epoch = window.lock_all()?;
+    /// (0..2).try_for_each(|rank| epoch.put(&[7], rank, world.rank()))?;
+    /// world.scope(|scope| (0..2).try_for_each(|rank| scope.flush(&epoch, rank)))?;
+    /// world.barrier()?;
+    /// assert_eq!(epoch.get(world.rank(), 0..2)?.wait()?, [7, 7]);
+    /// # Ok(()) }).unwrap();
+    /// ```
+    pub fn flush<T: Pod>(&self, epoch: &Epoch<'_, T>, rank: usize) -> Result<()> {
+        if !epoch.comm.core().shares_owner(self.comm.core()) {
+            return Err(Error::invalid("the window belongs to another MPI library than the scope"));
+        }
+        let ticket = epoch.post_flush(rank)?;
+        self.open.borrow_mut().push(ticket);
+        Ok(())
+    }
+
     /// Starts [`Comm::send`].
     ///
     /// ```

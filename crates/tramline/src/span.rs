@@ -3,6 +3,8 @@
 use tramline_datatype::{Buf, Datatype, Element};
 use tramline_runtime::{Class, Error, Result};
 
+use crate::object::Slice;
+
 /// Bytes without gaps.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
@@ -32,10 +34,10 @@ impl Run {
     }
 }
 
-/// The bytes of a buffer, which may have gaps.
+/// The bytes of a buffer, which may have gaps. The lifetime is that of the description, not of the bytes.
 #[derive(Clone, Copy)]
 #[repr(C, u8)]
-pub enum Span {
+pub enum Span<'a> {
     Run(Run),
     /// `count` runs as long as `first`, which start `stride` bytes apart.
     Strided {
@@ -43,9 +45,15 @@ pub enum Span {
         count: usize,
         stride: usize,
     },
+    /// Items like `item`, with `shape` of them in each dimension, `strides` items apart. The last varies fastest.
+    Array {
+        item: Run,
+        shape: Slice<'a, usize>,
+        strides: Slice<'a, isize>,
+    },
 }
 
-impl Span {
+impl Span<'_> {
     /// The memory as the runtime describes it.
     #[inline(always)]
     pub fn buf(self) -> Result<Buf> {
@@ -58,6 +66,16 @@ impl Span {
             Span::Run(run) => return Ok(run.buf()),
             Span::Strided { first, count, stride } => {
                 (first, Datatype::hvector(count, first.len, stride as isize, &byte))
+            }
+            Span::Array { item, shape, strides } => {
+                let wrap = |inner: tramline_datatype::Result<Datatype>,
+                            (&count, &stride): (&usize, &isize)| {
+                    Datatype::hvector(count, 1, stride.wrapping_mul(item.len as isize), &inner?)
+                };
+                (
+                    item,
+                    shape.iter().zip(strides.iter()).rev().fold(Datatype::contiguous(item.len, &byte), wrap),
+                )
             }
         };
         Ok(Buf::typed(first.start, 1, &layout.map_err(|error| Error::new(Class::Type, error.to_string()))?))

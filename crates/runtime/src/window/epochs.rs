@@ -328,8 +328,18 @@ impl Window {
 
     /// A request that finishes when the buffers of the operations to `rank` so far may be used again.
     pub fn request(&self, rank: i32, cookie: u32) -> Result<Request> {
+        self.as_request(self.index(rank)?, true, cookie)
+    }
+
+    /// Starts [`Window::flush`] of a locked member.
+    pub fn start_flush(&self, rank: i32, cookie: u32) -> Result<Request> {
+        self.as_request(self.locked(rank)?, false, cookie)
+    }
+
+    /// A flush as a request, even if there is nothing to wait for.
+    fn as_request(&self, target: Option<usize>, locally: bool, cookie: u32) -> Result<Request> {
         let runtime = self.comm.runtime();
-        match self.index(rank)?.map(|index| self.flush_request(index, true)).transpose()?.flatten() {
+        match target.map(|index| self.flush_request(index, locally)).transpose()?.flatten() {
             Some(request) => {
                 runtime.engine().set_cookie(request, cookie);
                 Ok(request)

@@ -1,16 +1,28 @@
 //! Operations that every rank of a communicator calls.
 
+mod neighbors;
+mod owned;
+mod parts;
 pub(crate) mod reduce;
+mod scoped;
+mod single;
 mod starter;
+mod values;
 
 use bytemuck::{Pod, Zeroable};
 
 use crate::{BufferMut, Comm, Reduce, Result};
-use starter::{Goal, Parts, Starter};
+use parts::Parts;
+use starter::Goal;
+pub(crate) use starter::Starter;
+
+fn zeroed<T: Pod>(len: usize) -> Vec<T> {
+    vec![Zeroable::zeroed(); len]
+}
 
 /// Zeroed vectors of these lengths.
 fn room_for<T: Pod>(lens: &[usize]) -> Vec<Vec<T>> {
-    lens.iter().map(|&len| vec![Zeroable::zeroed(); len]).collect()
+    lens.iter().map(|&len| zeroed(len)).collect()
 }
 
 /// Collectives. Every rank must call the same ones in the same order, with the same `root`. Where the name
@@ -38,6 +50,19 @@ impl Comm {
     /// ```
     pub fn broadcast(&self, data: &mut (impl BufferMut + ?Sized), root: usize) -> Result<()> {
         Starter::blocking(self).broadcast(data, root).map(drop)
+    }
+
+    /// Gives every rank the root's `items`, however many those are. Other ranks' `items` are not looked at.
+    ///
+    /// ```
+    /// # tramline::launch(3, |world| {
+    /// assert_eq!(world.broadcast_varied(&vec![7u8; world.rank()], 2)?, [7, 7]);
+    /// # Ok(()) }).unwrap();
+    /// ```
+    pub fn broadcast_varied<T: Pod>(&self, items: &[T], root: usize) -> Result<Vec<T>> {
+        let len = self.broadcast_one(items.len(), root)?;
+        let mut items = if root == self.rank() { items.to_vec() } else { zeroed(len) };
+        self.broadcast(&mut items, root).map(|()| items)
     }
 
     /// Puts every rank's `part` in the root's `all`, in rank order. Other ranks' `all` is not looked at.
@@ -94,7 +119,7 @@ impl Comm {
         let parts = if root == self.rank() { Parts::listed(parts, self.size())? } else { Parts::UNUSED };
         let mut len = [0];
         self.scatter(&parts.lens(), &mut len, root)?;
-        let mut part = vec![Zeroable::zeroed(); len[0]];
+        let mut part = zeroed(len[0]);
         Starter::blocking(self).scatter_parts(parts, &mut part, root)?;
         Ok(part)
     }

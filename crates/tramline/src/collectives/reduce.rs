@@ -82,6 +82,19 @@ numbers! {
 /// ```
 pub trait Reduce<T>: sealed::Reduce<T> {}
 
+/// [`Sum`], [`Product`], [`Min`] or [`Max`]. Only these serve a collective that does not block, since another thread
+/// may carry that out:
+///
+/// ```compile_fail,E0277
+/// fn start(world: &tramline::Comm, mut calls: u32) {
+///     let _ = world.start_all_reduce(vec![1u8], |a: u8, b: u8| {
+///         calls += 1;
+///         a | b
+///     });
+/// }
+/// ```
+pub trait Builtin<T>: Reduce<T> {}
+
 macro_rules! operations {
     ($($name:ident => $op:ident, $what:literal, $result:literal;)*) => {$(
         #[doc = concat!($what, "\n\n```\n# tramline::launch(3, |world| {")]
@@ -98,6 +111,7 @@ macro_rules! operations {
         }
 
         impl<T: Number> Reduce<T> for $name {}
+        impl<T: Number> Builtin<T> for $name {}
     )*};
 }
 

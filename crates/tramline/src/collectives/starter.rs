@@ -10,104 +10,13 @@ use tramline_datatype::Buf;
 use tramline_runtime::coll::{Blocks, Collective, Operands, Shares};
 use tramline_runtime::note_call;
 
+use super::parts::{Layout, Parts};
 use super::reduce::Combine;
-use crate::comm::Core;
-use crate::object::{Slice, call};
+use crate::comm::{Core, Degrees};
+use crate::object::call;
 use crate::request::Ticket;
 use crate::span::{Run, Span};
-use crate::{BufferMut, Comm, Error, Reduce, Result};
-
-/// A buffer with a part for each peer.
-#[derive(Clone, Copy)]
-#[repr(C, u8)]
-enum Layout<'a> {
-    /// The first of several parts that follow each other.
-    Even(Run),
-    Listed(Slice<'a, Run>),
-}
-
-impl Layout<'_> {
-    fn is_uniform(self) -> bool {
-        matches!(self, Layout::Even(_))
-    }
-
-    #[inline(always)]
-    fn blocks(self) -> Blocks {
-        match self {
-            Layout::Even(first) => Blocks::bytes(first.start, first.len),
-            Layout::Listed(runs) => Blocks::listed(runs.iter().map(|run| run.buf())),
-        }
-    }
-}
-
-/// Items in parts, one for each peer. `B` is the borrow of the items.
-pub struct Parts<B> {
-    first: Run,
-    /// Empty if the parts are equally long and follow each other.
-    listed: Vec<Run>,
-    count: usize,
-    borrow: PhantomData<B>,
-}
-
-impl<B> Parts<B> {
-    /// For a rank at which the buffer has no meaning.
-    pub const UNUSED: Self = Parts { first: Run::EMPTY, listed: Vec::new(), count: 0, borrow: PhantomData };
-
-    #[inline]
-    fn divided(whole: Run, count: usize, len: usize) -> Result<Self> {
-        if len.checked_mul(count) != Some(whole.len) {
-            let problem =
-                format!("{count} parts of {len} bytes do not make up a buffer of {} bytes", whole.len);
-            return Err(Error::invalid(problem));
-        }
-        Ok(Parts { first: Run { len, ..whole }, count, ..Parts::UNUSED })
-    }
-
-    /// The layout, which must have `count` parts.
-    #[inline]
-    fn layout(&self, count: usize) -> Result<Layout<'_>> {
-        if self.count != count {
-            return Err(Error::invalid(format!("there are {} parts for {count} ranks", self.count)));
-        }
-        Ok(if self.listed.is_empty() {
-            Layout::Even(self.first)
-        } else {
-            Layout::Listed(Slice::new(&self.listed))
-        })
-    }
-}
-
-impl<'a, T: Pod> Parts<&'a [T]> {
-    /// `count` parts of `len` items, which must be all of `items`.
-    pub fn even(items: &'a [T], count: usize, len: usize) -> Result<Self> {
-        Parts::divided(Run::of(items), count, len * size_of::<T>())
-    }
-
-    /// There must be `count` parts.
-    pub fn listed(parts: &'a [impl AsRef<[T]>], count: usize) -> Result<Self> {
-        let listed = parts.iter().map(|part| Run::of(part.as_ref())).collect();
-        let parts = Parts { listed, count: parts.len(), ..Parts::UNUSED };
-        parts.layout(count)?;
-        Ok(parts)
-    }
-
-    /// How many items each listed part has.
-    pub fn lens(&self) -> Vec<usize> {
-        self.listed.iter().map(|run| run.len / size_of::<T>().max(1)).collect()
-    }
-}
-
-impl<'a, T: Pod> Parts<&'a mut [T]> {
-    /// `count` parts of `len` items, which must be all of `items`.
-    pub fn even_mut(items: &'a mut [T], count: usize, len: usize) -> Result<Self> {
-        Parts::divided(Run::of_mut(items), count, len * size_of::<T>())
-    }
-
-    pub fn listed_mut(parts: &'a mut [Vec<T>]) -> Self {
-        let listed = parts.iter_mut().map(|part| Run::of_mut(part)).collect();
-        Parts { listed, count: parts.len(), ..Parts::UNUSED }
-    }
-}
+use crate::{BufferMut, Comm, Reduce, Result};
 
 /// Which reduction.
 #[derive(Clone, Copy)]
@@ -153,9 +62,18 @@ impl<'a> Starter<'a> {
         Starter { comm, blocks: true, borrows: PhantomData }
     }
 
+    /// A starter whose collective goes on as a request.
+    ///
+    /// # Safety
+    /// The memory that it is given must stay borrowed, in effect, until that request is over.
+    pub unsafe fn nonblocking(comm: &'a Comm) -> Self {
+        Starter { comm, blocks: false, borrows: PhantomData }
+    }
+
     /// The root as the runtime takes it, and how many parts the buffer that only the root uses has here.
     #[inline]
     fn root(&self, root: usize) -> Result<(i32, usize)> {
+        self.comm.require_intra()?;
         Ok((self.comm.member(root)?, if root == self.comm.rank() { self.comm.size() } else { 0 }))
     }
 
@@ -237,10 +155,34 @@ impl<'a> Starter<'a> {
         })
     }
 
+    pub fn neighbor_all_gather<T: Pod>(self, part: &'a [T], all: &'a mut [T]) -> Result<Ticket> {
+        let count = self.comm.degrees()?.sources;
+        let all = Parts::even_mut(all, count, part.len())?;
+        let (part, all) = (Run::of(part), all.layout(count)?);
+        start!(self, "neighbor_all_gather", |comm, part: Run, all: Layout| {
+            Collective::NeighborAlltoall { send: Blocks::repeated(part.buf()), recv: all.blocks() }
+        })
+    }
+
+    pub fn neighbor_all_to_all<T: Pod>(self, send: &'a [T], recv: &'a mut [T]) -> Result<Ticket> {
+        let Degrees { sources, destinations } = self.comm.degrees()?;
+        let len = send.len().checked_div(destinations).or(recv.len().checked_div(sources)).unwrap_or(0);
+        self.neighbor_parts(Parts::even(send, destinations, len)?, Parts::even_mut(recv, sources, len)?)
+    }
+
+    pub fn neighbor_parts<T: Pod>(self, send: Parts<&'a [T]>, recv: Parts<&'a mut [T]>) -> Result<Ticket> {
+        let Degrees { sources, destinations } = self.comm.degrees()?;
+        let (send, recv) = (send.layout(destinations)?, recv.layout(sources)?);
+        start!(self, "neighbor_all_to_all", |comm, send: Layout, recv: Layout| {
+            Collective::NeighborAlltoall { send: send.blocks(), recv: recv.blocks() }
+        })
+    }
+
     /// Reduces in place.
     pub fn reduce<T: Pod>(self, data: &'a mut [T], op: impl Reduce<T>, goal: Goal) -> Result<Ticket> {
+        self.comm.require_intra()?;
         if let Goal::Root(root) = goal {
-            self.root(root)?;
+            self.comm.member(root)?;
         }
         let data = Run::of_mut(data);
         op.lend(self.blocks, |op| {
@@ -268,6 +210,7 @@ impl<'a> Starter<'a> {
         part: &'a mut [T],
         op: impl Reduce<T>,
     ) -> Result<Ticket> {
+        self.comm.require_intra()?;
         Parts::even(all, self.comm.size(), part.len())?;
         let (all, part) = (Run::of(all), Run::of_mut(part));
         op.lend(self.blocks, |op| {

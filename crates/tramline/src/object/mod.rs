@@ -16,7 +16,7 @@ mod portable;
 use std::ffi::c_void;
 use std::marker::PhantomData;
 
-pub use portable::{Maybe, Outcome, Slice};
+pub use portable::{List, Maybe, Outcome, Slice};
 
 use crate::{Error, Result};
 
@@ -101,6 +101,11 @@ impl<T> Object<T> {
         self.here().ok_or_else(|| Error::new(Class::Comm, "the handle belongs to another MPI library"))
     }
 
+    /// Whether one copy made both.
+    pub fn shares_owner<U>(&self, other: &Object<U>) -> bool {
+        std::ptr::eq(self.owner, other.owner)
+    }
+
     /// The address of an export of the copy that made this.
     pub fn export(&self, key: u64, name: &str) -> Result<*const c_void> {
         let address = (self.owner.find)(key);
@@ -115,9 +120,9 @@ impl<T> Object<T> {
 impl Object<()> {
     /// An object that only keeps the items' memory from being freed. That is all that its drop does, so any
     /// thread may drop it.
-    pub fn keeping<T: Copy + 'static>(items: Vec<T>) -> Self {
+    pub fn keeping<T: Copy + 'static, const N: usize>(items: [Vec<T>; N]) -> Self {
         let address = Box::into_raw(Box::new(items)).cast();
-        Object { address, owner: &THIS_COPY, free: free::<Vec<T>>, value: PhantomData }
+        Object { address, owner: &THIS_COPY, free: free::<[Vec<T>; N]>, value: PhantomData }
     }
 }
 

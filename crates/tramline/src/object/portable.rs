@@ -43,7 +43,7 @@ impl<T: Copy> FromIterator<T> for List<T> {
     fn from_iter<I: IntoIterator<Item = T>>(items: I) -> Self {
         let items = Vec::from_iter(items);
         let slice = Slice { start: items.as_ptr(), len: items.len(), items: PhantomData };
-        List { items: slice, _memory: Object::keeping(items) }
+        List { items: slice, _memory: Object::keeping([items]) }
     }
 }
 

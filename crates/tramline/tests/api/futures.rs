@@ -90,3 +90,40 @@ fn dropped_receives_leave_their_messages_in_order() {
         Ok(())
     });
 }
+
+#[test]
+fn collectives_overlap_as_futures_and_in_a_scope() {
+    everywhere(3, |world| {
+        let (own, each) = (pattern(LARGE, world.rank()), [0, 1, 2].map(|rank| pattern(LARGE, rank)));
+        let gather = world.start_all_gather(own.clone())?;
+        let sum = world.start_all_reduce(vec![world.rank(); 50_000], tramline::Sum)?;
+        let (mut shared, mut least) = (own.clone(), [world.rank() + 1]);
+        world.scope(|scope| {
+            scope.broadcast(&mut shared, 2)?;
+            scope.all_reduce(&mut least, tramline::Min)?;
+            world.barrier()
+        })?;
+        assert!(shared == each[2] && least == [1]);
+        let tokio = Runtime::new()?;
+        let (sum, gather) = (tokio.spawn(sum), tokio.spawn(gather));
+        assert!(tokio.block_on(sum)?? == vec![3; 50_000] && tokio.block_on(gather)?? == each.concat());
+        Ok(())
+    });
+}
+
+#[test]
+fn a_persistent_request_is_awaited_again_and_again() {
+    everywhere(2, |world| {
+        let (tokio, other) = (Runtime::new()?, 1 - world.rank());
+        let mut send = world.persistent_send(vec![0u8; LARGE], other, 0)?;
+        let mut receive = world.persistent_recv(vec![0u8; LARGE], None, None)?;
+        for round in 0..3 {
+            send.items()?.copy_from_slice(&pattern(LARGE, round));
+            send.start().and(receive.start())?;
+            assert_eq!(tokio.block_on(&mut receive)?.source, other);
+            tokio.block_on(&mut send)?;
+            assert!(*receive.items()? == pattern(LARGE, round));
+        }
+        Ok(())
+    });
+}

@@ -128,3 +128,25 @@ fn with_keep_going_the_others_outlive_a_failure() {
         }
     }
 }
+
+#[test]
+fn an_argument_goes_to_the_ranks_and_their_results_come_back() {
+    let argument = (crate::pattern(100_000, 0), "r".to_owned());
+    let results = job().launch_with(3, argument, |world, (bytes, letter)| {
+        Ok((bytes == crate::pattern(100_000, 0), letter.repeat(world.rank())))
+    });
+    assert_eq!(results.unwrap(), ["", "r", "rr"].map(|text| (true, text.to_owned())));
+    let failed = job().launch_with(3, (), |world, ()| failing(world, || Err("no mesh".into())));
+    assert!(failed.unwrap_err().to_string().contains("aborted with code 1: no mesh"));
+}
+
+#[test]
+fn a_deadlock_says_what_each_rank_waits_for() {
+    let builder = tramline::Builder::new().timeout(std::time::Duration::from_secs(3));
+    let stuck = builder.launch(2, |world| Ok(world.recv(&mut [0u8], 1 - world.rank(), 7).map(drop)?));
+    let error = stuck.unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::TimedOut);
+    for words in ["rank 0 waits in recv", "rank 1 has an open receive from rank 0, tag 7"] {
+        assert!(error.to_string().contains(words), "{error}");
+    }
+}

@@ -1,11 +1,14 @@
 //! The API as a user's tests would call it.
 
 mod collectives;
+mod communicators;
+mod files;
 mod forks;
 mod futures;
 mod launching;
 mod messages;
 mod unwinding;
+mod values;
 mod windows;
 
 use std::time::Duration;

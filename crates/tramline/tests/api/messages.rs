@@ -61,3 +61,22 @@ fn a_timeout_wakes_a_sleeper_and_loses_nothing() {
         Ok(())
     });
 }
+
+#[test]
+fn ndarray_views_go_in_logical_order() {
+    use ndarray::{Array3, s};
+    everywhere(2, |world| {
+        let cube = Array3::from_shape_fn((40, 50, 60), |(x, y, z)| (x * 50 + y) * 60 + z);
+        let views = [cube.view(), cube.t(), cube.slice(s![..;-3, 1..2, 5..]), cube.slice(s![0..0, ..;2, ..])];
+        for view in views {
+            let (other, mut flat) = (1 - world.rank(), vec![0usize; view.len()]);
+            world.send_recv(&view, other, &mut flat, other, 0)?;
+            assert!(flat.iter().eq(&view));
+            let (x, y, z) = view.dim();
+            let mut wide = Array3::<usize>::zeros((x, y, 2 * z));
+            world.send_recv(&view, other, &mut wide.slice_mut(s![.., ..;-1, ..;2]), other, 0)?;
+            assert!(wide.slice(s![.., ..;-1, ..;2]) == view && wide.sum() == view.sum());
+        }
+        Ok(())
+    });
+}

@@ -106,3 +106,19 @@ fn a_window_outlives_its_owners_handle_and_a_forgotten_epoch() {
         Ok(world.barrier()?)
     });
 }
+
+#[test]
+fn a_dropped_collective_keeps_its_buffers_and_does_its_part() {
+    everywhere(2, |world| {
+        if world.rank() == 0 {
+            drop(world.start_all_gather(pattern(LARGE, 0))?);
+            return Ok(world.send(&vec![0xeeu8; LARGE], 1, 0)?);
+        }
+        world.recv_vec::<u8>(0, 0)?;
+        assert!(
+            world.start_all_gather(pattern(LARGE, 1))?.wait()?
+                == [pattern(LARGE, 0), pattern(LARGE, 1)].concat()
+        );
+        Ok(())
+    });
+}

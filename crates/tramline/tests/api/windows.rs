@@ -62,3 +62,37 @@ fn places_out_of_range_are_refused() {
         Ok(())
     });
 }
+
+#[test]
+fn borrowed_memory_comes_back_only_when_every_rank_is_done() {
+    crate::everywhere(2, |world| {
+        let (mut items, sent) = (vec![0u8; crate::LARGE], crate::pattern(crate::LARGE, 1));
+        tramline::Window::over(&world, &mut items, |window| {
+            if world.rank() == 1 {
+                std::thread::sleep(std::time::Duration::from_millis(50));
+                let epoch = window.lock(0)?;
+                epoch.put(&sent, 0, 0)?;
+                epoch.start_flush(0)?.wait()?;
+                assert!(epoch.start_flush(1).is_err(), "rank 1 is not locked");
+            }
+            Ok(())
+        })?;
+        assert!(items == if world.rank() == 0 { sent } else { vec![0; crate::LARGE] });
+        Ok(())
+    });
+}
+
+#[test]
+fn a_panic_over_borrowed_memory_ends_the_rank_and_says_why() {
+    let ended = crate::job().launch(2, |world| {
+        let over = || {
+            tramline::Window::over(&world, &mut [0u8], |_| {
+                assert!(world.rank() == 0, "out of cheese");
+                world.barrier()
+            })
+        };
+        Ok(std::panic::catch_unwind(std::panic::AssertUnwindSafe(over)).unwrap_or(Ok(()))?)
+    });
+    let error = ended.unwrap_err();
+    assert!(error.peer() == Some(1) && error.to_string().contains("out of cheese"), "{error}");
+}

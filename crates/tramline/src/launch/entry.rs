@@ -4,16 +4,16 @@
 //! that would have come after it, and then the rank. So no test harness is entered again, and nothing that
 //! `main` did before it called `launch` is done twice.
 
-use std::ffi::{OsString, c_char, c_int, c_void};
+use std::ffi::{c_char, c_int, c_void};
 use std::ops::Range;
 
 use libc::{PF_X, PT_DYNAMIC, PT_LOAD, dl_phdr_info};
 
-use crate::launch::Body;
+use super::rank::{Body, be_a_rank};
 use crate::{Error, Result};
 
 /// Holds the offsets of [`CONSTRUCTOR`] and of the function. The first tells copies of this crate apart.
-const VARIABLE: &str = "_TRAMLINE_ENTRY";
+pub const VARIABLE: &str = "_TRAMLINE_ENTRY";
 const DT_INIT_ARRAY: usize = 25;
 const DT_INIT_ARRAYSZ: usize = 27;
 
@@ -79,16 +79,21 @@ impl Image {
     }
 }
 
-/// The variable that makes a new process of this executable a rank that runs `body`.
-pub fn variable(body: Body) -> Result<(OsString, OsString)> {
-    let (image, address) = (Image::of_executable(), body as usize);
+/// Text by which another process of this executable finds the function at `address`.
+pub fn locate(address: usize) -> Result<String> {
+    let image = Image::of_executable();
     let anchor = image.anchor().filter(|_| image.is_code(address)).ok_or_else(|| {
         Error::invalid(
             "`launch` can start ranks only if it and their function are in the main executable, and that is \
              dynamic or position-independent; start the program with mpiexec instead",
         )
     })?;
-    Ok((VARIABLE.into(), format!("{anchor}:{}", address - image.base).into()))
+    Ok(format!("{anchor}:{}", address - image.base))
+}
+
+/// The address in this process for a text from [`locate`].
+pub fn find(text: &str) -> Option<usize> {
+    Image::of_executable().target(text)
 }
 
 unsafe extern "C" fn enter(count: c_int, arguments: *mut *mut c_char, environment: *mut *mut c_char) {
@@ -110,6 +115,6 @@ unsafe extern "C" fn enter(count: c_int, arguments: *mut *mut c_char, environmen
         later.for_each(|slot| (*(slot as *const Constructor))(count, arguments, environment));
         // As Rust does before `main`.
         libc::signal(libc::SIGPIPE, libc::SIG_IGN);
-        crate::launch::be_a_rank(std::mem::transmute::<*const (), Body>(address as *const ()))
+        be_a_rank(std::mem::transmute::<*const (), Body>(address as *const ()))
     }
 }

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use tramline_bootstrap::Job;
 use tramline_settings::Settings;
 
 use crate::{Comm, Error, RankResult, Result};
@@ -56,8 +57,8 @@ pub enum LogLevel {
 #[must_use]
 pub struct Builder {
     variables: Vec<(&'static str, String)>,
-    timeout: Option<Duration>,
-    keep_going: bool,
+    pub(super) timeout: Option<Duration>,
+    pub(super) keep_going: bool,
 }
 
 impl Builder {
@@ -178,11 +179,18 @@ impl Builder {
     /// assert!(tramline::Builder::new().launch(0, |_| Ok(())).is_err());
     /// ```
     pub fn launch(&self, ranks: usize, body: fn(Comm) -> RankResult) -> Result<()> {
+        if Job::is_launched() {
+            super::rank::take_part(&self.settings()?, body)
+        } else {
+            super::start(self, ranks, body, Vec::new())
+        }
+    }
+
+    pub(super) fn settings(&self) -> Result<Settings> {
         let chosen = |name: &str| {
             self.variables.iter().rfind(|variable| variable.0 == name).map(|variable| &variable.1)
         };
-        let settings =
-            Settings::from_lookup(|name| chosen(name).map(Into::into).or_else(|| std::env::var_os(name)));
-        crate::launch::run(ranks, body, &settings.map_err(Error::invalid)?, self.timeout, self.keep_going)
+        Settings::from_lookup(|name| chosen(name).map(Into::into).or_else(|| std::env::var_os(name)))
+            .map_err(Error::invalid)
     }
 }

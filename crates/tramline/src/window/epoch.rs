@@ -7,19 +7,19 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use bytemuck::{Pod, Zeroable};
-use tramline_datatype::{Datatype, Element, Op};
+use tramline_datatype::{Datatype, Element};
 use tramline_runtime::{LockKind, Place, note_call};
 
-use crate::collectives::reduce::{Coded, decode};
-use crate::object::{Maybe, call};
+use super::{Exposed, Shared};
+use crate::object::call;
+use crate::request::Ticket;
 use crate::span::Run;
-use crate::window::{Exposed, Shared};
-use crate::{Comm, Error, Integer, Number, Result, Window};
+use crate::{Collective, Comm, Error, Finish, Result, Window};
 
 /// What gives an epoch its access: a fence, a lock on one rank, or a shared lock on all.
 #[derive(Clone, Copy)]
 #[repr(C, u8)]
-pub(crate) enum Access {
+pub(super) enum Access {
     Fence,
     Exclusive(i32),
     Shared(i32),
@@ -29,14 +29,14 @@ pub(crate) enum Access {
 /// A rank, and an index into its items.
 #[derive(Clone, Copy)]
 #[repr(C)]
-struct Target {
-    rank: i32,
+pub(super) struct Target {
+    pub rank: i32,
     index: usize,
 }
 
 impl Target {
     /// The `len` bytes from here, as items of `layout`.
-    fn place(self, len: usize, layout: &Datatype) -> Place<'_> {
+    pub fn place(self, len: usize, layout: &Datatype) -> Place<'_> {
         // An index that is too large to be in any window stays so.
         let displacement = self.index.min(isize::MAX as usize) as isize;
         Place { rank: self.rank, displacement, count: len / layout.size(), layout }
@@ -45,7 +45,7 @@ impl Target {
 
 impl Exposed {
     /// Waits until the buffers of the operations to `rank` so far are no longer in use, even if it fails.
-    fn settle(&self, rank: i32) -> tramline_runtime::Result<()> {
+    pub(super) fn settle(&self, rank: i32) -> tramline_runtime::Result<()> {
         note_call(&"a window's operation");
         self.comm().runtime().wait(self.request(rank, 0)?).map(drop)
     }
@@ -73,8 +73,8 @@ impl Exposed {
 /// }
 /// ```
 pub struct Epoch<'w, T: Pod> {
-    comm: &'w Comm,
-    shared: &'w Arc<Shared>,
+    pub(crate) comm: &'w Comm,
+    pub(super) shared: &'w Arc<Shared>,
     /// The window's note that an epoch has not ended well.
     open: &'w mut bool,
     /// The window, if it belongs to this crate's own runtime.
@@ -86,7 +86,7 @@ pub struct Epoch<'w, T: Pod> {
 }
 
 impl<'w, T: Pod> Epoch<'w, T> {
-    pub(crate) fn begin(window: &'w mut Window<T>, access: Access) -> Result<Self> {
+    pub(super) fn begin<M>(window: &'w mut Window<T, M>, access: Access) -> Result<Self> {
         let Window { comm, shared, open, .. } = window;
         call!(&shared.window, "begin an epoch", |window: &Exposed, access: Access| -> Result<()> {
             note_call(&"a window's epoch");
@@ -101,7 +101,7 @@ impl<'w, T: Pod> Epoch<'w, T> {
         Ok(Epoch { comm, shared, open, native, access: Some(access), items: PhantomData })
     }
 
-    fn target(&self, rank: usize, index: usize) -> Result<Target> {
+    pub(super) fn target(&self, rank: usize, index: usize) -> Result<Target> {
         Ok(Target { rank: self.comm.member(rank)?, index })
     }
 
@@ -182,6 +182,29 @@ impl<'w, T: Pod> Epoch<'w, T> {
         })
     }
 
+    /// Starts [`Epoch::flush`], as a future.
+    ///
+    /// ```
+    /// # tramline::launch(2, |world| {
+    /// let mut window = tramline::Window::<u8>::new(&world, 2)?;
+    /// let epoch = window.lock_all()?;
+    /// epoch.put(&[3], 0, world.rank())?;
+    /// tokio::runtime::Builder::new_current_thread().build()?.block_on(epoch.start_flush(0)?)?;
+    /// world.barrier()?;
+    /// assert_eq!(epoch.get(0, 0..2)?.wait()?, [3, 3]);
+    /// # Ok(()) }).unwrap();
+    /// ```
+    pub fn start_flush(&self, rank: usize) -> Result<Finish> {
+        Ok(Finish(Collective::new(self.comm, self.post_flush(rank)?, Default::default())))
+    }
+
+    pub(crate) fn post_flush(&self, rank: usize) -> Result<Ticket> {
+        let rank = self.comm.member(rank)?;
+        call!(&self.shared.window, "start_flush", |window: &Exposed, rank: i32| -> Result<Ticket> {
+            window.start_flush(rank, 0).map(Ticket::of)
+        })
+    }
+
     /// Completes every operation, and ends the epoch. Dropping does the same, but cannot report an error.
     ///
     /// ```
@@ -206,118 +229,6 @@ impl<'w, T: Pod> Epoch<'w, T> {
         })?;
         *self.open = false;
         Ok(())
-    }
-}
-
-/// Atomic operations. Each item is updated whole, whatever other ranks do to it atomically.
-impl<T: Number> Epoch<'_, T> {
-    fn update(&self, op: Op, items: &[T], old: Option<&mut [T]>, rank: usize, index: usize) -> Result<()> {
-        let old = Maybe::new(old.map(|old| Run::of_mut(&mut old[..items.len()])));
-        let (data, target) = (Run::of(items), self.target(rank, index)?);
-        let (op, element) = (op as u8, <T as Coded>::ELEMENT);
-        call!(&self.shared.window, "update", |window: &Exposed,
-                                              data: Run,
-                                              old: Maybe<Run>,
-                                              target: Target,
-                                              op: u8,
-                                              element: u8|
-         -> Result<()> {
-            let (op, element) = decode(op, element)?;
-            let (old, layout) = (old.get().map(Run::buf), Datatype::basic(element));
-            // SAFETY: both buffers are borrowed until the update is settled.
-            unsafe { window.accumulate(&data.buf(), old.as_ref(), target.place(data.len, &layout), op) }?;
-            window.settle(target.rank)
-        })
-    }
-
-    fn fetch(&self, op: Op, item: T, rank: usize, index: usize) -> Result<T> {
-        let mut old = [item];
-        self.update(op, &[item], Some(&mut old), rank, index).map(|()| old[0])
-    }
-
-    /// Adds `items` to `rank`'s, from `index` on.
-    ///
-    /// ```
-    /// # tramline::launch(3, |world| {
-    /// let mut window = tramline::Window::<f64>::new(&world, 2)?;
-    /// window.fence()?.add(&[0.5, 2.0], 0, 0)?;
-    /// assert!(world.rank() > 0 || *window.local()? == [1.5, 6.0]);
-    /// # Ok(()) }).unwrap();
-    /// ```
-    pub fn add(&self, items: &[T], rank: usize, index: usize) -> Result<()> {
-        self.update(Op::Sum, items, None, rank, index)
-    }
-
-    /// Adds to one item, and gives its old value.
-    ///
-    /// ```
-    /// # tramline::launch(3, |world| {
-    /// let mut window = tramline::Window::<usize>::new(&world, 1)?;
-    /// let mut tickets = [window.lock_shared(0)?.fetch_add(1, 0, 0)?];
-    /// world.all_reduce(&mut tickets, tramline::Sum)?;
-    /// assert_eq!(tickets, [3]);
-    /// # Ok(()) }).unwrap();
-    /// ```
-    pub fn fetch_add(&self, item: T, rank: usize, index: usize) -> Result<T> {
-        self.fetch(Op::Sum, item, rank, index)
-    }
-
-    /// Replaces one item, and gives its old value.
-    ///
-    /// ```
-    /// # tramline::launch(1, |world| {
-    /// let mut window = tramline::Window::<u8>::new(&world, 1)?;
-    /// let epoch = window.lock_all()?;
-    /// assert_eq!([epoch.swap(4, 0, 0)?, epoch.swap(5, 0, 0)?], [0, 4]);
-    /// # Ok(()) }).unwrap();
-    /// ```
-    pub fn swap(&self, item: T, rank: usize, index: usize) -> Result<T> {
-        self.fetch(Op::Replace, item, rank, index)
-    }
-
-    /// Reads one item.
-    ///
-    /// ```
-    /// # tramline::launch(1, |world| {
-    /// let mut window = tramline::Window::<u8>::new(&world, 1)?;
-    /// let epoch = window.lock_all()?;
-    /// epoch.add(&[2], 0, 0)?;
-    /// assert_eq!(epoch.load(0, 0)?, 2);
-    /// # Ok(()) }).unwrap();
-    /// ```
-    pub fn load(&self, rank: usize, index: usize) -> Result<T> {
-        self.fetch(Op::NoOp, Zeroable::zeroed(), rank, index)
-    }
-
-    /// Replaces one item by `new` if it is `expected`, and gives its old value.
-    ///
-    /// ```
-    /// # tramline::launch(3, |world| {
-    /// let mut window = tramline::Window::<usize>::new(&world, 1)?;
-    /// let mut winners = [u8::from(window.lock_shared(0)?.compare_and_swap(0, 1, 0, 0)? == 0)];
-    /// world.all_reduce(&mut winners, tramline::Sum)?;
-    /// assert_eq!(winners, [1]);
-    /// # Ok(()) }).unwrap();
-    /// ```
-    pub fn compare_and_swap(&self, expected: T, new: T, rank: usize, index: usize) -> Result<T>
-    where
-        T: Integer,
-    {
-        let mut items = [new, expected, Zeroable::zeroed()];
-        let (data, target, element) =
-            (Run::of_mut(&mut items), self.target(rank, index)?, <T as Coded>::ELEMENT);
-        call!(&self.shared.window, "compare_and_swap", |window: &Exposed,
-                                                        data: Run,
-                                                        target: Target,
-                                                        element: u8|
-         -> Result<()> {
-            let layout = Datatype::basic(decode(Op::Replace as u8, element)?.1);
-            let [new, expected, old] = [0, 1, 2].map(|item| data.start.wrapping_add(item * layout.size()));
-            // SAFETY: the three items are borrowed until the swap is settled.
-            unsafe { window.compare_and_swap(new, expected, old, target.place(layout.size(), &layout)) }?;
-            window.settle(target.rank)
-        })?;
-        Ok(items[2])
     }
 }
 

@@ -1,5 +1,9 @@
 //! Memory that other ranks read and write.
 
+mod atomics;
+mod borrowed;
+mod epoch;
+
 use std::fmt;
 use std::marker::PhantomData;
 use std::mem::ManuallyDrop;
@@ -10,12 +14,14 @@ use bytemuck::Pod;
 use tramline_runtime::{Channel, Status, coll, note_call};
 
 use crate::comm::Core;
-use crate::epoch::Access;
 use crate::object::{Object, call};
-use crate::{Comm, Epoch, Error, Result};
+use crate::{Comm, Error, Result};
+pub use borrowed::Borrowed;
+use epoch::Access;
+pub use epoch::{Epoch, Get};
 
 /// The runtime's window. It is freed when this and every other rank have dropped theirs.
-pub(crate) struct Exposed(Option<tramline_runtime::Window>);
+struct Exposed(Option<tramline_runtime::Window>);
 
 impl Deref for Exposed {
     type Target = tramline_runtime::Window;
@@ -43,10 +49,16 @@ impl Drop for Exposed {
 
 /// What a window shares with its unfinished gets.
 #[repr(C)]
-pub(crate) struct Shared {
-    pub window: Object<Exposed>,
+struct Shared {
+    window: Object<Exposed>,
     /// The address of this rank's items.
     memory: usize,
+}
+
+impl Shared {
+    fn new(window: tramline_runtime::Window) -> Shared {
+        Shared { memory: window.base().expose_provenance(), window: Object::new(Exposed(Some(window))) }
+    }
 }
 
 /// Items on each rank that the other ranks can read, write and update without that rank taking part.
@@ -91,16 +103,26 @@ pub(crate) struct Shared {
 ///     epoch.close()
 /// }
 /// ```
-pub struct Window<T> {
-    pub(crate) comm: Comm,
-    pub(crate) shared: Arc<Shared>,
+pub struct Window<T, M = ()> {
+    comm: Comm,
+    shared: Arc<Shared>,
     len: usize,
     /// Whether an epoch has begun and not ended well. It stays set if the guard is forgotten.
-    pub(crate) open: bool,
-    items: PhantomData<T>,
+    open: bool,
+    /// `M` is [`Borrowed`] if the window does not own its items.
+    items: PhantomData<(T, M)>,
 }
 
 impl<T: Pod> Window<T> {
+    /// The bytes of an item.
+    const UNIT: usize = {
+        assert!(
+            size_of::<T>() > 0 && align_of::<T>() <= 4096,
+            "items need a size, and at most a page's alignment"
+        );
+        size_of::<T>()
+    };
+
     /// A window with `len` zeroed items on this rank; other ranks may have other numbers. Collective.
     ///
     /// ```
@@ -110,24 +132,20 @@ impl<T: Pod> Window<T> {
     /// # Ok(()) }).unwrap();
     /// ```
     pub fn new(comm: &Comm, len: usize) -> Result<Window<T>> {
-        const {
-            assert!(
-                size_of::<T>() > 0 && align_of::<T>() <= 4096,
-                "items need a size, and at most a page's alignment"
-            )
-        };
-        let (_turn, unit) = (comm.turn()?, size_of::<T>());
+        let (_turn, unit) = (comm.turn()?, Self::UNIT);
         let shared =
             call!(comm.core(), "allocate", |comm: &Core, len: usize, unit: usize| -> Result<Shared> {
                 note_call(&"Window::new");
                 let window = tramline_runtime::Window::allocate(comm, len.saturating_mul(unit), unit);
-                let window = comm.runtime().block_on(window)?;
-                Ok(Shared {
-                    memory: window.base().expose_provenance(),
-                    window: Object::new(Exposed(Some(window))),
-                })
+                comm.runtime().block_on(window).map(Shared::new)
             })?;
-        Ok(Window { comm: comm.clone(), shared: Arc::new(shared), len, open: false, items: PhantomData })
+        Ok(Window::of(comm, shared, len))
+    }
+}
+
+impl<T: Pod, M> Window<T, M> {
+    fn of(comm: &Comm, shared: Shared, len: usize) -> Self {
+        Window { comm: comm.clone(), shared: Arc::new(shared), len, open: false, items: PhantomData }
     }
 
     fn begin(&mut self, access: Access) -> Result<Epoch<'_, T>> {
@@ -249,7 +267,7 @@ impl<T: Pod> DerefMut for Local<'_, T> {
     }
 }
 
-impl<T> fmt::Debug for Window<T> {
+impl<T, M> fmt::Debug for Window<T, M> {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.debug_struct("Window").field("len", &self.len).finish_non_exhaustive()
     }

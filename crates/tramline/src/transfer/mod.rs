@@ -1,5 +1,7 @@
 //! Non-blocking operations that own their buffers.
 
+mod persistent;
+
 use std::fmt;
 use std::mem::ManuallyDrop;
 use std::pin::Pin;
@@ -7,17 +9,11 @@ use std::task::{Context, Poll};
 use std::time::Duration;
 
 use bytemuck::Pod;
+pub use persistent::Persistent;
 
-use crate::request::{Completion, Ticket};
+use crate::request::{Completion, Progress};
 use crate::span::{Run, Span};
-use crate::{Comm, Error, Result, Status};
-
-/// How far a [`Transfer`] has come.
-enum Stage {
-    Open(Ticket),
-    Finished(Result<Completion>),
-    Over,
-}
+use crate::{Comm, Result, Status};
 
 /// A send or a receive that owns its buffer. It goes on whether or not it is polled.
 ///
@@ -53,9 +49,10 @@ enum Stage {
 pub struct Transfer<T: Pod> {
     comm: Comm,
     items: Vec<T>,
-    stage: Stage,
-    /// The status of a send; `None` for a receive.
-    sent: Option<Status>,
+    progress: Progress,
+    is_send: bool,
+    /// The peer and the tag, as the runtime takes them.
+    route: (i32, i32),
 }
 
 // SAFETY: no method takes `&self`.
@@ -63,27 +60,53 @@ unsafe impl<T: Pod> Sync for Transfer<T> {}
 impl<T: Pod> Unpin for Transfer<T> {}
 
 impl<T: Pod> Transfer<T> {
-    /// Notes the end of the request, if `look` finds it. Returns whether the request is over.
-    fn update(&mut self, look: impl FnOnce(&Comm, Ticket) -> Option<Result<Completion>>) -> bool {
-        if let Stage::Open(ticket) = self.stage {
-            let Some(result) = look(&self.comm, ticket) else { return false };
-            self.stage = Stage::Finished(result);
+    /// A send that has not been started.
+    fn send(comm: &Comm, items: Vec<T>, to: usize, tag: u32) -> Result<Self> {
+        let route = comm.address(to, tag)?;
+        Ok(Transfer { comm: comm.clone(), items, progress: Progress::Over, is_send: true, route })
+    }
+
+    /// A receive that has not been started.
+    fn receive(comm: &Comm, items: Vec<T>, from: Option<usize>, tag: Option<u32>) -> Result<Self> {
+        let route = comm.pattern(from, tag)?;
+        Ok(Transfer { comm: comm.clone(), items, progress: Progress::Over, is_send: false, route })
+    }
+
+    /// Starts a transfer that is not open.
+    fn start(&mut self) -> Result<()> {
+        let (data, (peer, tag)) = (Span::Run(Run::of_mut(&mut self.items)), self.route);
+        // SAFETY: the transfer keeps the vector's memory, untouched, until the request is over.
+        let ticket = unsafe {
+            if self.is_send {
+                self.comm.post_send(data, peer, tag)
+            } else {
+                self.comm.post_receive(data, peer, tag)
+            }
+        };
+        ticket.map(|ticket| self.progress = Progress::Open(ticket))
+    }
+
+    /// Says whether it has finished. If not, the task is woken when it has.
+    fn watch(&mut self, context: &Context<'_>) -> bool {
+        self.progress.update(|ticket| self.comm.watch(ticket, context.waker()))
+    }
+
+    fn finish(&mut self) -> Result<Completion> {
+        let mut completion = self.progress.finish(&self.comm)?;
+        if self.is_send {
+            let (source, tag, bytes) = (self.comm.rank(), self.route.1 as u32, size_of_val(&*self.items));
+            completion.status = Status { source, tag, bytes };
         }
-        true
+        Ok(completion)
     }
 
     /// The buffer, and the status unless it was cancelled.
     fn conclude(&mut self) -> Result<(Vec<T>, Option<Status>)> {
-        self.update(|comm, ticket| Some(comm.wait(ticket)));
-        let Stage::Finished(result) = std::mem::replace(&mut self.stage, Stage::Over) else {
-            return Err(Error::invalid("the transfer has given its result already"));
-        };
-        let (completion, mut items) = (result?, std::mem::take(&mut self.items));
-        let status = (!completion.cancelled).then(|| self.sent.unwrap_or(completion.status));
-        if let (Some(status), None) = (status, self.sent) {
+        let (Completion { status, cancelled }, mut items) = (self.finish()?, std::mem::take(&mut self.items));
+        if !cancelled && !self.is_send {
             items.truncate(status.bytes.div_ceil(size_of::<T>().max(1)));
         }
-        Ok((items, status))
+        Ok((items, (!cancelled).then_some(status)))
     }
 
     fn output(&mut self) -> Result<(Vec<T>, Status)> {
@@ -115,7 +138,7 @@ impl<T: Pod> Transfer<T> {
     /// # Ok(()) }).unwrap();
     /// ```
     pub fn wait_for(&mut self, timeout: Duration) -> bool {
-        self.update(|comm, ticket| comm.wait_for(ticket, timeout))
+        self.progress.update(|ticket| self.comm.wait_for(ticket, timeout))
     }
 
     /// Withdraws it, and gives the buffer back. If it is too late for that, this waits until the transfer has
@@ -128,7 +151,7 @@ impl<T: Pod> Transfer<T> {
     /// # Ok(()) }).unwrap();
     /// ```
     pub fn cancel(mut self) -> Result<(Vec<T>, Option<Status>)> {
-        if let Stage::Open(ticket) = self.stage {
+        if let Progress::Open(ticket) = self.progress {
             self.comm.cancel(ticket);
         }
         self.conclude()
@@ -139,17 +162,16 @@ impl<T: Pod> Future for Transfer<T> {
     type Output = Result<(Vec<T>, Status)>;
 
     fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Self::Output> {
-        let over = self.update(|comm, ticket| comm.watch(ticket, context.waker()));
-        if over { Poll::Ready(self.output()) } else { Poll::Pending }
+        if self.watch(context) { Poll::Ready(self.output()) } else { Poll::Pending }
     }
 }
 
 impl<T: Pod> Drop for Transfer<T> {
     fn drop(&mut self) {
-        let Stage::Open(ticket) = self.stage else { return };
+        let Progress::Open(ticket) = self.progress else { return };
         let items = std::mem::take(&mut self.items);
-        if self.sent.is_some() {
-            return self.comm.abandon(ticket, items);
+        if self.is_send {
+            return self.comm.abandon(ticket, [items]);
         }
         // The memory is leaked if the wait is cut short by a panic.
         let mut items = ManuallyDrop::new(items);
@@ -175,15 +197,8 @@ impl Comm {
     /// # Ok(()) }).unwrap();
     /// ```
     pub fn start_send<T: Pod>(&self, items: Vec<T>, to: usize, tag: u32) -> Result<Transfer<T>> {
-        let (data, address) = (Run::of(&items), self.address(to, tag)?);
-        // SAFETY: the transfer keeps the vector's memory until the request is over.
-        let stage = Stage::Open(unsafe { self.post_send(Span::Run(data), address.0, address.1) }?);
-        Ok(Transfer {
-            comm: self.clone(),
-            items,
-            stage,
-            sent: Some(Status { source: self.rank(), tag, bytes: data.len }),
-        })
+        let mut send = Transfer::send(self, items, to, tag)?;
+        send.start().map(|()| send)
     }
 
     /// Starts to receive a message of at most `items.len()` items.
@@ -197,13 +212,11 @@ impl Comm {
     /// ```
     pub fn start_recv<T: Pod>(
         &self,
-        mut items: Vec<T>,
+        items: Vec<T>,
         from: impl Into<Option<usize>>,
         tag: impl Into<Option<u32>>,
     ) -> Result<Transfer<T>> {
-        let (from, tag) = self.pattern(from.into(), tag.into())?;
-        // SAFETY: the transfer keeps the vector's memory, untouched, until the request is over.
-        let stage = Stage::Open(unsafe { self.post_receive(Span::Run(Run::of_mut(&mut items)), from, tag) }?);
-        Ok(Transfer { comm: self.clone(), items, stage, sent: None })
+        let mut receive = Transfer::receive(self, items, from.into(), tag.into())?;
+        receive.start().map(|()| receive)
     }
 }
