@@ -25,6 +25,7 @@ mod environment;
 mod extensions;
 mod extras;
 mod gate;
+mod gpu;
 mod group;
 mod handle;
 mod info;

@@ -1,6 +1,6 @@
 //! MPICH's binary interface, which MVAPICH and Intel MPI share.
 
-use crate::handle::{DatatypeHandle, Handle};
+use crate::handle::{DatatypeHandle, ErrhandlerHandle, Handle};
 use std::ffi::c_int;
 
 pub const FACE: &str = "MPICH ABI";
@@ -13,6 +13,9 @@ pub const MPIX_C_FLOAT16: DatatypeHandle = Handle::from_bits(0x4c00_0246);
 pub const MPIX_BFLOAT16: DatatypeHandle = Handle::from_bits(0x4c00_024c);
 /// Intel MPI's name and number for `MPIX_BFLOAT16`.
 pub const MPIX_C_BF16: DatatypeHandle = Handle::from_bits(0x4c00_0247);
+
+/// `MPI::ERRORS_THROW_EXCEPTIONS`. The C++ bindings throw when a call returns an error.
+pub const THROW_EXCEPTIONS: ErrhandlerHandle = Handle::from_bits(0x5400_0002);
 
 #[repr(C)]
 #[derive(Clone, Copy, Default)]

@@ -3,39 +3,59 @@
 use super::TypeObject;
 use super::predefined::ELEMENTS;
 use crate::prelude::*;
-use std::sync::atomic::Ordering;
+use std::sync::atomic::{AtomicU32, Ordering};
 use tramline_datatype::{Buf, Datatype, Element};
 use tramline_runtime::Snapshot;
 
-/// The handle and size of each predefined type that has no gaps, at its handle's low byte.
-static PLAIN: [(u32, u32); 256] = {
-    let mut table = [(0, 0); 256];
-    // No handle that ends in a zero byte is 1; no other is 0.
-    table[0].0 = 1;
-    let mut row = 0;
+/// Of each predefined type that has no gaps, the handle and the element, at the handle's low byte.
+const PLAIN_TYPES: [(u32, Option<Element>); 256] = {
+    let (mut table, mut row) = ([(0, None); 256], 0);
+    table[0].0 = no_handle_at(0);
     while row < ELEMENTS.len() {
         let (handle, _, element) = ELEMENTS[row];
         if element.pair().is_none() {
-            let bits = handle.constant_bits();
-            table[bits as usize & 0xff] = (bits, element.size() as u32);
+            table[handle.constant_bits() as usize & 0xff] = (handle.constant_bits(), Some(element));
         }
         row += 1;
     }
     table
 };
 
-/// The element of each type in `PLAIN`, at the same place.
-static PLAIN_ELEMENTS: [Element; 256] = {
-    let (mut table, mut row) = ([Element::Byte; 256], 0);
-    while row < ELEMENTS.len() {
-        let (handle, _, element) = ELEMENTS[row];
-        if PLAIN[handle.constant_bits() as usize & 0xff].0 == handle.constant_bits() {
-            table[handle.constant_bits() as usize & 0xff] = element;
-        }
-        row += 1;
+/// Bits whose low byte is not `place`.
+const fn no_handle_at(place: usize) -> u32 {
+    (place == 0) as u32
+}
+
+/// The handles in `PLAIN_TYPES`, each with its size.
+static PLAIN: [(AtomicU32, u32); 256] = {
+    let (mut table, mut place) = ([const { (AtomicU32::new(0), 0) }; 256], 0);
+    while place < 256 {
+        let (bits, element) = PLAIN_TYPES[place];
+        table[place] =
+            (AtomicU32::new(bits), if let Some(element) = element { element.size() as u32 } else { 0 });
+        place += 1;
     }
     table
 };
+
+/// The elements in `PLAIN_TYPES`.
+static PLAIN_ELEMENTS: [Element; 256] = {
+    let (mut table, mut place) = ([Element::Byte; 256], 0);
+    while place < 256 {
+        if let Some(element) = PLAIN_TYPES[place].1 {
+            table[place] = element;
+        }
+        place += 1;
+    }
+    table
+};
+
+/// Sends every later buffer through all the checks of [`buffer`], at no cost to the calls before.
+pub fn forget_plain_types() {
+    for (place, (bits, _)) in PLAIN.iter().enumerate() {
+        bits.store(no_handle_at(place), Ordering::Relaxed);
+    }
+}
 
 /// The element of a type that [`plain_bytes`] knows.
 #[inline(always)]
@@ -49,8 +69,9 @@ pub const FIRST_PAGE: usize = 4096;
 /// The size of `count` items, if the type is predefined with no gaps and the count is an ordinary one.
 #[inline(always)]
 pub fn plain_bytes(count: Count, datatype: DatatypeHandle) -> Option<usize> {
-    let (bits, size) = PLAIN[datatype.bits() as usize & 0xff];
-    (bits == datatype.bits() && (count as u64) < 1 << 48).then(|| count as usize * size as usize)
+    let (bits, size) = &PLAIN[datatype.bits() as usize & 0xff];
+    (bits.load(Ordering::Relaxed) == datatype.bits() && (count as u64) < 1 << 48)
+        .then(|| count as usize * *size as usize)
 }
 
 /// As [`plain_bytes`], if the address is an ordinary one too.
@@ -88,6 +109,7 @@ fn any_buffer(address: Address, items: Count, datatype: DatatypeHandle) -> Resul
         MPI_ERR_BUFFER,
         "the buffer is a null pointer, but count is {items}"
     );
+    crate::gpu::check(address.addr().wrapping_add_signed(layout.true_lb()))?;
     Ok(buf)
 }
 

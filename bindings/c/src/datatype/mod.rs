@@ -10,7 +10,7 @@ pub mod packing;
 mod predefined;
 
 pub use definition::Definition;
-pub use lookup::{FIRST_PAGE, buffer, plain_bytes, plain_element, plain_run, stage};
+pub use lookup::{FIRST_PAGE, buffer, forget_plain_types, plain_bytes, plain_element, plain_run, stage};
 pub use predefined::predefine;
 
 use crate::attributes;

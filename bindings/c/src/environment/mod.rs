@@ -82,7 +82,7 @@ pub fn enter() -> Result<&'static Runtime> {
         LEFT.store(false, Ordering::Release);
     } else if RUNTIME.get().is_none() {
         let settings = Settings::from_env().map_err(|cause| error!(MPI_ERR_OTHER, "{cause}"))?;
-        let runtime = tramline_runtime::startup::start(&settings)?;
+        let runtime = crate::gpu::watch_around(|| tramline_runtime::startup::start(&settings))?;
         APPNUM.store(runtime.appnum() as i32, Ordering::Relaxed);
         UNIVERSE_SIZE.store(runtime.size() as i32, Ordering::Relaxed);
         RUNTIME.get_or_init(|| runtime);

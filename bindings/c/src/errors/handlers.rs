@@ -44,6 +44,8 @@ pub fn predefine() {
     MPI_ERRORS_ARE_FATAL.install(Errhandler::Fatal);
     MPI_ERRORS_ABORT.install(Errhandler::Fatal);
     MPI_ERRORS_RETURN.install(Errhandler::Return);
+    #[cfg(mpich)]
+    THROW_EXCEPTIONS.install(Errhandler::Return);
     #[cfg(openmpi)]
     THROW_EXCEPTIONS.install(crate::extensions::cxx::throwing_errhandler());
 }

@@ -30,6 +30,7 @@ fn open(
     let (runtime, unit) = (comm.runtime(), unit as usize);
     let (window, flavor) = match flavor {
         Flavor::Create => {
+            crate::gpu::check_window(base, size)?;
             // SAFETY: the program keeps the memory until it frees the window.
             let creation = unsafe { Window::create(comm, base, size, unit) };
             (runtime.block_on(creation)?, MPI_WIN_FLAVOR_CREATE)
@@ -93,6 +94,7 @@ pub fn win_free(win: Ptr<WinHandle>) -> Result<()> {
 }
 
 pub fn win_attach(win: WinHandle, base: Address, size: Count) -> Result<()> {
+    crate::gpu::check_window(base, bytes(size)?)?;
     // SAFETY: the program keeps the memory until it detaches it.
     Ok(unsafe { win.get()?.window.attach(base, bytes(size)?) }?)
 }
