@@ -24,6 +24,24 @@ need_packages() {
     as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
 }
 
+# Unpacks Debian packages under $TOOLS/debian, with those of their dependencies that the system lacks.
+# Installed, another MPI would take the names `mpicc` and `mpiexec`, and build systems would find it.
+need_unpacked() {
+    local root=$TOOLS/debian package archive
+    for package; do
+        [[ ! -e $root/unpacked/$package ]] || continue
+        mkdir -p "$root"/{unpacked,archives/partial}
+        apt-cache show "$package" &>/dev/null || as_root apt-get update -qq
+        apt-get install -y -qq --reinstall --no-install-recommends --download-only -o Debug::NoLocking=1 \
+            -o APT::Sandbox::User=root -o "Dir::Cache::archives=$root/archives" "$package" >&2
+        for archive in "$root"/archives/*.deb; do
+            [[ -e $root/unpacked/${archive##*/} ]] || dpkg -x "$archive" "$root"
+            touch "$root/unpacked/${archive##*/}"
+        done
+        touch "$root/unpacked/$package"
+    done
+}
+
 # need_python NAME REQUIREMENT...: a virtual environment at $TOOLS/NAME that holds these PyPI packages.
 need_python() {
     local home=$TOOLS/$1

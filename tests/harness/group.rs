@@ -25,6 +25,7 @@ pub(crate) struct Setup {
     pub load: Load,
     pub variables: Vec<(String, String)>,
     pub packages: Vec<&'static str>,
+    pub unpacked: Vec<&'static str>,
     pub python_packages: Vec<&'static str>,
     pub programs: Vec<Program>,
     pub is_isolated: bool,
@@ -76,6 +77,11 @@ impl Group {
     /// Debian packages to install, with spaces between them.
     pub fn packages(&self, names: &'static str) -> Self {
         self.with(|setup| setup.packages.extend(names.split(' ')))
+    }
+
+    /// Debian packages to unpack in the folder `debian` of [`crate::tools`], with spaces between them.
+    pub fn unpacked(&self, names: &'static str) -> Self {
+        self.with(|setup| setup.unpacked.extend(names.split(' ')))
     }
 
     /// A PyPI package, as `NAME==VERSION`, to install in the folder NAME of [`crate::tools`].

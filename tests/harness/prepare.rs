@@ -63,14 +63,17 @@ fn call_script_function<'a>(name: &str, arguments: impl IntoIterator<Item = &'a 
 }
 
 pub(crate) fn prepare(setups: &[&Setup]) {
+    // The install builds the Fortran modules only if their compiler is there.
+    let packages: BTreeSet<_> = setups.iter().flat_map(|setup| setup.packages.clone()).collect();
+    call_script_function("need_packages", packages);
     if env::var_os("TEST_PREFIX").is_none() {
         succeed(Command::new(format!("{}/scripts/install", root())).arg(prefix()));
     }
     let prefix = prefix();
     assert!(crate::exists(&format!("{prefix}/bin/mpiexec")), "TEST_PREFIX={prefix} has no bin/mpiexec");
 
-    let packages: BTreeSet<_> = setups.iter().flat_map(|setup| setup.packages.clone()).collect();
-    call_script_function("need_packages", packages);
+    let unpacked: BTreeSet<_> = setups.iter().flat_map(|setup| setup.unpacked.clone()).collect();
+    call_script_function("need_unpacked", unpacked);
     for requirement in setups.iter().flat_map(|setup| setup.python_packages.clone()).collect::<BTreeSet<_>>()
     {
         call_script_function("need_python", [requirement.split('=').next().unwrap(), requirement]);

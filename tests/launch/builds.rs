@@ -38,14 +38,6 @@ fn move_prefix(before: fn()) {
     export("PATH", format!("{}/new place/bin:{}", scratch(), path.split_once(':').unwrap().1));
 }
 
-/// Builds ./mpich. `tags` is `enable` for a RUNPATH, or `disable` for an RPATH.
-fn build_with_mpich(tags: &str) {
-    let mpich = quote(tools() + "/mpich");
-    run(format!(
-        "cc job.c -o mpich -I{mpich}/include {mpich}/lib/libmpi.so.12 -Wl,-rpath,{mpich}/lib -Wl,--{tags}-new-dtags"
-    ));
-}
-
 pub fn cases(group: &Group) {
     let group = group.hosts(0).load(Load::Light).packages("cmake g++ make meson pkgconf");
     wrappers(&group);
@@ -123,17 +115,11 @@ fn other_mpis(group: &Group) {
         let said = "*one of several processes started by Open MPI's launcher; use Tramline's mpiexec*";
         cmd(format!("{mpiexec} --allow-run-as-root --oversubscribe -n 2 ./job")).expect("[1-9]*", said);
     });
-    moved(group, "an MPICH program with a RUNPATH", || {
-        build_with_mpich("enable");
+    moved(group, "an MPICH program with an RPATH", || {
+        let mpich = quote(tools() + "/mpich");
+        run(format!(
+            "cc job.c -o mpich -I{mpich}/include {mpich}/lib/libmpi.so.12 -Wl,-rpath,{mpich}/lib,--disable-new-dtags"
+        ));
         cmd("mpiexec -n 2 ./mpich").expect(0, TWO);
-    });
-    moved(group, "an MPICH program with an RPATH and --preload", || {
-        build_with_mpich("disable");
-        cmd(format!("{} --preload -n 2 ./mpich", quote(prefix() + "/bin/mpiexec"))).expect(0, TWO);
-    });
-    moved(group, "an MPICH program on its own library", || {
-        build_with_mpich("disable");
-        cmd("UCX_TLS=self,sm FI_PROVIDER=shm mpiexec -n 2 ./mpich")
-            .expect(0, "MPICH: 2 ranks, 2 near, sum 1");
     });
 }

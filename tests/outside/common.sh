@@ -58,6 +58,38 @@ quietly() {
     "$@" >"$LOG" 2>&1 || { tail -n 40 "$LOG" >&2; return 1; }
 }
 
+# need_conda NAME PACKAGE...: an environment at $TOOLS/NAME that holds these packages of conda-forge.
+# Without micromamba the script ends as skipped, which in CI is a failure.
+need_conda() {
+    local home=$TOOLS/$1
+    shift
+    [[ $(cat "$home/requirements" 2>/dev/null) != "$*" ]] || return 0
+    if ! command -v micromamba >/dev/null; then
+        echo "skipped ${0##*/}: micromamba is not on PATH"
+        if [[ ${CI:-} == true ]]; then exit 1; else exit 0; fi
+    fi
+    rm -rf "$home"
+    quietly micromamba create -y -p "$home" --override-channels -c conda-forge "$@"
+    echo "$*" >"$home/requirements"
+}
+
+# use_debian PACKAGE...: unpacks these in $DEBIAN, and lets programs find its libraries.
+DEBIAN=$TOOLS/debian
+use_debian() {
+    local lib
+    lib=$DEBIAN/usr/lib/$(uname -m)-linux-gnu
+    need_unpacked "$@"
+    export LD_LIBRARY_PATH=$lib:$lib/blas:$lib/lapack:$DEBIAN/lib/${lib##*/}:$DEBIAN/usr/lib/libpsm1
+}
+
+# on_open_mpi RANKS COMMAND...: `launch` on Debian's Open MPI itself, within this host.
+on_open_mpi() {
+    need_unpacked openmpi-bin
+    (cd "$WORK" && OPAL_DESTDIR=$DEBIAN PMIX_DESTDIR=$DEBIAN timeout -k 5 "${TEST_TIMEOUT:-300}" \
+        "$DEBIAN/usr/bin/orterun" --allow-run-as-root --oversubscribe --mca plm isolated --mca pml ob1 \
+        --mca btl self,vader --mca oob_tcp_if_include lo -n "$@") >"$LOG" 2>&1 </dev/null || { cat "$LOG" >&2; return 1; }
+}
+
 # unpack_debian_source PACKAGE FOLDER [TAR_ARGUMENT...]: the program's own files, as Debian ships them.
 # The source index is kept apart, so the system's apt settings stay as they are.
 unpack_debian_source() {
