@@ -3,13 +3,14 @@
  *
  * It has no hook for symbols, since that would slow every call. The loader calls it under a lock. */
 #include "audit.h"
-#include <errno.h>
-#include <stdarg.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 
 #define EXPORT __attribute__((visibility("default")))
+#define WARN(...) \
+    (WRITE_AT(&warning, subject, __VA_ARGS__, "\n"), system_call(SYS_write, 2, (long)warning.bytes, warning.length, 0))
+
+/* The latest warning, and the length of the start that all share. */
+static struct text warning;
+static size_t subject;
 
 /* Who asked for the library that is being loaded. */
 static const struct link_map *asker;
@@ -17,25 +18,14 @@ static bool has_started;
 
 /* The first of Tramline's libraries in this process. It is never unloaded. */
 static struct {
-    const char *face, *asker;
+    const char *face;
     /* Where it keeps a function that hears the name of each library that is loaded later, or null. */
     void (*volatile *on_load)(const char *);
+    struct text asker;
 } first;
 
 static const char *file_of(const struct link_map *object) {
-    return object && *object->l_name ? object->l_name : program_invocation_name;
-}
-
-__attribute__((format(printf, 1, 2))) static void warn_user(const char *format, ...) {
-    const char *rank = getenv("PMI_RANK");
-    char *text;
-    va_list values;
-    va_start(values, format);
-    if (vasprintf(&text, format, values) >= 0) {
-        fprintf(stderr, "tramline: warning: %s%s %s\n", rank ? "rank " : "this process", rank ? rank : "", text);
-        free(text);
-    }
-    va_end(values);
+    return object && *object->l_name ? object->l_name : arguments[0];
 }
 
 static void check_library(const struct link_map *object) {
@@ -43,20 +33,24 @@ static void check_library(const struct link_map *object) {
     if (!defined_symbol(object, "PMPI_Init")) return;
     const char *face = defined_symbol(object, "tramline_face");
     if (!face) {
-        warn_user("is NOT running on Tramline: %s is another MPI, which Tramline has no library for. "
-                  "Rebuild with Tramline's mpicc, or pass --own-mpi",
-                  file_of(object));
+        WARN(" is NOT running on Tramline: ", file_of(object), " is another MPI, which Tramline has no library for. ",
+             "Rebuild with Tramline's mpicc, or pass --own-mpi");
     } else if (!first.face) {
-        first.face = face, first.asker = strdup(file_of(asker));
-        first.on_load = defined_symbol(object, "tramline_on_load");
+        first.face = face, first.on_load = defined_symbol(object, "tramline_on_load");
+        WRITE_AT(&first.asker, 0, file_of(asker));
     } else {
-        warn_user("mixes two MPIs: %s was built for the %s, but the %s is loaded already, for %s. "
-                  "Calls may reach the wrong one; build all parts for the same MPI",
-                  file_of(asker), face, first.face, first.asker);
+        WARN(" mixes two MPIs: ", file_of(asker), " was built for the ", face, ", but the ", first.face,
+             " is loaded already, for ", first.asker.bytes, ". Calls may reach the wrong one; build all parts for the same MPI");
     }
 }
 
-EXPORT unsigned la_version(unsigned offered) { return offered < LAV_CURRENT ? offered : LAV_CURRENT; }
+/* Zero asks the loader to drop the auditor. */
+EXPORT unsigned la_version(unsigned offered) {
+    const char *rank = variable("PMI_RANK");
+    WRITE_AT(&warning, 0, "tramline: warning: ", *rank ? "rank " : "this process", rank);
+    subject = warning.length;
+    return !find_folder() ? 0 : offered < LAV_CURRENT ? offered : LAV_CURRENT;
+}
 
 EXPORT char *la_objsearch(const char *name, uintptr_t *cookie, unsigned source) {
     (void)source;

@@ -1,7 +1,6 @@
 /* Reads the dynamic symbols of a loaded object. `dlsym` cannot, while the loader is still at work on it. */
 #include "audit.h"
 #include <stdint.h>
-#include <string.h>
 
 /* The header of DT_GNU_HASH. A Bloom filter, the buckets and the chains follow. */
 struct gnu_hash {
@@ -31,7 +30,7 @@ void *defined_symbol(const struct link_map *object, const char *name) {
     for (const char *letter = name; *letter; letter++) hash = hash * 33 + (unsigned char)*letter;
     for (uint32_t index = buckets[hash % header->buckets]; index; index++) {
         const ElfW(Sym) *symbol = &symbols[index];
-        if (symbol->st_shndx != SHN_UNDEF && !strcmp(names + symbol->st_name, name))
+        if (symbol->st_shndx != SHN_UNDEF && equal(names + symbol->st_name, name))
             return (void *)(object->l_addr + symbol->st_value);
         /* The lowest bit ends a chain. */
         if (chains[index - header->first_hashed] & 1) break;

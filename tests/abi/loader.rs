@@ -57,6 +57,17 @@ pub fn cases(group: &Group) {
         build(PROFILER, "mpicc -shared -fPIC -o profiler.so");
         cmd("LD_PRELOAD=./profiler.so mpiexec --preload ./job").expect(0, "profiled\nTramline: 1 ranks*");
     });
+    group.packages("valgrind").case("Valgrind finds a program's fault, and no other", || {
+        build("#include <stdlib.h>\nint main(void) { char *freed = malloc(1); free(freed); return *(volatile char *)freed; }", "cc -w -o job");
+        cmd("mpiexec valgrind -q --error-exitcode=9 true").expect(0, "");
+        cmd("mpiexec valgrind -q --error-exitcode=9 ./job").expect(9, "*Invalid read of size 1*");
+    });
+    group.case("a prefix too long for LD_AUDIT", || {
+        let long = "p".repeat(250);
+        cmd("cp -a").arg(prefix()).arg(&long).run();
+        build(job(), format!("cc -o job {}", against("mpich")));
+        cmd(format!("{long}/bin/mpiexec -n 2 ./job")).expect(0, TWO);
+    });
     warnings(group);
     static_tls(group);
     for when in ["before", "after"] {
