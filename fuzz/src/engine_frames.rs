@@ -3,7 +3,7 @@
 //! Whatever comes, an engine touches only the buffers of its open requests, and not their gaps. If nothing
 //! was meddled with, no peer is lost and every byte is right.
 
-use tramline_engine::{ANY_SOURCE, ANY_TAG, Claimed, Envelope, Fault, Request};
+use tramline_engine::{ANY_SOURCE, ANY_TAG, Envelope, Fault, Request, Status};
 
 use crate::engines::{BLANK, Buffer, Event, Pair, length};
 use crate::guarded::pattern;
@@ -32,6 +32,16 @@ fn forged(input: &mut Input) -> Vec<u8> {
     frame
 }
 
+/// Checks the bytes of a receive's buffer.
+fn check(pair: &Pair, bytes: &[u8], status: Status) {
+    let (message, rest) = bytes.split_at(status.len);
+    assert!(*rest == vec![BLANK; rest.len()], "bytes past the message's end were written");
+    assert!(
+        !pair.is_honest || message.is_empty() || message == pattern(status.tag as usize, status.len),
+        "wrong bytes"
+    );
+}
+
 /// Checks a request that has finished. Returns `None` if it has not, or else whether bytes came.
 fn finish(pair: &mut Pair, open: &mut Open) -> Option<bool> {
     let outcome = pair.engines[open.rank].take(open.request)?;
@@ -45,9 +55,7 @@ fn finish(pair: &mut Pair, open: &mut Open) -> Option<bool> {
         }
     };
     if open.is_receive {
-        let (message, rest) = bytes.split_at(status.len);
-        assert!(*rest == vec![BLANK; rest.len()], "bytes past the message's end were written");
-        assert!(!pair.is_honest || message == pattern(status.tag as usize, status.len), "wrong bytes");
+        check(pair, &bytes, status);
     }
     Some(status.len > 0)
 }
@@ -56,7 +64,7 @@ pub fn run(bytes: &[u8]) -> bool {
     let input = &mut Input(bytes);
     let (mut open, mut retired) = (Vec::<Open>::new(), Vec::new());
     let mut pair = Pair::new(input);
-    let mut claimed: [Vec<Claimed>; 2] = Default::default();
+    let mut claimed: [Vec<Request>; 2] = Default::default();
     let mut has_received = false;
     let mut is_last = false;
     while !is_last {
@@ -82,13 +90,15 @@ pub fn run(bytes: &[u8]) -> bool {
                 // SAFETY: as for a send.
                 let request = unsafe {
                     match claimed[rank].pop_if(|_| input.bool()) {
-                        Some(message) => engine.receive_claimed(message, buffer.buf.clone(), 0),
+                        Some(message) => {
+                            engine.receive_claimed(message, buffer.buf.clone()).map(|()| message)
+                        }
                         None => engine.receive(from, envelope, buffer.buf.clone(), 0),
                     }
                 };
                 open.push(Open { rank, request: request.unwrap(), buffer, is_receive: true });
             }
-            9 => claimed[rank].extend(engine.claim(wanted(rank, input)).map(|(message, _)| message)),
+            9 => claimed[rank].extend(engine.claim(wanted(rank, input)).unwrap().map(|(message, _)| message)),
             10 => {
                 input.choice(&open).into_iter().for_each(|open| pair.engines[open.rank].cancel(open.request))
             }
@@ -100,6 +110,13 @@ pub fn run(bytes: &[u8]) -> bool {
                 engine.complete(request, Err(Box::new(Fault::Closed)));
                 engine.take(request);
             }),
+            14 if has_room => {
+                let (mut buffer, envelope) = (Buffer::new(length(input), input), wanted(rank, input));
+                let Some(start) = buffer.buf.contiguous() else { continue };
+                // SAFETY: the buffer is writable.
+                let status = unsafe { engine.try_receive(peer, envelope, start, buffer.buf.len(), 1) };
+                check(&pair, &buffer.take(), status.unwrap_or(Status::EMPTY));
+            }
             _ => pair.meddle(rank, input),
         }
         let has_finished =

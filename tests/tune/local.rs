@@ -41,7 +41,7 @@ fn tuning(group: &Group) {
     group.case("one round proves nothing", || {
         let home = Home::new();
         let said = format!(
-            "shm, on this host*8M*shm.eager_limit: default 64K, best *% slower*udp, within this host*\
+            "shm, on this host*1M*shm.eager_limit: default 64K, best *% slower*udp, within this host*\
             nothing stored: loopback*needs two hosts*The profile is {}/.config/tramline/*",
             scratch()
         );

@@ -19,7 +19,7 @@ pub fn send(at: Address, items: Count, ty: Type, dest: i32, tag: i32, comm: Comm
     unsafe {
         comm.briefly(
             #[inline(always)]
-            |object| object.comm.try_send_tiny(at, len, dest, tag).then_some(()),
+            |object| object.comm.try_send(at, len, dest, tag).then_some(()),
         )
     }
     .is_some()
@@ -91,29 +91,9 @@ pub fn put(
     their_ty: Type,
     win: WinHandle,
 ) -> bool {
-    let Some(len) = tiny_run(at, (items, ty), (their_items, their_ty)) else { return false };
+    let Some(len) = same_run(at, (items, ty), (their_items, their_ty)) else { return false };
     // SAFETY: the program's buffer holds its items, and a fast path is forgotten when its epoch ends.
-    fast_paths::find(win, rank)
-        .is_some_and(|fast_path| unsafe { fast_path.put_direct(at, len, disp as isize) })
-}
-
-/// A put into a batch, or a longer one. Apart from [`put`], these save the registers that they need.
-#[inline(always)]
-pub fn put_again(
-    at: Address,
-    items: Count,
-    ty: Type,
-    rank: i32,
-    disp: Count,
-    their_items: Count,
-    their_ty: Type,
-    win: WinHandle,
-) -> bool {
-    let (Some(len), Some(fast_path)) = (plain_run(at, items, ty), fast_paths::find(win, rank)) else {
-        return false;
-    };
-    // SAFETY: the program's buffers hold their items, and a fast path is forgotten when its epoch ends.
-    items == their_items && ty == their_ty && unsafe { fast_path.put(at, len, disp as isize) }
+    fast_paths::find(win, rank).is_some_and(|fast_path| unsafe { fast_path.put(at, len, disp as isize) })
 }
 
 #[inline(always)]
@@ -127,7 +107,7 @@ pub fn get(
     their_ty: Type,
     win: WinHandle,
 ) -> bool {
-    let Some(len) = tiny_run(at, (items, ty), (their_items, their_ty)) else { return false };
+    let Some(len) = same_run(at, (items, ty), (their_items, their_ty)) else { return false };
     // SAFETY: the program's buffers hold their items, and a fast path is forgotten when its epoch ends.
     fast_paths::find(win, rank).is_some_and(|fast_path| unsafe { fast_path.get(at, len, disp as isize) })
 }
@@ -212,11 +192,11 @@ pub fn compare_and_swap(
     is_comparable(plain_element(ty)) && unsafe { fast_path.swap([new, expected], old, len, disp as isize) }
 }
 
-/// The length of a few predefined items that are the same at both ends. Longer copies call a function.
+/// The length of a run of predefined items that is the same at both ends.
 #[inline(always)]
-fn tiny_run(at: Address, ours: (Count, Type), theirs: (Count, Type)) -> Option<usize> {
+fn same_run(at: Address, ours: (Count, Type), theirs: (Count, Type)) -> Option<usize> {
     if ours.0 != theirs.0 || ours.1 != theirs.1 || (at as isize) < FIRST_PAGE as isize {
         return None;
     }
-    plain_bytes(ours.0, ours.1).filter(|&len| len <= 64)
+    plain_bytes(ours.0, ours.1)
 }

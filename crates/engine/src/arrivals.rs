@@ -111,7 +111,7 @@ mod tests {
             let mut memory = [[0xaau8; 64]; 5];
             let [window, posted] = [1, 3].map(|row| memory.as_mut_ptr().wrapping_add(row).cast::<u8>());
             let fabric = Fabric { size: 2, networks: vec![Box::new(Loopback::new(1))], ..Fabric::default() };
-            let mut engine = Engine::new(0, fabric, Config::default());
+            let mut engine = Engine::<tramline_shm::Shm>::new(0, fabric, Config::default());
             // SAFETY: the memory outlives the engine.
             unsafe {
                 let (id, address) = engine.expose(window, 64, [1].into_iter());

@@ -1,31 +1,32 @@
 //! Copies to and from a user's buffer that call no function for a few contiguous bytes.
 
 use tramline_datatype::Buf;
-use tramline_shm::copy;
+use tramline_transport::copy::copy;
 
 /// # Safety
-/// As for [`Buf::read_raw`].
+/// As for [`Buf::read_raw`], unless there are no bytes.
 #[inline(always)]
 pub unsafe fn read(buf: &Buf, at: usize, to: *mut u8, len: usize) {
-    // SAFETY: the caller's promise.
+    // SAFETY: the range lies in `buf`, and `to` has room, by the caller's promise.
     unsafe {
         match buf.contiguous() {
             Some(start) => copy(start.wrapping_add(at), to, len),
+            None if len == 0 => {}
             None => buf.read_raw(at, to, len),
         }
     }
 }
 
 /// # Safety
-/// As for [`Buf::write`], unless there are no bytes.
+/// As for [`Buf::write_raw`], unless there are no bytes.
 #[inline(always)]
-pub unsafe fn write(buf: &Buf, at: usize, bytes: &[u8]) {
-    // SAFETY: the caller's promise.
+pub unsafe fn write(buf: &Buf, at: usize, from: *const u8, len: usize) {
+    // SAFETY: the range lies in `buf`, and `from` holds it, by the caller's promise.
     unsafe {
         match buf.contiguous() {
-            Some(start) => copy(bytes.as_ptr(), start.wrapping_add(at), bytes.len()),
-            None if bytes.is_empty() => {}
-            None => buf.write(at, bytes),
+            Some(start) => copy(from, start.wrapping_add(at), len),
+            None if len == 0 => {}
+            None => buf.write_raw(at, from, len),
         }
     }
 }
@@ -34,6 +35,6 @@ pub unsafe fn write(buf: &Buf, at: usize, bytes: &[u8]) {
 #[inline]
 pub fn prepare_to_receive(buf: &Buf) {
     if let Some(start) = buf.contiguous() {
-        tramline_shm::prepare_to_fill(start as usize, buf.len());
+        tramline_transport::pages::prepare_to_fill(start as usize, buf.len());
     }
 }

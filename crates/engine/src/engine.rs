@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::task::{Poll, Waker};
 
 use slab::Slab;
-use tramline_transport::{Limits, Provider, Rank};
+use tramline_transport::{Limits, LocalProvider, Provider, Rank};
 
 use crate::links::{Fabric, Links, Path};
 use crate::loss::LossReports;
@@ -15,6 +15,7 @@ use crate::peer::{Paths, Peers};
 use crate::receive::Message;
 use crate::rendezvous::{Action, Chunk, InFlight};
 use crate::requests::{NOBODY, RequestState, Requests, Slot};
+use crate::single_copy::{Sends, SingleCopy};
 use crate::{Fault, Outcome, Request, Status, Wakeup, rma, wire};
 
 /// Eager messages carry their length in 32 bits, and credit must hold two of them.
@@ -30,20 +31,21 @@ pub struct Config {
     pub eager_limit: Option<usize>,
     /// Eager limits by provider's name, for when `eager_limit` is `None`.
     pub eager_limits: Vec<(&'static str, usize)>,
-    /// The shortest rendezvous within a node that this rank reads straight from its sender.
-    pub single_copy_from: usize,
+    /// The shortest rendezvous within a node that this rank reads straight from its sender. With `None`, it times both
+    /// ways and takes the quicker.
+    pub single_copy_from: Option<usize>,
 }
 
 /// One rank's messaging state.
-pub struct Engine {
-    pub(crate) links: Links,
+pub struct Engine<L> {
+    pub(crate) links: Links<L>,
     pub(crate) core: Core,
     pub(crate) sleepers: Vec<Wakeup>,
     /// Counts the polls, if there are several networks.
     polls: u32,
 }
 
-/// All but the providers, so that it can take in their events while they are borrowed. What it wants
+/// The engine's state without its providers, so that it can take in their events while they are borrowed. What it wants
 /// from them meanwhile waits in `actions` and in the peers' outboxes.
 pub(crate) struct Core {
     pub rank: Rank,
@@ -63,21 +65,24 @@ pub(crate) struct Core {
     pub spare: Vec<Vec<u8>>,
     /// Somebody waits for what the last frame did, so the frames behind it can wait for the next poll.
     pub should_stop_polling: bool,
+    /// A probe has found nothing since the last unexpected message came, so somebody waits for the next.
+    pub is_probed: bool,
     /// Something happened that a sleeping thread may wait for.
     pub has_progressed: bool,
     /// How many more receives may bypass `poll`.
     pub shortcuts: u8,
-    pub single_copy_from: usize,
+    pub single_copy: SingleCopy,
+    pub local_sends: Sends,
     pub stalls: Stalls,
     pub reports: LossReports,
 }
 
-impl Engine {
+impl<L: LocalProvider> Engine<L> {
     /// The engine of rank `rank`.
-    pub fn new(rank: Rank, fabric: Fabric, config: Config) -> Engine {
-        let mut links = Links::new(rank, fabric.shm, fabric.networks);
+    pub fn new(rank: Rank, fabric: Fabric<L>, config: Config) -> Self {
+        let mut links = Links::new(rank, fabric.local, fabric.networks);
         let networks = (0..links.networks.len() as u8).map(Path::Network);
-        let limits = [Path::Own, Path::Shm].into_iter().chain(networks).map(|path| {
+        let limits = [Path::Own, Path::Local].into_iter().chain(networks).map(|path| {
             let provider = links.provider(path);
             let (name, limits) = (provider.name(), provider.limits());
             let tuned = config.eager_limits.iter().find(|tuned| tuned.0 == name).map(|tuned| tuned.1);
@@ -85,7 +90,7 @@ impl Engine {
             Limits { eager_limit: eager_limit.min(MAX_EAGER), ..limits }
         });
         let limits = limits.collect();
-        let node = links.shm.as_ref().map(|shm| shm.node().clone());
+        let node = links.local.as_ref().map(L::members).unwrap_or_default();
         let paths =
             Paths { rank, size: fabric.size, node, router: fabric.router, limits, networks_in_use: 0 };
         let core = Core {
@@ -102,9 +107,11 @@ impl Engine {
             open_batches: Vec::new(),
             spare: Vec::new(),
             should_stop_polling: false,
+            is_probed: false,
             has_progressed: false,
             shortcuts: 0,
-            single_copy_from: config.single_copy_from,
+            single_copy: SingleCopy::new(config.single_copy_from),
+            local_sends: Sends::default(),
             stalls: Stalls::default(),
             reports: LossReports::default(),
         };
@@ -117,9 +124,9 @@ impl Engine {
         let mut moved = !self.core.open_batches.is_empty() && self.send_open_batches();
         let Engine { links, core, polls, .. } = self;
         core.shortcuts = u8::MAX;
-        if let Some(shm) = &mut links.shm {
+        if let Some(local) = &mut links.local {
             // What follows the last awaited message is cheaper to take from the ring than from a queue.
-            moved |= shm.poll_until(core, |core| std::mem::take(&mut core.should_stop_polling));
+            moved |= local.poll_until(core, |core| std::mem::take(&mut core.should_stop_polling));
         }
         match &mut links.networks[..] {
             [] => {}

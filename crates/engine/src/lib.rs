@@ -4,7 +4,7 @@
 //! a [`Lock`]. It knows peers by their rank in the job, and communicators only as a context number.
 
 mod arrivals;
-mod bytes;
+pub mod bytes;
 mod engine;
 mod links;
 mod lock;
@@ -20,17 +20,16 @@ mod rendezvous;
 mod requests;
 pub mod rma;
 mod send;
+mod single_copy;
 mod sleep;
 mod stats;
 mod unfinished;
 mod wire;
 
-pub use bytes::prepare_to_receive;
 pub use engine::{Config, Engine};
 pub use links::{Fabric, Path, Router};
 pub use lock::{Guard, Lock, UnlockHook, this_thread};
 pub use matching::{ANY_SOURCE, ANY_TAG, Envelope};
-pub use receive::Claimed;
 pub use requests::{Fault, Outcome, Request, Status};
 pub use sleep::{Sleep, Wakeup};
 pub use stats::Counter;

@@ -1,8 +1,9 @@
 //! The open providers, and which of them reaches each peer.
 
+use bytemuck::{Pod, bytes_of};
 use tramline_datatype::Buf;
-use tramline_shm::{Shm, copy};
-use tramline_transport::{Provider, Rank, RemoteMemory};
+use tramline_transport::copy::copy;
+use tramline_transport::{LocalProvider, Provider, Rank, RemoteMemory, cold_path};
 
 use crate::loopback::Loopback;
 
@@ -11,8 +12,8 @@ use crate::loopback::Loopback;
 pub enum Path {
     /// The peer is this rank.
     Own,
-    /// Shared memory.
-    Shm,
+    /// The peer is on this node.
+    Local,
     /// An index into [`Fabric::networks`].
     Network(u8),
 }
@@ -21,16 +22,21 @@ pub enum Path {
 pub type Router = Box<dyn Fn(Rank) -> u8 + Send>;
 
 /// The open providers. Each network knows its peers' addresses, or has a resolver for them.
-#[derive(Default)]
-pub struct Fabric {
+pub struct Fabric<L> {
     /// How many ranks the job has.
     pub size: u32,
     /// The provider within the node.
-    pub shm: Option<Shm>,
+    pub local: Option<L>,
     /// The others.
     pub networks: Vec<Box<dyn Provider>>,
-    /// Without one, the first network serves every rank that `shm` does not.
+    /// Without one, the first network serves every rank that `local` does not.
     pub router: Option<Router>,
+}
+
+impl<L> Default for Fabric<L> {
+    fn default() -> Self {
+        Fabric { size: 0, local: None, networks: Vec::new(), router: None }
+    }
 }
 
 /// All that a send needs to know of a peer.
@@ -38,43 +44,43 @@ pub struct Fabric {
 pub struct Route {
     pub peer: Rank,
     pub path: Path,
-    /// The peer's place in the node, for [`Path::Shm`].
+    /// The peer's place in the node, for [`Path::Local`].
     pub place: usize,
 }
 
-pub struct Links {
-    pub shm: Option<Shm>,
+/// The engine's providers, one for each [`Path`].
+pub struct Links<L> {
+    pub local: Option<L>,
     pub networks: Vec<Box<dyn Provider>>,
     pub own: Loopback,
     /// Whether a provider may have new work or a new timer, which a sleeping thread must hear of.
     pub used: bool,
-    /// Where data with gaps is packed on its way to a ring.
-    scratch: Vec<u8>,
 }
 
-impl Links {
-    pub fn new(rank: Rank, shm: Option<Shm>, networks: Vec<Box<dyn Provider>>) -> Links {
-        Links { shm, networks, own: Loopback::new(rank), used: false, scratch: Vec::new() }
+impl<L: LocalProvider> Links<L> {
+    pub fn new(rank: Rank, local: Option<L>, networks: Vec<Box<dyn Provider>>) -> Self {
+        Links { local, networks, own: Loopback::new(rank), used: false }
     }
 
     pub fn all(&mut self) -> impl Iterator<Item = &mut (dyn Provider + 'static)> {
-        let local =
-            [&mut self.own as &mut dyn Provider].into_iter().chain(self.shm.iter_mut().map(|shm| shm as _));
-        local.chain(self.networks.iter_mut().map(|network| &mut **network))
+        let near = [&mut self.own as &mut dyn Provider]
+            .into_iter()
+            .chain(self.local.iter_mut().map(|local| local as _));
+        near.chain(self.networks.iter_mut().map(|network| &mut **network))
     }
 
     pub fn provider(&mut self, path: Path) -> &mut dyn Provider {
         self.used = true;
-        match (path, &mut self.shm) {
+        match (path, &mut self.local) {
             (Path::Network(index), _) if !self.networks.is_empty() => &mut *self.networks[usize::from(index)],
-            (Path::Shm, Some(shm)) => shm,
+            (Path::Local, Some(local)) => local,
             _ => &mut self.own,
         }
     }
 
     /// Remote memory, if it works with this peer.
     pub fn remote(&mut self, route: Route) -> Option<&mut dyn RemoteMemory> {
-        if route.path == Path::Shm && !self.shm.as_mut()?.can_copy(route.peer) {
+        if route.path == Path::Local && !self.local.as_mut()?.can_copy(route.place) {
             return None;
         }
         self.provider(route.path).remote()
@@ -85,25 +91,23 @@ impl Links {
     /// # Safety
     /// `body` must be readable for `len` bytes.
     #[inline(always)]
-    pub unsafe fn send(&mut self, route: Route, head: &[u8], body: *const u8, len: usize) -> bool {
-        // SAFETY: the caller's promise.
+    pub unsafe fn send(&mut self, route: &Route, head: impl Pod, body: *const u8, len: usize) -> bool {
+        // SAFETY: the caller's promise, and `fill` passes on room for `len` bytes.
         unsafe {
-            match (route.path, &mut self.shm) {
-                (Path::Shm, Some(shm)) => shm.send(route.place, head, body, len),
-                _ => self.fill(route, head, len, move |to| copy(body, to, len)),
+            match (route.path, &mut self.local) {
+                (Path::Local, Some(local)) => local.send(route.place, head, body, len),
+                _ => {
+                    cold_path();
+                    self.fill(route, head, len, move |to| copy(body, to, len))
+                }
             }
         }
     }
 
     /// Sends a frame that is at hand.
-    pub fn send_bytes(&mut self, route: Route, frame: &[u8]) -> bool {
-        let (start, len) = (frame.as_ptr(), frame.len());
+    pub fn send_bytes(&mut self, route: &Route, frame: &[u8]) -> bool {
         // SAFETY: the slice is readable.
-        unsafe {
-            let shm = self.shm.as_mut().filter(|_| route.path == Path::Shm);
-            shm.is_some_and(|shm| shm.send_line(route.place, (), start, len))
-                || self.send(route, &[], start, len)
-        }
+        unsafe { self.send(route, (), frame.as_ptr(), frame.len()) }
     }
 
     /// As [`Links::send`], with the packed bytes `offset..offset + len` of `buf` as the body.
@@ -112,50 +116,41 @@ impl Links {
     /// That range must lie in `buf`, and be readable.
     pub unsafe fn send_part(
         &mut self,
-        route: Route,
-        head: &[u8],
+        route: &Route,
+        head: impl Pod,
         buf: &Buf,
         offset: usize,
         len: usize,
     ) -> bool {
         // SAFETY: the caller's promise; each destination has room for `len` bytes.
         unsafe {
-            if let Some(start) = buf.contiguous() {
-                return self.send(route, head, start.wrapping_add(offset), len);
-            }
-            let (Path::Shm, Some(shm)) = (route.path, &mut self.shm) else {
-                return self.fill(route, head, len, |to| buf.read_raw(offset, to, len));
-            };
-            if shm.reserve(route.peer, head.len() + len).is_none() {
-                false
-            } else if shm.wants_direct_fill(route.place) {
-                self.fill(route, head, len, |to| buf.read_raw(offset, to, len))
-            } else {
-                self.scratch.reserve(len);
-                buf.read_raw(offset, self.scratch.as_mut_ptr(), len);
-                shm.send(route.place, head, self.scratch.as_ptr(), len)
+            let pack = |to| buf.read_raw(offset, to, len);
+            match (buf.contiguous(), route.path, &mut self.local) {
+                (Some(start), ..) => self.send(route, head, start.wrapping_add(offset), len),
+                (None, Path::Local, Some(local)) => local.send_packed(route.place, head, len, pack),
+                (None, ..) => self.fill(route, head, len, pack),
             }
         }
     }
 
     #[inline(never)]
-    fn fill(&mut self, route: Route, head: &[u8], len: usize, body: impl FnOnce(*mut u8)) -> bool {
+    fn fill<H: Pod>(&mut self, route: &Route, head: H, len: usize, body: impl FnOnce(*mut u8)) -> bool {
         let provider = self.provider(route.path);
-        let Some(frame) = provider.reserve(route.peer, head.len() + len) else { return false };
-        let (front, back) = frame.split_at_mut(head.len());
-        front.copy_from_slice(head);
+        let Some(frame) = provider.reserve(route.peer, size_of::<H>() + len) else { return false };
+        let (front, back) = frame.split_at_mut(size_of::<H>());
+        front.copy_from_slice(bytes_of(&head));
         body(back[..len].as_mut_ptr());
-        provider.commit(route.peer, head.len() + len);
+        provider.commit(route.peer, size_of::<H>() + len);
         true
     }
 }
 
 impl Path {
-    /// Numbers the paths from zero: `Own`, `Shm`, then the networks.
+    /// Numbers the paths from zero: `Own`, `Local`, then the networks.
     pub(crate) fn index(self) -> usize {
         match self {
             Path::Own => 0,
-            Path::Shm => 1,
+            Path::Local => 1,
             Path::Network(index) => 2 + usize::from(index),
         }
     }

@@ -7,7 +7,7 @@
 use std::task::Waker;
 
 use rustc_hash::FxHashMap;
-use tramline_transport::{Error, MIN_FRAME, Rank};
+use tramline_transport::{Error, LocalProvider, MIN_FRAME, Rank};
 
 use crate::engine::Core;
 use crate::links::Path;
@@ -36,7 +36,7 @@ impl LossReports {
     }
 }
 
-impl Engine {
+impl<L: LocalProvider> Engine<L> {
     /// Hands `waker` to [`Engine::take_woken`] whenever [`Engine::unreachable`] has grown.
     pub fn watch_losses(&mut self, waker: Waker) {
         self.core.reports.waker = Some(waker);
@@ -226,7 +226,7 @@ mod tests {
         let is_abandoned = Arc::new(AtomicBool::new(false));
         let networks = vec![Box::new(Babbler(is_abandoned.clone())) as _];
         let fabric = Fabric { size: 2, networks, ..Fabric::default() };
-        let mut engine = Engine::new(0, fabric, Config::default());
+        let mut engine = Engine::<tramline_shm::Shm>::new(0, fabric, Config::default());
         // SAFETY: the buffer is empty.
         let request =
             unsafe { engine.receive(Some(1), Envelope { context: 0, source: 1, tag: 0 }, Buf::EMPTY, 0) };

@@ -1,7 +1,7 @@
 //! Sending what had to wait for room.
 
 use bytemuck::bytes_of;
-use tramline_transport::{Access, Key, Rank, RemoteMemory};
+use tramline_transport::{Access, Key, LocalProvider, Rank, RemoteMemory};
 
 use crate::links::{Links, Path};
 use crate::overdraft::Stalls;
@@ -17,6 +17,7 @@ const NETWORK_BURST: usize = 1024;
 /// The most frame buffers that are kept for reuse.
 const SPARE: usize = 64;
 
+/// An entry in an outbox.
 pub enum Out {
     /// A send. Whether it goes eagerly is decided when its turn comes, with the latest credit.
     Message {
@@ -46,14 +47,20 @@ enum Step {
     Finished(Request),
 }
 
-impl Engine {
+impl<L: LocalProvider> Engine<L> {
     /// Returns whether anything was sent.
     #[inline(never)]
     pub(crate) fn send_backlog(&mut self) -> bool {
         let mut moved = false;
         let mut index = 0;
         while let Some(&rank) = self.core.peers.backlog.get(index) {
-            let most = if let Path::Network(_) = self.core.peers.path(rank) { NETWORK_BURST } else { BURST };
+            let peer = self.core.peers.get(rank);
+            let most = match peer.route.path {
+                Path::Network(_) => NETWORK_BURST,
+                // An exchange writes and reads frames in turn, which keeps both ranks busy in few cache lines.
+                _ if peer.outbox.is_empty() && !self.core.chunks.is_empty() => 1,
+                _ => BURST,
+            };
             let sent = (0..most).take_while(|_| self.send_next(rank)).count();
             moved |= sent > 0;
             let peer = self.core.peers.get(rank);
@@ -75,12 +82,17 @@ impl Engine {
         let whole = |sent| if sent { Step::Gone } else { Step::Full };
         let step = match peer.outbox.front() {
             Some(&Out::Message { request, synchronous }) => match core.requests.active(request) {
-                Some(slot) => send_message(links, peer, &mut core.stalls, (request, slot), synchronous),
+                Some(slot) => {
+                    let step = send_message(links, peer, &mut core.stalls, (request, slot), synchronous);
+                    let started = &mut core.local_sends.started;
+                    *started = started.wrapping_add(slot.region.is_some().into());
+                    step
+                }
                 None => Step::Gone,
             },
             Some(Out::Cancelled) => Step::Gone,
-            Some(Out::Control(control)) => whole(links.send_bytes(peer.route, bytes_of(control))),
-            Some(Out::Frame(frame)) => whole(links.send_bytes(peer.route, frame)),
+            Some(Out::Control(control)) => whole(links.send_bytes(&peer.route, bytes_of(control))),
+            Some(Out::Frame(frame)) => whole(links.send_bytes(&peer.route, frame)),
             None => match peer.streams.front().map(|stream| core.requests.active(stream.request)) {
                 // Grants that overlap end a send early, and its name may since have gone to another.
                 Some(Some(slot))
@@ -111,7 +123,7 @@ impl Engine {
 }
 
 fn send_message(
-    links: &mut Links,
+    links: &mut Links<impl LocalProvider>,
     peer: &mut Peer,
     stalls: &mut Stalls,
     (request, slot): (Request, &mut Slot),
@@ -132,10 +144,21 @@ fn send_message(
         };
     }
     let first = MessageHeader { kind: wire::EAGER, detail: len as u32, envelope: slot.envelope };
-    let head = if started { bytes_of(&Control { kind: wire::FRAGMENT, value: 0 }) } else { bytes_of(&first) };
     let part = peer.fragment.min(len - slot.moved);
     // SAFETY: the buffer of an active send is readable, and the part lies in it.
-    if !unsafe { links.send_part(peer.route, head, &slot.buf, slot.moved, part) } {
+    let sent = unsafe {
+        match started {
+            true => links.send_part(
+                &peer.route,
+                Control { kind: wire::FRAGMENT, value: 0 },
+                &slot.buf,
+                slot.moved,
+                part,
+            ),
+            false => links.send_part(&peer.route, first, &slot.buf, 0, part),
+        }
+    };
+    if !sent {
         return Step::Full;
     }
     if !started {
@@ -148,10 +171,15 @@ fn send_message(
     if slot.moved == len { Step::Finished(request) } else { Step::Partly }
 }
 
-fn send_inline_rts(links: &mut Links, peer: &mut Peer, name: u32, slot: &mut Slot) -> Step {
+fn send_inline_rts(
+    links: &mut Links<impl LocalProvider>,
+    peer: &mut Peer,
+    name: u32,
+    slot: &mut Slot,
+) -> Step {
     let head = MessageHeader { kind: wire::INLINE_RTS, detail: name, envelope: slot.envelope };
     // SAFETY: the buffer of an active send is readable.
-    if !unsafe { links.send_part(peer.route, bytes_of(&head), &slot.buf, 0, slot.buf.len()) } {
+    if !unsafe { links.send_part(&peer.route, head, &slot.buf, 0, slot.buf.len()) } {
         return Step::Full;
     }
     slot.state = RequestState::AwaitingMatch;
@@ -159,20 +187,22 @@ fn send_inline_rts(links: &mut Links, peer: &mut Peer, name: u32, slot: &mut Slo
     Step::Gone
 }
 
-fn send_rts(links: &mut Links, peer: &mut Peer, name: u32, slot: &mut Slot) -> Step {
+fn send_rts(links: &mut Links<impl LocalProvider>, peer: &mut Peer, name: u32, slot: &mut Slot) -> Step {
     let (start, len) = (slot.buf.contiguous(), slot.buf.len());
     let mut remote =
         RemoteBuffer { len: len as u64, address: start.map_or(0, |start| start as u64), key: Key::default() };
     let mut region = None;
-    if let (Path::Shm, Some(shm), Some(start), 1..) = (peer.route.path, &mut links.shm, start, len) {
+    if let (Path::Local, Some(start), 1..) = (peer.route.path, start, len) {
         // SAFETY: the region is released when the send finishes.
-        region = unsafe { shm.register(start, len, Access::Read) }.ok();
+        let register =
+            |memory: &mut dyn RemoteMemory| unsafe { memory.register(start, len, Access::Read) }.ok();
+        region = links.local.as_mut().and_then(|local| local.remote()).and_then(register);
         remote.key = region.map(|region| region.key).unwrap_or_default();
     }
     let head = MessageHeader { kind: wire::RTS, detail: name, envelope: slot.envelope };
-    if !links.send_bytes(peer.route, bytes_of(&Rts { head, remote })) {
-        if let Some((region, shm)) = region.zip(links.shm.as_mut()) {
-            shm.release(region.id);
+    if !links.send_bytes(&peer.route, bytes_of(&Rts { head, remote })) {
+        if let Some((region, memory)) = region.zip(links.local.as_mut().and_then(|local| local.remote())) {
+            memory.release(region.id);
         }
         return Step::Full;
     }
@@ -181,12 +211,12 @@ fn send_rts(links: &mut Links, peer: &mut Peer, name: u32, slot: &mut Slot) -> S
     Step::Gone
 }
 
-fn send_stream(links: &mut Links, peer: &mut Peer, slot: &mut Slot) -> Step {
+fn send_stream(links: &mut Links<impl LocalProvider>, peer: &mut Peer, slot: &mut Slot) -> Step {
     let stream = &mut peer.streams[0];
     let part = peer.fragment.min(stream.end - stream.at);
     let head = Control { kind: wire::DATA, value: stream.chunk };
     // SAFETY: the buffer of an active send is readable, and the grant was checked to lie in it.
-    if !unsafe { links.send_part(peer.route, bytes_of(&head), &slot.buf, stream.at, part) } {
+    if !unsafe { links.send_part(&peer.route, head, &slot.buf, stream.at, part) } {
         return Step::Full;
     }
     stream.at += part;

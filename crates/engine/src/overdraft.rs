@@ -5,8 +5,8 @@
 //! calling the library without receiving anything from that sender, the receiver buffers the messages after all,
 //! and gives more credit. So a receiver that is merely slow, or computes, still holds its senders back.
 
-use tramline_transport::Rank;
 use tramline_transport::warn;
+use tramline_transport::{LocalProvider, Rank};
 
 use crate::engine::Core;
 use crate::outbox::Out;
@@ -44,7 +44,7 @@ impl Stalls {
     }
 }
 
-impl Engine {
+impl<L: LocalProvider> Engine<L> {
     /// Says that the application waits or tests, and with `will_sleep` that it has done so for long. Returns
     /// whether that led to anything.
     #[inline(always)]

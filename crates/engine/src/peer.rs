@@ -1,10 +1,8 @@
 //! What the engine keeps for each peer that it has talked to.
 
 use std::collections::VecDeque;
-use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
-use tramline_shm::Node;
 use tramline_transport::{Limits, PeerTable, Rank};
 
 use crate::links::{Path, Route, Router};
@@ -35,6 +33,7 @@ pub struct Partial {
     pub len: usize,
 }
 
+/// One peer's route, credit and queues.
 pub struct Peer {
     pub route: Route,
     pub limits: Limits,
@@ -70,10 +69,7 @@ impl Peer {
     /// Whether a message of `len` bytes may go now, in one frame.
     #[inline(always)]
     pub fn admits(&self, len: usize) -> bool {
-        crate::FAST_PATHS
-            && len <= self.single
-            && len + ENVELOPE_COST <= self.credit
-            && self.outbox.is_empty()
+        len <= self.single && len + ENVELOPE_COST <= self.credit && self.outbox.is_empty()
     }
 
     /// Pays for an eager message.
@@ -98,9 +94,10 @@ pub struct Peers {
 pub struct Paths {
     pub rank: Rank,
     pub size: u32,
-    pub node: Option<Arc<Node>>,
+    /// The ranks of this node, ascending.
+    pub node: Vec<Rank>,
     pub router: Option<Router>,
-    /// For `Own`, `Shm` and each network.
+    /// For `Own`, `Local` and each network.
     pub limits: Vec<Limits>,
     /// A bit for each network that has a peer.
     pub networks_in_use: u32,
@@ -110,10 +107,10 @@ impl Paths {
     #[cold]
     fn route(&self, peer: Rank) -> Route {
         assert!(peer < self.size, "the job has no rank {peer}");
-        let place = self.node.as_ref().and_then(|node| node.place(peer));
+        let place = self.node.binary_search(&peer).ok();
         let path = match place {
             _ if peer == self.rank => Path::Own,
-            Some(_) => Path::Shm,
+            Some(_) => Path::Local,
             None => Path::Network(self.router.as_ref().map_or(0, |router| router(peer))),
         };
         Route { peer, path, place: place.unwrap_or(0) }

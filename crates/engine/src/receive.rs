@@ -3,8 +3,8 @@
 use std::collections::hash_map::Entry;
 
 use tramline_datatype::Buf;
-use tramline_shm::copy;
-use tramline_transport::Rank;
+use tramline_transport::copy::copy;
+use tramline_transport::{LocalProvider, Rank};
 
 use crate::engine::Core;
 use crate::links::Path;
@@ -77,10 +77,6 @@ impl Body {
     }
 }
 
-/// A message that a matched probe took out of the queue.
-#[derive(Debug)]
-pub struct Claimed(u32);
-
 impl Slot {
     /// Pairs a receive with a message of `sent` bytes.
     #[inline(always)]
@@ -104,11 +100,11 @@ impl Slot {
     pub(crate) fn store(&mut self, at: usize, bytes: &[u8]) {
         let len = bytes.len().min(self.wanted.saturating_sub(at));
         // SAFETY: the buffer of an active receive is writable, and `wanted` is within it.
-        unsafe { crate::bytes::write(&self.buf, at, &bytes[..len]) };
+        unsafe { crate::bytes::write(&self.buf, at, bytes.as_ptr(), len) };
     }
 }
 
-impl Engine {
+impl<L: LocalProvider> Engine<L> {
     /// Receives straight from the ring of `from`, with no request, if the next frame there is the whole
     /// message and comes within `tries` looks.
     ///
@@ -129,10 +125,10 @@ impl Engine {
             return None;
         }
         let route = core.peers.known(from)?.route;
-        if route.path != Path::Shm || core.unexpected.find(pattern).is_some() {
+        if route.path != Path::Local || core.unexpected.find(pattern).is_some() {
             return None;
         }
-        let status = self.links.shm.as_mut()?.take_next(
+        let status = self.links.local.as_mut()?.take_next(
             route.place,
             tries,
             #[inline(always)]
@@ -210,34 +206,42 @@ impl Engine {
         Ok(request)
     }
 
+    #[inline(always)]
+    fn find_unexpected(&mut self, pattern: Envelope) -> Option<u32> {
+        let key = self.core.unexpected.find(pattern);
+        self.core.is_probed = key.is_none();
+        key
+    }
+
     /// Describes the message that a receive for `pattern` would get now.
     pub fn probe(&mut self, pattern: Envelope) -> Option<Status> {
-        let key = self.core.unexpected.find(pattern)?;
+        let key = self.find_unexpected(pattern)?;
         let (envelope, message) = self.core.unexpected.get(key);
         Some(Status::of(envelope, message.body.len()))
     }
 
-    /// As [`Engine::probe`], and keeps the message from every other receive.
-    pub fn claim(&mut self, pattern: Envelope) -> Option<(Claimed, Status)> {
-        let (status, key) = (self.probe(pattern)?, self.core.unexpected.find(pattern)?);
+    /// As [`Engine::probe`], and keeps the message from every other receive. The request stands for it.
+    pub fn claim(&mut self, pattern: Envelope) -> Result<Option<(Request, Status)>, Box<Fault>> {
+        let Some(key) = self.find_unexpected(pattern) else { return Ok(None) };
+        let (request, slot) = self.core.requests.open(RequestState::Claimed, NOBODY, 0)?;
+        let (envelope, message) = self.core.unexpected.get(key);
+        let status = Status::of(envelope, message.body.len());
+        (slot.envelope, slot.number) = (envelope, key as usize);
         self.core.unexpected.hide(key);
-        Some((Claimed(key), status))
+        Ok(Some((request, status)))
     }
 
-    /// Starts to receive a message that this engine claimed.
+    /// Makes a request from [`Engine::claim`] the receive of its message.
     ///
     /// # Safety
     /// As for [`Engine::receive`].
-    pub unsafe fn receive_claimed(
-        &mut self,
-        message: Claimed,
-        buf: Buf,
-        cookie: u32,
-    ) -> Result<Request, Box<Fault>> {
-        let (request, slot) = self.core.requests.open(RequestState::Posted, NOBODY, cookie)?;
-        (slot.buf, slot.envelope) = (buf, self.core.unexpected.get(message.0).0);
-        self.deliver(message.0, request);
-        Ok(request)
+    pub unsafe fn receive_claimed(&mut self, request: Request, buf: Buf) -> Result<(), Box<Fault>> {
+        let slot = self.core.requests.get(request).filter(|slot| slot.state == RequestState::Claimed);
+        let slot = slot.ok_or_else(|| Box::new(Fault::Stale(request)))?;
+        slot.buf = buf;
+        let key = slot.number as u32;
+        self.deliver(key, request);
+        Ok(())
     }
 
     /// Frees a receive that has finished. If it got a whole message, that is in `bytes`, and goes to the next receive
@@ -348,6 +352,7 @@ impl Core {
             stored.extend_from_slice(bytes);
             Body::Stored(stored, len)
         };
+        self.should_stop_polling = std::mem::take(&mut self.is_probed);
         self.unexpected.push(envelope, Message { arrival, body })
     }
 

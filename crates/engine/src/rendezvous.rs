@@ -1,14 +1,16 @@
 //! Messages whose bytes wait at the sender until a receive takes them.
 //!
-//! Over shared memory the receiver reads the bytes and says so. Otherwise it grants them chunk by chunk:
+//! Within a node the receiver may read the bytes, and then sends a FIN. Otherwise it sends a CTS for each chunk:
 //! the sender writes a chunk that both could register, and sends any other in frames.
 
 use bytemuck::bytes_of;
-use tramline_transport::{Access, Error, Key, Rank, Region, RegionId, Transfer};
+use tramline_transport::pages::prepare_to_fill;
+use tramline_transport::{Access, Error, Key, LocalProvider, Rank, Region, RegionId, Transfer};
 
 use crate::engine::Core;
 use crate::links::{Path, Route};
 use crate::outbox::{Out, Stream};
+use crate::peer::Peer;
 use crate::receive::{Body, WaitingSend};
 use crate::requests::{RequestState, Slot};
 use crate::wire::{self, Control, Cts, Malformed, RemoteBuffer, Rts};
@@ -19,7 +21,7 @@ const CHUNKS_AHEAD: usize = 3;
 
 /// Work that needs a provider.
 pub enum Action {
-    /// Read a whole announced message.
+    /// Read a whole message from a sender on this node, or ask for it in frames.
     Pull {
         request: Request,
         send: u32,
@@ -58,6 +60,7 @@ pub struct InFlight {
     pub purpose: Purpose,
 }
 
+/// What a read or write is for.
 pub enum Purpose {
     Pull { request: Request, send: u32 },
     Push(Request),
@@ -79,27 +82,31 @@ impl Core {
     pub(crate) fn start_rendezvous(&mut self, request: Request, send: u32, remote: RemoteBuffer) {
         let Some(slot) = self.requests.active(request) else { return };
         let (peer, wanted, buf) = (slot.peer, slot.wanted, slot.buf.clone());
-        slot.moved = 0;
-        let state = self.peers.get(peer);
+        (slot.moved, slot.is_timed) = (0, false);
+        let Peer { limits, route, .. } = self.peers.get(peer);
         let direct = remote.address != 0 && buf.contiguous().is_some();
-        let direct =
-            direct && wanted >= state.limits.remote_threshold.min(state.limits.eager_limit).max(4096);
-        let direct = direct && (state.route.path != Path::Shm || wanted >= self.single_copy_from);
-        let is_pulled = direct && state.route.path == Path::Shm;
-        // A read within the node readies its own pages, when its turn comes.
-        if let Some(start) = buf.contiguous().filter(|_| !is_pulled) {
-            tramline_shm::prepare_to_fill(start as usize, wanted);
+        let direct = direct && wanted >= limits.remote_threshold.min(limits.eager_limit).max(4096);
+        if direct && route.path == Path::Local {
+            return self.actions.push_back(Action::Pull { request, send, remote });
         }
+        self.prepare_pages(request);
         if wanted == 0 || peer == self.rank {
             if let Some(source) = self.announced(peer, send).ok().filter(|_| wanted > 0) {
                 // SAFETY: both requests are active, so their buffers are valid and apart.
                 unsafe { buf.copy_from(&source.buf) };
             }
             self.taken(peer, request, send);
-        } else if is_pulled {
-            self.actions.push_back(Action::Pull { request, send, remote });
         } else {
             self.request_chunks(peer, request, send, wanted, direct);
+        }
+    }
+
+    /// Lets a receive's fresh pages come in bulk. A read within the node sees to that itself, when its turn comes.
+    fn prepare_pages(&mut self, request: Request) {
+        if let Some(slot) = self.requests.active(request)
+            && let Some(start) = slot.buf.contiguous()
+        {
+            prepare_to_fill(start as usize, slot.wanted);
         }
     }
 
@@ -161,6 +168,7 @@ impl Core {
             .ok_or(Malformed)?;
         self.requests.active(chunk.request).ok_or(Malformed)?.store(chunk.at, bytes);
         chunk.at += bytes.len();
+        self.should_stop_polling = !self.peers.backlog.is_empty();
         if chunk.at == chunk.end { self.on_landed(peer, key) } else { Ok(()) }
     }
 
@@ -175,6 +183,9 @@ impl Core {
         // Only the last chunk is short, so each one's successor is a fixed distance on.
         let start = chunk.start + CHUNKS_AHEAD * size;
         if slot.moved == slot.wanted {
+            if slot.is_timed {
+                self.single_copy.finish(slot.wanted, self.local_sends);
+            }
             self.requests.finish(chunk.request);
         } else if chunk.end < slot.wanted && start < slot.wanted {
             let end = slot.wanted.min(start + size);
@@ -195,7 +206,10 @@ impl Core {
     /// Finishes a request that may hold a registration.
     pub(crate) fn finish_transfer(&mut self, request: Request) {
         let Some(slot) = self.requests.active(request) else { return };
-        self.actions.extend(slot.region.take().map(|region| Action::Release(Path::Shm, region)));
+        if let Some(region) = slot.region.take() {
+            self.actions.push_back(Action::Release(Path::Local, region));
+            self.local_sends.finished = self.local_sends.finished.wrapping_add(1);
+        }
         self.requests.finish(request);
     }
 
@@ -217,7 +231,12 @@ impl Core {
         match (pulled, result) {
             _ if lost && slot.busy > 0 => {}
             _ if lost => self.finish_transfer(request),
-            (Some(send), Ok(())) => self.taken(route.peer, request, send),
+            (Some(send), Ok(())) => {
+                if slot.is_timed {
+                    self.single_copy.finish(len, self.local_sends);
+                }
+                self.taken(route.peer, request, send);
+            }
             // Some memory, such as a device's, cannot be copied across processes.
             (Some(send), Err(_)) => self.request_chunks(route.peer, request, send, len, false),
             (None, Ok(())) => {
@@ -238,11 +257,11 @@ pub enum Remote {
     Write(Key, u64, Option<u32>),
 }
 
-impl Engine {
+impl<L: LocalProvider> Engine<L> {
     /// Whether several ranks of this node are copying for this one, or have just been asked to.
     #[inline]
     pub fn has_helpers(&self) -> bool {
-        self.links.shm.as_ref().is_some_and(|shm| shm.has_helpers())
+        self.links.local.as_ref().is_some_and(L::has_helpers)
     }
 
     /// # Safety
@@ -336,14 +355,13 @@ impl Engine {
     }
 
     fn pull(&mut self, request: Request, send: u32, remote: RemoteBuffer) {
-        let Some((route, &mut Slot { wanted, .. })) = self.live(request) else { return };
-        if !self.transfer_part(
-            request,
-            0,
-            wanted,
-            Remote::Read(remote.key, remote.address),
-            Purpose::Pull { request, send },
-        ) {
+        let is_shared = self.links.local.as_ref().is_some_and(|local| local.is_shared(remote.key));
+        let Some((route, slot)) = self.live(request) else { return };
+        slot.is_timed = !is_shared;
+        let (wanted, from) = (slot.wanted, Remote::Read(remote.key, remote.address));
+        let is_read = is_shared || self.core.single_copy.start(wanted, self.core.local_sends);
+        if !(is_read && self.transfer_part(request, 0, wanted, from, Purpose::Pull { request, send })) {
+            self.core.prepare_pages(request);
             self.core.request_chunks(route.peer, request, send, wanted, false);
         }
     }

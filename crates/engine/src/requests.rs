@@ -111,12 +111,15 @@ pub enum Fault {
 /// How an operation ended.
 pub type Outcome = Result<Status, Box<Fault>>;
 
+/// How far a request has come.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum RequestState {
     Free,
     Done,
     /// A receive that has no message yet.
     Posted,
+    /// A message that a matched probe has set aside. It becomes the receive of that message.
+    Claimed,
     /// A receive whose bytes are on their way.
     Receiving,
     /// A send in the outbox.
@@ -136,11 +139,14 @@ impl RequestState {
     }
 }
 
+/// The state of one request.
 pub struct Slot {
     name: Request,
     pub state: RequestState,
     /// Nobody will ask for the outcome.
     detached: bool,
+    /// Whether the rule for single copies waits to hear that this receive has finished.
+    pub is_timed: bool,
     pub cookie: u32,
     pub peer: Rank,
     /// Provider transfers that still use the buffer.
@@ -153,7 +159,8 @@ pub struct Slot {
     pub moved: usize,
     /// Bytes that the receiver takes.
     pub wanted: usize,
-    /// A queued send's number in its peer's outbox, or the number of the message that a receive has matched.
+    /// A queued send's number in its peer's outbox, a claimed message's key in the unexpected queue, or the number of
+    /// the message that a receive has matched.
     pub number: usize,
     /// The registration that lets a peer read a send's buffer.
     pub region: Option<RegionId>,
@@ -173,6 +180,7 @@ impl Slot {
     }
 }
 
+/// The table of requests. Freed slots are used again, under a new generation.
 pub struct Requests {
     slots: Vec<Slot>,
     free: Vec<u32>,
@@ -220,6 +228,7 @@ impl Requests {
             name: Request(index as u32),
             state: RequestState::Free,
             detached: false,
+            is_timed: false,
             cookie: 0,
             peer: NOBODY,
             busy: 0,

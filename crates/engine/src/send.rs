@@ -1,65 +1,30 @@
 //! Starting a send.
 
 use tramline_datatype::Buf;
-use tramline_transport::Rank;
+use tramline_transport::{LocalProvider, Rank};
 
-use crate::links::Path;
 use crate::outbox::Out;
 use crate::peer::ENVELOPE_COST;
 use crate::requests::RequestState;
 use crate::wire::{self, MessageHeader};
-use crate::{Engine, Envelope, Fault, Request};
+use crate::{Engine, Envelope, FAST_PATHS, Fault, Request};
 
 /// This many sends in a row without credit are a flood.
 const FLOOD: usize = 256;
 
-impl Engine {
-    /// As [`Engine::try_send`], for a message that fits one line of shared memory.
+impl<L: LocalProvider> Engine<L> {
+    /// The fast path: sends a message of one frame at once, with no request, if nothing stands in its way.
     ///
     /// # Safety
     /// `start` must be readable for `len` bytes.
     #[inline(always)]
-    pub unsafe fn try_send_tiny(
-        &mut self,
-        to: Rank,
-        envelope: Envelope,
-        start: *const u8,
-        len: usize,
-    ) -> bool {
-        let (Some(peer), Some(shm)) = (self.core.peers.known(to), &mut self.links.shm) else { return false };
-        if peer.route.path != Path::Shm || !peer.admits(len) {
-            return false;
-        }
-        // SAFETY: the caller's promise.
-        let sent = unsafe {
-            shm.send_line(
-                peer.route.place,
-                MessageHeader { kind: wire::EAGER, detail: len as u32, envelope },
-                start,
-                len,
-            )
-        };
-        if sent {
-            peer.charge(len);
-        }
-        sent
-    }
-
-    /// Sends a small message at once, with no request, if nothing stands in its way.
-    ///
-    /// # Safety
-    /// `buf` must be readable.
-    #[inline(always)]
-    pub unsafe fn try_send(&mut self, to: Rank, envelope: Envelope, buf: &Buf) -> bool {
-        let (Some(peer), Some(start), len) = (self.core.peers.known(to), buf.contiguous(), buf.len()) else {
+    pub unsafe fn try_send(&mut self, to: Rank, envelope: Envelope, start: *const u8, len: usize) -> bool {
+        let Some(peer) = self.core.peers.known(to).filter(|peer| FAST_PATHS && peer.admits(len)) else {
             return false;
         };
-        if !peer.admits(len) {
-            return false;
-        }
         let head = MessageHeader { kind: wire::EAGER, detail: len as u32, envelope };
-        // SAFETY: the caller's promise.
-        let sent = unsafe { self.links.send(peer.route, bytemuck::bytes_of(&head), start, len) };
+        // SAFETY: `start` is readable for `len` bytes, and no provider keeps it.
+        let sent = unsafe { self.links.send(&peer.route, head, start, len) };
         if sent {
             peer.charge(len);
         }
@@ -79,8 +44,10 @@ impl Engine {
         synchronous: bool,
         cookie: u32,
     ) -> Result<Request, Box<Fault>> {
-        // SAFETY: the caller's promise.
-        if !synchronous && unsafe { self.try_send(to, envelope, &buf) } {
+        // SAFETY: `buf` is readable, by the caller's promise.
+        if !synchronous
+            && buf.contiguous().is_some_and(|start| unsafe { self.try_send(to, envelope, start, buf.len()) })
+        {
             return Ok(Request::SENT);
         }
         let (request, _) = self.core.requests.open(RequestState::Done, to, cookie)?;

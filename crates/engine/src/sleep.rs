@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use rustix::event::{EventfdFlags, PollFd, PollFlags, Timespec, eventfd, poll};
-use tramline_transport::Armed;
+use tramline_transport::{Armed, LocalProvider};
 
 use crate::{Engine, UnlockHook};
 
@@ -56,7 +56,7 @@ impl Sleep {
     }
 }
 
-impl Engine {
+impl<L: LocalProvider> Engine<L> {
     /// Arms every provider, unless there is work to do. Until [`Engine::finish_sleep`], whatever another thread
     /// does to the engine signals `wakeup`.
     pub fn prepare_sleep(&mut self, wakeup: &Wakeup) -> Option<Sleep> {
@@ -89,7 +89,7 @@ impl Engine {
     }
 }
 
-impl UnlockHook for Engine {
+impl<L: LocalProvider> UnlockHook for Engine<L> {
     fn before_unlock(&mut self, is_owner: bool) {
         let has_progressed =
             std::mem::take(&mut self.core.has_progressed) | std::mem::take(&mut self.links.used);

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use tramline_transport::LocalProvider;
+
 use crate::Engine;
 
 #[derive(Clone, Copy, Default)]
@@ -43,7 +45,7 @@ pub struct Counter {
     pub value: u64,
 }
 
-impl Engine {
+impl<L: LocalProvider> Engine<L> {
     /// The counts of each provider that this rank has used.
     pub fn counters(&mut self) -> Vec<Counter> {
         let mut totals = BTreeMap::new();

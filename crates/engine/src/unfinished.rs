@@ -1,6 +1,6 @@
 //! What a rank has started or been sent, and has not finished with.
 
-use tramline_transport::Rank;
+use tramline_transport::{LocalProvider, Rank};
 
 use crate::requests::{NOBODY, RequestState};
 use crate::{Engine, Envelope};
@@ -16,11 +16,12 @@ pub enum Unfinished {
     OneSided(Rank),
 }
 
-impl Engine {
+impl<L: LocalProvider> Engine<L> {
     /// The open operations that involve peers.
     pub fn unfinished(&self) -> impl Iterator<Item = Unfinished> {
         self.core.requests.all_active().filter_map(|(_, slot)| match slot.state {
             RequestState::Posted | RequestState::Receiving => Some(Unfinished::Receive(slot.envelope)),
+            RequestState::Claimed => None,
             RequestState::Other => (slot.peer != NOBODY).then_some(Unfinished::OneSided(slot.peer)),
             _ => Some(Unfinished::Send { to: slot.peer, envelope: slot.envelope, len: slot.buf.len() }),
         })

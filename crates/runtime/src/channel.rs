@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use tramline_datatype::Buf;
 use tramline_engine::Envelope;
 
-use crate::{Comm, Group, Pending, Result, Status};
+use crate::{Comm, Group, Pending, Request, Result, Status};
 
 // Bits of a context that keep channels apart from the user's messages and from each other.
 const PRIVATE: u8 = 1;
@@ -109,10 +109,12 @@ impl<'c> Channel<'c> {
         self.comm.size()
     }
 
+    #[inline(always)]
     fn peers(self) -> &'c Group {
         if self.kind & REMOTE == 0 { self.comm.group() } else { self.comm.peers() }
     }
 
+    #[inline(always)]
     fn envelope(self, source: usize) -> Envelope {
         let kind = self.kind | if self.number >> 31 == 0 { 0 } else { HIGH_TAG };
         let context = self.comm.context().0 | u64::from(kind);
@@ -130,22 +132,19 @@ impl<'c> Channel<'c> {
     /// # Safety
     /// `buf` must stay readable until the result is finished or dropped, and that must not be leaked.
     pub unsafe fn send(self, buf: Buf, to: usize) -> Pending<'c> {
-        let (runtime, peer, envelope) =
-            (self.comm.runtime(), self.peers().world_rank(to), self.envelope(self.rank()));
-        let mut engine = runtime.engine();
         // SAFETY: `buf` stays readable until the result, which ends the send when it is dropped, is gone.
-        unsafe {
-            if let Err(error) = self.require_members() {
-                return Pending::new(runtime, Err(error));
-            } else if buf
-                .contiguous()
-                .is_some_and(|start| engine.try_send_tiny(peer, envelope, start, buf.len()))
-                || engine.try_send(peer, envelope, &buf)
-            {
-                return Pending::ready(runtime, Status::EMPTY);
-            }
-            Pending::new(runtime, engine.send(peer, envelope, buf, false, 0).map_err(Into::into))
-        }
+        Pending::new(self.comm.runtime(), unsafe { self.start_send(buf, to) })
+    }
+
+    /// # Safety
+    /// `buf` must stay readable until the request finishes.
+    #[inline(always)]
+    pub(crate) unsafe fn start_send(self, buf: Buf, to: usize) -> Result<Request> {
+        let (peer, envelope) = (self.peers().world_rank(to), self.envelope(self.rank()));
+        let mut engine = self.comm.runtime().engine();
+        self.require_members()?;
+        // SAFETY: `buf` stays readable until the request finishes, by the caller's promise.
+        Ok(unsafe { engine.send(peer, envelope, buf, false, 0) }?)
     }
 
     /// As [`Channel::send`], and waits for it.
@@ -154,19 +153,8 @@ impl<'c> Channel<'c> {
     /// `buf` must be readable.
     #[inline]
     pub(crate) unsafe fn send_now(self, buf: &Buf, to: usize) -> Result<()> {
-        let (runtime, peer, envelope) =
-            (self.comm.runtime(), self.peers().world_rank(to), self.envelope(self.rank()));
-        self.require_members()?;
         // SAFETY: `buf` is readable during this call, and the send is over when it returns.
-        unsafe {
-            if let Some(start) = buf.contiguous()
-                && let Some(mut engine) = runtime.0.engine.lock_if_owner()
-                && engine.try_send_tiny(peer, envelope, start, buf.len())
-            {
-                return Ok(());
-            }
-            runtime.block_on(self.send(buf.clone(), to)).map(drop)
-        }
+        self.comm.runtime().wait(unsafe { self.start_send(buf.clone(), to) }?).map(drop)
     }
 
     /// As [`Channel::recv`], and waits for it. Gives the length.
@@ -184,15 +172,17 @@ impl<'c> Channel<'c> {
         }
     }
 
-    /// On a blocking channel, receives a message that is in the sender's ring or soon will be.
+    /// Receives a message that is in the sender's ring or, on a blocking channel, soon will be.
     ///
     /// # Safety
     /// As for [`Channel::recv_now`].
     #[inline]
     pub(crate) unsafe fn try_recv(self, buf: &Buf, from: usize) -> Option<Status> {
-        let (start, peer) = (buf.contiguous().filter(|_| self.is_blocking)?, self.peers().world_rank(from));
+        let (start, peer) = (buf.contiguous()?, self.peers().world_rank(from));
         // SAFETY: `buf` is writable, and nothing refers to it after this returns.
-        unsafe { self.comm.runtime().try_receive(peer, self.envelope(from), start, buf.len()) }
+        unsafe {
+            self.comm.runtime().try_receive(peer, self.envelope(from), start, buf.len(), self.is_blocking)
+        }
     }
 
     /// Starts a receive.
@@ -200,10 +190,16 @@ impl<'c> Channel<'c> {
     /// # Safety
     /// As for [`Channel::send`], and `buf` must be writable and otherwise unused.
     pub unsafe fn recv(self, buf: Buf, from: usize) -> Pending<'c> {
-        let (runtime, peer) = (self.comm.runtime(), self.peers().world_rank(from));
-        let mut engine = runtime.engine();
         // SAFETY: `buf` stays writable until the result, which ends the receive when it is dropped, is gone.
-        let start = |()| Ok(unsafe { engine.receive(Some(peer), self.envelope(from), buf, 0) }?);
-        Pending::new(runtime, self.require_members().and_then(start))
+        Pending::new(self.comm.runtime(), unsafe { self.start_recv(buf, from) })
+    }
+
+    /// # Safety
+    /// `buf` must stay writable, and otherwise unused, until the request finishes.
+    pub(crate) unsafe fn start_recv(self, buf: Buf, from: usize) -> Result<Request> {
+        let mut engine = self.comm.runtime().engine();
+        self.require_members()?;
+        // SAFETY: `buf` stays writable until the request finishes, by the caller's promise.
+        Ok(unsafe { engine.receive(Some(self.peers().world_rank(from)), self.envelope(from), buf, 0) }?)
     }
 }

@@ -45,5 +45,9 @@ pub use messages::{MAX_TAG, Message, Mode, PROC_NULL};
 pub use partitioned::Partitioned;
 pub use request::Pending;
 pub use runtime::{Launcher, Runtime, Setup};
-pub use tramline_engine::{ANY_SOURCE, ANY_TAG, Config, Counter, Fabric, Request, Status, this_thread};
+pub use tramline_engine::{ANY_SOURCE, ANY_TAG, Config, Counter, Request, Status, this_thread};
 pub use window::{Flavor, LockKind, Place, RmaFastPath, Window};
+
+/// The open providers, with shared memory as the one within the node.
+pub type Fabric = tramline_engine::Fabric<tramline_shm::Shm>;
+type Engine = tramline_engine::Engine<tramline_shm::Shm>;

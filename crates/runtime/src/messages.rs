@@ -1,7 +1,7 @@
 //! Tagged sends, receives and probes.
 
 use tramline_datatype::Buf;
-use tramline_engine::{Claimed, Envelope};
+use tramline_engine::Envelope;
 
 use crate::{ANY_SOURCE, ANY_TAG, Class, Comm, Error, Request, Result, Runtime, Status, Waiting};
 
@@ -14,6 +14,8 @@ pub const MAX_TAG: i32 = i32::MAX;
 const NOTHING: Status = Status { source: PROC_NULL, ..Status::EMPTY };
 /// How often a blocking receive looks at its sender's ring before it makes a request: a few microseconds.
 const LOOKS: u32 = 8192;
+/// The same while other threads may wait for the lock.
+const LOOKS_WITH_THREADS: u32 = 512;
 
 /// When a send may finish.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -28,7 +30,7 @@ pub enum Mode {
 pub struct Message {
     runtime: Runtime,
     /// `None` for the message from [`PROC_NULL`].
-    claimed: Option<Claimed>,
+    claimed: Option<Request>,
 }
 
 impl Message {
@@ -37,15 +39,32 @@ impl Message {
     /// # Safety
     /// As for [`Comm::irecv`].
     pub unsafe fn irecv(self, buf: Buf, cookie: u32) -> Result<Request> {
-        match self.claimed {
+        match self.request(cookie) {
             // SAFETY: `buf` stays writable until the request that this returns has finished.
-            Some(claimed) => Ok(unsafe { self.runtime.engine().receive_claimed(claimed, buf, cookie) }?),
+            Some(request) => unsafe { self.runtime.receive_claimed(request, buf) }.map(|()| request),
             None => self.runtime.finished(Ok(NOTHING), cookie),
         }
+    }
+
+    /// The request that stands for the message, which keeps `cookie` from now on. The message from [`PROC_NULL`] has
+    /// none.
+    pub fn request(&self, cookie: u32) -> Option<Request> {
+        self.claimed.inspect(|&request| self.runtime.engine().set_cookie(request, cookie))
     }
 }
 
 impl Runtime {
+    /// Makes a [message's request](Message::request) the receive of that message, unless it is that already.
+    ///
+    /// # Safety
+    /// As for [`Comm::irecv`].
+    pub unsafe fn receive_claimed(&self, request: Request, buf: Buf) -> Result<()> {
+        // SAFETY: `buf` stays writable until the request has finished.
+        Ok(unsafe { self.engine().receive_claimed(request, buf) }?)
+    }
+
+    /// Receives a message that is in the sender's ring or, if `patient`, soon will be.
+    ///
     /// # Safety
     /// `start` must be writable for `len` bytes.
     #[inline(always)]
@@ -55,10 +74,32 @@ impl Runtime {
         pattern: Envelope,
         start: *mut u8,
         len: usize,
+        patient: bool,
     ) -> Option<Status> {
-        let looks = if self.0.waiting == Waiting::Spin { LOOKS } else { 1 };
+        let looks = |most| if patient && self.0.waiting == Waiting::Spin { most } else { 1 };
         // SAFETY: `start` is writable for `len` bytes, and the engine does not keep it.
-        unsafe { self.0.engine.lock_if_owner()?.try_receive(peer, pattern, start, len, looks) }
+        unsafe {
+            match self.0.engine.lock_if_owner() {
+                Some(mut engine) => engine.try_receive(peer, pattern, start, len, looks(LOOKS)),
+                None => self.try_receive_locked(peer, pattern, start, len, looks(LOOKS_WITH_THREADS)),
+            }
+        }
+    }
+
+    /// # Safety
+    /// `start` must be writable for `len` bytes.
+    #[cold]
+    #[inline(never)]
+    unsafe fn try_receive_locked(
+        &self,
+        peer: u32,
+        pattern: Envelope,
+        start: *mut u8,
+        len: usize,
+        looks: u32,
+    ) -> Option<Status> {
+        // SAFETY: `start` is writable for `len` bytes, and the engine does not keep it.
+        unsafe { self.engine().try_receive(peer, pattern, start, len, looks) }
     }
 }
 
@@ -118,17 +159,17 @@ impl Comm {
         Some((peer, Envelope { context: self.context().0, source, tag }))
     }
 
-    /// Sends a few bytes over shared memory if that is quick and right. If not, this and the two functions
-    /// after it do nothing, and the general ones do the rest.
+    /// Sends a message of one frame at once, if nothing stands in its way. If something does, this and the two
+    /// functions after it do nothing, and the general ones do the rest.
     ///
     /// # Safety
     /// `start` must be readable for `len` bytes.
     #[inline(always)]
-    pub unsafe fn try_send_tiny(&self, start: *const u8, len: usize, dest: i32, tag: i32) -> bool {
+    pub unsafe fn try_send(&self, start: *const u8, len: usize, dest: i32, tag: i32) -> bool {
         let Some((peer, envelope)) = self.plain(dest, self.rank() as i32, tag) else { return false };
         let Some(mut engine) = self.runtime.0.engine.lock_if_owner() else { return false };
         // SAFETY: `start` is readable for `len` bytes, and the engine does not keep it.
-        unsafe { engine.try_send_tiny(peer, envelope, start, len) }
+        unsafe { engine.try_send(peer, envelope, start, len) }
     }
 
     /// Receives a message that is in the sender's ring, or soon will be.
@@ -139,7 +180,7 @@ impl Comm {
     pub unsafe fn try_recv(&self, start: *mut u8, len: usize, source: i32, tag: i32) -> Option<Status> {
         let (peer, pattern) = self.plain(source, source, if tag == ANY_TAG { 0 } else { tag })?;
         // SAFETY: `start` is writable for `len` bytes, and the engine does not keep it.
-        unsafe { self.runtime.try_receive(peer, Envelope { tag, ..pattern }, start, len) }
+        unsafe { self.runtime.try_receive(peer, Envelope { tag, ..pattern }, start, len, true) }
     }
 
     /// Starts a receive, if no message is waiting for one.
@@ -166,20 +207,8 @@ impl Comm {
     /// `buf` must be readable.
     #[inline(always)]
     pub unsafe fn send(&self, buf: &Buf, dest: i32, tag: i32, mode: Mode) -> Result<()> {
-        let Some((peer, envelope)) = self.address(dest, tag)? else { return Ok(()) };
         // SAFETY: `buf` is readable during this call, and the send is over when it returns.
-        unsafe {
-            if mode == Mode::Standard && self.runtime.engine().try_send(peer, envelope, buf) {
-                return Ok(());
-            }
-            self.send_slowly(buf.clone(), dest, tag, mode)
-        }
-    }
-
-    #[inline(never)]
-    unsafe fn send_slowly(&self, buf: Buf, dest: i32, tag: i32, mode: Mode) -> Result<()> {
-        // SAFETY: the buffer is readable until this returns.
-        self.runtime.wait(unsafe { self.isend(buf, dest, tag, mode, 0) }?).map(drop)
+        self.runtime.wait(unsafe { self.isend(buf.clone(), dest, tag, mode, 0) }?).map(drop)
     }
 
     /// Starts a send. The request keeps `cookie` for the caller.
@@ -243,7 +272,7 @@ impl Comm {
         };
         let mut engine = self.runtime.engine();
         let found = match claim {
-            true => engine.claim(pattern).map(|(claimed, status)| (message(Some(claimed)), status)),
+            true => engine.claim(pattern)?.map(|(claimed, status)| (message(Some(claimed)), status)),
             false => engine.probe(pattern).map(|status| (message(None), status)),
         };
         let loss = match peer {
@@ -260,6 +289,9 @@ impl Comm {
     }
 
     fn look_until_found(&self, source: i32, tag: i32, claim: bool) -> Result<(Message, Status)> {
+        if let Some((_, pattern)) = self.pattern(source, tag)? {
+            self.runtime.spin_until(|engine| engine.probe(pattern).is_some());
+        }
         let mut found = None;
         let done = || {
             found = self.look(source, tag, claim).transpose();

@@ -5,11 +5,11 @@ use std::sync::PoisonError;
 use std::task::{Context, Poll, Waker};
 use std::time::{Duration, Instant};
 
-use tramline_engine::{Engine, FAST_PATHS, Guard, Wakeup};
+use tramline_engine::{FAST_PATHS, Guard, Wakeup};
 
 use crate::backoff::{Backoff, Waiting};
 use crate::diagnosis::About;
-use crate::{Request, Result, Runtime, Status};
+use crate::{Engine, Request, Result, Runtime, Status};
 
 /// How often a wait polls before it starts to count time.
 const SPINS: u32 = 128;
@@ -59,19 +59,19 @@ impl Runtime {
         moved
     }
 
-    /// Polls for a few microseconds, or until the request has finished, in the tightest loop that there is.
+    /// Polls for a few microseconds, or until `is_done` holds, in the tightest loop that there is.
     #[inline(always)]
-    pub(crate) fn spin_for(&self, request: Request) {
+    pub(crate) fn spin_until(&self, is_done: impl Fn(&mut Engine) -> bool) {
         if FAST_PATHS
             && self.0.waiting == Waiting::Spin
             && !self.0.tasks.is_ready(true)
             && let Some(mut engine) = self.0.engine.lock_if_owner()
-            && engine.is_active(request)
+            && !is_done(&mut engine)
         {
             self.0.helper.note_activity();
             engine.note_waiting(false);
             for _ in 0..SPINS {
-                if engine.poll() && !engine.is_active(request) || engine.has_woken() {
+                if engine.poll() && is_done(&mut engine) || engine.has_woken() {
                     break;
                 }
             }
@@ -166,7 +166,7 @@ impl Runtime {
     }
 
     /// Makes progress until the future, which waits only for this runtime, is ready.
-    #[inline]
+    #[inline(always)]
     pub fn block_on<T>(&self, future: impl Future<Output = T>) -> T {
         let (mut future, mut output) = (pin!(future), Poll::Pending);
         self.wait_until(|| {

@@ -17,7 +17,7 @@ impl Runtime {
 
     #[inline(never)]
     fn wait_slowly(&self, request: Request) -> Result<Status> {
-        self.spin_for(request);
+        self.spin_until(|engine| !engine.is_active(request));
         let mut result = None;
         self.wait_until(|| {
             result = self.take(request);
@@ -139,7 +139,7 @@ impl Runtime {
     /// executor other than this runtime's, hold an [`AsyncProgress`](crate::AsyncProgress) meanwhile.
     #[inline]
     pub fn poll_request(&self, request: Request, waker: &Waker) -> Poll<Result<Status>> {
-        if waker.will_wake(Waker::noop()) {
+        if request == Request::SENT || waker.will_wake(Waker::noop()) {
             return self.take(request).map_or(Poll::Pending, Poll::Ready);
         }
         // A waker's clone and drop are foreign code, so they run outside the lock.
@@ -175,15 +175,8 @@ pub struct Pending<'r> {
 impl<'r> Pending<'r> {
     #[inline(always)]
     pub(crate) fn new(runtime: &'r Runtime, request: Result<Request>) -> Self {
-        Pending {
-            runtime,
-            state: request.map_or_else(|error| PendingState::Ready(Err(error)), PendingState::Open),
-        }
-    }
-
-    #[inline(always)]
-    pub(crate) fn ready(runtime: &'r Runtime, status: Status) -> Self {
-        Pending { runtime, state: PendingState::Ready(Ok(status)) }
+        let state = request.map_or_else(|error| PendingState::Ready(Err(error)), PendingState::Open);
+        Pending { runtime, state }
     }
 }
 
@@ -208,7 +201,9 @@ impl Future for Pending<'_> {
 impl Drop for Pending<'_> {
     #[inline]
     fn drop(&mut self) {
-        if let PendingState::Open(request) = self.state {
+        if let PendingState::Open(request) = self.state
+            && request != Request::SENT
+        {
             self.runtime.cancel(request);
             let _ = self.runtime.wait_slowly(request);
         }

@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, Once};
 
 use tramline_datatype::Buf;
-use tramline_engine::{Config, Counter, Engine, Fabric, Guard, Lock, Wakeup};
+use tramline_engine::{Config, Counter, Guard, Lock, Wakeup};
 use tramline_shm::Node;
 
 use crate::backoff::Contention;
@@ -14,7 +14,7 @@ use crate::diagnosis::Diagnosis;
 use crate::helper::Helper;
 use crate::loss::Registry;
 use crate::task::Tasks;
-use crate::{Comm, Context, Group, Result, Waiting};
+use crate::{Comm, Context, Engine, Fabric, Group, Result, Waiting};
 
 /// Whatever started the job.
 pub trait Launcher: Send + Sync {
@@ -77,11 +77,15 @@ pub struct Runtime(pub(crate) Arc<Shared>);
 impl Runtime {
     /// Starts the runtime. It lives until [`Runtime::finalize`].
     pub fn new(setup: Setup) -> Result<Runtime> {
-        let Setup { rank, fabric, node_of, config, waiting, helper, launcher } = setup;
+        let Setup { rank, fabric, node_of, mut config, waiting, helper, launcher } = setup;
         crate::fork::watch();
+        if waiting != Waiting::Spin {
+            // Frames need both ranks to run at once, and take twice the processor time of a single copy.
+            config.single_copy_from.get_or_insert(0);
+        }
         let (size, networks) = (fabric.size, fabric.networks.len());
         let runtime = Runtime(Arc::new(Shared {
-            node: fabric.shm.as_ref().map(|shm| shm.node().clone()),
+            node: fabric.local.as_ref().map(|shm| shm.node().clone()),
             engine: Lock::new(Engine::new(rank, fabric, config)),
             waiting,
             contention: Contention::default(),
@@ -156,7 +160,7 @@ impl Runtime {
     /// Says that all of `buf` is about to be received into, so that fresh pages can come in bulk.
     #[inline]
     pub fn prepare_to_receive(&self, buf: &Buf) {
-        tramline_engine::prepare_to_receive(buf);
+        tramline_engine::bytes::prepare_to_receive(buf);
     }
 
     /// What each provider has carried so far.

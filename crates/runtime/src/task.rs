@@ -113,9 +113,10 @@ impl Runtime {
     #[inline(never)]
     pub(crate) fn run_tasks(&self, application: bool) -> bool {
         let Tasks { foreground, background } = &self.0.tasks;
-        let queues = [background].into_iter().chain(application.then_some(foreground));
-        let ready = queues.flat_map(|queue| (0..queue.len()).map_while(|_| queue.pop()));
-        ready.map(Task::run).count() > 0
+        let run = |queue: &SegQueue<Arc<Task>>| {
+            (0..queue.len()).map_while(|_| queue.pop()).map(Task::run).count() > 0
+        };
+        run(background) | (application && run(foreground))
     }
 }
 

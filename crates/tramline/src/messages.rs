@@ -111,7 +111,7 @@ impl Comm {
         call!(self.core(), "send", |comm: &Core, data: Span, to: i32, tag: i32| -> Result<()> {
             // SAFETY: the span is the buffer, which is borrowed until the send has finished.
             unsafe {
-                if matches!(data, Span::Run(run) if comm.try_send_tiny(run.start, run.len, to, tag)) {
+                if matches!(data, Span::Run(run) if comm.try_send(run.start, run.len, to, tag)) {
                     return Ok(());
                 }
                 note_call(&"send");

@@ -100,7 +100,7 @@ impl Comm {
             // SAFETY: `data` stays readable until the request has finished.
             unsafe {
                 match data {
-                    Span::Run(run) if comm.try_send_tiny(run.start, run.len, to, tag) => Ok(Ticket::DONE),
+                    Span::Run(run) if comm.try_send(run.start, run.len, to, tag) => Ok(Ticket::DONE),
                     _ => comm.isend(data.buf()?, to, tag, Mode::Standard, 0).map(Ticket::of),
                 }
             }

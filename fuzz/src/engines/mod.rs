@@ -10,14 +10,14 @@ use tramline_engine::{Config, Engine, Fabric};
 
 use crate::guarded::Guarded;
 use crate::input::Input;
-pub use wire::Event;
-use wire::{End, Wire};
+use wire::Wire;
+pub use wire::{End, Event};
 
 /// What a buffer holds before anything is written to it.
 pub const BLANK: u8 = 0xb1;
 
 pub struct Pair {
-    pub engines: [Engine; 2],
+    pub engines: [Engine<End>; 2],
     wire: Arc<Mutex<Wire>>,
     /// Whether every frame so far arrived as it was sent.
     pub is_honest: bool,
@@ -25,11 +25,15 @@ pub struct Pair {
 
 impl Pair {
     pub fn new(input: &mut Input) -> Pair {
-        let (wire, has_remote) = (Arc::<Mutex<Wire>>::default(), input.bool());
+        let (wire, kind) = (Arc::<Mutex<Wire>>::default(), input.byte());
+        let (has_remote, is_local) = (kind & 1 != 0, kind & 2 != 0);
         let engines = [0, 1].map(|rank| {
             let end = End { rank, wire: wire.clone(), has_remote, open: Vec::new() };
-            let fabric = Fabric { size: 2, networks: vec![Box::new(end)], ..Fabric::default() };
-            Engine::new(rank as u32, fabric, Config::default())
+            let fabric = match is_local {
+                true => Fabric { size: 2, local: Some(end), ..Fabric::default() },
+                false => Fabric { size: 2, networks: vec![Box::new(end)], ..Fabric::default() },
+            };
+            Engine::new(rank as u32, fabric, Config { single_copy_from: Some(12_000), ..Config::default() })
         });
         Pair { engines, wire, is_honest: true }
     }

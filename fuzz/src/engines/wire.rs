@@ -4,9 +4,10 @@ use std::collections::VecDeque;
 use std::os::fd::BorrowedFd;
 use std::sync::{Arc, Mutex, MutexGuard};
 
+use bytemuck::{Pod, bytes_of};
 use tramline_transport::{
-    Access, Armed, Error, Key, Limits, MIN_FRAME, Provider, Rank, Region, RegionId, RemoteMemory, Sink,
-    Transfer,
+    Access, Armed, Error, Key, Limits, LocalProvider, MIN_FRAME, Provider, Rank, Region, RegionId,
+    RemoteMemory, Sink, Transfer,
 };
 
 /// How many frames may wait for one rank, so that outboxes come into use.
@@ -159,6 +160,48 @@ impl Provider for End {
 
     fn remote(&mut self) -> Option<&mut dyn RemoteMemory> {
         if self.has_remote { Some(self) } else { None }
+    }
+}
+
+impl LocalProvider for End {
+    fn members(&self) -> Vec<Rank> {
+        vec![0, 1]
+    }
+
+    unsafe fn send<H: Pod>(&mut self, place: usize, head: H, body: *const u8, len: usize) -> bool {
+        // SAFETY: `body` is readable, by the caller's promise, and the frame has room.
+        self.send_packed(place, head, len, |to| unsafe { tramline_transport::copy::copy(body, to, len) })
+    }
+
+    fn send_packed<H: Pod>(&mut self, place: usize, head: H, len: usize, pack: impl FnOnce(*mut u8)) -> bool {
+        let Some(frame) = self.reserve(place as Rank, size_of::<H>() + len) else { return false };
+        let (front, body) = frame.split_at_mut(size_of::<H>());
+        front.copy_from_slice(bytes_of(&head));
+        pack(body.as_mut_ptr());
+        self.commit(place as Rank, size_of::<H>() + len);
+        true
+    }
+
+    fn take_next<T>(&mut self, _: usize, _: u32, take: impl FnOnce(&[u8]) -> Option<T>) -> Option<T> {
+        let inbox = &mut self.wire().inboxes[self.rank];
+        let Some(Event::Frame(frame)) = inbox.front() else { return None };
+        take(frame).inspect(|_| drop(inbox.pop_front()))
+    }
+
+    fn poll_until<S: Sink>(&mut self, sink: &mut S, _: impl FnMut(&mut S) -> bool) -> bool {
+        self.poll(sink)
+    }
+
+    fn can_copy(&mut self, _: usize) -> bool {
+        self.has_remote
+    }
+
+    fn is_shared(&self, _: Key) -> bool {
+        false
+    }
+
+    fn has_helpers(&self) -> bool {
+        false
     }
 }
 

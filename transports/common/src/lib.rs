@@ -1,26 +1,28 @@
 //! What the engine asks of a provider: reliable, ordered frames, and optionally remote memory. What
-//! providers share is here too: the registration cache, the log and the conformance suite.
+//! providers share is here too: copy loops, the registration cache, the log and the conformance suite.
 //!
 //! A provider moves bytes. It knows nothing of tags, communicators or windows, starts no thread
 //! that calls the engine, and never blocks. One thread at a time calls it, but not always the same.
 
 #[cfg(any(test, feature = "conformance"))]
 pub mod conformance;
+pub mod copy;
+mod local;
 pub mod log;
+pub mod pages;
 mod peer_table;
 mod ports;
 pub mod regcache;
 mod remote;
-mod stores;
 
 use std::os::fd::BorrowedFd;
 use std::sync::Arc;
 use std::time::Duration;
 
+pub use local::LocalProvider;
 pub use peer_table::PeerTable;
 pub use ports::Ports;
 pub use remote::{Access, Key, Region, RegionId, RemoteMemory, Transfer};
-pub use stores::Stores;
 
 /// A process's index in the whole job.
 pub type Rank = u32;
@@ -161,6 +163,11 @@ pub trait Provider: Send {
         Vec::new()
     }
 }
+
+/// Tells the compiler to favour the other branch, in its use of registers and its order of code.
+#[cold]
+#[inline(always)]
+pub fn cold_path() {}
 
 /// What ranks have in common if they run on one kernel, and no others do.
 pub fn boot_id() -> std::io::Result<String> {

@@ -9,14 +9,16 @@ use std::io;
 
 use bytemuck::{Pod, Zeroable};
 use slab::Slab;
-use tramline_transport::{Access, Error, Key, Rank, Region, RegionId, RemoteMemory, Sink, Transfer};
+use tramline_transport::{
+    Access, Error, Key, LocalProvider, Rank, Region, RegionId, RemoteMemory, Sink, Transfer,
+};
 
-use crate::pages::prepare_in_steps;
 use crate::reuse::Reuse;
 use crate::segment::PairMemory;
 use crate::sync::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use crate::views::Views;
 use crate::{BlockRef, Shm, meet::Address};
+use tramline_transport::pages::prepare_in_steps;
 
 /// Below twice this, a second system call costs more than the help saves.
 const MIN_PIECE: usize = 16 << 10;
@@ -50,6 +52,7 @@ struct RemoteKey {
     share: BlockRef,
 }
 
+/// A transfer that this rank has started.
 struct CopyJob {
     transfer: Transfer,
     writing: bool,
@@ -63,6 +66,7 @@ struct CopyJob {
     result: io::Result<()>,
 }
 
+/// One rank's registered memory, its transfers, and those that it helps with.
 #[derive(Default)]
 pub struct CooperativeCopies {
     regions: Slab<(usize, usize, Access)>,
@@ -87,6 +91,16 @@ impl CooperativeCopies {
     pub fn is_idle(&self) -> bool {
         self.queues.is_empty() && self.helping.is_empty()
     }
+
+    #[inline]
+    pub fn has_helpers(&self) -> bool {
+        self.queues.len() > 1 && self.is_helped
+    }
+}
+
+/// Whether the key's memory is a block of the segment.
+pub fn is_shared(key: Key) -> bool {
+    bytemuck::cast::<_, RemoteKey>(key).share.len != 0
 }
 
 fn piece_size(len: usize) -> usize {
@@ -154,12 +168,6 @@ impl Shm {
             }
         }
         Ok(())
-    }
-
-    /// Whether several peers are copying for this rank, or have just been asked to.
-    #[inline]
-    pub fn has_helpers(&self) -> bool {
-        self.copies.queues.len() > 1 && self.copies.is_helped
     }
 
     /// Copies a piece for each peer that asks, and one of this rank's own. Returns whether anything happened.
@@ -274,7 +282,7 @@ impl Shm {
                     && (!inbound || access == Access::ReadWrite)
             });
         let Some(pair) = self.members[place].reader.as_ref().map(|ring| ring.lines) else { return false };
-        if !allowed || !self.can_copy_at(place) {
+        if !allowed || !self.can_copy(place) {
             return false;
         }
         let Some(index) = take(&pair, request.serial, self.node.me < place) else { return false };
@@ -313,7 +321,7 @@ impl Shm {
 
     fn enqueue(&mut self, transfer: Transfer, writing: bool, notice: Option<u32>) {
         let place = self.place(transfer.peer);
-        if bytemuck::cast::<_, RemoteKey>(transfer.key).share.len == 0 {
+        if !is_shared(transfer.key) {
             self.copies.reuse.note(transfer.local as usize, transfer.len);
         }
         let job = CopyJob { transfer, writing, notice, serial: None, taken: 0, helped: 0, result: Ok(()) };
@@ -324,7 +332,7 @@ impl Shm {
     }
 }
 
-/// Use only with peers for which [`Shm::can_copy`] holds.
+/// Use only with peers for which [`LocalProvider::can_copy`] holds.
 impl RemoteMemory for Shm {
     unsafe fn register(&mut self, start: *mut u8, len: usize, access: Access) -> Result<Region, Error> {
         let id = self.copies.regions.insert((start as usize, len, access)) as u64;

@@ -56,6 +56,17 @@ impl Node {
             .for_each(|place| self.wake(place));
     }
 
+    /// Has the next peer with news wake this rank. False if such news may be missed.
+    #[must_use]
+    pub fn prepare_sleep(&self) -> bool {
+        self.segment.doorbell(self.me).prepare_sleep()
+    }
+
+    /// Whether no peer has set out to wake this rank since [`Node::prepare_sleep`].
+    pub fn is_asleep(&self) -> bool {
+        self.segment.doorbell(self.me).asleep.load(Ordering::Relaxed) != 0
+    }
+
     /// Notifies every member.
     pub fn notify_all(&self) {
         self.notify_each(0..self.members.len());

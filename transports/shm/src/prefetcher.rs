@@ -3,9 +3,9 @@
 //! In a burst, the writer asks for lines before it fills them and the reader before it reads them, so many
 //! cross between the cores at once. In a dialogue that would only take lines from the side that needs them.
 
-use crate::copy::{prefetch, prefetch_for_write};
-use crate::ring::{LINE, MARK};
+use crate::ring::{LINE, MARK, Reader};
 use crate::segment::PairMemory;
+use tramline_transport::copy::{prefetch, prefetch_for_write};
 
 const WRITE_AHEAD: usize = 16;
 /// Less than the writer's lead, or the reader would take lines that are still to be written.
@@ -35,6 +35,12 @@ fn span(len: usize) -> usize {
     (MARK + len - 1) / LINE + 1
 }
 
+/// Asks for a frame's lines after its first, so that they come side by side instead of as the copy reaches them.
+#[inline(always)]
+pub fn fetch_frame(start: *const u8, len: usize) {
+    (1..span(len).min(MAX_LINES)).for_each(|step| prefetch(start.wrapping_add(step * LINE)));
+}
+
 impl Prefetcher {
     /// A frame of `len` bytes has been written at `line`.
     #[inline(always)]
@@ -45,20 +51,23 @@ impl Prefetcher {
 
     /// The ring is empty. In a burst, this lets the writer get ahead again: a reader on its heels makes it
     /// fetch every line twice.
+    ///
+    /// The `lines` after the next mark are watched with it. Those of a short frame then come back from the writer
+    /// together with the mark, instead of after it.
     #[inline(always)]
-    pub fn caught_up(&mut self) {
+    pub fn caught_up(&mut self, ring: &Reader<PairMemory>, lines: usize) {
         if self.0 == -3 {
             self.0 = 0;
             (0..REST).for_each(|_| std::hint::spin_loop());
         }
+        (1..=lines).for_each(|step| prefetch(ring.lines.payload(ring.line() + step)));
     }
 
     /// A frame of `len` bytes is about to be read at `line`.
     #[inline(always)]
     pub fn reads(&mut self, pair: &PairMemory, line: usize, len: usize) {
         self.0 = if span(len) > MAX_LINES { 0 } else { self.0.clamp(-2, 0) - 1 };
-        // The frame's own lines come side by side, instead of as the copy reaches them.
-        (1..span(len).min(MAX_LINES)).for_each(|step| prefetch(pair.payload(line).wrapping_add(step * LINE)));
+        fetch_frame(pair.payload(line), len);
         ahead(-self.0, pair, line, span(len), READ_AHEAD, prefetch);
     }
 }

@@ -2,7 +2,7 @@
 //!
 //! Such a copy pins each page, which for small pages takes nearly as long as the copying.
 
-use crate::pages::{HUGE_PAGE, collapse};
+use tramline_transport::pages::{HUGE_PAGE, collapse};
 
 /// By this many uses, moving a buffer would have paid for itself.
 const USES: u32 = 32;

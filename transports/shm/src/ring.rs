@@ -10,9 +10,8 @@ pub const LINE: usize = 64;
 /// Bytes in the ready mark.
 pub const MARK: usize = 8;
 
-// A mark holds the frame's length, a flag for the provider's own frames, and one of two lap bits.
-const PRIVATE: u64 = 1 << 32;
-const LAP: u64 = 1 << 33;
+// A mark holds the frame's length in its low 16 bits, then one of two lap bits, and a note in its high half.
+const LAP: u64 = 1 << 16;
 const LAPS: u64 = LAP | LAP << 1;
 
 /// The memory that the two ends share. It starts zeroed.
@@ -32,8 +31,8 @@ pub struct Frame {
     pub line: usize,
     /// Its length in bytes, after the mark.
     pub len: usize,
-    /// Whether it is for the provider rather than the engine.
-    pub private: bool,
+    /// What its writer put into the mark besides.
+    pub note: u32,
 }
 
 #[inline(always)]
@@ -46,7 +45,7 @@ fn lap_bit(position: u64, count: usize) -> u64 {
     if position & count as u64 == 0 { LAP } else { LAP << 1 }
 }
 
-/// The writing end. A frame may take at most half of the lines.
+/// The writing end. A frame may take at most half of the lines, and is shorter than 64 KiB.
 pub struct Writer<L> {
     pub lines: L,
     position: u64,
@@ -78,7 +77,7 @@ impl<L: Lines> Writer<L> {
 
     /// Makes the frame that was just claimed and written visible, and gives its line.
     #[inline(always)]
-    pub fn publish(&mut self, len: usize, private: bool) -> usize {
+    pub fn publish(&mut self, len: usize, note: u32) -> usize {
         let count = self.tainted.len();
         let start = self.position;
         let span = lines_for(len);
@@ -91,7 +90,7 @@ impl<L: Lines> Writer<L> {
             self.tainted[next] = false;
             self.lines.mark(next).store(0, Ordering::Relaxed);
         }
-        let mark = len as u64 | if private { PRIVATE } else { 0 } | lap_bit(start, count);
+        let mark = len as u64 | u64::from(note) << 32 | lap_bit(start, count);
         self.lines.mark(start as usize).store(mark, Ordering::Release);
         start as usize & (count - 1)
     }
@@ -119,15 +118,21 @@ impl<L: Lines> Reader<L> {
         Reader { lines, position: 0, report_at }
     }
 
+    /// The line at which the next frame will start.
+    #[inline(always)]
+    pub fn line(&self) -> usize {
+        self.position as usize & (self.lines.count() - 1)
+    }
+
     /// The next frame, if it is ready.
     #[inline(always)]
     pub fn peek(&self) -> Option<Frame> {
         let count = self.lines.count();
         let mark = self.lines.mark(self.position as usize).load(Ordering::Acquire);
         (mark & LAPS == lap_bit(self.position, count)).then_some(Frame {
-            line: self.position as usize & (count - 1),
-            len: mark as u32 as usize,
-            private: mark & PRIVATE != 0,
+            line: self.line(),
+            len: usize::from(mark as u16),
+            note: (mark >> 32) as u32,
         })
     }
 

@@ -1,7 +1,7 @@
 //! The layout of the one `memfd` that the ranks of a node share.
 //!
-//! In order: the heap's cursor, a doorbell for each rank, a channel for each ordered pair of ranks, and the
-//! heap. The file is sparse, so a channel costs memory only once it is used.
+//! In order: the heap's cursor, a doorbell for each rank, a channel for each ordered pair of ranks, the
+//! [cells](crate::layout) of each unordered pair, and the heap. The file is sparse, so a channel costs memory only once it is used.
 
 use std::io;
 use std::ops::Range;
@@ -19,6 +19,8 @@ use crate::sync::{AtomicU8, AtomicU64, Fences};
 
 /// The largest frame.
 pub const MAX_FRAME: usize = 16 * 1024 + LINE - MARK;
+/// A cell has room for the largest frame at any offset in a line.
+const CELL: usize = (MAX_FRAME + LINE).next_multiple_of(LINE);
 /// Processors fetch lines in pairs, so words that different ranks write stand this far apart.
 const APART: usize = 2 * LINE;
 /// Before a channel's ring: the reader's cursor, and the words of a cooperative copy.
@@ -28,6 +30,7 @@ static OVERCOMMITS: LazyLock<bool> = LazyLock::new(|| {
     std::fs::read_to_string("/proc/sys/vm/overcommit_memory").is_ok_and(|mode| mode.trim() != "2")
 });
 
+/// One rank's mapping of the node's file, and where its parts are.
 pub struct Segment {
     pub file: OwnedFd,
     map: Mapping,
@@ -37,6 +40,9 @@ pub struct Segment {
     pairs_at: usize,
     pair_bytes: usize,
     ring_lines: usize,
+    cells_at: usize,
+    /// How many cells a pair of ranks has.
+    cells: u8,
     /// Where the heap starts in the file.
     pub heap_at: u64,
 }
@@ -58,20 +64,32 @@ pub fn check_length(len: u64) -> io::Result<()> {
 impl Segment {
     pub fn map(file: OwnedFd, ranks: usize, fences: Fences) -> io::Result<Segment> {
         let page = rustix::param::page_size();
-        let ring_bytes: usize = match ranks {
-            ..=16 => 256 << 10,
-            17..=64 => 128 << 10,
-            _ => 64 << 10,
+        let (ring_bytes, cells): (usize, u8) = match ranks {
+            ..=16 => (128 << 10, 16),
+            17..=64 => (64 << 10, 8),
+            _ => (64 << 10, 2),
         };
         let doorbell_bytes = (2 + ranks).next_multiple_of(APART);
         let pairs_at = (APART + ranks * doorbell_bytes).next_multiple_of(page);
-        let pair_bytes = (CONTROL + ring_bytes + MARK + MAX_FRAME).next_multiple_of(page);
-        let total = pairs_at + ranks * ranks * pair_bytes;
+        let pair_bytes = (CONTROL + ring_bytes + MARK + MAX_FRAME + LINE).next_multiple_of(page);
+        let cells_at = pairs_at + ranks * ranks * pair_bytes;
+        let total = (cells_at + ranks * (ranks + 1) / 2 * usize::from(cells) * CELL).next_multiple_of(page);
         check_length(total as u64)?;
         let map = Mapping::shared(file.as_fd(), 0, total)?;
         let (ring_lines, heap_at) = (ring_bytes / LINE, total as u64);
-        let segment =
-            Segment { file, map, fences, ranks, doorbell_bytes, pairs_at, pair_bytes, ring_lines, heap_at };
+        let segment = Segment {
+            file,
+            map,
+            fences,
+            ranks,
+            doorbell_bytes,
+            pairs_at,
+            pair_bytes,
+            ring_lines,
+            cells_at,
+            cells,
+            heap_at,
+        };
         segment.back(0, pairs_at)?;
         Ok(segment)
     }
@@ -155,8 +173,26 @@ impl Segment {
         self.pairs_at + (to * self.ranks + from) * self.pair_bytes
     }
 
-    /// The writer calls this before it first touches the channel.
+    fn cell_at(&self, one: usize, other: usize, cell: u8) -> usize {
+        let (low, high, cells) = (one.min(other), one.max(other), usize::from(self.cells));
+        assert!(high < self.ranks);
+        self.cells_at + ((high * (high + 1) / 2 + low) * cells + (usize::from(cell) & (cells - 1))) * CELL
+    }
+
+    /// The first byte of one of the cells that two ranks share. [`MAX_FRAME`] bytes and a line follow it.
+    pub fn cell(&self, one: usize, other: usize, cell: u8) -> *mut u8 {
+        self.map.start().wrapping_add(self.cell_at(one, other, cell))
+    }
+
+    /// The cells that `from` has at first, for its frames to `to`.
+    pub fn first_cells(&self, from: usize, to: usize) -> Range<u8> {
+        if from < to { 0..self.cells / 2 } else { self.cells / 2..self.cells }
+    }
+
+    /// The writer calls this before it first touches the channel or its first cells.
     pub fn back_pair(&self, from: usize, to: usize) -> io::Result<()> {
+        let cells = self.first_cells(from, to);
+        self.back(self.cell_at(from, to, cells.start) as u64, cells.len() * CELL)?;
         self.back(self.pair_at(from, to) as u64, self.pair_bytes)
     }
 
@@ -179,7 +215,7 @@ pub struct PairMemory {
 unsafe impl Send for PairMemory {}
 
 impl PairMemory {
-    /// The first byte of the frame at `line`. [`MAX_FRAME`] bytes follow it.
+    /// The first byte of the frame at `line`. [`MAX_FRAME`] bytes and a line follow it.
     #[inline(always)]
     pub fn payload(&self, line: usize) -> *mut u8 {
         self.ring.wrapping_add((line & (self.lines - 1)) * LINE + MARK)

@@ -86,7 +86,7 @@ fn until<T>(mut ready: impl FnMut() -> Option<T>) -> T {
 fn frames_arrive_whole_and_in_order_though_payload_imitates_a_mark() {
     // The first frame leaves a forged mark in line 1, where a frame of the second lap starts.
     const LENS: [usize; 4] = [LINE, 1, LINE + 1, 2];
-    const FORGED: u64 = 1 << 34 | 7;
+    const FORGED: u64 = 1 << 17 | 7;
     model(|| {
         let memory = Rc::new(Memory::default());
         let mut writer = Writer::new(memory.clone());
@@ -98,7 +98,7 @@ fn frames_arrive_whole_and_in_order_though_payload_imitates_a_mark() {
                 if len >= LINE {
                     writer.lines.marks[line + 1].store(FORGED, Relaxed);
                 }
-                writer.publish(len, false);
+                writer.publish(len, 0);
             }
         });
         let mut reader = Reader::new(memory);
@@ -123,7 +123,7 @@ fn race(
     let mut writer = Writer::new(memory.clone());
     let sender = thread::spawn(move || {
         writer.claim(1).unwrap();
-        writer.publish(1, false);
+        writer.publish(1, 0);
         writer.lines.doorbell(fences).announce(&writer.lines.raised)
     });
     (receiver(Reader::new(memory.clone())), sender.join().unwrap())

@@ -1,8 +1,10 @@
-//! Many ranks in one process, on virtual time, running the real UDP protocol over a faulty network.
+//! Many ranks in one process, on virtual time, running the real UDP protocol over a faulty network, and
+//! real shared memory within each host.
 //!
 //! Each rank has a thread, so that it can make blocking calls, but only one runs at a time, and the
 //! seed alone decides which. Time passes only while every rank waits. So a run replays exactly.
 
+mod nodes;
 mod plan;
 mod provider;
 mod world;
@@ -56,16 +58,19 @@ pub fn run<T: Send + 'static>(
     static WIDEN: std::sync::Once = std::sync::Once::new();
     WIDEN.call_once(widen_futex_table);
     let (late, processor) = (report.clone(), rustix::thread::sched_getcpu());
-    let world = Arc::new(World::new(plan, move |what| drop(late.send(Err(what)))));
+    let shm = if plan.shares_memory { nodes::open_all(&plan) } else { Vec::new() };
+    let (nodes, mut shm) = (shm.iter().map(|shm| shm.node().clone()).collect(), shm.into_iter());
+    let world = Arc::new(World::new(plan, nodes, move |what| drop(late.send(Err(what)))));
     for (rank, provider) in (0..).zip(Sim::open_all(&world)) {
         let (world, body, report) = (world.clone(), body.clone(), report.clone());
+        let process = Process::new(&world, rank, shm.next());
         let rank_main = move || {
             // A turn passes much faster within one processor.
             let mut one = rustix::thread::CpuSet::new();
             one.set(processor);
             let _ = rustix::thread::sched_setaffinity(None, &one);
             world.await_turn(rank);
-            match catch_unwind(AssertUnwindSafe(|| body(&Process::new(&world, rank), provider))) {
+            match catch_unwind(AssertUnwindSafe(|| body(&process, provider))) {
                 Ok(result) => {
                     drop(report.send(Ok((rank, result))));
                     world.leave(rank);

@@ -47,6 +47,8 @@ pub struct Plan {
     pub ranks: u32,
     /// How many consecutive ranks share a host.
     pub per_host: u32,
+    /// Whether the ranks of a host also get shared memory, from [`Process::shm`](crate::Process::shm).
+    pub shares_memory: bool,
     /// Each host's addresses.
     pub addresses: fn(u32) -> Vec<InterfaceAddress>,
     /// Whether the network carries a datagram at all.
@@ -84,6 +86,7 @@ impl Plan {
             seed,
             ranks,
             per_host: 1,
+            shares_memory: false,
             addresses: |host| vec![address(0, host, 1500)],
             carries: |_| true,
             faults: Faults::default(),

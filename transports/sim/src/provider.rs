@@ -1,5 +1,6 @@
 //! A rank's view of the simulation.
 
+use std::cell::Cell;
 use std::collections::HashMap;
 use std::net::{Ipv4Addr, SocketAddr};
 use std::os::fd::BorrowedFd;
@@ -7,6 +8,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU8, Ordering::Relaxed};
 use std::time::Duration;
 
+use tramline_shm::Shm;
 use tramline_transport::{Armed, Error, InsertAddress, Limits, Provider, Rank, RemoteMemory, Resolver, Sink};
 use tramline_udp::{
     Address, Config, Endpoint, Gather, Host, InterfaceAddress, Loan, Micros, Network, SendError,
@@ -18,9 +20,11 @@ use crate::world::{FIRST_PORT, Packet, World};
 const IDLE_POLLS: u32 = 4;
 /// In case it is not, it gets a turn again after this long.
 const MAX_WAIT: Duration = Duration::from_millis(250);
+/// The same with shared memory, since a poll that found something only there counts as fruitless.
+const MAX_WAIT_SHARING: Duration = Duration::from_millis(1);
 
 thread_local! {
-    static IDLE: std::cell::Cell<u32> = const { std::cell::Cell::new(0) };
+    static IDLE: Cell<u32> = const { Cell::new(0) };
 }
 
 /// A rank's clock, and its stand-in for the launcher.
@@ -31,12 +35,18 @@ pub struct Process {
     pub size: u32,
     /// The plan's seed.
     pub seed: u64,
+    shm: Cell<Option<Shm>>,
     world: Arc<World>,
 }
 
 impl Process {
-    pub(crate) fn new(world: &Arc<World>, rank: Rank) -> Process {
-        Process { rank, size: world.plan.ranks, seed: world.plan.seed, world: world.clone() }
+    pub(crate) fn new(world: &Arc<World>, rank: Rank, shm: Option<Shm>) -> Process {
+        Process { rank, size: world.plan.ranks, seed: world.plan.seed, shm: shm.into(), world: world.clone() }
+    }
+
+    /// Takes this rank's provider within its host, if the plan shares memory.
+    pub fn shm(&self) -> Option<Shm> {
+        self.shm.take()
     }
 
     /// The virtual time.
@@ -208,7 +218,14 @@ impl Provider for Sim {
             && let Armed::Sleep(time) = self.0.arm()
         {
             let Wire { world, rank, .. } = self.0.network();
-            world.wait(*rank, time.unwrap_or(MAX_WAIT).as_micros() as u64, true);
+            let (node, mut time) = (world.nodes.get(*rank as usize), time.unwrap_or(MAX_WAIT));
+            if node.is_some_and(|node| node.prepare_sleep()) {
+                time = time.min(MAX_WAIT_SHARING);
+            }
+            world.wait(*rank, time.as_micros() as u64, true);
+            if node.is_some() {
+                IDLE.set(0);
+            }
         }
         let happened = self.0.poll(sink);
         IDLE.set(if happened { 0 } else { IDLE.get() + 1 });

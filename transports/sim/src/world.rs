@@ -6,6 +6,7 @@ use std::net::{IpAddr, SocketAddr};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard};
 
+use tramline_shm::Node;
 use tramline_transport::Rank;
 use tramline_udp::{Micros, SendError};
 
@@ -76,8 +77,11 @@ struct State {
     tally: Tally,
 }
 
+/// What the ranks of one run share.
 pub struct World {
     pub plan: Plan,
+    /// Each rank's shared memory, if the plan has any.
+    pub nodes: Vec<Arc<Node>>,
     state: Mutex<State>,
     bells: Vec<Condvar>,
     owners: HashMap<IpAddr, u32>,
@@ -128,7 +132,7 @@ impl State {
 }
 
 impl World {
-    pub fn new(plan: Plan, give_up: impl Fn(String) + Send + Sync + 'static) -> World {
+    pub fn new(plan: Plan, nodes: Vec<Arc<Node>>, give_up: impl Fn(String) + Send + Sync + 'static) -> World {
         let hosts = plan.ranks.div_ceil(plan.per_host);
         let owners =
             (0..hosts).flat_map(|host| (plan.addresses)(host).into_iter().map(move |a| (a.ip, host)));
@@ -149,6 +153,7 @@ impl World {
             owners: owners.collect(),
             give_up: Box::new(give_up),
             plan,
+            nodes,
         }
     }
 
@@ -174,7 +179,7 @@ impl World {
         drop(self.bells[rank as usize].wait_while(self.state(), |state| state.turn != Some(rank)));
     }
 
-    /// Lets the others run for `time` or, if `is_listening`, until a datagram is there.
+    /// Lets the others run for `time` or, if `is_listening`, until a datagram is there or a rank of its host has news.
     pub fn wait(&self, rank: Rank, time: Micros, is_listening: bool) {
         let mut state = self.state();
         let has_mail = is_listening && !state.seats[rank as usize].inbox.is_empty();
@@ -207,7 +212,12 @@ impl World {
 
     /// Plays events until one wakes a rank.
     fn pass_turn(&self, mut state: MutexGuard<'_, State>) {
-        state.turn = None;
+        if let Some(rank) = state.turn.take() {
+            let first = rank - rank % self.plan.per_host;
+            let is_notified =
+                |&mate: &Rank| self.nodes.get(mate as usize).is_some_and(|node| !node.is_asleep());
+            (first..first + self.plan.per_host).filter(is_notified).for_each(|mate| state.rouse(mate));
+        }
         while let Some(((time, _), event)) = state.events.pop_first() {
             if u128::from(time) > self.plan.limit.as_micros() {
                 let running = (0..self.plan.ranks).filter(|&rank| !state.seats[rank as usize].has_left);

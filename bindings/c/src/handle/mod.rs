@@ -166,7 +166,8 @@ impl<K: Kind> Handle<K> {
         self.find().or_else(|| self.find_revived()).ok_or_else(|| self.invalid())
     }
 
-    fn invalid(self) -> Error {
+    /// The error for a handle that names nothing.
+    pub fn invalid(self) -> Error {
         invalid(K::CLASS, K::NOUN, self.bits(), self.is_null(), self.is_predefined())
     }
 }

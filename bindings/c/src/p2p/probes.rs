@@ -1,13 +1,10 @@
 //! Probes, and the messages that matched probes set aside.
 
-use crate::comm::CommObject;
 use crate::prelude::*;
 use tramline_runtime::{ANY_TAG, Message, PROC_NULL, Request, Status};
 
-pub struct MessageObject {
-    message: Mutex<Option<Message>>,
-    comm: Arc<Object<CommObject>>,
-}
+/// The kind of a message's handle. It has no object: its bits are the runtime's request that stands for the message.
+pub enum MessageObject {}
 
 pub fn probe(source: i32, tag: i32, comm: CommHandle, status: Ptr<CStatus>) -> Result<()> {
     status.conclude(comm.get()?.comm.probe(source, tag))
@@ -20,15 +17,13 @@ pub fn iprobe(source: i32, tag: i32, comm: CommHandle, flag: Ptr<c_int>, status:
 
 fn hold(
     (message, found): (Message, Status),
-    comm: &Ref<CommObject>,
+    comm: CommHandle,
     out: Ptr<MessageHandle>,
     status: Ptr<CStatus>,
 ) -> Result<()> {
     status.report(&found);
-    if found.source == PROC_NULL {
-        return out.set(MPI_MESSAGE_NO_PROC);
-    }
-    out.create(MessageObject { message: Some(message).into(), comm: comm.share() })
+    let request = message.request(comm.cookie());
+    out.set(request.map_or(MPI_MESSAGE_NO_PROC, |request| Handle::from_bits(MARK | request.to_bits())))
 }
 
 pub fn mprobe(
@@ -40,7 +35,7 @@ pub fn mprobe(
 ) -> Result<()> {
     out.checked()?;
     let object = comm.get()?;
-    hold(object.comm.claim(source, tag)?, &object, out, status)
+    hold(object.comm.claim(source, tag)?, comm, out, status)
 }
 
 pub fn improbe(
@@ -54,7 +49,7 @@ pub fn improbe(
     flag.set_flag(false).and(out.set(MPI_MESSAGE_NULL))?;
     let object = comm.get()?;
     let Some(found) = object.comm.iclaim(source, tag)? else { return Ok(()) };
-    flag.set_flag(true).and(hold(found, &object, out, status))
+    flag.set_flag(true).and(hold(found, comm, out, status))
 }
 
 fn receive(at: Address, items: Count, ty: DatatypeHandle, slot: Ptr<MessageHandle>) -> Result<Request> {
@@ -64,15 +59,12 @@ fn receive(at: Address, items: Count, ty: DatatypeHandle, slot: Ptr<MessageHandl
         slot.set(MPI_MESSAGE_NULL)?;
         return Ok(runtime()?.finished(Ok(Status { source: PROC_NULL, tag: ANY_TAG, ..Status::EMPTY }), 0)?);
     }
-    let MessageObject { message, comm } = &**handle.get()?;
-    let comm = comm.handle();
-    let (cookie, buf) = (comm.cookie(), buffer(at, items, ty).map_err(|error| error.on(comm.owner()))?);
-    let Some(message) = lock(message).take() else {
-        fail!(MPI_ERR_REQUEST, "another thread is receiving the message")
-    };
-    slot.free()?;
+    let (runtime, request) = (runtime()?, Request::from_bits(handle.bits() ^ MARK));
+    let Some(cookie) = runtime.cookie(request) else { return Err(handle.invalid()) };
+    let buf = buffer(at, items, ty).map_err(|error| error.on(Owner::from_cookie(cookie)))?;
     // SAFETY: the program keeps its buffer until the receive has finished.
-    Ok(unsafe { message.irecv(buf, cookie) }?)
+    unsafe { runtime.receive_claimed(request, buf) }.map_err(|_| handle.invalid())?;
+    slot.set(MPI_MESSAGE_NULL).map(|()| request)
 }
 
 pub fn mrecv(

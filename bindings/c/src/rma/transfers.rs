@@ -1,7 +1,7 @@
 //! Puts, gets and atomic updates. In each `unsafe` call, the program keeps its buffers until the operation
 //! is complete.
 
-use crate::datatype::{plain_element, plain_run, stage};
+use crate::datatype::{plain_run, stage};
 use crate::op::OpObject;
 use crate::prelude::*;
 use tramline_datatype::{Buf, Datatype, Element, Op};
@@ -14,7 +14,8 @@ fn place(rank: i32, displacement: Count, items: Count, layout: &Datatype) -> Res
     Ok(Place { rank, displacement: displacement as isize, count: count(items)?, layout })
 }
 
-/// A put or a get. The usual one has the same predefined items at both ends.
+/// A put or a get. The usual one, with the same predefined items at both ends, comes here if its fast path was not
+/// remembered.
 #[inline(always)]
 pub fn transfer<const PUT: bool>(
     at: Address,
@@ -97,30 +98,6 @@ fn arithmetic(ty: Type) -> Result<Option<Element>> {
     }))
 }
 
-/// The usual update, which has the same predefined items everywhere. Returns false for any other.
-#[inline(always)]
-fn try_update(
-    at: Address,
-    old: Option<Address>,
-    (items, ty): (Count, Type),
-    (rank, disp): (i32, Count),
-    op: OpHandle,
-    win: WinHandle,
-) -> bool {
-    let (Some(object), Some(op), Some(len)) = (win.find(), op.find(), plain_run(at, items, ty)) else {
-        return false;
-    };
-    let OpObject::Predefined(op) = **op else { return false };
-    if old.map_or(op == Op::NoOp, |old| old.addr().abs_diff(at.addr()) < len && op != Op::NoOp) {
-        return false;
-    }
-    super::fast_paths::remember(win, &object.window, rank);
-    let (operand, fetched) = (Buf::bytes(at, len), old.map(|old| Buf::bytes(old, len)));
-    old.is_none_or(|old| plain_run(old, items, ty).is_some())
-        // SAFETY: MPI has the program leave the buffers alone until the operation is complete.
-        && unsafe { object.window.try_accumulate(&operand, fetched.as_ref(), (op, plain_element(ty)), rank, disp as isize) }
-}
-
 pub fn accumulate(
     at: Address,
     items: Count,
@@ -132,11 +109,9 @@ pub fn accumulate(
     op: OpHandle,
     win: WinHandle,
 ) -> Result<()> {
-    if (items, ty) == (their_items, their_ty) && try_update(at, None, (items, ty), (rank, disp), op, win) {
-        return Ok(());
-    }
     let (window, op, layout) = (&win.get()?.window, predefined(op)?, their_ty.committed()?);
     let place = place(rank, disp, their_items, &layout)?;
+    super::fast_paths::remember(win, window, rank);
     ensure!(op != Op::NoOp, MPI_ERR_OP, "MPI_NO_OP is only for calls that fetch, such as MPI_Get_accumulate");
     // SAFETY: MPI has the program leave the buffers alone until the operation is complete.
     Ok(unsafe { window.accumulate(&operand(at, items, ty, their_ty, op)?, None, place, op) }?)
@@ -157,15 +132,11 @@ pub fn get_accumulate(
     op: OpHandle,
     win: WinHandle,
 ) -> Result<()> {
-    let is_alike = (items, ty) == (their_items, their_ty) && (items, ty) == (old_items, old_ty);
-    if is_alike && try_update(at, Some(old_at), (items, ty), (rank, disp), op, win) {
-        return Ok(());
-    }
     let (window, op, layout) = (&win.get()?.window, predefined(op)?, their_ty.committed()?);
     let place = place(rank, disp, their_items, &layout)?;
     super::fast_paths::remember(win, window, rank);
     let (mut operand, old) = (operand(at, items, ty, their_ty, op)?, buffer(old_at, old_items, old_ty)?);
-    // SAFETY: see the module. A copy of the operand is kept until the update is over.
+    // SAFETY: MPI has the program leave the buffers alone until the operation is complete. A copy of the operand is kept until the update is over.
     unsafe {
         let copy = stage(&mut operand, &old)?;
         window.accumulate(&operand, Some(&old), place, op)?;

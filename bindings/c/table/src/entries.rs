@@ -146,18 +146,13 @@ fn entry(function: &Function, prefix: &str) -> String {
     let signature = |prefix| format!("unsafe extern \"C-unwind\" fn {prefix}_{name}({list}) -> {returns}");
     // The rest has the same signature, so that the entry point can jump to it.
     let names: Vec<_> = function.parameters.iter().map(|p| format!("r#{}", p.name)).collect();
-    let (rest, body) = function.quick.iter().zip(["REST", "LAST"]).rev().fold(
-        (String::new(), guarded(&body)),
-        |(rest, body), (quick, tier)| {
-            let quick =
-                guarded(&(resolve_handles(function) + &call(function, &format!("crate::quick::{quick}"))));
-            let rest = format!("{rest}#[inline(never)] {} {{ unsafe {{ {body} }} }}\n", signature(tier));
-            (
-                rest,
-                format!("let done = {quick}; if done {{ 0 }} else {{ {tier}_{name}({}) }}", names.join(", ")),
-            )
-        },
-    );
+    let (mut rest, mut body) = (String::new(), guarded(&body));
+    if let Some(quick) = &function.quick {
+        let quick =
+            guarded(&(resolve_handles(function) + &call(function, &format!("crate::quick::{quick}"))));
+        rest = format!("#[inline(never)] {} {{ unsafe {{ {body} }} }}\n", signature("REST"));
+        body = format!("let done = {quick}; if done {{ 0 }} else {{ REST_{name}({}) }}", names.join(", "));
+    }
     let export = |prefix| format!("#[unsafe(no_mangle)] {} {{ unsafe {{ {body} }} }}\n", signature(prefix));
     rest + &export(prefix) + &export(&profiling)
 }

@@ -50,7 +50,7 @@ fn outline(row: &'static str, section: &Section) -> Result<(Function, Vec<&'stat
         fortran: Fortran::All,
         extra: false,
         local: false,
-        quick: Vec::new(),
+        quick: None,
         implementation: path(&name.to_lowercase()),
     };
     let mut words = section.flags.iter().copied().chain(tail.split_whitespace());
@@ -59,8 +59,7 @@ fn outline(row: &'static str, section: &Section) -> Result<(Function, Vec<&'stat
             "->" => function.returns = Some(return_type(words.next().ok_or("`->` needs a type")?)?),
             "=" => function.implementation = path(words.next().ok_or("`=` needs a name")?),
             "forms" => function.form = Some(Form::Blocking),
-            "quick" => function.quick.push(name.to_lowercase()),
-            "again" => function.quick.push(name.to_lowercase() + "_again"),
+            "quick" => function.quick = Some(name.to_lowercase()),
             "local" => function.local = true,
             "extra" => function.extra = true,
             "mpi1" | "c_only" if function.fortran != Fortran::All => {

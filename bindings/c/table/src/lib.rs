@@ -22,7 +22,7 @@
 //! | Flag | Meaning |
 //! |---|---|
 //! | `forms` | Adds the non-blocking and persistent forms, and passes a last argument of type `Form`. |
-//! | `quick`, `again` | First tries the function of the same name in the module `quick`, and then the one whose name ends with `_again`. |
+//! | `quick` | First tries the function of the same name in the module `quick`. |
 //! | `local` | It never communicates: it skips the module `gate`, and so works in a child of `fork`. |
 //! | `extra` | It is outside the standard ABI. |
 //! | `c_only` | It has no Fortran form. |

@@ -26,8 +26,8 @@ pub struct Function {
     pub extra: bool,
     /// Whether it needs neither another rank nor the engine.
     pub local: bool,
-    /// The functions in `quick` that are tried first, in order.
-    pub quick: Vec<String>,
+    /// The function in `quick` that is tried first.
+    pub quick: Option<String>,
     /// The path of the Rust function, or why there is none.
     pub implementation: Result<String, &'static str>,
 }

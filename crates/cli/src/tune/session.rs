@@ -28,8 +28,6 @@ pub struct Way {
 pub struct Defaults {
     pub provider: &'static str,
     pub eager_limit: usize,
-    /// Whether a long message moved without frames.
-    pub is_direct: bool,
     pub is_crowded: bool,
 }
 
@@ -70,15 +68,8 @@ impl Session {
 
     pub fn defaults(&mut self, choice: Choice) -> Result<Defaults> {
         let Trial { runtime, provider, eager_limit, crowded } = self.start(choice, Config::default())?;
-        self.traffic.time(&runtime.world(), 1 << 20)?;
-        let direct = runtime.counters().iter().any(|c| c.name == "direct transfers" && c.value > 0);
         runtime.finalize()?;
-        Ok(Defaults {
-            provider,
-            eager_limit,
-            is_direct: self.either(direct)?,
-            is_crowded: self.either(crowded)?,
-        })
+        Ok(Defaults { provider, eager_limit, is_crowded: self.either(crowded)? })
     }
 
     /// Times the ways in turns, for as many rounds as fit in the budget, and at least one.

@@ -11,7 +11,7 @@ mod update;
 use std::collections::BTreeMap;
 
 use bytemuck::{Pod, Zeroable};
-use tramline_transport::{Access, Key, Rank, RegionId};
+use tramline_transport::{Access, Key, LocalProvider, Rank, RegionId};
 
 pub use origin::{Direction, Origin};
 pub use record::MAX_OFFSET;
@@ -67,7 +67,7 @@ pub(crate) struct Window {
     used: Vec<usize>,
 }
 
-impl Engine {
+impl<L: LocalProvider> Engine<L> {
     /// Lets `peers` reach `len` bytes at `start`. A window with no memory can have some attached.
     ///
     /// # Safety

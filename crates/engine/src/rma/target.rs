@@ -3,8 +3,8 @@
 use std::collections::VecDeque;
 
 use bytemuck::bytes_of;
-use tramline_shm::copy;
 use tramline_transport::Rank;
+use tramline_transport::copy::copy;
 
 use super::record::{self, MAX_BATCH};
 use super::{Update, Window};

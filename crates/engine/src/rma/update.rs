@@ -1,7 +1,7 @@
 //! Combining an operand into window memory.
 
 use tramline_datatype::{Element, Kernel, Op};
-use tramline_shm::copy;
+use tramline_transport::copy::copy;
 
 /// An operation on one kind of element.
 ///

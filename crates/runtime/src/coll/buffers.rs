@@ -155,6 +155,21 @@ impl<'a> BufferedCall<'a> {
         Ok(true)
     }
 
+    /// `input` has a share as long as `output` for each rank. `output` may be its start. An item fits a cell.
+    pub fn reduce_scatter(&self, input: Span<'_>, output: Span<'_>, op: &Reduction) -> Result<bool> {
+        let (rank, size) = (self.comm.rank(), self.buffers.size);
+        for range in pieces(output.len(), op.round(self.buffers.cell)) {
+            let piece = |owner| input.cell(owner, output.len()).slice(range.clone());
+            self.others().for_each(|owner| self.cell(owner, range.len()).copy_from(piece(owner)));
+            if !self.swap(|| ()) {
+                return Ok(false);
+            }
+            let block = |from| if from == rank { piece(rank) } else { self.cell(from, range.len()) };
+            op.fold(output.slice(range.clone()), size, &block)?;
+        }
+        Ok(true)
+    }
+
     /// Each rank reduces one part of each segment. A round hands out the parts of one segment, and the
     /// results of the one before.
     fn allreduce_in_parts(&self, input: Span<'_>, output: Span<'_>, op: &Reduction) -> Result<bool> {

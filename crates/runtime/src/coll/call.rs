@@ -61,6 +61,7 @@ impl Collective {
 
 impl Comm {
     /// Runs `body` to its end as this communicator's next collective.
+    #[inline]
     pub fn collectively<'a, F: Future>(&'a self, body: impl FnOnce(Channel<'a>) -> F) -> F::Output {
         self.runtime().block_on(body(self.channel().blocking()))
     }
@@ -95,6 +96,17 @@ impl Comm {
                 Collective::Allgather { send, recv, uniform: true } => self.allgather(send, recv),
                 Collective::Alltoall { send, recv, uniform: true } => self.alltoall(send, recv),
                 Collective::Allreduce { operands } => self.allreduce(operands),
+                Collective::Reduce { operands, root } => {
+                    self.collectively(|channel| entry::reduce(channel, operands, root))
+                }
+                Collective::Scan { operands, inclusive } => {
+                    self.collectively(|channel| entry::scan(channel, operands, inclusive))
+                }
+                Collective::ReduceScatter { operands, shares }
+                    if self.reduce_scatter_in_shm(&operands, &shares)? =>
+                {
+                    Ok(())
+                }
                 other => self.by_messages(other),
             }
         }

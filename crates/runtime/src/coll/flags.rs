@@ -9,13 +9,13 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicU32, AtomicU64};
 
 use tramline_datatype::Buf;
-use tramline_shm::copy;
+use tramline_engine::bytes;
 
 use super::buffers::{BufferedCall, SharedBuffers};
 use super::mapping::{Quota, SharedMapping};
 use super::memory::{Data, Table};
 use super::signature::Signature;
-use super::{Blocks, Operands, Reduction};
+use super::{Blocks, Operands, Reduction, Shares};
 use crate::{Comm, Result, Waiting};
 
 /// The most bytes that a rank posts.
@@ -122,12 +122,7 @@ impl SharedFlags {
         };
         let to = posts.of(comm.rank()).cast_mut();
         // SAFETY: `buf` is readable, and the cell or the room behind the cells holds it.
-        unsafe {
-            match buf.contiguous() {
-                Some(from) => copy(from, to, len),
-                None => buf.read_raw(0, to, len),
-            }
-        }
+        unsafe { bytes::read(buf, 0, to, len) };
         self.sync_with(comm, len, signature, || ()).then_some(posts)
     }
 
@@ -284,6 +279,34 @@ impl Comm {
                 .buffered(self, input.len(), op.signature(input.len()))?
                 .map_or(Ok(false), |buffered| buffered.allreduce(input, output, op)),
             None => Ok(flags.sync(self, TOO_LONG, || ())),
+        }
+    }
+
+    /// # Safety
+    /// See the [module](super).
+    pub(super) unsafe fn reduce_scatter_in_shm(
+        &self,
+        Operands { send, recv, op }: &Operands,
+        shares: &Shares,
+    ) -> Result<bool> {
+        let Some(flags) = self.flags()? else { return Ok(false) };
+        let (input, size, len) = (send.as_ref().unwrap_or(recv), self.size(), shares.get(0));
+        // SAFETY: the memory is valid during this call, and the views do not outlive it.
+        let (whole, own) = unsafe { (Data::new(input.clone()).span(), Data::new(recv.clone()).span()) };
+        let is_even = len > 0 && input.len() == size * len && (1..size).all(|rank| shares.get(rank) == len);
+        let suits = is_even && recv.len() >= len && op.unit() <= SharedBuffers::cell(size);
+        let Some((whole, own)) = whole.zip(own).filter(|_| suits) else {
+            return Ok(flags.sync(self, TOO_LONG, || ()));
+        };
+        if !flags.holds(whole.len()) {
+            let buffered = flags.buffered(self, whole.len(), op.signature(len))?;
+            return buffered.map_or(Ok(false), |buffered| buffered.reduce_scatter(whole, own.first(len), op));
+        }
+        // SAFETY: the caller vouches for the memory, and every rank posted all shares.
+        unsafe {
+            let Some(posts) = flags.post(self, input, op.signature(len)) else { return Ok(false) };
+            op.reduce_blocks(own.start(), len, size, |rank| posts.of(rank).add(self.rank() * len))
+                .map(|()| true)
         }
     }
 

@@ -1,12 +1,13 @@
 //! The memory that algorithms work on, behind checked views: the user's buffers, and scratch.
 
 use std::alloc::{self, Layout};
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::marker::PhantomData;
 use std::ops::Range;
 use std::ptr::NonNull;
 
 use tramline_datatype::Buf;
+use tramline_engine::bytes;
 
 use super::Blocks;
 use crate::{Class, Error, Result, Runtime};
@@ -47,10 +48,8 @@ impl<'a> Data<'a> {
     #[inline]
     pub fn read(&self, offset: usize, out: Span) {
         assert!(offset + out.len <= self.len());
-        if out.len > 0 {
-            // SAFETY: both are valid, and the range was checked.
-            unsafe { self.0.read_raw(offset, out.start, out.len) }
-        }
+        // SAFETY: both are valid, and the range was checked.
+        unsafe { bytes::read(&self.0, offset, out.start, out.len) }
     }
 
     /// Unpacks as much of `input` as fits from `offset` on.
@@ -59,7 +58,7 @@ impl<'a> Data<'a> {
         let len = input.len.min(self.len().saturating_sub(offset));
         if len > 0 {
             // SAFETY: both are valid, and the length was cut to fit.
-            unsafe { self.0.write_raw(offset, input.start, len) }
+            unsafe { bytes::write(&self.0, offset, input.start, len) }
         }
     }
 
@@ -208,7 +207,7 @@ impl<'a> Span<'a> {
             return self.copy_from(source);
         }
         // SAFETY: both are valid, the length was checked, and they are apart.
-        unsafe { tramline_shm::stream(source.start, self.start, source.len) }
+        unsafe { tramline_transport::copy::stream(source.start, self.start, source.len) }
     }
 
     /// The value at the start of the span.
@@ -232,8 +231,12 @@ pub(super) const ALIGN: usize = 64;
 /// fault in fresh pages, and this many bytes.
 const KEPT_PIECES: usize = 8;
 const KEPT_BYTES: usize = 32 << 20;
+/// The least scratch that is allocated.
+const SMALL: usize = 1024;
 
 thread_local! {
+    /// The piece of that size that was used last. It is found without a search.
+    static KEPT_SMALL: Cell<Option<Allocation>> = const { Cell::new(None) };
     static KEPT: RefCell<Vec<Allocation>> = const { RefCell::new(Vec::new()) };
 }
 
@@ -251,7 +254,7 @@ unsafe impl Sync for Allocation {}
 impl Allocation {
     #[cold]
     fn new(len: usize) -> Result<Self> {
-        let rounded = if len < KEPT_BYTES { len.next_power_of_two().max(1024) } else { len };
+        let rounded = if len < KEPT_BYTES { len.next_power_of_two().max(SMALL) } else { len };
         // Byte alignment lets the allocator hand out zero pages without touching them.
         let layout = Layout::from_size_align(rounded.saturating_add(ALIGN), 1).ok();
         // SAFETY: the size is not zero.
@@ -281,17 +284,24 @@ pub(super) struct Scratch {
 }
 
 impl Scratch {
+    #[inline]
     pub fn new(len: usize) -> Result<Self> {
         if len == 0 {
             return Ok(Scratch { allocation: None, len });
         }
+        match (len <= SMALL).then(|| KEPT_SMALL.try_with(Cell::take)) {
+            Some(Ok(allocation @ Some(_))) => Ok(Scratch { allocation, len }),
+            _ => Scratch::from_pool(len).map(|allocation| Scratch { allocation: Some(allocation), len }),
+        }
+    }
+
+    fn from_pool(len: usize) -> Result<Allocation> {
         let kept = KEPT.try_with(|kept| {
             let mut kept = kept.borrow_mut();
             let fits = (0..kept.len()).filter(|&index| kept[index].capacity() >= len);
             fits.min_by_key(|&index| kept[index].capacity()).map(|index| kept.swap_remove(index))
         });
-        let allocation = kept.ok().flatten().map_or_else(|| Allocation::new(len), Ok)?;
-        Ok(Scratch { allocation: Some(allocation), len })
+        kept.ok().flatten().map_or_else(|| Allocation::new(len), Ok)
     }
 
     #[inline]
@@ -302,14 +312,24 @@ impl Scratch {
 }
 
 impl Drop for Scratch {
+    #[inline]
     fn drop(&mut self) {
-        let Some(allocation) = self.allocation.take().filter(|held| held.capacity() < KEPT_BYTES) else {
+        if self.allocation.as_ref().is_some_and(|held| held.capacity() == SMALL) {
+            let _ = KEPT_SMALL.try_with(|kept| self.allocation = kept.replace(self.allocation.take()));
+        }
+        self.allocation.take().into_iter().for_each(Allocation::keep);
+    }
+}
+
+impl Allocation {
+    fn keep(self) {
+        if self.capacity() >= KEPT_BYTES {
             return;
-        };
+        }
         // While the thread ends there is no pool, and the memory is simply freed.
         let _ = KEPT.try_with(|kept| {
             let mut kept = kept.borrow_mut();
-            kept.push(allocation);
+            kept.push(self);
             while kept.len() > KEPT_PIECES
                 || kept.iter().map(Allocation::capacity).sum::<usize>() > KEPT_BYTES
             {

@@ -13,6 +13,8 @@ use crate::{Channel, Result};
 
 /// The largest vector that is sent whole in every round.
 pub(super) const SMALL: usize = 16 << 10;
+/// Two ranks on a network stream a vector in pieces of this size.
+const PIECE_ON_NETWORK: usize = 256 << 10;
 
 const HEADER: usize = size_of::<Header>();
 /// The largest claim. A longer vector claims this much.
@@ -85,7 +87,7 @@ pub(super) async fn reduce(
     let scratch = Partial::scratch(input)?;
     let mut partial = Partial::new(channel, input, input.len() as u64, op, scratch.span());
     // A subtree's value is at the root if that is in it, and otherwise at its first rank.
-    let holder = |first: usize, width: usize| if first / width == root / width { root } else { first };
+    let holder = |first: usize, width: usize| if (first ^ root) < width { root } else { first };
     let sibling = |distance: usize| Some((rank ^ distance) & !(distance - 1)).filter(|&first| first < size);
     let large = input.len() > SMALL;
     // The distances of the children that have large vectors, and so wait to hear whether all agree.
@@ -108,7 +110,7 @@ pub(super) async fn reduce(
         partial.transfers.send(partial.mine.first(HEADER).data(), child);
     }
     partial.finish().await?;
-    if large && size == 2 && !channel.comm().nodes().networked() {
+    if large && size == 2 {
         return Box::pin(by_streaming(channel, input, output, op, root)).await;
     } else if large {
         return Box::pin(by_halving(channel, input, output, op, Some(root))).await;
@@ -119,7 +121,7 @@ pub(super) async fn reduce(
     Ok(())
 }
 
-/// Between two ranks of a node, one sends while the other reduces: halving would move half as much again.
+/// Between two ranks, one sends while the other reduces: halving would move half as much again.
 async fn by_streaming(
     channel: Channel<'_>,
     input: &Data<'_>,
@@ -127,7 +129,7 @@ async fn by_streaming(
     op: &Reduction,
     root: usize,
 ) -> Result<()> {
-    let piece = op.round(SMALL);
+    let piece = op.round(if channel.comm().nodes().networked() { PIECE_ON_NETWORK } else { SMALL });
     let scratch = Scratch::new(2 * piece.next_multiple_of(ALIGN))?;
     let [own, incoming] = [0, 1].map(|half| scratch.span().cell(half, piece.next_multiple_of(ALIGN)));
     let mut transfers = Transfers::new(channel);

@@ -1,12 +1,14 @@
 //! The sends and receives that one rank has in flight.
 
 use std::cmp::Ordering;
+use std::future::poll_fn;
+use std::task::{Context, Poll, ready};
 
 use smallvec::SmallVec;
 use tramline_settings::warn;
 
 use super::memory::{Data, LONG_BLOCK, Span};
-use crate::{Channel, Class, Comm, Error, Pending, Result};
+use crate::{Channel, Class, Comm, Error, Request, Result};
 
 /// [`Transfers::pace`] lets this many run at once.
 const WINDOW: usize = 64;
@@ -22,26 +24,53 @@ const BEYOND_CACHE: usize = 8 << 20;
 /// that error is kept for [`Transfers::finish`], and any other is returned at once.
 pub(super) struct Transfers<'a> {
     channel: Channel<'a>,
-    /// Each with the bytes that it should receive.
-    pending: SmallVec<[(Pending<'a>, usize); 6]>,
+    /// The requests that are under way, each with the bytes that it should receive.
+    pending: SmallVec<[(Request, usize); 6]>,
+    /// Why a transfer could not start.
+    refusal: Option<Error>,
     truncation: Option<Error>,
+}
+
+impl Drop for Transfers<'_> {
+    #[inline]
+    fn drop(&mut self) {
+        if !self.pending.is_empty() {
+            self.withdraw();
+        }
+    }
 }
 
 impl<'a> Transfers<'a> {
     #[inline]
     pub fn new(channel: Channel<'a>) -> Self {
-        Transfers { channel, pending: SmallVec::new(), truncation: None }
+        Transfers { channel, pending: SmallVec::new(), refusal: None, truncation: None }
+    }
+
+    /// Cancels what is under way or, where it is too late for that, waits for it.
+    #[cold]
+    fn withdraw(&mut self) {
+        let runtime = self.channel.comm().runtime();
+        self.pending.drain(..).for_each(|(request, _)| drop(runtime.pending(request)));
+    }
+
+    #[inline(always)]
+    fn add(&mut self, started: Result<Request>, room: usize) {
+        match started {
+            Ok(Request::SENT) => {}
+            Ok(request) => self.pending.push((request, room)),
+            Err(error) => self.refusal = Some(error),
+        }
     }
 
     pub fn send(&mut self, data: Data<'a>, to: usize) {
         // SAFETY: the data is valid for `'a`, and the transfer ends with `self` at the latest.
-        self.pending.push((unsafe { self.channel.send(data.into_buf(), to) }, 0));
+        self.add(unsafe { self.channel.start_send(data.into_buf(), to) }, 0);
     }
 
     pub fn recv(&mut self, data: Data<'a>, from: usize) {
         let room = data.len();
         // SAFETY: the data is valid for `'a`, and the transfer ends with `self` at the latest.
-        self.pending.push((unsafe { self.channel.recv(data.into_buf(), from) }, room));
+        self.add(unsafe { self.channel.start_recv(data.into_buf(), from) }, room);
     }
 
     /// Receives, and waits for that alone. Gives the length, or `None` if the message did not fit.
@@ -86,7 +115,7 @@ impl<'a> Transfers<'a> {
             // The helper thread would take over the senders' share too.
             comm.runtime().0.helper.note_activity();
             if from.len() >= LONG_BLOCK {
-                tramline_shm::prepare_to_fill(address, end - at);
+                tramline_transport::pages::prepare_to_fill(address, end - at);
             }
             while at < end {
                 let piece = at..if polls == 0 { end } else { end.min(at + PIECE) };
@@ -119,13 +148,33 @@ impl<'a> Transfers<'a> {
         Ok(())
     }
 
-    /// Waits for all that was started.
-    pub async fn wait(&mut self) -> Result<()> {
-        while let Some((pending, room)) = self.pending.pop() {
-            let result = pending.await.and_then(|status| self.channel.comm().check_fit(status.len, room));
-            self.note(result)?;
+    fn poll_pending(&mut self, context: &mut Context<'_>) -> Poll<Result<()>> {
+        self.refusal.take().map_or(Ok(()), Err)?;
+        while let Some(&(request, room)) = self.pending.last() {
+            let comm = self.channel.comm();
+            let result = ready!(comm.runtime().poll_request(request, context.waker()));
+            self.pending.pop();
+            self.note(result.and_then(|status| comm.check_fit(status.len, room)))?;
         }
-        Ok(())
+        Poll::Ready(Ok(()))
+    }
+
+    #[inline(always)]
+    fn poll(&mut self, context: &mut Context<'_>) -> Poll<Result<()>> {
+        if self.pending.is_empty() && self.refusal.is_none() {
+            Poll::Ready(Ok(()))
+        } else {
+            self.poll_pending(context)
+        }
+    }
+
+    /// Waits for all that was started.
+    #[inline(always)]
+    pub fn wait(&mut self) -> impl Future<Output = Result<()>> {
+        poll_fn(
+            #[inline(always)]
+            |context| self.poll(context),
+        )
     }
 
     /// Waits if much is in flight. Ranks that call this between the same numbered steps cannot deadlock,
@@ -135,9 +184,15 @@ impl<'a> Transfers<'a> {
     }
 
     /// Waits for all that was started, and gives the collective's result.
-    pub async fn finish(&mut self) -> Result<()> {
-        self.wait().await?;
-        self.truncation.take().map_or(Ok(()), Err)
+    #[inline(always)]
+    pub fn finish(&mut self) -> impl Future<Output = Result<()>> {
+        poll_fn(
+            #[inline(always)]
+            |context| {
+                ready!(self.poll(context))?;
+                Poll::Ready(self.truncation.take().map_or(Ok(()), Err))
+            },
+        )
     }
 }
 

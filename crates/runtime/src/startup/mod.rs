@@ -133,7 +133,7 @@ fn prepare(job: &Arc<Job>, settings: &Settings, port: Option<Port>) -> Result<Pr
     let nodes = Arc::new(NodeMap::new(hosts, size, &of_job, wants_shm));
     let members = nodes.members(rank);
     let shm = exchange.filter(|_| members.len() > 1).map(|shm| join_node(shm, &mut infos, &members, crowded));
-    let mut fabric = Fabric { size, shm: shm.transpose()?, ..Fabric::default() };
+    let mut fabric = Fabric { size, local: shm.transpose()?, ..Fabric::default() };
     let terms = Terms {
         job_key: infos.get(0)?.random,
         verbs_buffer: of_job.verbs_buffer,

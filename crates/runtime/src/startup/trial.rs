@@ -25,7 +25,7 @@ impl Trial {
     pub fn start(job: &Arc<Job>, settings: &Settings, config: Config) -> Result<Trial> {
         let setup = crate::startup::prepare(job, settings, None)?.setup;
         let network = setup.fabric.router.as_ref().map_or(0, |router| router(job.rank() ^ 1));
-        let near = setup.fabric.shm.as_ref().map(|shm| shm as &dyn Provider);
+        let near = setup.fabric.local.as_ref().map(|shm| shm as &dyn Provider);
         let provider = near.or(setup
             .fabric
             .networks

@@ -83,6 +83,6 @@ pub fn config(settings: &Settings, profile: &Profile) -> Config {
     Config {
         eager_limit: settings.eager_limit,
         eager_limits: ProviderName::ALL.into_iter().filter_map(tuned).collect(),
-        single_copy_from: profile.single_copy_from.unwrap_or(0),
+        single_copy_from: profile.single_copy_from,
     }
 }

@@ -2,13 +2,12 @@
 
 use std::sync::atomic::Ordering::{Relaxed, Release};
 
-use tramline_datatype::{Buf, Datatype, Element, Op};
-use tramline_engine::Engine;
+use tramline_datatype::{Buf, Datatype, Op};
 use tramline_engine::rma::{Direction, Update, WindowId};
-use tramline_shm::copy;
+use tramline_transport::copy::copy;
 
 use super::Window;
-use crate::{Class, Error, Result};
+use crate::{Class, Engine, Error, Result};
 
 /// Beside a put or get of this many bytes, a poll costs nothing.
 const WORTH_A_POLL: usize = 16 << 10;
@@ -163,33 +162,6 @@ impl Window {
             self.comm.runtime().stay_active(0);
         }
         Ok(())
-    }
-
-    /// As [`Window::accumulate`] for a run of elements, unless anything is unusual: then it does nothing
-    /// and returns false.
-    ///
-    /// # Safety
-    /// As for `accumulate`. `operand` is whole elements, and `old` is as long.
-    #[inline(always)]
-    pub unsafe fn try_accumulate(
-        &self,
-        operand: &Buf,
-        old: Option<&Buf>,
-        (op, element): (Op, Element),
-        rank: i32,
-        displacement: isize,
-    ) -> bool {
-        let Some(offset) =
-            self.fast_path(rank).and_then(|fast_path| fast_path.offset(displacement, operand.len()))
-        else {
-            return false;
-        };
-        let Some(update) = Update::new(op, element).filter(|update| !update.is_single()) else {
-            return false;
-        };
-        // SAFETY: the caller's promise, and the run lies in the member's memory.
-        unsafe { self.update_run(rank as usize, update, offset, (operand, old), 0, operand.len()) };
-        true
     }
 
     /// Starts to combine `operand` into `place`, each element atomically. The elements' old values go to

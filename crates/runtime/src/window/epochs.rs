@@ -4,15 +4,18 @@ use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::fence;
 use std::sync::{MutexGuard, PoisonError};
 
+use smallvec::SmallVec;
 use tramline_datatype::Buf;
 
 use super::control::Control;
-use super::{Target, Window};
+use super::{Flavor, Target, Window};
 use crate::{Class, Error, Group, Mode, Request, Result, Status, coll};
 
 // The tags of the messages that open and close a general active epoch.
 const POSTED: i32 = 0;
 const COMPLETED: i32 = 1;
+/// An epoch with up to this many neighbours allocates nothing.
+const FEW: usize = 8;
 
 /// Who else may hold a lock at the same time.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -39,9 +42,9 @@ pub enum Access {
 #[derive(Default)]
 pub struct Epochs {
     /// The targets of `start`.
-    started: Option<Vec<usize>>,
+    started: Option<SmallVec<[usize; FEW]>>,
     /// The receives that tell when the origins of `post` have completed.
-    posted: Option<Vec<Request>>,
+    posted: Option<SmallVec<[Request; FEW]>>,
     /// Whether `lock_all` holds.
     locked_all: bool,
 }
@@ -137,7 +140,7 @@ impl Window {
         settled
     }
 
-    fn members_of(&self, group: &Group) -> Result<Vec<usize>> {
+    fn members_of(&self, group: &Group) -> Result<SmallVec<[usize; FEW]>> {
         let stranger =
             |rank| Error::new(Class::Group, format!("rank {rank} of the group is not in the window"));
         let member = |rank| self.comm.group().rank_of(group.world_rank(rank)).ok_or_else(|| stranger(rank));
@@ -147,7 +150,9 @@ impl Window {
     fn signal(&self, rank: usize, tag: i32) -> Result<()> {
         // SAFETY: the buffer is empty.
         let request = unsafe { self.comm.isend(Buf::EMPTY, rank as i32, tag, Mode::Standard, 0) }?;
-        self.comm.runtime().detach(request);
+        if request != Request::SENT {
+            self.comm.runtime().detach(request);
+        }
         Ok(())
     }
 
@@ -171,7 +176,9 @@ impl Window {
     /// instead of waiting.
     pub fn wait(&self, block: bool) -> Result<bool> {
         let runtime = self.comm.runtime();
-        runtime.progress();
+        if !block {
+            runtime.progress();
+        }
         let mut epochs = self.epochs();
         let posted = epochs.posted.as_ref().ok_or_else(|| misuse("the window is not posted"))?;
         if !block && !posted.iter().all(|&request| runtime.is_done(request)) {
@@ -206,12 +213,21 @@ impl Window {
     pub fn complete(&self) -> Result<()> {
         let targets =
             self.epochs().started.take().ok_or_else(|| misuse("no epoch was started on the window"))?;
-        let settled = self.comm.runtime().block_on(self.settle_all(false));
-        let close = |target: usize| {
-            self.targets[target].access.store(Access::None as u8, Relaxed);
-            self.signal(target, COMPLETED)
+        // The signal follows the batches, so no answer is needed, unless a dynamic window's target may refuse one.
+        let (runtime, locally) = (self.comm.runtime(), self.flavor != Flavor::Dynamic);
+        let flush = |&target: &usize| {
+            let request = self.flush_request(target, locally);
+            self.exposed.into_iter().for_each(|id| runtime.engine().send_batch(id, target));
+            request
         };
-        targets.into_iter().map(close).fold(settled, Result::and)
+        let flushes: SmallVec<[_; FEW]> = targets.iter().map(flush).collect();
+        let close = |(target, flush): (usize, Result<Option<Request>>)| {
+            let settled =
+                flush.and_then(|request| request.map_or(Ok(()), |request| runtime.wait(request).map(drop)));
+            self.targets[target].access.store(Access::None as u8, Relaxed);
+            settled.and(self.signal(target, COMPLETED))
+        };
+        targets.into_iter().zip(flushes).map(close).fold(Ok(()), Result::and)
     }
 
     /// Notes the access, and asks for the lock. A request tells when it is held.

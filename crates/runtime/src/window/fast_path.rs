@@ -6,11 +6,12 @@ use std::sync::atomic::fence;
 
 use tramline_datatype::{Element, Op};
 use tramline_engine::rma::Origin;
-use tramline_engine::{Engine, FAST_PATHS, Lock};
-use tramline_shm::copy;
+use tramline_engine::{FAST_PATHS, Lock};
+use tramline_transport::copy::copy;
 
 use super::control::Control;
 use super::{Target, Window};
+use crate::Engine;
 
 /// A copy of all that the usual calls need to know of one target. It holds until the epoch ends.
 ///
@@ -47,7 +48,7 @@ impl RmaFastPath {
 
     /// The offset of `len` bytes at a displacement, if they lie in the target's memory.
     #[inline(always)]
-    pub(super) fn offset(&self, displacement: isize, len: usize) -> Option<u64> {
+    fn offset(&self, displacement: isize, len: usize) -> Option<u64> {
         let offset = (displacement as i64).checked_mul(self.unit as i64)? as u64;
         (offset.checked_add(len as u64)? <= self.size).then_some(offset)
     }
@@ -59,18 +60,6 @@ impl RmaFastPath {
         Some(self.direct.wrapping_add(offset as usize))
     }
 
-    /// Copies `len` bytes to a displacement, if the memory is mapped.
-    ///
-    /// # Safety
-    /// As for [`RmaFastPath::put`].
-    #[inline(always)]
-    pub unsafe fn put_direct(&self, from: *const u8, len: usize, displacement: isize) -> bool {
-        let Some(to) = self.mapped(displacement, len) else { return false };
-        // SAFETY: the caller's promise, and the range lies in the target's memory.
-        unsafe { copy(from, to, len) };
-        true
-    }
-
     /// Copies `len` bytes to a displacement or into a batch.
     ///
     /// # Safety
@@ -80,12 +69,15 @@ impl RmaFastPath {
         // SAFETY: the caller's promise, and the range lies in the target's memory. The engine keeps an origin
         // in place while its window lives, and this holds the engine's lock.
         unsafe {
-            if !self.direct.is_null() || self.origin.is_null() {
-                return self.put_direct(from, len, displacement);
-            }
             let Some(offset) = self.offset(displacement, len) else { return false };
-            let Some(mut engine) = (*self.lock).lock_if_owner() else { return false };
-            engine.try_put(self.origin, offset, from, len)
+            if !self.direct.is_null() {
+                copy(from, self.direct.add(offset as usize), len);
+                return true;
+            }
+            !self.origin.is_null()
+                && (*self.lock)
+                    .lock_if_owner()
+                    .is_some_and(|mut engine| engine.try_put(self.origin, offset, from, len))
         }
     }
 

@@ -79,6 +79,13 @@ fn messages_of_every_protocol_survive_every_fault() {
 }
 
 #[test]
+fn messages_within_one_host_use_its_shared_memory_alone() {
+    for seed in seeds(12) {
+        assert_eq!(job(Plan { per_host: 3, ..Plan::stormy(seed, 3) }, all_to_all).tally.sent, 0);
+    }
+}
+
+#[test]
 fn a_seed_replays_exactly() {
     for seed in seeds(4) {
         let [first, second] = [(); 2].map(|()| job(Plan::stormy(seed, 3), all_to_all).tally);

@@ -7,26 +7,31 @@ use std::os::fd::{AsFd, BorrowedFd};
 use std::sync::Arc;
 use std::time::Duration;
 
-use tramline_transport::{Armed, Error, Limits, Provider, Rank, RemoteMemory, Sink};
+use bytemuck::Pod;
+use tramline_transport::{Armed, Error, Key, Limits, LocalProvider, Provider, Rank, RemoteMemory, Sink};
 
 use self::send::Outgoing;
 use crate::copies::{CooperativeCopies, probe};
+use crate::layout::Layout;
 use crate::meet::Address;
 use crate::node::Node;
 use crate::prefetcher::Prefetcher;
 use crate::ring::Reader;
 use crate::segment::{MAX_FRAME, PairMemory};
 
-/// From this length on, a payload may be streamed into a ring. A shorter one would not repay the fence.
-const LARGE: usize = 3 << 10;
+/// From this length on, a body is [laid out](crate::layout) to spare moves between cores.
+const LARGE: usize = 1536;
 /// The sleep when a wake-up cannot be relied on.
 const NAP: Duration = Duration::from_micros(200);
 
+/// What a rank keeps for one rank of its node.
 pub(crate) struct Member {
     pub address: Address,
     writer: Option<Outgoing>,
     pub reader: Option<Reader<PairMemory>>,
     prefetcher: Prefetcher,
+    /// The cells that this rank may write, with the one that it read last at the end.
+    cells: Vec<u8>,
     polled: bool,
     /// Whether a frame came since the last look for quiet rings.
     lively: bool,
@@ -47,6 +52,8 @@ pub struct Shm {
     full: Vec<usize>,
     polls: u32,
     failures: Vec<(Rank, Error)>,
+    /// Where a body with gaps is packed on its way to a ring.
+    scratch: Vec<u8>,
     /// Peers read this to see whether they can copy from this process.
     _name: Box<u64>,
 }
@@ -59,6 +66,7 @@ impl Shm {
             writer: None,
             reader: None,
             prefetcher: Prefetcher::default(),
+            cells: Vec::new(),
             polled: false,
             lively: false,
             refused: None,
@@ -73,6 +81,7 @@ impl Shm {
             full: Vec::new(),
             polls: 0,
             failures: Vec::new(),
+            scratch: Vec::new(),
             _name: name,
         }
     }
@@ -85,15 +94,45 @@ impl Shm {
     pub(crate) fn place(&self, peer: Rank) -> usize {
         self.node.place(peer).expect("the peer is on this node")
     }
+}
 
-    /// Whether the system lets this rank copy straight to and from `peer`.
-    pub fn can_copy(&mut self, peer: Rank) -> bool {
-        self.can_copy_at(self.place(peer))
+impl LocalProvider for Shm {
+    fn members(&self) -> Vec<Rank> {
+        self.node.members.clone()
     }
 
-    pub(crate) fn can_copy_at(&mut self, place: usize) -> bool {
+    #[inline(always)]
+    unsafe fn send<H: Pod>(&mut self, place: usize, head: H, body: *const u8, len: usize) -> bool {
+        // SAFETY: `body` is readable for `len` bytes, by the caller's promise.
+        unsafe { self.send_frame(place, head, body, len) }
+    }
+
+    fn send_packed<H: Pod>(&mut self, place: usize, head: H, len: usize, pack: impl FnOnce(*mut u8)) -> bool {
+        self.pack_frame(place, head, len, pack)
+    }
+
+    #[inline(always)]
+    fn take_next<T>(&mut self, place: usize, tries: u32, take: impl FnOnce(&[u8]) -> Option<T>) -> Option<T> {
+        self.take_frame(place, tries, take)
+    }
+
+    #[inline(always)]
+    fn poll_until<S: Sink>(&mut self, sink: &mut S, enough: impl FnMut(&mut S) -> bool) -> bool {
+        self.poll_rings(sink, enough)
+    }
+
+    fn can_copy(&mut self, place: usize) -> bool {
         let member = &mut self.members[place];
         *member.can_copy.get_or_insert_with(|| probe(&member.address))
+    }
+
+    fn is_shared(&self, key: Key) -> bool {
+        crate::copies::is_shared(key)
+    }
+
+    #[inline]
+    fn has_helpers(&self) -> bool {
+        self.copies.has_helpers()
     }
 }
 
@@ -137,13 +176,14 @@ impl Provider for Shm {
     }
 
     fn reserve(&mut self, peer: Rank, len: usize) -> Option<&mut [u8]> {
+        assert!(len <= MAX_FRAME);
         let start = self.claim(self.place(peer), len)?;
         // SAFETY: the claim gave this rank `len` bytes at `start`, until the commit.
         Some(unsafe { std::slice::from_raw_parts_mut(start, len) })
     }
 
     fn commit(&mut self, peer: Rank, len: usize) {
-        self.publish(self.place(peer), len, false);
+        self.publish(self.place(peer), len, Layout::PLAIN);
     }
 
     fn poll(&mut self, sink: &mut dyn Sink) -> bool {
@@ -159,7 +199,7 @@ impl Provider for Shm {
         if woken {
             return Armed::Ready;
         }
-        let fenced = self.node.segment.doorbell(self.node.me).prepare_sleep();
+        let fenced = self.node.prepare_sleep();
         if self.has_news() {
             Armed::Ready
         } else {

@@ -4,6 +4,7 @@ mod copy;
 mod outlet;
 mod splice;
 mod splice_buffers;
+mod stores;
 
 use std::io;
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};

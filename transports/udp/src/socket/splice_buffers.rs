@@ -10,8 +10,8 @@
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::ptr::NonNull;
 
+use super::stores::Stores;
 use rustix::mm::{Advice, MapFlags, ProtFlags};
-use tramline_transport::Stores;
 use tramline_transport::info;
 
 use super::copy::{overwrite, stream};
@@ -67,7 +67,7 @@ pub struct SpliceBuffers {
     /// Whether a splice keeps a GSO batch whole on its way to an IPv4 address, and to an IPv6 address.
     works: [bool; 2],
     failures: u32,
-    stores: Stores<100>,
+    stores: Stores,
 }
 
 impl SpliceBuffers {

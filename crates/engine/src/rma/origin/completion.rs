@@ -1,6 +1,6 @@
 //! Flushes and locks, and the answers that finish them.
 
-use tramline_transport::{Error, Rank};
+use tramline_transport::{Error, LocalProvider, Rank};
 
 use crate::bytes::write;
 use crate::engine::Core;
@@ -41,7 +41,7 @@ impl Origin {
     }
 }
 
-impl Engine {
+impl<L: LocalProvider> Engine<L> {
     /// The targets that this rank has ever used.
     pub fn targets_used(&self, id: WindowId) -> &[usize] {
         &self.core.windows[id.0].used
@@ -68,6 +68,13 @@ impl Engine {
         origin.flushes.push_back((origin.asked, request));
         origin.settle(&mut core.requests);
         Ok(Some(request))
+    }
+
+    /// Sends the open batch, so that the target carries it out before it gets any later message from this rank.
+    pub fn send_batch(&mut self, id: WindowId, target: usize) {
+        if self.core.windows[id.0].origins[target].as_ref().is_some_and(|origin| origin.used > HEAD) {
+            self.seal(id, target, false);
+        }
     }
 
     /// Whether an operation that a flush has sent off may still use its buffers.
@@ -123,7 +130,7 @@ impl Core {
                 while !bytes.is_empty() {
                     let (buf, at, len) = origin.results.pop_front().ok_or(Malformed)?;
                     // SAFETY: the buffer stays valid until a flush, which waits for this answer.
-                    unsafe { write(&buf, at, bytes.split_off(..len).ok_or(Malformed)?) };
+                    unsafe { write(&buf, at, bytes.split_off(..len).ok_or(Malformed)?.as_ptr(), len) };
                 }
                 origin.answered += 1;
                 self.should_stop_polling = origin.answered == origin.asked;

@@ -7,8 +7,8 @@ use std::collections::VecDeque;
 
 use bytemuck::bytes_of;
 use tramline_datatype::Buf;
-use tramline_shm::copy;
-use tramline_transport::Key;
+use tramline_transport::copy::copy;
+use tramline_transport::{Key, LocalProvider};
 
 use super::WindowId;
 use super::record::{self, MAX_BATCH, WORD};
@@ -118,7 +118,7 @@ impl Origin {
     }
 }
 
-impl Engine {
+impl<L: LocalProvider> Engine<L> {
     /// Adds a small put to an origin's open batch, if that is quick.
     ///
     /// # Safety
@@ -225,7 +225,7 @@ impl Engine {
         peer.traffic.batched += std::mem::take(&mut origin.operations);
         if origin.lost {
             origin.results.clear();
-        } else if !peer.outbox.is_empty() || !links.send_bytes(peer.route, frame) {
+        } else if !peer.outbox.is_empty() || !links.send_bytes(&peer.route, frame) {
             let mut waiting = core.spare.pop().unwrap_or_default();
             waiting.extend_from_slice(frame);
             core.peers.queue(origin.route.peer, Out::Frame(waiting));

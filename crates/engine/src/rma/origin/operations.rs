@@ -1,7 +1,8 @@
 //! Starting puts, gets and atomic updates.
 
 use tramline_datatype::Buf;
-use tramline_shm::copy;
+use tramline_transport::LocalProvider;
+use tramline_transport::copy::copy;
 
 use crate::Engine;
 use crate::bytes::read;
@@ -11,7 +12,7 @@ use crate::rma::{Update, WindowId};
 
 use super::{Direction, MAX_OPEN, Origin};
 
-impl Engine {
+impl<L: LocalProvider> Engine<L> {
     /// The origin, with at least `least` of what `room` measures; or `None` if it must pause first.
     #[inline(always)]
     fn with_room(

@@ -29,7 +29,7 @@ impl Job {
             threads.into_iter().map(|thread| thread.join().unwrap().unwrap()).collect()
         });
         let start = |(rank, shm)| {
-            let fabric = Fabric { size: nodes.len() as u32, shm: Some(shm), ..Fabric::default() };
+            let fabric = Fabric { size: nodes.len() as u32, local: Some(shm), ..Fabric::default() };
             let (nodes, config) = (nodes.to_vec(), Config::default());
             let node_of = Box::new(move |rank| nodes[rank as usize]);
             Runtime::new(Setup { rank, fabric, node_of, config, waiting, helper: false, launcher: None })

@@ -54,6 +54,10 @@ unsafe fn copy_lines(from: *const u8, to: *mut u8, len: usize) {
     unsafe {
         #[cfg(target_arch = "x86_64")]
         if len <= 32 << 10 && std::arch::is_x86_feature_detected!("avx2") {
+            let is_aligned_alike = (from.addr() ^ to.addr()).is_multiple_of(64);
+            if len >= wide::MIN_STRING && is_aligned_alike {
+                return wide::copy_string(from, to, len);
+            }
             return wide::copy(from, to, len);
         }
         copy_nonoverlapping(from, to, len);
@@ -77,8 +81,8 @@ pub unsafe fn stream(from: *const u8, to: *mut u8, len: usize) {
     }
 }
 
-/// For the sizes of frames, these beat the C library's `rep movsb`, which is slow when the two sides are not
-/// aligned alike and does not fetch another core's lines far enough ahead.
+/// Copies for the sizes of frames. The C library uses `rep movsb` for these even when the two sides are not aligned
+/// alike, and that is slow then.
 #[cfg(target_arch = "x86_64")]
 mod wide {
     use std::arch::x86_64::{__m256i, _mm_sfence, _mm256_stream_si256};
@@ -86,7 +90,21 @@ mod wide {
     use super::{prefetch, prefetch_for_write};
 
     type Line = std::mem::MaybeUninit<[__m256i; 2]>;
-    const AHEAD: usize = 1024;
+    const AHEAD: usize = 2048;
+    /// A shorter copy does not repay the start of `rep movsb`.
+    pub const MIN_STRING: usize = 1536;
+
+    /// Between sides that are aligned alike, this writes whole lines without first fetching them from another core.
+    pub unsafe fn copy_string(from: *const u8, to: *mut u8, len: usize) {
+        // SAFETY: the caller vouches for both ranges, and the direction flag is clear in any function.
+        unsafe {
+            std::arch::asm!(
+                "rep movsb",
+                inout("rdi") to => _, inout("rsi") from => _, inout("rcx") len => _,
+                options(nostack, preserves_flags),
+            );
+        }
+    }
 
     #[target_feature(enable = "avx2")]
     pub unsafe fn copy(from: *const u8, to: *mut u8, len: usize) {
@@ -165,15 +183,16 @@ pub fn prefetch(at: *const u8) {
 mod tests {
     #[test]
     fn every_length_and_alignment_copies_exactly() {
-        let source: Vec<u8> = (1..=255).cycle().take(2100).collect();
+        let source: Vec<u8> = (1..=255).cycle().take(3100).collect();
         for function in [super::copy, super::stream] {
-            for (len, shift) in
-                (0..300).chain([1100, 1217, 2000]).flat_map(|len| (0..65).map(move |shift| (len, shift)))
+            for (len, shift) in (0..300)
+                .chain([1100, 1217, 2000, 3000])
+                .flat_map(|len| (0..65).map(move |shift| (len, shift)))
             {
-                let mut target = [0u8; 2100];
+                let mut target = [0u8; 3100];
                 // SAFETY: both ranges lie in their buffers.
                 unsafe { function(source[3..].as_ptr(), target[shift..].as_mut_ptr(), len) };
-                let mut expected = [0u8; 2100];
+                let mut expected = [0u8; 3100];
                 expected[shift..shift + len].copy_from_slice(&source[3..3 + len]);
                 assert_eq!(target, expected, "{len} bytes at {shift}");
             }

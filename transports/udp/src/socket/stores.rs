@@ -9,10 +9,12 @@ use std::time::Instant;
 
 /// Each way is timed once in this many writes.
 const PERIOD: u32 = 64;
+/// Streaming must be this many percent faster, since the reader pays for it too.
+const MARGIN: u32 = 100;
 
-/// What one writer has learnt. Streaming must be `MARGIN` percent faster, since the reader pays for it too.
+/// What one writer has learnt of the two ways to store.
 #[derive(Default)]
-pub struct Stores<const MARGIN: u32> {
+pub struct Stores {
     count: u32,
     streaming: bool,
     /// The last three timings of plain and of streamed stores, in nanoseconds a KiB.
@@ -23,14 +25,7 @@ fn median([a, b, c]: [u32; 3]) -> u32 {
     a.min(b).max(a.max(b).min(c))
 }
 
-impl<const MARGIN: u32> Stores<MARGIN> {
-    /// Whether the caller should do the next write with plain stores of its own, rather than by [`Stores::write`].
-    pub fn steps_aside(&mut self) -> bool {
-        let aside = !self.streaming && self.count.wrapping_add(1) % PERIOD >= 2;
-        self.count = self.count.wrapping_add(aside.into());
-        aside
-    }
-
+impl Stores {
     /// Has `write` store `len` bytes, which are not none, and tells it whether to stream them.
     #[inline]
     pub fn write(&mut self, len: usize, write: impl FnOnce(bool)) {
