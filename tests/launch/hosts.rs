@@ -25,8 +25,7 @@ pub fn cases(group: &Group) {
     group.expect("a job", 0, "Tramline: 6 ranks, 2 near, sum 15", mpiexec("-hosts h1,h2,head -ppn 2 ./job"));
     let job = mpiexec("-hosts h1 -x PASSED sh -c 'echo $TRAMLINE_STATS $FI_A $PASSED ${KEPT:--} $PWD'");
     let job = job.env("TRAMLINE_STATS", 0).env("FI_A", "b").env("PASSED", "c").env("KEPT", "d");
-    group.case("variables", move || job.expect(0, format!("0 b c - {}", scratch())));
-    group.expect("genvall", 0, "d", mpiexec("-hosts h1 -genvall printenv KEPT").env("KEPT", "d"));
+    group.case("variables", move || job.expect(0, format!("0 b c d {}", scratch())));
     let job = mpiexec("-hosts h1:2,h2:2 ./job segfault");
     group.expect("a rank dies", 139, "tramline: rank 3 on h2 was killed by SIGSEGV", job);
     let said = format!("tramline: rank 1 on h2 ended without calling MPI_Init{REST}");

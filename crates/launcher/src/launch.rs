@@ -1,11 +1,14 @@
 //! What every host is told of the job. Nothing here may grow with the number of hosts or ranks.
 
+use std::ffi::OsString;
 use std::io;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use tramline_bootstrap::HostMap;
+use tramline_topology::Ranges;
 
+use crate::binding::{Binding, MemoryPolicy};
 use crate::spec::{Program, Spec};
 
 /// The source of a rank's standard input.
@@ -18,14 +21,30 @@ pub enum StdinSource {
     Forwarded,
 }
 
+impl StdinSource {
+    /// The source for a host's ranks that read the launcher's input. Only one can read it directly.
+    pub fn of_readers(spec: &Spec, is_local: bool) -> StdinSource {
+        if is_local && spec.stdin.iter().nth(1).is_none() {
+            StdinSource::Inherited
+        } else {
+            StdinSource::Forwarded
+        }
+    }
+}
+
 /// The description of the job from which an agent starts its ranks.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Launch {
     pub name: String,
     pub programs: Vec<Program>,
     pub mapping: HostMap,
-    pub bind: bool,
-    /// Where rank 0 reads from.
+    pub environment: Vec<(OsString, OsString)>,
+    pub binding: Binding,
+    pub reports_binding: bool,
+    pub memory: Option<MemoryPolicy>,
+    /// The ranks that read the launcher's input.
+    pub readers: Ranges,
+    /// Where those read from.
     pub stdin: StdinSource,
     pub prompts: bool,
     pub terminal: Option<[u16; 2]>,
@@ -49,12 +68,12 @@ impl Launch {
             name: name.into(),
             programs,
             mapping: mapping.clone(),
-            bind: spec.bind,
-            stdin: match (spec.stdin, is_local) {
-                (false, _) => StdinSource::Null,
-                (true, true) => StdinSource::Inherited,
-                (true, false) => StdinSource::Forwarded,
-            },
+            environment: if is_local { Vec::new() } else { spec.environment.clone() },
+            binding: spec.binding.clone(),
+            reports_binding: spec.reports_binding,
+            memory: spec.memory.clone(),
+            readers: spec.stdin.clone(),
+            stdin: StdinSource::of_readers(spec, is_local),
             prompts: spec.prompts,
             terminal: spec.terminal,
             keep_going: spec.keep_going,

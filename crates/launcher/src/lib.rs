@@ -5,8 +5,10 @@
 //! end of `ssh`. In a job of many hosts, *relays* stand between them in a tree.
 
 mod agent;
+pub mod binding;
 mod buffers;
 mod connection;
+pub mod directives;
 mod failure;
 mod fork;
 mod head;
@@ -15,6 +17,7 @@ mod launch;
 mod messages;
 mod placement;
 mod poller;
+mod preview;
 pub mod processes;
 mod remote;
 mod signals;
@@ -24,9 +27,10 @@ mod stuffing;
 mod tree;
 
 pub use failure::{Cause, Failure};
-pub use placement::MAX_RANKS;
+pub use placement::{Distribution, JobHost, MAX_RANKS, Ranking, place};
+pub use preview::preview;
 pub use signals::is_ignored;
-pub use spec::{Program, Remote, Sink, Spec, Stream};
+pub use spec::{Program, Remote, Sink, Spec, Stream, thread_count};
 
 /// Runs a job to its end. Any thread may call this, and several at once: it changes nothing in the process.
 pub fn run(spec: &Spec, sink: Sink) -> Result<(), Failure> {

@@ -66,7 +66,7 @@ pub enum ToAgent {
     KeyValues(KeyValues),
     /// Every rank of the job is in the barrier.
     BarrierOut,
-    /// More for rank 0, or if empty, the end. The next waits for [`ToHead::StdinAck`].
+    /// More input, or if empty, its end. The next waits for [`ToHead::StdinAck`].
     Stdin(Vec<u8>),
     /// The sink or the relay has taken so many bytes from this child.
     OutputAck(usize),
@@ -106,6 +106,8 @@ pub enum ToHead {
         bytes: Vec<u8>,
     },
     StdinAck,
+    /// None of the host's ranks reads input any more.
+    StdinClosed,
     /// A rank ended well.
     Exited(u32),
     Failed {

@@ -1,69 +1,233 @@
 //! Which host runs which rank.
 
-use std::collections::HashMap;
-use std::iter::repeat_n;
+use std::collections::{HashMap, VecDeque};
 
 use serde::{Deserialize, Serialize};
 use tramline_bootstrap::HostMap;
 
+use crate::binding::{Binding, Method, Processors};
 use crate::failure::Failure;
-use crate::hosts::Host;
+use crate::hosts::{Host, ThisHost, merged};
 use crate::spec::{Remote, Spec};
 
 /// The most ranks in a job.
 pub const MAX_RANKS: u32 = 1 << 18;
 const MAX_RANKS_PER_HOST: usize = 4096;
 
+/// How ranks are numbered, once each host has its count of them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ranking {
+    /// Each host's ranks are consecutive.
+    Block,
+    /// The hosts take turns, with so many ranks each time.
+    Cyclic(usize),
+}
+
+/// How ranks are spread over hosts. By default they fill each entry's slots in turn, and start over when all are
+/// full.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Distribution {
+    /// Whether each host with a free slot takes one rank in turn.
+    pub is_cyclic: bool,
+    /// By default ranks are numbered as they are placed.
+    pub ranking: Option<Ranking>,
+    /// Whether a job with more ranks than slots is refused.
+    pub keeps_to_slots: bool,
+    pub avoids_this_host: bool,
+}
+
+impl Distribution {
+    fn admits(&self, entry: &Host, this_host: &ThisHost) -> bool {
+        entry.slots > 0 && !(self.avoids_this_host && this_host.is_called(&entry.name))
+    }
+
+    /// How many slots of a list ranks may take.
+    pub fn slots(&self, list: &[Host]) -> u32 {
+        let this_host = ThisHost::new();
+        let admitted = merged(list).into_iter().filter(|host| self.admits(host, &this_host));
+        admitted.map(|host| host.slots).fold(0, u32::saturating_add)
+    }
+}
+
 /// A host on which the job has ranks.
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct JobHost {
     pub name: String,
     pub is_local: bool,
     pub ranks: usize,
+    pub port: Option<u16>,
+    /// As [`Host::interface`].
+    pub interface: Option<String>,
+    /// Takes the place of the job's.
+    pub binding: Option<Box<Binding>>,
+    /// Whether one of its ranks reads the launcher's standard input.
+    pub reads_stdin: bool,
 }
 
-/// The host of each slot, round and round.
-fn slots(hosts: &[Host]) -> impl Iterator<Item = &String> {
-    hosts.iter().flat_map(|host| repeat_n(&host.name, host.slots as usize)).cycle()
+/// One rank's place: a host's index in [`Known`], and what a rank file says.
+type Slot = (usize, Option<Processors>);
+
+/// Every host that the job's lists name, each with its limit on ranks.
+struct Known {
+    this_host: ThisHost,
+    is_under_slurm: bool,
+    hosts: Vec<(JobHost, Option<u32>)>,
+    indices: HashMap<(String, Option<u16>), usize>,
+    local: Option<usize>,
 }
 
-/// The job's hosts, and each rank's among them. Ranks fill each host's slots in turn, and start over
-/// when all are full.
+impl Known {
+    fn index(&mut self, entry: &Host) -> usize {
+        let index = *self.indices.entry(entry.key()).or_insert_with(|| {
+            // Slurm must start even this host's agent, to give it the job's processors.
+            let is_local =
+                self.this_host.is(entry) && (!self.is_under_slurm || ThisHost::is_loopback(&entry.name));
+            if let Some(local) = self.local.filter(|_| is_local) {
+                return local;
+            }
+            self.local = self.local.or(is_local.then_some(self.hosts.len()));
+            let name = if is_local { &self.this_host.name } else { &entry.name }.clone();
+            self.hosts.push((JobHost { name, is_local, port: entry.port, ..JobHost::default() }, None));
+            self.hosts.len() - 1
+        });
+        let (host, limit) = &mut self.hosts[index];
+        *limit = entry.max_slots.max(*limit);
+        host.interface = host.interface.take().or_else(|| entry.interface.clone());
+        host.binding = host.binding.take().or_else(|| entry.binding.clone());
+        index
+    }
+
+    fn is_full(&self, index: usize) -> bool {
+        let (host, limit) = &self.hosts[index];
+        limit.is_some_and(|limit| host.ranks >= limit as usize)
+    }
+}
+
+/// The slots of one list of hosts, round and round.
+struct Slots {
+    /// Each entry, with its number of slots.
+    entries: Vec<(Slot, u32)>,
+    /// What is left of this round.
+    left: VecDeque<(Slot, u32)>,
+    distribution: Distribution,
+}
+
+impl Slots {
+    fn new(list: &[Host], known: &mut Known, distribution: Distribution) -> Result<Slots, String> {
+        let mut list = match list {
+            [] => vec![Host::new("localhost", u32::MAX)?],
+            _ if distribution.is_cyclic && list[0].processors.is_none() => merged(list),
+            _ => list.into(),
+        };
+        if let Some(Host { name, .. }) = list.iter().find(|host| host.relative().is_some()) {
+            return Err(format!("the job has no host {name}; name its hosts with -hosts or -hostfile"));
+        }
+        list.retain(|host| distribution.admits(host, &known.this_host));
+        if list.is_empty() {
+            return Err("-nolocal leaves no host; name another with -hosts".into());
+        }
+        let entry = |host: Host| ((known.index(&host), host.processors), host.slots);
+        let entries: Vec<_> = list.into_iter().map(entry).collect();
+        Ok(Slots { left: entries.clone().into(), entries, distribution })
+    }
+
+    fn next(&mut self, known: &Known) -> Result<Slot, &'static str> {
+        loop {
+            match self.left.pop_front() {
+                Some((slot, _)) if known.is_full(slot.0) => {}
+                Some((slot, 1)) => return Ok(slot),
+                Some((slot, count)) => {
+                    let place = if self.distribution.is_cyclic { self.left.len() } else { 0 };
+                    self.left.insert(place, (slot.clone(), count - 1));
+                    return Ok(slot);
+                }
+                None if self.distribution.keeps_to_slots => {
+                    return Err("the hosts have slots; use fewer ranks, or leave out --nooversubscribe");
+                }
+                None => {
+                    self.entries.retain(|(slot, _)| !known.is_full(slot.0));
+                    if self.entries.is_empty() {
+                        return Err("the hosts' max_slots allow; use fewer ranks, or more hosts");
+                    }
+                    self.left = self.entries.clone().into();
+                }
+            }
+        }
+    }
+}
+
+impl Ranking {
+    fn apply(self, slots: &mut [Slot]) {
+        let mut seen = HashMap::new();
+        slots.sort_by_cached_key(|(host, _)| {
+            let fresh = (seen.len(), 0);
+            let (place, count) = seen.entry(*host).or_insert(fresh);
+            *count += 1;
+            (if let Ranking::Cyclic(run) = self { (*count - 1) / run } else { 0 }, *place)
+        });
+    }
+}
+
+/// The slot of each rank.
+fn fill(spec: &Spec, size: u64, known: &mut Known) -> Result<Vec<Slot>, String> {
+    let needs_common = spec.programs.iter().any(|program| program.hosts.is_empty());
+    let mut common = needs_common.then(|| Slots::new(&spec.hosts, known, spec.distribution)).transpose()?;
+    let mut all = Vec::new();
+    for program in &spec.programs {
+        let slots = match &mut common {
+            Some(common) if program.hosts.is_empty() => common,
+            _ => &mut Slots::new(&program.hosts, known, spec.distribution)?,
+        };
+        let first = all.len();
+        for _ in 0..program.ranks {
+            let slot = slots.next(known).map_err(|why| format!("{size} ranks are more than {why}"))?;
+            let JobHost { name, ranks, .. } = &mut known.hosts[slot.0].0;
+            *ranks += 1;
+            if *ranks > MAX_RANKS_PER_HOST {
+                return Err(format!(
+                    "{size} ranks put over {MAX_RANKS_PER_HOST} on {name}; use fewer, or more hosts"
+                ));
+            }
+            all.push(slot);
+        }
+        spec.distribution.ranking.inspect(|ranking| ranking.apply(&mut all[first..]));
+    }
+    Ok(all)
+}
+
+/// The job's hosts in the order of their first ranks, and each rank's among them.
 pub fn place(spec: &Spec) -> Result<(Vec<JobHost>, HostMap), Failure> {
     let size: u64 = spec.programs.iter().map(|program| u64::from(program.ranks)).sum();
     if !(1..=MAX_RANKS.into()).contains(&size) {
         return Err(Failure::launcher(2, format!("a job has from 1 to {MAX_RANKS} ranks, not {size}")));
     }
-    let here = rustix::system::uname().nodename().to_string_lossy().into_owned();
-    let is_here = |name: &str| {
-        let names = [&here, here.split('.').next().unwrap_or(&here), "localhost", "127.0.0.1", "::1"];
-        !matches!(spec.remote, Remote::Slurm) && names.iter().any(|own| own.eq_ignore_ascii_case(name))
+    let mut known = Known {
+        this_host: ThisHost::new(),
+        is_under_slurm: matches!(spec.remote, Remote::Slurm),
+        hosts: Vec::new(),
+        indices: HashMap::new(),
+        local: None,
     };
-    let mut common = slots(&spec.hosts);
-    let (mut hosts, mut host_of_rank, mut indices) = (Vec::new(), Vec::new(), HashMap::new());
-    for program in &spec.programs {
-        let mut own = slots(&program.hosts);
-        for _ in 0..program.ranks {
-            let remote = own.next().or_else(|| common.next()).filter(|name| !is_here(name));
-            let index = *indices.entry(remote).or_insert_with(|| {
-                hosts.push(JobHost {
-                    name: remote.unwrap_or(&here).clone(),
-                    is_local: remote.is_none(),
-                    ranks: 0,
-                });
-                hosts.len() - 1
-            });
-            host_of_rank.push(index as u32);
-            let JobHost { name, ranks, .. } = &mut hosts[index];
-            *ranks += 1;
-            if *ranks > MAX_RANKS_PER_HOST {
-                let message =
-                    format!("{size} ranks put over {MAX_RANKS_PER_HOST} on {name}; use fewer, or more hosts");
-                return Err(Failure::launcher(2, message));
-            }
-        }
+    let slots = fill(spec, size, &mut known).map_err(|why| Failure::launcher(2, why))?;
+    let (mut hosts, mut numbers, mut host_of_rank) = (Vec::new(), HashMap::new(), Vec::new());
+    for (rank, (index, processors)) in slots.into_iter().enumerate() {
+        let number = *numbers.entry(index).or_insert_with(|| {
+            hosts.push((std::mem::take(&mut known.hosts[index].0), Vec::new()));
+            hosts.len() - 1
+        });
+        let (host, listed) = &mut hosts[number];
+        host.reads_stdin |= spec.stdin.contains(rank);
+        listed.extend(processors);
+        host_of_rank.push(number as u32);
     }
-    Ok((hosts, HostMap::from_hosts(&host_of_rank).expect("hosts are in the order of their first ranks")))
+    let with_list = |(mut host, listed): (JobHost, Vec<_>)| {
+        if !listed.is_empty() {
+            host.binding = Some(Binding { method: Method::Listed(listed), ..Binding::default() }.into());
+        }
+        host
+    };
+    let map = HostMap::from_hosts(&host_of_rank).expect("hosts are in the order of their first ranks");
+    Ok((hosts.into_iter().map(with_list).collect(), map))
 }
 
 #[cfg(test)]
@@ -73,7 +237,7 @@ mod tests {
 
     fn mapping(ranks: u32, slots: &[u32]) -> Result<HostMap, Failure> {
         let hosts =
-            slots.iter().enumerate().map(|(at, &slots)| Host { name: format!("{at}.invalid"), slots });
+            slots.iter().enumerate().map(|(at, &slots)| Host::new(&format!("{at}.invalid"), slots).unwrap());
         let spec =
             Spec { hosts: hosts.collect(), ..Spec::new(vec![Program { ranks, ..Program::default() }]) };
         place(&spec).map(|(_, mapping)| mapping)

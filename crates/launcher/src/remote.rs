@@ -3,6 +3,7 @@
 use std::ffi::OsString;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 
+use crate::hosts::without_user;
 use crate::placement::JobHost;
 use crate::slurm;
 use crate::spec::Remote;
@@ -18,8 +19,15 @@ pub fn remote_command(remote: &Remote, agent: &[OsString], host: &JobHost) -> Ve
     match remote {
         Remote::Shell(shell) => {
             let line = agent.iter().map(quoted).collect::<Vec<_>>().join(&b' ');
-            [&shell[..], &[host.name.clone().into(), OsString::from_vec(line)]].concat()
+            let port = host.port.iter().flat_map(|port| ["-p".into(), port.to_string().into()]);
+            shell
+                .iter()
+                .cloned()
+                .chain(port)
+                .chain([host.name.clone().into(), OsString::from_vec(line)])
+                .collect()
         }
-        Remote::Slurm => slurm::srun(&host.name, agent),
+        Remote::Fork => agent.into(),
+        Remote::Slurm => slurm::srun(without_user(&host.name), agent),
     }
 }

@@ -1,11 +1,14 @@
 //! What to run, where and how.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
+use tramline_topology::Ranges;
 
+use crate::binding::{Binding, MemoryPolicy};
 use crate::hosts::Host;
+use crate::placement::Distribution;
 
 /// One of a rank's outputs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -27,12 +30,56 @@ pub struct Program {
     pub ranks: u32,
     /// Added to the environment of each host's agent. On this host, that is the caller's.
     pub variables: Vec<(OsString, OsString)>,
+    /// Whether it does without [`Spec::environment`].
+    pub ignores_environment: bool,
+    /// Variables that it does not inherit.
+    pub unset: Vec<OsString>,
     /// Put in front of these colon-separated lists, such as `LD_LIBRARY_PATH`.
     pub prepended: Vec<(OsString, OsString)>,
     /// The working directory; by default the caller's.
     pub directory: Option<OsString>,
     /// Takes the place of [`Spec::hosts`] for this program.
+    #[serde(skip)]
     pub hosts: Vec<Host>,
+}
+
+/// How many threads a value of `OMP_NUM_THREADS` asks for at the outermost level.
+pub fn thread_count(value: &OsStr) -> Option<usize> {
+    let count: u16 = value.to_str()?.split(',').next()?.trim().parse().ok()?;
+    (count > 0).then_some(count.into())
+}
+
+impl Program {
+    /// A variable's value in its ranks, if this process starts them and has been sent `environment`.
+    pub fn variable(
+        &self,
+        name: impl AsRef<OsStr>,
+        environment: &[(OsString, OsString)],
+    ) -> Option<OsString> {
+        let name = name.as_ref();
+        let find = |list: &[(OsString, OsString)]| {
+            list.iter().rfind(|pair| pair.0 == name).map(|pair| pair.1.clone())
+        };
+        let inherited =
+            || find(environment).filter(|_| !self.ignores_environment).or_else(|| std::env::var_os(name));
+        find(&self.variables)
+            .or_else(|| inherited().filter(|_| !self.unset.iter().any(|unset| unset == name)))
+    }
+
+    /// How many threads each of its ranks is expected to run.
+    pub(crate) fn threads(&self, environment: &[(OsString, OsString)]) -> usize {
+        self.variable("OMP_NUM_THREADS", environment).and_then(|value| thread_count(&value)).unwrap_or(1)
+    }
+}
+
+/// Finds the index of each rank's program.
+pub(crate) fn program_of_rank(programs: &[Program]) -> impl Fn(u32) -> usize {
+    let ends = programs.iter().scan(0, |end, program| {
+        *end += program.ranks;
+        Some(*end)
+    });
+    let ends: Vec<u32> = ends.collect();
+    move |rank| ends.partition_point(|&end| end <= rank)
 }
 
 /// A way to start a command on another host.
@@ -40,6 +87,8 @@ pub struct Program {
 pub enum Remote {
     /// A command like `ssh`: it takes a host and a line for that host's shell.
     Shell(Vec<OsString>),
+    /// Nothing: every host's agent runs on this one.
+    Fork,
     /// `srun`, inside an allocation.
     Slurm,
 }
@@ -51,15 +100,20 @@ pub struct Spec {
     pub programs: Vec<Program>,
     /// None means this host.
     pub hosts: Vec<Host>,
+    pub distribution: Distribution,
+    /// Added to the environment of the agents on other hosts.
+    pub environment: Vec<(OsString, OsString)>,
     pub remote: Remote,
     /// The command that calls [`serve`](crate::serve) on another host.
     pub agent: Vec<OsString>,
     /// How many other hosts' agents one process starts. Those start the rest.
     pub fan_out: usize,
-    /// Whether to divide each host's processors among its ranks, if there are enough.
-    pub bind: bool,
-    /// Whether rank 0 reads the caller's standard input. The others never do.
-    pub stdin: bool,
+    pub binding: Binding,
+    /// Whether each rank's standard error starts with a line that says where it is bound.
+    pub reports_binding: bool,
+    pub memory: Option<MemoryPolicy>,
+    /// The ranks that read the caller's standard input. Each gets all of it.
+    pub stdin: Ranges,
     /// Whether an unfinished line is passed on after a short pause, for a person who waits for it.
     pub prompts: bool,
     /// The rows and columns of the terminal that shows the output. Each rank's standard output is then one too.
@@ -77,11 +131,15 @@ impl Spec {
         Spec {
             programs,
             hosts: Vec::new(),
+            distribution: Distribution::default(),
+            environment: Vec::new(),
             remote: Remote::Shell(vec!["ssh".into()]),
             agent: vec!["tramline".into(), "agent".into()],
             fan_out: 32,
-            bind: true,
-            stdin: false,
+            binding: Binding::default(),
+            reports_binding: false,
+            memory: None,
+            stdin: Ranges::default(),
             prompts: false,
             terminal: None,
             timeout: None,

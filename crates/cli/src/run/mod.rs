@@ -1,31 +1,23 @@
 //! `mpiexec`.
 
+mod environment;
+mod flag;
+mod foreign;
+mod layout;
+mod login;
 mod options;
 mod output;
 
-use std::env;
 use std::ffi::OsString;
-use std::io::{self, IsTerminal};
+use std::io::{self, IsTerminal, Write};
 
-use tramline_launcher::hosts::{Host, parse_slurm};
-use tramline_launcher::{Cause, Failure, Remote, Spec};
+use tramline_launcher::hosts::{Scheduler, merged};
+use tramline_launcher::{Cause, Failure, MAX_RANKS, Sink, Spec, place, preview};
 use tramline_settings::Settings;
+use tramline_topology::Topology;
 
 use crate::{Refusal, VERSION, answer, prefix};
-use options::{Options, Request};
-
-/// Variables that start with one of these reach every host unasked.
-const FORWARDED: [&str; 2] = ["TRAMLINE_", "FI_"];
-
-/// The hosts of the Slurm allocation that this process is in, if any.
-fn allocation() -> Result<Option<Vec<Host>>, String> {
-    let variables = ["SLURM_JOB_ID", "SLURM_JOB_NODELIST", "SLURM_TASKS_PER_NODE"].map(env::var);
-    let [Ok(_), Ok(nodes), Ok(tasks)] = variables else { return Ok(None) };
-    // Within a step, such as a shell from `srun --pty`, the tasks are those of the step's nodes alone.
-    let by_processors = |why| parse_slurm(&nodes, &env::var("SLURM_JOB_CPUS_PER_NODE").or(Err(why))?);
-    let hosts = parse_slurm(&nodes, &tasks).or_else(by_processors);
-    hosts.map(Some).map_err(|why| format!("cannot read the Slurm allocation: {why}"))
-}
+use options::{Options, Question, Section};
 
 /// What makes programs load this installation's libraries, whichever MPI they were linked with.
 fn library_variables(preload: bool) -> Result<Vec<(OsString, OsString)>, Refusal> {
@@ -44,67 +36,126 @@ fn library_variables(preload: bool) -> Result<Vec<(OsString, OsString)>, Refusal
     Ok(variables)
 }
 
-fn specify(options: Options) -> Result<Spec, Refusal> {
-    let mut spec = Spec::new(options.programs);
-    spec.hosts = options.hosts;
-    if let Some(hosts) = allocation()? {
-        spec.remote = Remote::Slurm;
-        if spec.hosts.is_empty() {
-            spec.hosts = hosts;
-        }
-    }
-    if let Some(shell) = options.shell {
-        spec.remote = Remote::Shell(shell);
-    }
-    if let Some(slots) = options.per_host {
-        let own = spec.programs.iter_mut().flat_map(|program| &mut program.hosts);
-        spec.hosts.iter_mut().chain(own).for_each(|host| host.slots = slots);
-    }
+/// One line, whatever the user's words in it hold.
+fn one_line(text: &str) -> String {
+    text.chars().map(|c| if c.is_control() { c.escape_default().to_string() } else { c.into() }).collect()
+}
 
-    let is_forwarded = |name: &OsString| {
-        options.all_variables
-            || FORWARDED.iter().any(|start| name.as_encoded_bytes().starts_with(start.as_bytes()))
-    };
-    let common: Vec<_> =
-        env::vars_os().filter(|(name, _)| is_forwarded(name)).chain(options.variables).collect();
-    let (libraries, directory) = (library_variables(options.preload)?, spec.programs[0].directory.clone());
-    for program in spec.programs.iter_mut().rev() {
-        if program.ranks == 0 {
-            let hosts = if program.hosts.is_empty() { &spec.hosts } else { &program.hosts };
-            let slots = hosts.iter().map(|host| host.slots).reduce(u32::saturating_add);
-            program.ranks = slots.or(options.per_host).unwrap_or(1);
-        }
-        program.variables.splice(..0, common.iter().cloned());
-        program.prepended = libraries.clone();
+fn note(text: &str) {
+    let _ = io::stderr().write_all(format!("tramline: {}\n", one_line(text)).as_bytes());
+}
+
+fn specify(options: &mut Options, topology: &Topology) -> Result<Spec, Refusal> {
+    let own = |name: &str| std::env::var(name).ok().filter(|value| !value.is_empty());
+    let scheduler = Scheduler::find(own);
+    let mut spec = Spec::new(Vec::new());
+    spec.hosts =
+        options.layout.all_hosts(|| scheduler.map_or(Ok(Vec::new()), |scheduler| scheduler.hosts(own)))?;
+    spec.binding = options.layout.binding(|name| options.variable(name))?;
+    spec.remote = options.login.remote(scheduler);
+    spec.agent = options.login.agent()?;
+    spec.environment = environment::forwarded();
+
+    let mut prepended = if options.own_mpi { Vec::new() } else { library_variables(options.preload)? };
+    if let Some(prefix) = &options.login.prefix {
+        prepended.push(("PATH".into(), prefix.join("bin").into()));
+        prepended.extend(
+            ["lib/tramline", "lib"].map(|folder| ("LD_LIBRARY_PATH".into(), prefix.join(folder).into())),
+        );
+    }
+    let directory = options.directory.take().or(options.sections[0].program.directory.clone());
+    let mut layouts = Vec::new();
+    for Section { mut program, layout, environment, .. } in options.sections.drain(..) {
+        environment.apply(&options.environment, &mut program);
+        program.prepended.extend(prepended.iter().cloned());
         program.directory = program.directory.take().or(directory.clone());
-        // A wrong value is refused once, here, and not by every rank.
-        let given =
-            |name: &str| program.variables.iter().rfind(|pair| pair.0 == name).map(|pair| pair.1.clone());
-        let settings = Settings::from_lookup(given)?;
+        spec.programs.push(program);
+        layouts.push(layout);
+    }
+    // A wrong value is refused once, here, and not by every rank. The first program's settings are the launcher's.
+    for program in spec.programs.iter().rev() {
+        let settings = Settings::from_lookup(|name| program.variable(name, &[]))?;
         spec.peer_timeout = settings.peer_timeout;
         spec.fan_out = settings.fan_out;
         tramline_settings::set_log_level(settings.log);
     }
+    options.layout.apply(&mut spec, layouts, topology)?;
 
-    spec.agent = vec![env::current_exe()?.into(), "agent".into()];
-    spec.bind = !options.unbound;
-    spec.stdin = true;
-    spec.prompts = io::stdout().is_terminal() || matches!(&spec.programs[..], [only] if only.ranks == 1);
-    spec.terminal = rustix::termios::tcgetwinsize(io::stdout()).ok().map(|size| [size.ws_row, size.ws_col]);
+    spec.stdin = options.stdin.take().unwrap_or((0..=0).into());
+    let is_terminal = io::stdout().is_terminal() && options.output.is_shown();
+    spec.prompts = is_terminal || matches!(&spec.programs[..], [only] if only.ranks == 1);
+    let size = rustix::termios::tcgetwinsize(io::stdout()).ok().filter(|_| is_terminal);
+    spec.terminal = size.map(|size| [size.ws_row, size.ws_col]);
     spec.timeout = options.timeout;
     spec.keep_going = options.keep_going;
     Ok(spec)
 }
 
-pub fn main(arguments: &[OsString]) -> Result<u8, Refusal> {
-    let options = match options::parse(arguments)? {
-        Request::Help => return answer(include_str!("help.txt").trim_end()),
-        Request::Version => return answer(VERSION),
-        Request::Run(options) => options,
+/// What is left to do once the command line has been read and checked.
+enum Task {
+    Print(String),
+    Run(Box<Spec>, Sink),
+}
+
+/// Finds every fault that can be found before anything starts.
+fn prepare(arguments: &[OsString]) -> Result<Task, Refusal> {
+    let mut options = options::parse(arguments)?;
+    match options.question {
+        Some(Question::Help) => return Ok(Task::Print(include_str!("help.txt").trim_end().into())),
+        Some(Question::Version) => return Ok(Task::Print(VERSION.into())),
+        None => {}
+    }
+    let topology = options.layout.topology()?;
+    let spec = specify(&mut options, &topology)?;
+    let (hosts, map) = place(&spec)?;
+    let last_reader = spec.stdin.iter().max().unwrap_or(0) as u32;
+    if (map.size()..MAX_RANKS - 1).contains(&last_reader) {
+        return Err(
+            format!("the job has no rank {last_reader} to read input; use 0 to {}", map.size() - 1).into()
+        );
+    }
+    // An agent checks its own host, but by then the other hosts may have started their ranks.
+    let is_checked = |is_local| options.layout.is_dry_run || (is_local && hosts.len() > 1);
+    let mut lines = Vec::new();
+    for host in hosts.iter().enumerate().filter(|(_, host)| is_checked(host.is_local)) {
+        lines.extend(preview(&spec, &map, host, &topology)?);
+    }
+    let task = if options.layout.is_dry_run {
+        lines.sort();
+        Task::Print(lines.into_iter().map(|(_, line)| line).collect::<Vec<_>>().join("\n"))
+    } else {
+        Task::Run(spec.clone().into(), options.output.sink(&hosts, map)?)
     };
-    let sink = output::sink(options.tag_output);
+    if options.layout.reports_hosts {
+        let own = spec.programs.iter().flat_map(|program| &program.hosts);
+        let all: Vec<_> = spec.hosts.iter().chain(own).cloned().collect();
+        let all: Vec<_> = merged(&all).iter().map(|host| format!("{}:{}", host.name, host.slots)).collect();
+        note(&format!(
+            "the hosts and slots are {}",
+            if all.is_empty() { hosts[0].name.clone() } else { all.join(",") }
+        ));
+    }
+    if !options.is_quiet {
+        options
+            .unset
+            .iter()
+            .for_each(|name| note(&format!("-x {name}: it is not set, so it passes nothing")));
+        if !options.ignored.is_empty() {
+            note(&format!("ignoring what only another MPI needs: {}", options.ignored.join(", ")));
+        }
+    }
+    Ok(task)
+}
+
+pub fn main(arguments: &[OsString]) -> Result<u8, Refusal> {
+    let prepared =
+        prepare(arguments).map_err(|refusal| Refusal { message: one_line(&refusal.message), ..refusal });
+    let (spec, sink) = match prepared? {
+        Task::Print(text) => return answer(text),
+        Task::Run(spec, sink) => (spec, sink),
+    };
     // SAFETY: this program has started no thread.
-    match unsafe { tramline_launcher::run_standalone(&specify(options)?, sink) } {
+    match unsafe { tramline_launcher::run_standalone(&spec, sink) } {
         Ok(()) => Ok(0),
         // A job that was told to end does not wait for a reader that is stuck.
         Err(failure @ Failure { cause: Cause::TimedOut(_) | Cause::Interrupted(_), .. })

@@ -1,158 +1,223 @@
 //! `mpiexec`'s command line. Its one-dash words and colons are beyond the usual parsers.
+//!
+//! Each topic's module reads its own options.
 
 use std::ffi::{OsStr, OsString};
-use std::os::unix::ffi::OsStrExt;
+use std::slice::Iter;
 use std::time::Duration;
 
-use tramline_launcher::hosts::{Host, parse_file, parse_list};
+use tramline_launcher::hosts::text;
 use tramline_launcher::{MAX_RANKS, Program};
+use tramline_topology::Ranges;
+
+use super::environment::{self, Environment};
+use super::flag::{self, Flag, split_at_equals};
+use super::foreign;
+use super::layout::{Layout, ProgramLayout};
+use super::login::Login;
+use super::output::Output;
+
+const NO_PROGRAM: &str = "name a program, as in `mpiexec -n 4 ./program`; see `mpiexec --help`";
+
+/// One program, and the options that belong to it.
+#[derive(Default)]
+pub struct Section {
+    /// `ranks` is 0 where it was not given.
+    pub program: Program,
+    pub layout: ProgramLayout,
+    pub environment: Environment,
+    /// What `-x` and its kin say, until it is known whether that is for this program or for the job.
+    pub exported: Environment,
+}
 
 /// A job, as the command line gives it.
 #[derive(Default)]
 pub struct Options {
-    /// `ranks` is 0 where it was not given.
-    pub programs: Vec<Program>,
-    pub hosts: Vec<Host>,
-    pub per_host: Option<u32>,
-    pub shell: Option<Vec<OsString>>,
-    pub variables: Vec<(OsString, OsString)>,
-    pub all_variables: bool,
-    pub unbound: bool,
-    pub preload: bool,
-    pub tag_output: bool,
+    pub sections: Vec<Section>,
+    pub layout: Layout,
+    pub login: Login,
+    pub environment: Environment,
+    pub output: Output,
+    pub directory: Option<OsString>,
+    pub stdin: Option<Ranges>,
     pub timeout: Option<Duration>,
     pub keep_going: bool,
+    pub own_mpi: bool,
+    pub preload: bool,
+    pub is_quiet: bool,
+    /// The variables that `-x` names, but that are not set.
+    pub unset: Vec<String>,
+    /// The options that have no effect here.
+    pub ignored: Vec<String>,
+    /// Each MCA parameter: its option, its name and its value.
+    pub parameters: Vec<(String, String, String)>,
+    /// The file that holds the programs.
+    program_file: Option<OsString>,
+    /// What to print in place of running a job.
+    pub question: Option<Question>,
 }
 
-/// What a command line asks for.
-pub enum Request {
-    Run(Options),
+/// A question that a command line asks.
+#[derive(Clone, Copy)]
+pub enum Question {
     Help,
     Version,
 }
 
-/// One option, and the words after it.
-struct Flag<'a, 'w> {
-    name: String,
-    /// What followed `=`.
-    attached: Option<&'w OsStr>,
-    words: &'a mut std::slice::Iter<'w, OsString>,
+/// The ranks that read standard input.
+fn readers(text: &str) -> Result<Ranges, String> {
+    match text.to_ascii_lowercase().as_str() {
+        "none" => Ok(Ranges::default()),
+        "all" => Ok((0..=MAX_RANKS as usize - 1).into()),
+        _ => Ranges::parse(text, MAX_RANKS as usize)
+            .map_err(|_| "use all, none, or ranks such as 0 or 2-4,6".into()),
+    }
 }
 
-fn split_at_equals(word: &OsStr) -> (&OsStr, Option<&OsStr>) {
-    let mut parts = word.as_bytes().splitn(2, |&byte| byte == b'=').map(OsStr::from_bytes);
-    (parts.next().unwrap_or_default(), parts.next())
-}
-
-impl<'w> Flag<'_, 'w> {
-    fn value(&mut self) -> Result<&'w OsStr, String> {
-        let value = self.attached.take().or_else(|| self.words.next().map(OsString::as_os_str));
-        value.ok_or_else(|| format!("{} needs a value; see `mpiexec --help`", self.name))
-    }
-
-    fn parsed<T>(&mut self, parse: impl FnOnce(&str) -> Result<T, String>) -> Result<T, String> {
-        let text = self.value()?.to_string_lossy();
-        parse(&text).map_err(|why| format!("{} {text}: {why}", self.name))
-    }
-
-    fn count(&mut self) -> Result<u32, String> {
-        let valid = |text: &str| text.parse().ok().filter(|count| (1..=MAX_RANKS).contains(count));
-        self.parsed(|text| valid(text).ok_or(format!("use a number of ranks from 1 to {MAX_RANKS}")))
-    }
-
-    /// `NAME=VALUE`, or a name whose value `otherwise` finds.
-    fn variable(
-        &mut self,
-        otherwise: impl FnOnce(&mut Self, &OsStr) -> Result<OsString, String>,
-    ) -> Result<(OsString, OsString), String> {
-        match split_at_equals(self.value()?) {
-            (name, _) if name.is_empty() => Err(format!("{} needs a variable's name", self.name)),
-            (name, Some(value)) => Ok((name.into(), value.into())),
-            (name, None) => Ok((name.into(), otherwise(self, name)?)),
+/// The words of each line of a file, with the line's number. A backslash at the end of a line joins the next to it.
+fn lines_of_words(path: &OsStr) -> Result<Vec<(usize, Vec<OsString>)>, String> {
+    let (text, mut lines, mut joined) = (text::normalized(&text::read(path)?), Vec::new(), String::new());
+    for (line, number) in text.lines().chain([""]).zip(1..) {
+        let line = line.replace('\u{a0}', " ");
+        match line.trim_end().strip_suffix('\\') {
+            Some(start) if !line.trim_start().starts_with('#') => joined.extend([start, " "]),
+            _ => {
+                let words = flag::words(&(std::mem::take(&mut joined) + &line));
+                lines.push((number, words.map_err(|why| format!("line {number}: {why}"))?));
+            }
         }
     }
-}
-
-fn hostfile(path: &OsStr) -> Result<Vec<Host>, String> {
-    let text = std::fs::read(path).map_err(|error| error.to_string());
-    let hosts = text.and_then(|text| parse_file(&String::from_utf8_lossy(&text)));
-    hosts.map_err(|why| format!("hostfile {}: {why}", path.display()))
-}
-
-fn seconds(text: &str) -> Result<Duration, String> {
-    let time = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
-    time.filter(|time| !time.is_zero()).ok_or("use a number of seconds above 0".into())
-}
-
-fn command(text: &str) -> Result<Vec<OsString>, String> {
-    let words = shlex::split(text).filter(|words| !words.is_empty());
-    Ok(words.ok_or("use a command, quoted as for a shell")?.into_iter().map(OsString::from).collect())
+    Ok(lines)
 }
 
 impl Options {
-    fn take(&mut self, flag: &mut Flag, name: &str, program: &mut Program) -> Result<(), String> {
-        let given = |flag: &mut Flag, _: &OsStr| flag.value().map(OsString::from);
+    /// Reads an option whose name, without dashes, is `name`.
+    fn take(&mut self, name: &str, flag: &mut Flag, section: &mut Section) -> Result<(), String> {
         match name {
-            "n" | "np" => program.ranks = flag.count()?,
-            "host" | "H" => program.hosts.extend(flag.parsed(parse_list)?),
-            "wdir" | "wd" => program.directory = Some(flag.value()?.into()),
-            "env" => program.variables.push(flag.variable(given)?),
-            "hosts" => self.hosts.extend(flag.parsed(parse_list)?),
-            "f" | "hostfile" | "machinefile" => self.hosts.extend(hostfile(flag.value()?)?),
-            "ppn" | "npernode" => self.per_host = Some(flag.count()?),
-            "rsh" => self.shell = Some(flag.parsed(command)?),
-            "genv" => self.variables.push(flag.variable(given)?),
-            "x" => self.variables.push(flag.variable(|_, name| {
-                let name = name.display();
-                std::env::var_os(name.to_string())
-                    .ok_or(format!("-x {name}: it is not set; use -x {name}=VALUE"))
-            })?),
-            "genvall" => self.all_variables = true,
-            "bind-to" => {
-                self.unbound = flag.parsed(|text| match text {
-                    "none" | "core" => Ok(text == "none"),
-                    _ => Err("use core or none".into()),
-                })?;
+            "h" | "help" => self.question = Some(Question::Help),
+            "V" | "version" | "info" => self.question = Some(Question::Version),
+            "n" | "np" | "c" => section.program.ranks = flag.parsed(flag::ranks)?,
+            "wdir" | "wd" => section.program.directory = Some(flag.value()?.into()),
+            "gwdir" => self.directory = Some(flag.value()?.into()),
+            "configfile" | "app" if self.program_file.is_some() => {
+                return Err(format!("{} may be given once, and not within its own file", flag.name));
             }
+            "configfile" | "app" => self.program_file = Some(flag.value()?.into()),
+            "stdin" => self.stdin = Some(flag.parsed(readers)?),
+            // Open MPI's `-s` takes no value.
+            "s" if readers(&flag.peek()).is_ok() => self.stdin = Some(flag.parsed(readers)?),
+            "timeout" => self.timeout = Some(flag.parsed(flag::seconds)?),
+            "keep-going" | "disable-auto-cleanup" | "enable-recovery" => self.keep_going = true,
+            "own-mpi" => self.own_mpi = true,
             "preload" => self.preload = true,
-            "l" | "tag-output" | "prepend-rank" => self.tag_output = true,
-            "keep-going" => self.keep_going = true,
-            "timeout" => self.timeout = Some(flag.parsed(seconds)?),
-            // Scripts for Open MPI ask for what is always allowed here.
-            "oversubscribe" | "allow-run-as-root" => {}
-            _ => return Err(format!("there is no option {}; see `mpiexec --help`", flag.name)),
+            "q" | "quiet" => self.is_quiet = true,
+            "v" | "verbose" => self.environment.set("TRAMLINE_LOG", "debug"),
+            "iface" => self.environment.set("TRAMLINE_INTERFACE", flag.value()?),
+            // Intel MPI's takes no file, or a binary one. Open MPI's holds options.
+            "tune" if !flag.peek().starts_with('-') => {
+                let path = flag.value()?;
+                let lines = lines_of_words(path).unwrap_or_default();
+                let is_option = |word: &OsString| ["-x", "-mca", "--mca"].iter().any(|option| word == option);
+                for (_, words) in lines.iter().filter(|(_, words)| words.first().is_some_and(is_option)) {
+                    self.take_all(&mut words.iter(), section)?;
+                }
+                self.ignored.push(format!("the parameters of {}", flag.name));
+            }
+            "x" if environment::is_unset(&flag.peek()) => self.unset.push(flag.text()?),
+            _ if self.layout.take(name, flag, &mut section.layout, self.sections.is_empty())? => {}
+            _ if self.login.take(name, flag)? || self.output.take(name, flag)? => {}
+            _ if section.take_variables(name, flag, &mut self.environment)? => {}
+            _ => foreign::take(self, name, flag)?,
         }
         flag.attached.map_or(Ok(()), |_| Err(format!("{} takes no value", flag.name)))
     }
-}
 
-pub fn parse(arguments: &[OsString]) -> Result<Request, String> {
-    const NO_PROGRAM: &str = "name a program, as in `mpiexec -n 4 ./program`; see `mpiexec --help`";
-    let (mut options, mut words) = (Options::default(), arguments.iter());
-    loop {
-        let mut program = Program::default();
-        program.command = loop {
-            let word = words.next().filter(|word| *word != ":").ok_or(NO_PROGRAM)?;
-            if word == "--" {
-                break words.next().ok_or(NO_PROGRAM)?.clone();
-            }
-            let (name, attached) = split_at_equals(word);
+    /// Reads options up to a program's name, if one comes.
+    fn take_all(
+        &mut self,
+        words: &mut Iter<OsString>,
+        section: &mut Section,
+    ) -> Result<Option<OsString>, String> {
+        while let Some(word) = words.next().filter(|_| self.question.is_none()) {
+            let (name, mut attached) = split_at_equals(word);
             let name = name.to_string_lossy();
-            match name.strip_prefix("--").or(name.strip_prefix('-')) {
-                None => break word.clone(),
-                Some("h" | "help") => return Ok(Request::Help),
-                Some("V" | "version") => return Ok(Request::Version),
-                Some(bare) => {
-                    let mut flag = Flag { name: name.to_string(), attached, words: &mut words };
-                    options.take(&mut flag, bare, &mut program)?;
-                }
+            let mut bare = match name.strip_prefix("--").or(name.strip_prefix('-')) {
+                _ if word == ":" => return Err(NO_PROGRAM.into()),
+                _ if word == "--" => return Ok(words.next().cloned()),
+                None => return Ok(Some(word.clone())),
+                Some(bare) => bare,
+            };
+            // `-n4` is `-n 4`.
+            let stem = bare.trim_end_matches(|c: char| c.is_ascii_digit());
+            if matches!(stem, "n" | "np" | "N") && stem != bare && attached.is_none() {
+                attached = word.to_str().map(|word| word[word.len() - (bare.len() - stem.len())..].as_ref());
+                bare = stem;
             }
-        };
-        let is_last = !words.as_slice().iter().any(|word| word == ":");
-        program.arguments = words.by_ref().take_while(|word| *word != ":").cloned().collect();
-        options.programs.push(program);
-        if is_last {
-            return Ok(Request::Run(options));
+            self.take(bare, &mut Flag { name: name.to_string(), attached, words }, section)?;
+        }
+        Ok(None)
+    }
+
+    /// Reads programs with colons between them. Options that no program follows stay in `section`, but for `-x`,
+    /// which is then the job's. So is that of the command line's first program.
+    fn take_programs(
+        &mut self,
+        words: &[OsString],
+        section: &mut Section,
+        is_in_file: bool,
+    ) -> Result<(), String> {
+        let mut words = words.iter();
+        loop {
+            let command = self.take_all(&mut words, section)?;
+            let is_for_job = command.is_none() || (self.sections.is_empty() && !is_in_file);
+            let exported = std::mem::take(&mut section.exported);
+            if is_for_job { &mut self.environment } else { &mut section.environment }.extend(exported);
+            let Some(command) = command else {
+                let may_end = is_in_file || self.question.is_some() || self.program_file.is_some();
+                return if may_end { Ok(()) } else { Err(NO_PROGRAM.into()) };
+            };
+            let is_last = !words.as_slice().iter().any(|word| word == ":");
+            section.program.command = command;
+            section.program.arguments = words.by_ref().take_while(|word| *word != ":").cloned().collect();
+            self.sections.push(std::mem::take(section));
+            if is_last {
+                return Ok(());
+            }
         }
     }
+
+    fn take_file(&mut self, path: &OsStr, section: &mut Section) -> Result<(), String> {
+        if let Some(Section { program, .. }) = self.sections.first() {
+            return Err(format!(
+                "the command line names a program too, {:?}; move it into the file",
+                program.command
+            ));
+        }
+        for (number, words) in lines_of_words(path)? {
+            self.take_programs(&words, section, true).map_err(|why| format!("line {number}: {why}"))?;
+        }
+        if self.sections.is_empty() {
+            return Err("it names no program; write a line such as `-n 4 ./program` for each".into());
+        }
+        Ok(())
+    }
+
+    /// The value that the first program's ranks get for a variable, unless that is empty.
+    pub fn variable(&self, name: &str) -> Option<String> {
+        let given = self.sections[0].environment.get(name).or(self.environment.get(name));
+        let value = given.map(OsString::from).or_else(|| std::env::var_os(name))?;
+        Some(value.to_string_lossy().into_owned()).filter(|value| !value.trim().is_empty())
+    }
+}
+
+pub fn parse(arguments: &[OsString]) -> Result<Options, String> {
+    let (mut options, mut section) = (Options::default(), Section::default());
+    options.take_programs(arguments, &mut section, false)?;
+    if options.question.is_none() {
+        if let Some(path) = options.program_file.clone() {
+            options.take_file(&path, &mut section).map_err(|why| format!("{}: {why}", path.display()))?;
+        }
+        foreign::take_variables(&mut options)?;
+    }
+    Ok(options)
 }

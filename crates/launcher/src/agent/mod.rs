@@ -1,7 +1,6 @@
 //! The agent's event loop: it serves one host's ranks, and tells the head what becomes of them.
 
 mod barrier;
-mod binding;
 mod exits;
 mod failures;
 mod fetch;
@@ -134,6 +133,9 @@ impl Agent {
         (0..self.ranks.len()).for_each(|index| self.report_deferred_failure(index));
         self.ranks.iter_mut().for_each(|rank| rank.process.kill());
         self.close_outputs();
+        if !self.stdin.is_empty() {
+            self.head.send(&ToHead::StdinClosed);
+        }
         // Large processes take long to die.
         self.head.flush();
         self.ranks.clear();

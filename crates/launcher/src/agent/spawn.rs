@@ -1,7 +1,8 @@
 //! Starting one rank.
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString, c_int};
 use std::io::{self, ErrorKind};
+use std::net::IpAddr;
 use std::os::fd::{AsRawFd, BorrowedFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
@@ -13,20 +14,31 @@ use rustix::process::{
     Resource, Rlimit, Signal, getpid, getppid, set_parent_process_death_signal, setrlimit,
 };
 use rustix::thread::{CpuSet, sched_setaffinity};
+use tramline_topology::MAX_PROCESSORS;
 
 use super::terminal;
+use crate::binding::MemoryPolicy;
 use crate::failure::Cause;
 use crate::launch::StdinSource;
 use crate::signals;
 use crate::spec::Program;
 
+/// A bit for each NUMA node.
+type NodeMask = [u64; MAX_PROCESSORS / 64];
+
 /// The settings of one rank's process, beyond its program's.
-pub struct SpawnOptions {
-    pub variables: [(&'static str, usize); 4],
+pub struct SpawnOptions<'a> {
+    /// The launcher's environment, if this is another host.
+    pub environment: &'a [(OsString, OsString)],
+    pub variables: [(&'static str, usize); 9],
+    /// This host's address on the network that the rank should use.
+    pub interface: Option<IpAddr>,
     pub stdin: StdinSource,
     /// The size of the pseudo-terminal that its standard output should be.
     pub terminal: Option<[u16; 2]>,
-    pub processors: Option<CpuSet>,
+    /// With none, it is not bound.
+    pub processors: &'a [usize],
+    pub memory: Option<&'a MemoryPolicy>,
     /// The limit on descriptors, if the agent has raised its own.
     pub descriptors: Option<Rlimit>,
     /// Whether it gets a process group, through which signals reach what it starts.
@@ -40,33 +52,61 @@ pub struct Spawned {
     pub out: OwnedFd,
 }
 
+fn set_environment(command: &mut Command, program: &Program, options: &SpawnOptions) {
+    if !program.ignores_environment {
+        command.envs(options.environment.iter().cloned());
+    }
+    for name in &program.unset {
+        command.env_remove(name);
+    }
+    command.envs(program.variables.iter().cloned());
+    command.envs(options.interface.map(|address| ("TRAMLINE_INTERFACE", address.to_string())));
+    for (name, _) in &program.prepended {
+        let fronts = program.prepended.iter().filter(|pair| pair.0 == *name).map(|pair| pair.1.clone());
+        let rest = program.variable(name, options.environment).filter(|rest| !rest.is_empty());
+        command.env(name, fronts.chain(rest).collect::<Vec<_>>().join(OsStr::new(":")));
+    }
+    command.envs(options.variables.map(|(name, value)| (name, value.to_string())));
+}
+
+/// The arguments of `set_mempolicy`.
+fn memory_mode(policy: &MemoryPolicy) -> (c_int, NodeMask) {
+    let (mode, nodes) = match policy {
+        MemoryPolicy::Bind(nodes) => (libc::MPOL_BIND, nodes),
+        MemoryPolicy::Interleave(nodes) => (libc::MPOL_INTERLEAVE, nodes),
+    };
+    let mut mask = NodeMask::default();
+    nodes.iter().for_each(|node| mask[node / 64] |= 1 << (node % 64));
+    (mode, mask)
+}
+
+fn set_memory_policy((mode, mask): &(c_int, NodeMask)) -> io::Result<()> {
+    // SAFETY: the kernel reads one bit fewer than it is told of, and the mask has so many.
+    match unsafe { libc::syscall(libc::SYS_set_mempolicy, *mode, mask.as_ptr(), MAX_PROCESSORS + 1) } {
+        0 => Ok(()),
+        _ => Err(io::Error::last_os_error()),
+    }
+}
+
 fn start(file: &Path, program: &Program, options: &SpawnOptions) -> io::Result<Spawned> {
     let (ours, theirs) = UnixStream::pair()?;
     // Tells which process joins the job, should the command be a wrapper.
     rustix::net::sockopt::set_socket_passcred(&ours, true)?;
     let mut command = Command::new(file);
+    set_environment(command.args(&program.arguments), program, options);
     let (out, stdout) = match options.terminal.map(terminal::open_pair) {
         Some(Ok(pair)) => pair,
         _ => {
             // Python would hold back lines that go to a pipe, and lose them if the job fails. Tramline's
             // library sees to C's.
-            if std::env::var_os("PYTHONUNBUFFERED").is_none() {
+            if program.variable("PYTHONUNBUFFERED", options.environment).is_none() {
                 command.env("PYTHONUNBUFFERED", "1");
             }
             io::pipe().map(|(reader, writer)| (reader.into(), writer.into()))?
         }
     };
-    command.args(&program.arguments).envs(program.variables.iter().cloned());
-    for (name, front) in &program.prepended {
-        let given = program.variables.iter().rfind(|variable| variable.0 == *name);
-        let rest = given.map(|variable| variable.1.clone()).or_else(|| std::env::var_os(name));
-        let parts: Vec<_> = [front.clone()].into_iter().chain(rest.filter(|rest| !rest.is_empty())).collect();
-        command.env(name, parts.join(OsStr::new(":")));
-    }
     let pmi = theirs.as_raw_fd();
-    command
-        .envs(options.variables.map(|(name, value)| (name, value.to_string())))
-        .env("PMI_FD", pmi.to_string());
+    command.env("PMI_FD", pmi.to_string());
     if let Some(directory) = &program.directory {
         command.current_dir(directory);
     }
@@ -78,7 +118,10 @@ fn start(file: &Path, program: &Program, options: &SpawnOptions) -> io::Result<S
         StdinSource::Inherited => Stdio::inherit(),
         StdinSource::Forwarded => Stdio::piped(),
     });
-    let (agent, processors, descriptors) = (getpid(), options.processors, options.descriptors);
+    let mut processors = CpuSet::new();
+    options.processors.iter().for_each(|&cpu| processors.set(cpu));
+    let processors = Some(processors).filter(|_| !options.processors.is_empty());
+    let (agent, memory, descriptors) = (getpid(), options.memory.map(memory_mode), options.descriptors);
     let prepare = move || {
         set_parent_process_death_signal(Some(Signal::KILL))?;
         if getppid() != Some(agent) {
@@ -87,6 +130,7 @@ fn start(file: &Path, program: &Program, options: &SpawnOptions) -> io::Result<S
         signals::block_only(&[]);
         // Binding is only for speed, so a refusal is no reason to stop.
         let _ = processors.map(|set| sched_setaffinity(None, &set));
+        memory.as_ref().map(set_memory_policy).transpose()?;
         descriptors.map(|limit| setrlimit(Resource::Nofile, limit)).transpose()?;
         // SAFETY: `theirs` is open until `spawn` has returned.
         Ok(fcntl_setfd(unsafe { BorrowedFd::borrow_raw(pmi) }, FdFlags::empty())?)
@@ -105,7 +149,13 @@ pub fn spawn(program: &Program, options: &SpawnOptions) -> Result<Spawned, Cause
         }
         _ => Err(error),
     });
-    started.map_err(|error| explain(program, &error))
+    started.map_err(|error| match (error.raw_os_error(), options.memory) {
+        (Some(libc::EINVAL | libc::EPERM | libc::ENOSYS), Some(_)) => Cause::Launcher {
+            status: 2,
+            message: format!("cannot follow -membind: {error}; name NUMA nodes that the job may use"),
+        },
+        _ => explain(program, &error),
+    })
 }
 
 pub fn explain(program: &Program, error: &io::Error) -> Cause {

@@ -11,6 +11,7 @@ use tramline_bootstrap::Server;
 use super::fetch::Fetches;
 use super::rank::Rank;
 use super::subreaper::Subreaper;
+use crate::binding::Claims;
 use crate::buffers::WriteQueue;
 use crate::connection::Connection;
 use crate::launch::Launch;
@@ -73,8 +74,11 @@ pub struct Agent {
     pub ready_outputs: VecDeque<(usize, Stream)>,
     /// Bytes of output that the head has not acknowledged.
     pub unacked_output: usize,
-    /// Rank 0's input, and while a chunk is on its way, that chunk.
-    pub stdin: Option<(ChildStdin, Option<WriteQueue>)>,
+    /// The input of each rank that reads the launcher's, and what it has yet to take.
+    pub stdin: Vec<(ChildStdin, WriteQueue)>,
+    pub owes_stdin_ack: bool,
+    /// Keeps other jobs off the ranks' cores.
+    pub claims: Option<Claims>,
 }
 
 impl Agent {
@@ -109,7 +113,9 @@ impl Agent {
             open_outputs: 0,
             ready_outputs: VecDeque::new(),
             unacked_output: 0,
-            stdin: None,
+            stdin: Vec::new(),
+            owes_stdin_ack: false,
+            claims: None,
         })
     }
 

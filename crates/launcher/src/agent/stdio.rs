@@ -1,4 +1,4 @@
-//! Forwarding the ranks' output to the head, and the head's input to rank 0, each no faster than it is taken.
+//! Forwarding the ranks' output to the head, and the head's input to its readers, each no faster than it is taken.
 
 use mio::Interest;
 
@@ -9,25 +9,26 @@ use crate::spec::Stream;
 const STREAMS: [Stream; 2] = [Stream::Out, Stream::Err];
 
 impl Agent {
-    /// Takes more input for rank 0, or if there are no bytes, its end.
+    /// Takes more input for the ranks that read it, or if there are no bytes, its end.
     pub(super) fn queue_stdin(&mut self, bytes: &[u8]) {
-        match &mut self.stdin {
-            Some((_, chunk)) if !bytes.is_empty() => chunk.get_or_insert_default().push(bytes),
-            _ => self.stdin = None,
-        }
+        self.owes_stdin_ack = !bytes.is_empty();
+        self.stdin.retain(|_| !bytes.is_empty());
+        self.stdin.iter_mut().for_each(|(_, queue)| queue.push(bytes));
     }
 
-    /// Gives rank 0 what it will take of its input. Once it has closed that, no more is asked for.
+    /// Gives those ranks what they will take. More is asked for when all have taken it, or closed their input.
     pub(super) fn forward_stdin(&mut self) {
-        let Some((pipe, pending)) = &mut self.stdin else { return };
-        let Some(chunk) = pending else { return };
-        if !chunk.flush(&*pipe) {
-            self.stdin = None;
-        } else if chunk.is_empty() {
-            *pending = None;
-            self.head.send(&ToHead::StdinAck);
-        } else {
+        if !self.owes_stdin_ack {
+            return;
+        }
+        self.stdin.retain_mut(|(pipe, queue)| queue.flush(&*pipe));
+        self.owes_stdin_ack = false;
+        for (pipe, _) in self.stdin.iter().filter(|(_, queue)| !queue.is_empty()) {
             self.poller.watch(pipe, Interest::WRITABLE, Event::Other);
+            self.owes_stdin_ack = true;
+        }
+        if !self.owes_stdin_ack {
+            self.head.send(if self.stdin.is_empty() { &ToHead::StdinClosed } else { &ToHead::StdinAck });
         }
     }
 
@@ -71,7 +72,7 @@ impl Agent {
         }
     }
 
-    fn send_output(&mut self, index: usize, stream: Stream, bytes: Vec<u8>) {
+    pub(super) fn send_output(&mut self, index: usize, stream: Stream, bytes: Vec<u8>) {
         if !bytes.is_empty() {
             self.unacked_output += bytes.len();
             self.head.send(&ToHead::Output { rank: self.ranks[index].number, stream, bytes });

@@ -2,16 +2,15 @@
 
 mod launch;
 mod output;
+mod stdin;
 mod termination;
 
 use std::io;
 
 use libc::{SIGCONT, SIGHUP, SIGQUIT, SIGSTOP, SIGTERM, SIGTSTP, SIGTTIN, SIGUSR1, SIGUSR2};
 use mio::Interest;
-use rustix::io::Errno;
 use tramline_settings::debug;
 
-use crate::buffers::READ_SIZE;
 use crate::failure::{Cause, Failure};
 use crate::fork::Standalone;
 use crate::messages::{Severity, ToAgent, ToHead};
@@ -21,6 +20,7 @@ use crate::signals::{self, SignalFd};
 use crate::spec::{Sink, Spec, Stream};
 use crate::tree::{Agents, Barrier, Role, Starter};
 use output::{OutputChunk, OutputThread};
+use stdin::Readers;
 use termination::Termination;
 
 /// The most keys and values in one message.
@@ -47,6 +47,7 @@ struct Head<'a> {
     /// The first output starts the thread, which takes the sink.
     sink: Option<Sink>,
     output: Option<OutputThread>,
+    readers: Readers,
     barrier: Barrier,
     /// The first rank that ended well, and its host.
     first_exit: Option<(u32, usize)>,
@@ -72,6 +73,7 @@ pub fn run(spec: &Spec, sink: Sink, standalone: Option<Standalone>) -> Result<()
             signals,
             sink: Some(sink),
             output: None,
+            readers: Readers::new(spec, &hosts),
             barrier: Barrier::default(),
             first_exit: None,
         };
@@ -89,9 +91,7 @@ impl Head<'_> {
         if let Some(signals) = &self.signals {
             self.poller.watch(signals, Interest::READABLE, Event::Signal);
         }
-        if self.spec.stdin && !self.hosts[0].is_local {
-            self.watch_stdin();
-        }
+        self.watch_stdin();
         loop {
             self.flush();
             if !self.agents.is_running() {
@@ -161,21 +161,6 @@ impl Head<'_> {
         }
     }
 
-    fn watch_stdin(&mut self) {
-        self.poller.watch(io::stdin(), Interest::READABLE, Event::Stdin);
-    }
-
-    /// Reads once for rank 0 on another host. The descriptor is the shell's too, so it stays blocking.
-    fn forward_stdin(&mut self) {
-        let mut bytes = vec![0; 4 * READ_SIZE];
-        match rustix::io::read(io::stdin(), &mut bytes) {
-            Err(Errno::AGAIN | Errno::INTR) => return self.watch_stdin(),
-            read => bytes.truncate(read.unwrap_or(0)),
-        }
-        self.poller.unwatch(io::stdin());
-        self.agents.send(0, &ToAgent::Stdin(bytes));
-    }
-
     /// Takes what an agent or a relay has sent.
     fn on_agent(&mut self, child: usize) -> io::Result<()> {
         self.agents.receive(child);
@@ -200,7 +185,8 @@ impl Head<'_> {
             ToHead::Output { rank, stream, bytes } => {
                 self.write_output(OutputChunk { host, rank, stream, bytes })?
             }
-            ToHead::StdinAck => self.watch_stdin(),
+            ToHead::StdinAck => self.on_stdin_ack(host),
+            ToHead::StdinClosed => self.on_stdin_closed(host),
             ToHead::Exited(rank) => self.first_exit = self.first_exit.or(Some((rank, host))),
             ToHead::Failed { rank: Some(rank), cause, severity: Severity::Recoverable } => {
                 self.lose_rank(host, rank, cause)?

@@ -1,9 +1,13 @@
 //! Lists of hosts.
 
-use tramline_launcher::hosts::{Host, parse_file, parse_list, parse_slurm};
+use tramline_launcher::hosts::{Host, merged, parse_file, parse_list, parse_slurm};
 
 fn shown(hosts: Result<Vec<Host>, String>) -> String {
-    hosts.unwrap().iter().map(|host| format!("{}={}", host.name, host.slots)).collect::<Vec<_>>().join(" ")
+    merged(&hosts.unwrap())
+        .iter()
+        .map(|host| format!("{}={}", host.name, host.slots))
+        .collect::<Vec<_>>()
+        .join(" ")
 }
 
 #[test]

@@ -1,0 +1,153 @@
+//! The variables that ranks get.
+
+use std::env;
+use std::ffi::{OsStr, OsString};
+
+use tramline_launcher::Program;
+
+use super::flag::Flag;
+use super::options::Section;
+
+/// Variables that reach every host whatever the options say.
+const ALWAYS: &str = "TRAMLINE_* FI_*";
+
+/// Variables that belong to a login, a host, or a scheduler's or launcher's process on it. They reach other hosts
+/// only by name.
+const HOSTS_OWN: &str = "\
+    _ HOME USER LOGNAME SHELL SHLVL OLDPWD MAIL HOST HOSTNAME HOSTTYPE MACHTYPE TMPDIR TMP TEMP TEMPDIR \
+    DISPLAY WAYLAND_DISPLAY XAUTHORITY SSH_* XDG_RUNTIME_DIR XDG_SESSION_* DBUS_SESSION_BUS_ADDRESS KRB5CCNAME \
+    CUDA_VISIBLE_DEVICES NVIDIA_VISIBLE_DEVICES ROCR_VISIBLE_DEVICES HIP_VISIBLE_DEVICES GPU_DEVICE_ORDINAL \
+    ZE_AFFINITY_MASK \
+    SLURMD_* SLURM_STEP* SLURM_NODEID SLURM_PROCID SLURM_LOCALID SLURM_GTIDS SLURM_TASK_PID SLURM_CPUS_ON_NODE \
+    SLURM_GPUS_ON_NODE SLURM_SHARDS_ON_NODE SLURM_JOB_GPUS SLURM_MEM_PER_NODE SLURM_CPU_BIND* SLURM_MEM_BIND* \
+    SLURM_TOPOLOGY_ADDR* SLURM_SRUN_COMM_* SLURM_LAUNCH_NODE_IPADDR SLURM_TMPDIR SLURM_CONF \
+    PBS_NODENUM PBS_VNODENUM PBS_TASKNUM PBS_MOMPORT NCPUS \
+    LSB_BIND_* LSB_JOBRES_* LSF_PM_* LS_JOBPID SGE_BINDING SGE_JOB_SPOOL_DIR SGE_HGR_* \
+    PMI_* PMIX_* OMPI_COMM_WORLD_* MPI_LOCALRANKID MPI_LOCALNRANKS";
+
+/// Whether a name is `pattern`, in which a last `*` stands for any ending.
+fn matches(pattern: &OsStr, name: &OsStr) -> bool {
+    let start = pattern.as_encoded_bytes().strip_suffix(b"*");
+    start.map_or(pattern == name, |start| name.as_encoded_bytes().starts_with(start))
+}
+
+fn is_listed(patterns: &str, name: &OsStr) -> bool {
+    patterns.split(' ').any(|pattern| matches(pattern.as_ref(), name))
+}
+
+/// The launcher's own variables that match a pattern.
+fn matching(pattern: &OsStr) -> impl Iterator<Item = (OsString, OsString)> {
+    env::vars_os().filter(move |(name, _)| matches(pattern, name))
+}
+
+/// Whether a word of `-x` is the name of a variable that the launcher does not have.
+pub fn is_unset(word: &str) -> bool {
+    !word.is_empty() && !word.contains(['=', '*']) && env::var_os(word).is_none()
+}
+
+/// The launcher's variables that other hosts get.
+pub fn forwarded() -> Vec<(OsString, OsString)> {
+    env::vars_os().filter(|(name, _)| !is_listed(HOSTS_OWN, name)).collect()
+}
+
+/// What options say about the variables of a job, or of one program.
+#[derive(Default)]
+pub struct Environment {
+    variables: Vec<(OsString, OsString)>,
+    unset: Vec<OsString>,
+    /// Whether other hosts get the launcher's variables, if an option says.
+    forwards: Option<bool>,
+    /// Folders to look in for programs.
+    path: Vec<OsString>,
+}
+
+impl Environment {
+    pub fn set(&mut self, name: impl Into<OsString>, value: impl Into<OsString>) {
+        self.variables.push((name.into(), value.into()));
+    }
+
+    pub fn get(&self, name: impl AsRef<OsStr>) -> Option<&OsStr> {
+        self.variables.iter().rfind(|pair| pair.0 == name.as_ref()).map(|pair| &*pair.1)
+    }
+
+    pub fn extend(&mut self, later: Environment) {
+        self.variables.extend(later.variables);
+        self.unset.extend(later.unset);
+    }
+
+    /// Sets a variable, or with no value, passes on those of the launcher's that match.
+    pub fn export(&mut self, (name, value): (OsString, Option<OsString>)) {
+        match value {
+            Some(value) => self.set(name, value),
+            None => self.variables.extend(matching(&name)),
+        }
+    }
+
+    /// Open MPI's `--append-env NAME[:] VALUE` or `--prepend-env`.
+    fn join(&mut self, flag: &mut Flag, appends: bool) -> Result<(), String> {
+        let word = flag.text()?;
+        let (name, separator) =
+            word.strip_suffix(']').and_then(|word| word.split_once('[')).unwrap_or((&word, ":"));
+        let old = self.get(name).map(OsString::from).or_else(|| env::var_os(name));
+        let mut parts: Vec<_> = old.filter(|old| !old.is_empty()).into_iter().collect();
+        parts.insert(if appends { parts.len() } else { 0 }, flag.value()?.into());
+        self.set(name, parts.join(OsStr::new(separator)));
+        Ok(())
+    }
+
+    /// Reads one of Hydra's options, which are for the job if they start with `g`.
+    fn take(&mut self, name: &str, flag: &mut Flag) -> Result<bool, String> {
+        match name {
+            "env" => self.variables.push(flag.variable()?),
+            "envall" | "envuser" => self.forwards = Some(true),
+            "envnone" => self.forwards = Some(false),
+            "envlist" => {
+                self.forwards = Some(false);
+                flag.text()?.split(',').for_each(|name| self.export((name.trim().into(), None)));
+            }
+            "envexcl" => self.unset.extend(flag.text()?.split(',').map(|name| name.trim().into())),
+            "path" => self.path.push(flag.value()?.into()),
+            _ => return Ok(false),
+        }
+        Ok(true)
+    }
+
+    /// Gives a program these variables, and those of its job.
+    pub fn apply(&self, job: &Environment, program: &mut Program) {
+        program.ignores_environment = self.forwards.or(job.forwards) == Some(false);
+        program.unset = [&job.unset[..], &self.unset].concat();
+        let always =
+            env::vars_os().filter(|(name, _)| is_listed(ALWAYS, name) && !program.unset.contains(name));
+        let of_job = job.variables.iter().filter(|(name, _)| !self.unset.contains(name));
+        program.variables = always.chain(of_job.chain(&self.variables).cloned()).collect();
+        program
+            .prepended
+            .extend(self.path.iter().chain(&job.path).map(|folder| ("PATH".into(), folder.clone())));
+    }
+}
+
+impl Section {
+    /// Reads an option about variables, and says whether it was one.
+    pub fn take_variables(
+        &mut self,
+        name: &str,
+        flag: &mut Flag,
+        job: &mut Environment,
+    ) -> Result<bool, String> {
+        match name {
+            "x" | "set-env" => self.exported.export(flag.assignment()?),
+            "unset-env" => {
+                let pattern = flag.value()?;
+                self.exported.unset.extend(matching(pattern).map(|(name, _)| name).chain([pattern.into()]));
+            }
+            "append-env" | "prepend-env" => self.exported.join(flag, name == "append-env")?,
+            _ => {
+                return match name.strip_prefix('g') {
+                    Some(name) => job.take(name, flag),
+                    None => self.environment.take(name, flag),
+                };
+            }
+        }
+        Ok(true)
+    }
+}
