@@ -3,6 +3,7 @@
 mod builds;
 mod hosts;
 mod local;
+mod options;
 mod slurm;
 mod ssh;
 mod tree;
@@ -15,6 +16,7 @@ fn main() -> std::process::ExitCode {
         ssh::cases(&group.named("ssh"));
         tree::cases(&group.named("tree"));
         local::cases(&group.named("local"));
+        options::cases(&group.named("options"));
         builds::cases(&group.named("builds"));
     })
 }

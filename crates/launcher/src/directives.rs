@@ -208,6 +208,7 @@ impl Directives {
 
     fn policy(&self, mut bind: Group) -> Policy {
         let mut policy = Policy::new(Level::Host, bind.level);
+        policy.unit = self.map.map_or(policy.unit, |map| map.level.max(policy.unit));
         // Hydra's `core:4` is a rank's width.
         if bind.level >= Level::Core && bind.count > 1 {
             policy.width = Width::Wanted(std::mem::replace(&mut bind.count, 1));
