@@ -2,6 +2,7 @@
 //!
 //! Each `run` panics if a property fails, and returns whether the input got deep into the parser.
 
+pub mod bindings;
 pub mod datagrams;
 pub mod datatypes;
 pub mod engine_frames;
