@@ -38,7 +38,6 @@ enum Event {
 
 /// The state of a job whose agents have been started.
 struct Head<'a> {
-    spec: &'a Spec,
     hosts: &'a [JobHost],
     agents: &'a mut Agents,
     termination: &'a mut Termination,
@@ -65,7 +64,6 @@ pub fn run(spec: &Spec, sink: Sink, standalone: Option<Standalone>) -> Result<()
     let started = launch::start_agents(spec, &hosts, &mapping, &mut agents, standalone);
     let result = started.and_then(|signals| {
         let mut head = Head {
-            spec,
             hosts: &hosts,
             agents: &mut agents,
             termination: &mut termination,
