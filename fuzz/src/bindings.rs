@@ -53,7 +53,7 @@ pub fn run(bytes: &[u8]) -> bool {
     let lookup = |name: &str| pinning.iter().rfind(|pair| pair.0 == name).map(|pair| pair.1.clone());
     let machine = Topology::from_lscpu(&text).or_else(|_| Topology::from_lscpu(MACHINE)).unwrap();
     let mut binds = false;
-    for binding in [directives.binding()].into_iter().chain(intel::from_variables(lookup, Some(threads))) {
+    for binding in [directives.binding()].into_iter().chain(intel::from_variables(lookup, true)) {
         (spec.binding, spec.distribution) = (binding, directives.distribution);
         binds |= check(&spec, &machine);
     }

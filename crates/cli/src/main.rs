@@ -69,7 +69,7 @@ fn main() -> ExitCode {
     let called = arguments.next().unwrap_or_default();
     let arguments: Vec<_> = arguments.collect();
     let result = match Path::new(&called).file_name().and_then(OsStr::to_str) {
-        Some("mpiexec" | "mpirun") => run::main(&arguments),
+        Some("mpiexec" | "mpirun" | "mpiexec.hydra" | "orterun") => run::main(&arguments),
         Some("mpicc") => compile::main(Language::C, &arguments),
         Some("mpicxx" | "mpic++") => compile::main(Language::Cxx, &arguments),
         _ => tramline(&arguments),

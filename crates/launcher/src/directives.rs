@@ -87,6 +87,10 @@ impl Directives {
         self.binding() != Binding::default() || self.target.is_some()
     }
 
+    pub fn use_rank_file(&mut self, path: &str) {
+        (self.listing, self.file) = (Some(Listing::RankFile), Some(path.into()));
+    }
+
     pub fn cpu_set(&mut self, text: &str) -> Result<(), String> {
         Processors::logical(text, Level::Core).map(|_| self.cpu_set = Some(text.into()))
     }

@@ -30,7 +30,7 @@ pub use failure::{Cause, Failure};
 pub use placement::{Distribution, JobHost, MAX_RANKS, Ranking, place};
 pub use preview::preview;
 pub use signals::is_ignored;
-pub use spec::{Program, Remote, Sink, Spec, Stream, thread_count};
+pub use spec::{Program, Remote, Sink, Spec, Stream};
 
 /// Runs a job to its end. Any thread may call this, and several at once: it changes nothing in the process.
 pub fn run(spec: &Spec, sink: Sink) -> Result<(), Failure> {

@@ -178,9 +178,9 @@ fn fill(spec: &Spec, size: u64, known: &mut Known) -> Result<Vec<Slot>, String> 
             Some(common) if program.hosts.is_empty() => common,
             _ => &mut Slots::new(&program.hosts, known, spec.distribution)?,
         };
-        let first = all.len();
+        let (first, mut lists) = (all.len(), HashMap::new());
         for _ in 0..program.ranks {
-            let slot = slots.next(known).map_err(|why| format!("{size} ranks are more than {why}"))?;
+            let mut slot = slots.next(known).map_err(|why| format!("{size} ranks are more than {why}"))?;
             let JobHost { name, ranks, .. } = &mut known.hosts[slot.0].0;
             *ranks += 1;
             if *ranks > MAX_RANKS_PER_HOST {
@@ -188,6 +188,8 @@ fn fill(spec: &Spec, size: u64, known: &mut Known) -> Result<Vec<Slot>, String> 
                     "{size} ranks put over {MAX_RANKS_PER_HOST} on {name}; use fewer, or more hosts"
                 ));
             }
+            let list = lists.entry(slot.0).or_insert_with(|| program.processors.iter().cycle());
+            slot.1 = slot.1.or(list.next().cloned());
             all.push(slot);
         }
         spec.distribution.ranking.inspect(|ranking| ranking.apply(&mut all[first..]));

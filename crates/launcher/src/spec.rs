@@ -6,7 +6,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use tramline_topology::Ranges;
 
-use crate::binding::{Binding, MemoryPolicy};
+use crate::binding::{Binding, MemoryPolicy, Processors};
 use crate::hosts::Host;
 use crate::placement::Distribution;
 
@@ -41,10 +41,13 @@ pub struct Program {
     /// Takes the place of [`Spec::hosts`] for this program.
     #[serde(skip)]
     pub hosts: Vec<Host>,
+    /// On each host, its ranks get these in turn. If one program has any, all must.
+    #[serde(skip)]
+    pub processors: Vec<Processors>,
 }
 
 /// How many threads a value of `OMP_NUM_THREADS` asks for at the outermost level.
-pub fn thread_count(value: &OsStr) -> Option<usize> {
+fn thread_count(value: &OsStr) -> Option<usize> {
     let count: u16 = value.to_str()?.split(',').next()?.trim().parse().ok()?;
     (count > 0).then_some(count.into())
 }

@@ -10,6 +10,7 @@ mod sysfs;
 use std::cell::OnceCell;
 use std::collections::HashMap;
 use std::fmt;
+use std::rc::Rc;
 
 use rustix::thread::{CpuSet, sched_getaffinity};
 use serde::{Deserialize, Serialize};
@@ -70,13 +71,26 @@ impl fmt::Display for Level {
 /// For each processor that lies in an object of some level, the lowest processor of that object.
 type Owners = HashMap<usize, usize>;
 
+/// What is known of a host. Each level is read from the kernel at first use, since that takes a file for each object.
+#[derive(Debug)]
+struct Hardware {
+    processors: Vec<usize>,
+    owners: [OnceCell<Owners>; Level::ALL.len()],
+}
+
 /// Some of a host's processors, and the objects that they lie in.
 #[derive(Clone, Debug)]
 pub struct Topology {
-    /// In logical order.
-    processors: Vec<usize>,
-    /// By level. Each is read from the kernel at first use, since that takes a file for each object.
-    owners: [OnceCell<Owners>; Level::ALL.len()],
+    hardware: Rc<Hardware>,
+    members: Vec<usize>,
+    /// The members in logical order.
+    sorted: OnceCell<Vec<usize>>,
+}
+
+impl From<Hardware> for Topology {
+    fn from(hardware: Hardware) -> Topology {
+        Topology { members: hardware.processors.clone(), hardware: hardware.into(), sorted: OnceCell::new() }
+    }
 }
 
 impl Topology {
@@ -84,7 +98,7 @@ impl Topology {
     pub fn allowed() -> Topology {
         let mask = sched_getaffinity(None).unwrap_or_default();
         let processors = (0..MAX_PROCESSORS).filter(|&cpu| mask.is_set(cpu)).collect();
-        Topology { processors, owners: Default::default() }.sorted()
+        Hardware { processors, owners: Default::default() }.into()
     }
 
     /// The machine on which `lscpu --parse` printed this.
@@ -119,24 +133,26 @@ impl Topology {
         if processors.is_empty() {
             return Err("it lists no processor; write it with `lscpu --parse`".into());
         }
-        Ok(Topology { processors, owners: owners.map(OnceCell::from) }.sorted())
-    }
-
-    fn sorted(mut self) -> Topology {
-        let mut processors = self.processors.clone();
-        let levels = [Level::Socket, Level::Numa, Level::L3, Level::Core, Level::Thread];
-        processors.sort_by_cached_key(|&cpu| levels.map(|level| self.owner(level, cpu)));
-        self.processors = processors;
-        self
+        Ok(Hardware { processors, owners: owners.map(OnceCell::from) }.into())
     }
 
     fn owners(&self, level: Level) -> &Owners {
-        self.owners[level as usize].get_or_init(|| sysfs::owners(level, &self.processors))
+        self.hardware.owners[level as usize].get_or_init(|| sysfs::owners(level, &self.hardware.processors))
+    }
+
+    /// How many processors it has.
+    pub fn count(&self) -> usize {
+        self.members.len()
     }
 
     /// In logical order.
     pub fn processors(&self) -> &[usize] {
-        &self.processors
+        self.sorted.get_or_init(|| {
+            let levels = [Level::Socket, Level::Numa, Level::L3, Level::Core, Level::Thread];
+            let mut sorted = self.members.clone();
+            sorted.sort_by_cached_key(|&cpu| levels.map(|level| self.owner(level, cpu)));
+            sorted
+        })
     }
 
     /// Whether the host has objects of this level. Only caches can be missing.
@@ -157,7 +173,7 @@ impl Topology {
     /// The processors of each object of a level, all in logical order.
     pub fn objects(&self, level: Level) -> Vec<Vec<usize>> {
         let (mut objects, mut indices) = (Vec::new(), HashMap::new());
-        for &cpu in &self.processors {
+        for &cpu in self.processors() {
             let index = *indices.entry(self.owner(level, cpu)).or_insert_with(|| {
                 objects.push(Vec::new());
                 objects.len() - 1
@@ -169,15 +185,14 @@ impl Topology {
 
     /// The [`owner`](Self::owner) of the object that holds all the processors, if one does.
     pub fn enclosing(&self, level: Level) -> Option<usize> {
-        let owner = self.owner(level, *self.processors.first()?);
-        (self.has(level) && self.processors.iter().all(|&cpu| self.owner(level, cpu) == owner))
-            .then_some(owner)
+        let owner = self.owner(level, *self.members.first()?);
+        (self.has(level) && self.members.iter().all(|&cpu| self.owner(level, cpu) == owner)).then_some(owner)
     }
 
     /// The same host with fewer processors.
     pub fn filtered(&self, keeps: impl Fn(usize) -> bool) -> Topology {
-        let processors = self.processors.iter().copied().filter(|&cpu| keeps(cpu)).collect();
-        Topology { processors, owners: self.owners.clone() }
+        let members = self.members.iter().copied().filter(|&cpu| keeps(cpu)).collect();
+        Topology { hardware: self.hardware.clone(), members, sorted: OnceCell::new() }
     }
 }
 

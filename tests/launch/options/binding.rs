@@ -130,6 +130,11 @@ fn intel() {
         ("I_MPI_PIN_PROCESSOR_EXCLUDE_LIST=0-23,48-95 -n 2", "24-35 36-47"),
         ("-n 1 -genv I_MPI_PIN_DOMAIN numa", "0-5,48-53"),
         ("-n 2 -binding 'pin=1;domain=4;order=compact'", "0-1,48-49 2-3,50-51"),
+        ("-n 1 -env I_MPI_PIN_PROCESSOR_LIST 7 true : -n 2 -env I_MPI_PIN_PROCESSOR_LIST 2,4", "7 2 4"),
+        (
+            "I_MPI_PIN_DOMAIN=omp -n 1 -env OMP_NUM_THREADS 2 true : -env OMP_NUM_THREADS 4",
+            "0,48 24-25,72-73",
+        ),
         ("-n 2 -cpu-bind list:0-2,7:9", "0-2,7 9"),
     ];
     planned("epyc", "processors", &rows);

@@ -30,7 +30,8 @@ fn slots_and_order() {
     placed("mpiexec -H h1:3,h2:3 -n 5 --rank-by node", "h1 h2 h1 h2 h1");
     placed("mpiexec -H h1:2,h2:2 --mca rmaps_base_mapping_policy node", "h1 h2 h1 h2");
     placed("mpiexec -hosts h1,h2,h3 -rankmap 2,0,2", "h3 h1 h3");
-    placed("mpiexec -hosts head,h1 --nolocal", "h1");
+    placed("orterun -H h1:2,h2:2 -n 1 $SHOW : -n 2", "h1 h1 h2");
+    placed("mpiexec.hydra -hosts head,h1 --nolocal", "h1");
     placed("mpiexec -hosts-group 'h[2-3]'", "h2 h3");
     placed("mpiexec -hosts h1,h2 -N 1 $SHOW : -N 2", "h1 h2 h1 h1 h2 h2");
 }

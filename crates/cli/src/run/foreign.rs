@@ -10,7 +10,7 @@ use super::login::Launcher;
 use super::options::Options;
 
 /// Options that ask for what is always so here.
-const IMPLIED: &str = "allow-run-as-root ordered-output get-stack-traces report-state-on-timeout \
+const IMPLIED: &str = "allow-run-as-root preload ordered-output get-stack-traces report-state-on-timeout \
     hetero-nodes hetero-apps hybrid-hosts noprefix no-app-prefix enable-orterun-prefix-by-default disable-recovery \
     leave-session-attached fwd-environment";
 
@@ -84,14 +84,16 @@ fn set_parameter(options: &mut Options, key: &str, value: &str) -> Result<bool, 
         "rmaps_base_mapping_policy" | "rmaps_default_mapping_policy" => direct("map-by")?,
         "rmaps_base_ranking_policy" | "rmaps_default_ranking_policy" => direct("rank-by")?,
         "hwloc_base_binding_policy" | "hwloc_default_binding_policy" => direct("bind-to")?,
-        "hwloc_base_cpu_list" | "hwloc_base_cpu_set" | "hwloc_default_cpu_list" => {
-            layout.directives.cpu_set(value)?
-        }
+        "hwloc_base_cpu_list" | "hwloc_base_cpu_set" | "hwloc_default_cpu_list" => direct("cpu-set")?,
         "hwloc_base_use_hwthreads_as_cpus" => layout.directives.counts_threads |= switch(value)?,
         "hwloc_base_report_bindings" => layout.reports_binding |= switch(value)?,
         "rmaps_base_oversubscribe" => layout.directives.overloads |= switch(value)?,
         "rmaps_base_no_schedule_local" => layout.directives.distribution.avoids_this_host |= switch(value)?,
         "rmaps" if value == "seq" => layout.directives.map_by("seq")?,
+        "rankfile" | "rmaps_rank_file_path" => layout.directives.use_rank_file(value),
+        "rmaps_rank_file_physical" if switch(value)? => {
+            return Err("a rank file holds logical numbers; give the kernel's with --bind-to user:0,1".into());
+        }
         "default_hostfile" => fill(&mut layout.default_file, || Ok(value.into()))?,
         "perhost" if value.starts_with("all") => layout.directives.map_by("slot")?,
         "perhost" => fill(&mut layout.per_host, || flag::ranks(value))?,
@@ -108,7 +110,7 @@ fn set_parameter(options: &mut Options, key: &str, value: &str) -> Result<bool, 
                 options.environment.export((name.into(), value.map(Into::into)));
             }
         }
-        "iface" if options.variable("TRAMLINE_INTERFACE").is_none() => {
+        "iface" if options.variable_of(0, "TRAMLINE_INTERFACE").is_none() => {
             options.environment.set("TRAMLINE_INTERFACE", value)
         }
         "timeout" if value.parse().is_ok_and(|seconds: i64| seconds <= 0) => {}
@@ -138,7 +140,8 @@ pub fn take_variables(options: &mut Options) -> Result<(), String> {
         }
     }
     for (name, key) in listed.chain(own.filter_map(parameter)) {
-        if let Some(value) = options.variable(&name).filter(|_| by_option.iter().all(|given| given.1 != key))
+        if let Some(value) =
+            options.variable_of(0, &name).filter(|_| by_option.iter().all(|given| given.1 != key))
         {
             set_parameter(options, &key, value.trim()).map_err(|why| format!("{name}={value}: {why}"))?;
         }

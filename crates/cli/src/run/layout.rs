@@ -1,9 +1,9 @@
 //! The options that say where ranks run: on which hosts, and on which of their processors.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, VecDeque};
 use std::ffi::OsStr;
 
-use tramline_launcher::binding::{Binding, MemoryPolicy, Method, intel};
+use tramline_launcher::binding::{Binding, MemoryPolicy, Method, Processors, intel};
 use tramline_launcher::directives::{self, Directives, Listing, Target};
 use tramline_launcher::hosts::{self, Host, merged, text};
 use tramline_launcher::{MAX_RANKS, Ranking, Spec};
@@ -69,11 +69,13 @@ fn complete(entries: &mut [Host], known: &[Host]) {
 }
 
 impl Layout {
-    /// Applies a value of `--map-by`, `--rank-by` or `--bind-to`.
+    /// Applies a value of `--map-by`, `--rank-by`, `--bind-to`, `--cpu-set` or `PE`.
     pub fn direct(&mut self, option: &str, text: &str) -> Result<(), String> {
         match option {
             "map-by" => self.directives.map_by(text),
             "rank-by" => self.directives.rank_by(text),
+            "PE" => self.directives.map_by(&format!(":PE={text}")),
+            "cpu-set" => self.directives.cpu_set(text),
             _ => self.directives.bind_to(text),
         }
     }
@@ -108,20 +110,22 @@ impl Layout {
                 self.take_directive("map-by", &name[2..], is_first)?
             }
             "loadbalance" => directives.map_by(":span")?,
-            "npersocket" => flag.parsed(|count| directives.map_by(&format!("ppr:{count}:socket")))?,
-            "ppr" => flag.parsed(|text| directives.map_by(&format!("ppr:{text}")))?,
-            "cpus-per-proc" | "cpus-per-rank" => {
-                flag.parsed(|count| directives.map_by(&format!(":PE={count}")))?
+            "npersocket" => {
+                flag.parsed(|count| self.take_directive("map-by", &format!("ppr:{count}:socket"), is_first))?
             }
-            "cpu-set" | "cpu-list" | "slot-list" => flag.parsed(|text| directives.cpu_set(text))?,
+            "ppr" => flag.parsed(|text| self.take_directive("map-by", &format!("ppr:{text}"), is_first))?,
+            "cpus-per-proc" | "cpus-per-rank" => {
+                flag.parsed(|count| self.take_directive("PE", count, is_first))?
+            }
+            "cpu-set" | "cpu-list" | "slot-list" => {
+                flag.parsed(|text| self.take_directive("cpu-set", text, is_first))?
+            }
             "cpu-bind" => directives.target = Some(Target::Method(flag.parsed(intel::cpu_bind)?)),
             "use-hwthread-cpus" => directives.counts_threads = true,
             "oversubscribe" => directives.overloads = true,
             "nooversubscribe" => directives.distribution.keeps_to_slots = true,
             "nolocal" | "skip-launch-node" => directives.distribution.avoids_this_host = true,
-            "rankfile" | "rf" => {
-                (directives.listing, directives.file) = (Some(Listing::RankFile), Some(flag.text()?))
-            }
+            "rankfile" | "rf" => directives.use_rank_file(&flag.text()?),
             "membind" => self.memory = flag.parsed(directives::memory_policy)?,
             "report-bindings" | "display-map" | "display-devel-map" | "print-rank-map" => {
                 self.reports_binding = true
@@ -174,15 +178,32 @@ impl Layout {
         }
     }
 
-    /// The options count if they say anything of binding, and else Intel MPI's variables, which `lookup` finds.
-    pub fn binding(&self, lookup: impl Fn(&str) -> Option<String>) -> Result<Binding, String> {
+    /// The job's binding. The options count if they say anything of it, and else Intel MPI's variables, which `lookup`
+    /// finds for each program. If those list different processors for the programs, each one's list comes too.
+    pub fn binding(
+        &self,
+        programs: usize,
+        lookup: impl Fn(usize, &str) -> Option<String>,
+    ) -> Result<(Binding, VecDeque<Vec<Processors>>), String> {
         if self.directives.binds() {
-            return Ok(self.directives.binding());
+            return Ok((self.directives.binding(), VecDeque::new()));
         }
-        let threads =
-            lookup("OMP_NUM_THREADS").and_then(|value| tramline_launcher::thread_count(value.as_ref()));
+        let has_threads = (0..programs).any(|program| lookup(program, "OMP_NUM_THREADS").is_some());
         let given = |name: &str| self.pinning.iter().rfind(|pair| pair.0 == name).map(|pair| pair.1.clone());
-        intel::from_variables(|name| given(name).or_else(|| lookup(name)), threads)
+        let of_program = |program| {
+            intel::from_variables(|name| given(name).or_else(|| lookup(program, name)), has_threads)
+        };
+        let mut all = (0..programs).map(of_program).collect::<Result<Vec<_>, _>>()?;
+        if all.iter().all(|binding| *binding == all[0]) {
+            return Ok((all.swap_remove(0), VecDeque::new()));
+        }
+        let list = |binding: Binding| match binding.method {
+            Method::Listed(list) => Ok(list),
+            _ => Err(
+                "the programs' I_MPI_PIN variables differ; make them alike, or give each I_MPI_PIN_PROCESSOR_LIST",
+            ),
+        };
+        Ok((Binding::default(), all.into_iter().map(list).collect::<Result<_, _>>()?))
     }
 
     /// An entry for each rank, if an option gives one.
@@ -265,7 +286,7 @@ impl Layout {
     pub fn apply(
         &self,
         spec: &mut Spec,
-        programs: Vec<ProgramLayout>,
+        mut programs: Vec<ProgramLayout>,
         topology: &Topology,
     ) -> Result<(), String> {
         let usable = spec.binding.usable(topology).unwrap_or_else(|_| topology.clone());
@@ -281,8 +302,11 @@ impl Layout {
         {
             policy.expected = Some(usable.objects(policy.map.level).len());
         }
-        let named = if spec.hosts.is_empty() { &programs[0].hosts } else { &spec.hosts };
-        if let Some(entries) = self.listed(named)? {
+        // The first program's hosts are the job's, if that has no others.
+        if spec.hosts.is_empty() {
+            spec.hosts = std::mem::take(&mut programs[0].hosts);
+        }
+        if let Some(entries) = self.listed(&spec.hosts)? {
             let (given, listed) =
                 (spec.programs.iter().map(|program| program.ranks as usize).sum::<usize>(), entries.len());
             if given > listed && self.directives.listing == Some(Listing::RankFile) {

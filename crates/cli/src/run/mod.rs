@@ -4,6 +4,7 @@ mod environment;
 mod flag;
 mod foreign;
 mod layout;
+mod loader;
 mod login;
 mod options;
 mod output;
@@ -16,25 +17,8 @@ use tramline_launcher::{Cause, Failure, MAX_RANKS, Sink, Spec, place, preview};
 use tramline_settings::Settings;
 use tramline_topology::Topology;
 
-use crate::{Refusal, VERSION, answer, prefix};
+use crate::{Refusal, VERSION, answer};
 use options::{Options, Question, Section};
-
-/// What makes programs load this installation's libraries, whichever MPI they were linked with.
-fn library_variables(preload: bool) -> Result<Vec<(OsString, OsString)>, Refusal> {
-    let folder = prefix::find()?.join("lib/tramline");
-    let mut variables = Vec::new();
-    if folder.is_dir() {
-        variables.push(("LD_LIBRARY_PATH".into(), folder.clone().into()));
-    }
-    if preload {
-        let library = folder.join("libmpi.so.12");
-        if !library.exists() || library.to_string_lossy().contains([' ', ':']) {
-            return Err(format!("--preload needs {library:?}, at a path without a space or a colon").into());
-        }
-        variables.push(("LD_PRELOAD".into(), library.into()));
-    }
-    Ok(variables)
-}
 
 /// One line, whatever the user's words in it hold.
 fn one_line(text: &str) -> String {
@@ -51,12 +35,14 @@ fn specify(options: &mut Options, topology: &Topology) -> Result<Spec, Refusal> 
     let mut spec = Spec::new(Vec::new());
     spec.hosts =
         options.layout.all_hosts(|| scheduler.map_or(Ok(Vec::new()), |scheduler| scheduler.hosts(own)))?;
-    spec.binding = options.layout.binding(|name| options.variable(name))?;
+    let lookup = |program: usize, name: &str| options.variable_of(program, name);
+    let (binding, mut lists) = options.layout.binding(options.sections.len(), lookup)?;
+    spec.binding = binding;
     spec.remote = options.login.remote(scheduler);
     spec.agent = options.login.agent()?;
     spec.environment = environment::forwarded();
 
-    let mut prepended = if options.own_mpi { Vec::new() } else { library_variables(options.preload)? };
+    let mut prepended = if options.own_mpi { Vec::new() } else { loader::variables()? };
     if let Some(prefix) = &options.login.prefix {
         prepended.push(("PATH".into(), prefix.join("bin").into()));
         prepended.extend(
@@ -69,6 +55,7 @@ fn specify(options: &mut Options, topology: &Topology) -> Result<Spec, Refusal> 
         environment.apply(&options.environment, &mut program);
         program.prepended.extend(prepended.iter().cloned());
         program.directory = program.directory.take().or(directory.clone());
+        program.processors = lists.pop_front().unwrap_or_default();
         spec.programs.push(program);
         layouts.push(layout);
     }

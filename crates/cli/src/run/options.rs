@@ -43,7 +43,6 @@ pub struct Options {
     pub timeout: Option<Duration>,
     pub keep_going: bool,
     pub own_mpi: bool,
-    pub preload: bool,
     pub is_quiet: bool,
     /// The variables that `-x` names, but that are not set.
     pub unset: Vec<String>,
@@ -109,7 +108,6 @@ impl Options {
             "timeout" => self.timeout = Some(flag.parsed(flag::seconds)?),
             "keep-going" | "disable-auto-cleanup" | "enable-recovery" => self.keep_going = true,
             "own-mpi" => self.own_mpi = true,
-            "preload" => self.preload = true,
             "q" | "quiet" => self.is_quiet = true,
             "v" | "verbose" => self.environment.set("TRAMLINE_LOG", "debug"),
             "iface" => self.environment.set("TRAMLINE_INTERFACE", flag.value()?),
@@ -202,9 +200,9 @@ impl Options {
         Ok(())
     }
 
-    /// The value that the first program's ranks get for a variable, unless that is empty.
-    pub fn variable(&self, name: &str) -> Option<String> {
-        let given = self.sections[0].environment.get(name).or(self.environment.get(name));
+    /// The value that a program's ranks get for a variable, unless that is empty.
+    pub fn variable_of(&self, program: usize, name: &str) -> Option<String> {
+        let given = self.sections[program].environment.get(name).or(self.environment.get(name));
         let value = given.map(OsString::from).or_else(|| std::env::var_os(name))?;
         Some(value.to_string_lossy().into_owned()).filter(|value| !value.trim().is_empty())
     }

@@ -44,7 +44,7 @@ fn ordered(mut policy: Policy, name: &str) -> Result<Binding, String> {
     Ok(Binding { method: Method::Policy(policy), order, ..Binding::default() })
 }
 
-fn domain(text: &str, order: &str, unit: Level, threads: Option<usize>) -> Result<Binding, String> {
+fn domain(text: &str, order: &str, unit: Level, has_threads: bool) -> Result<Binding, String> {
     if let Some(list) = text.strip_prefix('[').and_then(|text| text.strip_suffix(']')) {
         return Ok(Binding { method: masks(list)?, ..Binding::default() });
     }
@@ -55,13 +55,13 @@ fn domain(text: &str, order: &str, unit: Level, threads: Option<usize>) -> Resul
         "scatter" => Numbering::Scattered,
         _ => return Err("after the colon, use compact, platform or scatter".into()),
     };
-    let width = match (size, Level::named(size), threads) {
+    let width = match (size, Level::named(size), has_threads) {
         (_, Some(level), _) => {
             let map = if level > Level::Socket { Level::Host } else { level };
             return ordered(Policy { width: Width::Wanted(1), ..Policy::new(map, level) }, order);
         }
-        ("omp", _, None) => return Ok(Binding { method: Method::Unbound, ..Binding::default() }),
-        ("omp", _, Some(threads)) => Width::Wanted(threads),
+        ("omp", _, false) => return Ok(Binding { method: Method::Unbound, ..Binding::default() }),
+        ("omp", _, true) => Width::AllThreads,
         ("auto", ..) if numbering == Numbering::Logical => {
             let order = if order == "scatter" { Order::Cyclic(Level::Socket) } else { Order::Mapped };
             return Ok(Binding { order, ..Binding::default() });
@@ -93,11 +93,8 @@ fn processor_list(text: &str) -> Result<Binding, String> {
     ordered(Policy { width: Width::Wanted(1), ..Policy::new(level.min(Level::Socket), level) }, map)
 }
 
-/// The binding that the variables ask for. `threads` is `OMP_NUM_THREADS`.
-pub fn from_variables(
-    lookup: impl Fn(&str) -> Option<String>,
-    threads: Option<usize>,
-) -> Result<Binding, String> {
+/// The binding that the variables ask for. `has_threads` says whether `OMP_NUM_THREADS` is set.
+pub fn from_variables(lookup: impl Fn(&str) -> Option<String>, has_threads: bool) -> Result<Binding, String> {
     let get = |name: &str| {
         let value = lookup(&format!("I_MPI_PIN{name}"))?.trim().to_ascii_lowercase();
         (!value.is_empty()).then_some(value)
@@ -117,7 +114,7 @@ pub fn from_variables(
     let mut binding = match (get("_DOMAIN"), get("_PROCESSOR_LIST")) {
         (None, Some(list)) => processor_list(&list).map_err(named("_PROCESSOR_LIST")),
         (text, _) => {
-            domain(text.as_deref().unwrap_or("auto"), &order, unit, threads).map_err(named("_DOMAIN"))
+            domain(text.as_deref().unwrap_or("auto"), &order, unit, has_threads).map_err(named("_DOMAIN"))
         }
     }?;
     if let Some(list) = get("_PROCESSOR_EXCLUDE_LIST") {

@@ -102,7 +102,7 @@ impl Binding {
         let within = self.within.as_ref().map(|within| within.resolve(host)).transpose()?;
         let is_within = |cpu| within.as_ref().is_none_or(|within| within.contains(&cpu));
         let usable = host.filtered(|cpu| is_within(cpu) && !self.excluded.contains(cpu));
-        if usable.processors().is_empty() {
+        if usable.count() == 0 {
             return Err(format!("has no processor left without {}; exclude fewer", self.excluded));
         }
         Ok(usable)
@@ -117,11 +117,11 @@ impl Binding {
         load: &dyn Fn(usize) -> usize,
     ) -> Result<Vec<Share>, String> {
         let usable = self.usable(host)?;
-        let has_room = threads.iter().sum::<usize>() <= usable.processors().len();
+        let has_room = threads.iter().sum::<usize>() <= usable.count();
         let mut shares = match &self.method {
             Method::Shared if threads.len() > 1 && has_room => divide::plan(&usable, threads, load),
             Method::Shared | Method::Unbound => {
-                let is_limited = usable.processors().len() < host.processors().len();
+                let is_limited = usable.count() < host.count();
                 let processors = if is_limited { usable.processors().into() } else { Vec::new() };
                 vec![Share { processors, busy: Vec::new() }; threads.len()]
             }

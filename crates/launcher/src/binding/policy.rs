@@ -19,6 +19,8 @@ pub struct Group {
 pub enum Width {
     /// One for each of its threads, as far as there is room.
     Threads,
+    /// One for each of its threads, which ranks share if there are too few.
+    AllThreads,
     /// So many, which ranks share if there are too few.
     Wanted(usize),
     /// So many of its own, or the job is refused.
@@ -174,10 +176,12 @@ impl Policy {
                 (2..=widest).rev().map(at_most).find(|widths| fits(self, widths)).unwrap_or(at_most(1))
             }
             Width::Wanted(width) | Width::Required(width) => vec![width; ranks],
+            Width::AllThreads => threads.into(),
             Width::Equal => vec![(units / ranks).max(1); ranks],
         };
         // Wide ranks that do not fit into the objects may cross them.
-        let crosses = widths[0] > 1 && self.ranks_each.is_none() && !fits(self, &widths);
+        let crosses =
+            widths.iter().any(|&width| width > 1) && self.ranks_each.is_none() && !fits(self, &widths);
         let policy = Policy { map: if crosses { Level::Host.into() } else { self.map }, ..self.clone() };
         if fits(&policy, &widths) {
             let shares = pools(usable, load).find_map(|pool| policy.assign(usable, &pool, &widths, false));

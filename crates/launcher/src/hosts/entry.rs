@@ -10,8 +10,7 @@ fn binding(text: &str) -> Result<Binding, String> {
     if text.contains('=') {
         let variables = intel::variables(text)?;
         let lookup = |name: &str| variables.iter().rfind(|pair| pair.0 == name).map(|pair| pair.1.clone());
-        let threads = std::env::var_os("OMP_NUM_THREADS").and_then(|value| crate::spec::thread_count(&value));
-        return intel::from_variables(lookup, threads);
+        return intel::from_variables(lookup, std::env::var_os("OMP_NUM_THREADS").is_some());
     }
     let mut directives = Directives::default();
     directives.bind_to(text).map(|()| directives.binding())
