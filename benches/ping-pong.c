@@ -16,7 +16,7 @@ int main(int argc, char **argv) {
         MPI_Recv(buffer, bytes, MPI_BYTE, 1 - rank, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
         if (rank == 1) MPI_Send(buffer, bytes, MPI_BYTE, 0, 0, MPI_COMM_WORLD);
     }
-    if (rank == 0) printf("%.2f\n", (MPI_Wtime() - began) * 1e6 / rounds / 2);
+    if (rank == 0) printf("%.4f\n", (MPI_Wtime() - began) * 1e6 / rounds / 2);
     free(buffer);
     return MPI_Finalize();
 }

@@ -1,12 +1,47 @@
 //! Attributes of communicators, datatypes and windows. No lock is held while a callback runs.
 
+use crate::convert::to_int;
 use crate::errors::from_callback;
 use crate::ordered::OrderedMap;
 use crate::prelude::*;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+/// How a key's callbacks are called.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Language {
+    C,
+    Fortran,
+    /// Fortran whose values are default integers, for `MPI_KEYVAL_CREATE`.
+    FortranMpi1,
+}
+
+/// An attribute's value. C sees one that Fortran set through a pointer to it, whose first bytes also serve
+/// as an `int`.
+#[derive(Clone)]
+pub enum Value {
+    C(usize),
+    Fortran(Arc<Count>),
+}
+
+impl Value {
+    fn in_c(&self) -> usize {
+        match self {
+            Value::C(address) => *address,
+            Value::Fortran(integer) => Arc::as_ptr(integer).expose_provenance(),
+        }
+    }
+
+    fn in_fortran(&self) -> Count {
+        match self {
+            Value::C(address) => *address as Count,
+            Value::Fortran(integer) => **integer,
+        }
+    }
+}
+
 pub struct Keyval {
     kind: u32,
+    language: Language,
     copy: Callback,
     delete: Callback,
     state: usize,
@@ -14,14 +49,72 @@ pub struct Keyval {
     is_freed: AtomicBool,
 }
 
+/// Calls the delete callback of `key`, and gives its code.
+fn call_delete<K: Kind>(key: &Object<Keyval>, owner: Handle<K>, value: &Value) -> c_int {
+    type InC<K> = unsafe extern "C-unwind" fn(Handle<K>, u32, usize, usize) -> c_int;
+    type InFortran = unsafe extern "C-unwind" fn(&mut c_int, &mut u32, &mut Count, &mut usize, &mut c_int);
+    let (mut bits, mut state, mut code) = (key.handle().bits(), key.state, MPI_SUCCESS);
+    // SAFETY: these are the types of a delete callback, and the key was made for this kind and language.
+    unsafe {
+        if key.language == Language::C {
+            code =
+                key.delete.cast().map_or(code, |call: InC<K>| call(owner.to_c(), bits, value.in_c(), state));
+        } else if let Some(call) = key.delete.cast::<InFortran>() {
+            call(&mut to_int(owner), &mut bits, &mut value.in_fortran(), &mut state, &mut code);
+        }
+    }
+    code
+}
+
+/// Calls the copy callback of `key`, and gives the duplicate's value if it is to have one. A value that
+/// comes back unchanged stays in the language that set it.
+fn call_copy<K: Kind>(key: &Object<Keyval>, owner: Handle<K>, value: &Value) -> Result<Option<Value>> {
+    type InC<K> = unsafe extern "C-unwind" fn(Handle<K>, u32, usize, usize, &mut usize, &mut c_int) -> c_int;
+    type InFortran = unsafe extern "C-unwind" fn(
+        &mut c_int,
+        &mut u32,
+        &mut usize,
+        &mut Count,
+        &mut Count,
+        &mut c_int,
+        &mut c_int,
+    );
+    if key.copy.0 == MPI_DUP_FN {
+        return Ok(Some(value.clone()));
+    }
+    let (mut bits, mut state, mut keep, mut code) = (key.handle().bits(), key.state, 0, MPI_SUCCESS);
+    let changed = if key.language == Language::C {
+        let mut new = value.in_c();
+        // SAFETY: apart from the constant, this is a copy callback, and the key was made for this kind.
+        if let Some(call) = unsafe { key.copy.cast::<InC<K>>() } {
+            // SAFETY: the callback gets what the program gave us, and places for its results.
+            code = unsafe { call(owner.to_c(), bits, state, value.in_c(), &mut new, &mut keep) };
+        }
+        (new != value.in_c()).then_some(Value::C(new))
+    } else {
+        let (mut old, mut new) = (value.in_fortran(), value.in_fortran());
+        // SAFETY: a Fortran key has a Fortran copy callback.
+        if let Some(call) = unsafe { key.copy.cast::<InFortran>() } {
+            // SAFETY: a callback that takes default integers uses the first bytes of each of the wider ones.
+            unsafe {
+                call(&mut to_int(owner), &mut bits, &mut state, &mut old, &mut new, &mut keep, &mut code)
+            };
+        }
+        let widened = if key.language == Language::FortranMpi1 { (new as c_int).into() } else { new };
+        (new != value.in_fortran()).then(|| Value::Fortran(widened.into()))
+    };
+    from_callback(code, "attribute's copy")?;
+    Ok((keep != 0).then(|| changed.unwrap_or_else(|| value.clone())))
+}
+
 /// Keeps its key's handle valid, even if the program frees that.
 struct Attribute {
     key: Arc<Object<Keyval>>,
-    value: usize,
+    value: Value,
 }
 
 impl Attribute {
-    fn new(key: Arc<Object<Keyval>>, value: usize) -> Result<Attribute> {
+    fn new(key: Arc<Object<Keyval>>, value: Value) -> Result<Attribute> {
         key.handle().retain()?;
         Ok(Attribute { key, value })
     }
@@ -43,8 +136,8 @@ impl Attributes {
         Attributes(Mutex::new(OrderedMap::new()))
     }
 
-    fn get(&self, key: &Object<Keyval>) -> Option<usize> {
-        lock(&self.0).get(&key.handle().bits()).map(|found| found.value)
+    fn get(&self, key: &Object<Keyval>) -> Option<Value> {
+        lock(&self.0).get(&key.handle().bits()).map(|found| found.value.clone())
     }
 
     fn add(&self, attribute: Attribute) {
@@ -53,17 +146,8 @@ impl Attributes {
 
     fn delete<K: Kind>(&self, owner: Handle<K>, key: &Object<Keyval>) -> Result<()> {
         let Some(value) = self.get(key) else { return Ok(()) };
-        let handle = key.handle();
-        type Function<K> = unsafe extern "C-unwind" fn(Handle<K>, u32, usize, usize) -> c_int;
-        // SAFETY: this is the type of a delete callback, and the key was made for this kind.
-        if let Some(delete) = unsafe { key.delete.cast::<Function<K>>() } {
-            // SAFETY: the callback gets what the program gave us.
-            from_callback(
-                unsafe { delete(owner.to_c(), handle.bits(), value, key.state) },
-                "attribute's delete",
-            )?;
-        }
-        lock(&self.0).remove(&handle.bits());
+        from_callback(call_delete(key, owner, &value), "attribute's delete")?;
+        lock(&self.0).remove(&key.handle().bits());
         Ok(())
     }
 }
@@ -80,25 +164,14 @@ impl<K: Extended> Drop for Unfinished<K> {
 
 /// Runs the copy callbacks, for a `dup`. If one fails or throws, `new` is freed.
 pub fn copy<K: Extended>(old: &Object<K>, new: Handle<K>) -> Result<()> {
-    type Function<K> =
-        unsafe extern "C-unwind" fn(Handle<K>, u32, usize, usize, *mut usize, *mut c_int) -> c_int;
     let unfinished = Unfinished(new);
     let twin = new.get()?;
     let (source, target) = (&old.extras().attributes, &twin.extras().attributes);
     let list: Result<Vec<_>> =
-        lock(&source.0).iter().map(|(_, a)| Attribute::new(a.key.clone(), a.value)).collect();
+        lock(&source.0).iter().map(|(_, a)| Attribute::new(a.key.clone(), a.value.clone())).collect();
     for mut attribute in list? {
-        let Attribute { key, value } = &mut attribute;
-        let mut keep = c_int::from(key.copy.0 == MPI_DUP_FN);
-        // SAFETY: apart from the constant, this is a copy callback, and the key was made for this kind.
-        if let (0, Some(copy)) = (keep, unsafe { key.copy.cast::<Function<K>>() }) {
-            // SAFETY: the callback gets what the program gave us, and places for its results.
-            let code = unsafe {
-                copy(old.handle().to_c(), key.handle().bits(), key.state, *value, value, &mut keep)
-            };
-            from_callback(code, "attribute's copy")?;
-        }
-        if keep != 0 {
+        if let Some(value) = call_copy(&attribute.key, old.handle(), &attribute.value)? {
+            attribute.value = value;
             target.add(attribute);
         }
     }
@@ -131,8 +204,12 @@ fn key_of_kind<K: Kind>(key: c_int) -> Result<Ref<Keyval>> {
 }
 
 pub fn set_attr<K: Extended>(handle: Handle<K>, key: c_int, value: Address) -> Result<()> {
+    set(handle, key, Value::C(value as usize))
+}
+
+pub fn set<K: Extended>(handle: Handle<K>, key: c_int, value: Value) -> Result<()> {
     let object = &**handle.get()?;
-    let attribute = Attribute::new(key_for(object, key)?.share(), value as usize)?;
+    let attribute = Attribute::new(key_for(object, key)?.share(), value)?;
     object.extras().attributes.delete(handle, &attribute.key)?;
     object.extras().attributes.add(attribute);
     Ok(())
@@ -146,11 +223,26 @@ pub fn get_attr<K: Extended>(
 ) -> Result<()> {
     let object = &**handle.get()?;
     let value = match object.predefined_attribute(key) {
-        None => object.extras().attributes.get(&*key_for(object, key)?).map(|value| value as Address),
+        None => object.extras().attributes.get(&*key_for(object, key)?).map(|value| value.in_c() as Address),
         predefined => predefined,
     };
     flag.set_flag(value.is_some())?;
     value.map_or(Ok(()), |value| out.set(value))
+}
+
+/// An attribute as Fortran sees it.
+pub fn get_in_fortran<K: Extended>(handle: Handle<K>, key: c_int) -> Result<Option<Count>> {
+    let object = &**handle.get()?;
+    let Some(address) = object.predefined_attribute(key) else {
+        return Ok(object.extras().attributes.get(&*key_for(object, key)?).map(|value| value.in_fortran()));
+    };
+    Ok(Some(match key {
+        MPI_WIN_BASE => address as Count,
+        // SAFETY: in C this attribute is a pointer to an `MPI_Aint` in the window, which is held.
+        MPI_WIN_SIZE => unsafe { *address.cast::<Count>() },
+        // SAFETY: in C the other predefined attributes are pointers to an `int`.
+        _ => unsafe { *address.cast::<c_int>() }.into(),
+    }))
 }
 
 pub fn delete_attr<K: Extended>(handle: Handle<K>, key: c_int) -> Result<()> {
@@ -158,12 +250,15 @@ pub fn delete_attr<K: Extended>(handle: Handle<K>, key: c_int) -> Result<()> {
     object.extras().attributes.delete(handle, &*key_for(object, key)?)
 }
 
+/// Gives a new key.
+pub fn new_key<K: Kind>(language: Language, copy: Callback, delete: Callback, state: usize) -> Result<c_int> {
+    Ok(Handle::new(Keyval { kind: K::ID, language, copy, delete, state, is_freed: false.into() })?.bits()
+        as c_int)
+}
+
 fn create<K: Kind>(copy: Callback, delete: Callback, out: Ptr<c_int>, state: Address) -> Result<()> {
     out.checked()?;
-    out.set(
-        Handle::new(Keyval { kind: K::ID, copy, delete, state: state as usize, is_freed: false.into() })?
-            .bits() as c_int,
-    )
+    out.set(new_key::<K>(Language::C, copy, delete, state as usize)?)
 }
 
 pub fn comm_create_keyval(copy: Callback, delete: Callback, out: Ptr<c_int>, state: Address) -> Result<()> {

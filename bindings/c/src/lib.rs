@@ -24,6 +24,7 @@ mod environment;
 #[cfg(any(mpich, openmpi))]
 mod extensions;
 mod extras;
+mod fortran;
 mod gate;
 mod gpu;
 mod group;

@@ -1,4 +1,4 @@
-//! `mpicc` and `mpicxx`: the system's compiler, with Tramline's header and library.
+//! `mpicc`, `mpicxx` and `mpifort`: the system's compiler, with Tramline's header and library.
 
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
@@ -8,9 +8,27 @@ use std::process::Command;
 
 use crate::{Refusal, VERSION, answer, prefix};
 
+#[derive(Clone, Copy, PartialEq)]
 pub enum Language {
     C,
     Cxx,
+    Fortran,
+}
+
+impl Language {
+    /// The language of the wrapper that has this name.
+    pub fn of_wrapper(name: &str) -> Option<Language> {
+        match name {
+            "mpicc" => Some(Language::C),
+            "mpicxx" | "mpic++" | "mpiCC" => Some(Language::Cxx),
+            "mpifort" | "mpif90" | "mpif77" => Some(Language::Fortran),
+            _ => None,
+        }
+    }
+
+    fn libraries(self) -> &'static [&'static str] {
+        if self == Language::Fortran { &["tramline_fortran", "mpi_abi"] } else { &["mpi_abi"] }
+    }
 }
 
 /// With one of these the compiler does not link.
@@ -20,8 +38,8 @@ fn joined(flag: &str, path: &Path) -> OsString {
     [OsStr::new(flag), path.as_os_str()].into_iter().collect()
 }
 
-/// The flags that link with the library in `lib`, and find it again when the program runs.
-fn link_flags(lib: &Path) -> Vec<OsString> {
+/// The flags that link with the libraries in `lib`, and find them again when the program runs.
+fn link_flags(language: Language, lib: &Path) -> Vec<OsString> {
     let mut flags = vec![joined("-L", lib)];
     // `-Wl` would cut the path at a comma.
     if lib.as_os_str().as_bytes().contains(&b',') {
@@ -30,8 +48,18 @@ fn link_flags(lib: &Path) -> Vec<OsString> {
         flags.extend(["-Wl,-rpath".into(), joined("-Wl,", lib)]);
     }
     // A RUNPATH gives way to the launcher's library path, so a program outlives a move of the prefix.
-    flags.extend(["-Wl,--enable-new-dtags".into(), "-lmpi_abi".into()]);
+    flags.push("-Wl,--enable-new-dtags".into());
+    flags.extend(language.libraries().iter().map(|name| format!("-l{name}").into()));
     flags
+}
+
+/// With `mpif.h` a program passes buffers of several types to one routine. Since version 10, gfortran
+/// refuses that unless it has this flag, which other compilers do not know.
+fn mismatch_flag(compiler: &[OsString]) -> Option<OsString> {
+    let version = Command::new(&compiler[0]).args(&compiler[1..]).arg("--version").output().ok()?;
+    let text = String::from_utf8_lossy(&version.stdout);
+    let (_, number) = text.lines().next()?.strip_prefix("GNU Fortran")?.split_once(") ")?;
+    (number.split('.').next()?.parse::<u32>().ok()? >= 10).then(|| "-fallow-argument-mismatch".into())
 }
 
 /// A word as a shell reads it. CMake wants the quotes after the flag: `-I"/my folder"`.
@@ -59,7 +87,16 @@ pub fn main(language: Language, arguments: &[OsString]) -> Result<u8, Refusal> {
     let (setting, compiler) = match language {
         Language::C => ("TRAMLINE_CC", tramline_settings::c_compiler()),
         Language::Cxx => ("TRAMLINE_CXX", tramline_settings::cxx_compiler()),
+        Language::Fortran => ("TRAMLINE_FC", tramline_settings::fortran_compiler()),
     };
+    let words = compiler.as_bytes().split(u8::is_ascii_whitespace).filter(|word| !word.is_empty());
+    let mut command: Vec<OsString> = words.map(|word| OsStr::from_bytes(word).into()).collect();
+    let program = command.first().cloned().unwrap_or_default();
+    let is_wrapper = |name: &OsStr| name.to_str().and_then(Language::of_wrapper).is_some();
+    if Path::new(&program).file_name().is_none_or(is_wrapper) {
+        let example = if language == Language::Fortran { "gfortran" } else { "gcc" };
+        return Err(format!("{setting}={compiler:?} is not valid: name a compiler, such as {example}").into());
+    }
     let prefix = prefix::find()?;
     let (include, lib) = (prefix.join("include"), prefix.join("lib"));
     if !include.join("mpi.h").exists() {
@@ -67,7 +104,10 @@ pub fn main(language: Language, arguments: &[OsString]) -> Result<u8, Refusal> {
             format!("there is no mpi.h in {}; install with scripts/install", include.display()).into()
         );
     }
-    let (compile, link) = ([joined("-I", &include)], link_flags(&lib));
+    let (mut compile, link) = (vec![joined("-I", &include)], link_flags(language, &lib));
+    if language == Language::Fortran {
+        compile.extend(mismatch_flag(&command));
+    }
 
     // `-v` alone asks about the compiler, and a library would make it try to link.
     let mut links = !arguments.is_empty() && arguments != ["-v"];
@@ -82,7 +122,7 @@ pub fn main(language: Language, arguments: &[OsString]) -> Result<u8, Refusal> {
             "-showme:command" => return answer(compiler.as_bytes()),
             "-showme:incdirs" => return show(&[include.into()]),
             "-showme:libdirs" => return show(&[lib.into()]),
-            "-showme:libs" => return answer("mpi_abi"),
+            "-showme:libs" => return answer(language.libraries().join(" ")),
             "-showme:version" => return answer(VERSION),
             other => {
                 links &= !NO_LINK.contains(&other);
@@ -91,12 +131,6 @@ pub fn main(language: Language, arguments: &[OsString]) -> Result<u8, Refusal> {
         }
     }
 
-    let words = compiler.as_bytes().split(u8::is_ascii_whitespace).filter(|word| !word.is_empty());
-    let mut command: Vec<OsString> = words.map(|word| OsStr::from_bytes(word).into()).collect();
-    let program = command.first().cloned().unwrap_or_default();
-    if Path::new(&program).file_name().is_none_or(|name| name == "mpicc" || name == "mpicxx") {
-        return Err(format!("{setting}={compiler:?} is not valid: name a compiler, such as gcc").into());
-    }
     command.extend(compile.into_iter().chain(passed).chain(link.into_iter().filter(|_| links)));
     if shows {
         return show(&command);

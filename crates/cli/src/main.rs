@@ -1,4 +1,4 @@
-//! One program under several names: `tramline`, `mpiexec`, `mpirun`, `mpicc` and `mpicxx`.
+//! One program under several names: `tramline`, `mpiexec`, `mpirun`, and the compiler wrappers such as `mpicc`.
 
 mod bench;
 mod compile;
@@ -21,6 +21,7 @@ Usage: tramline COMMAND [ARGUMENT...]
   run    start a job (also called mpiexec and mpirun); see `tramline run --help`
   cc     compile and link a C program (also called mpicc)
   c++    compile and link a C++ program (also called mpicxx)
+  fort   compile and link a Fortran program (also called mpifort)
   tune   measure this machine, and store the best thresholds for later jobs
   bench  compare Tramline with other MPIs; see `tramline bench --help`
   info   list the providers, interfaces and settings";
@@ -54,13 +55,16 @@ fn tramline(arguments: &[OsString]) -> Result<u8, Refusal> {
         "agent" => Ok(unsafe { tramline_launcher::serve() }.map(|()| 0)?),
         "cc" => compile::main(Language::C, rest),
         "c++" => compile::main(Language::Cxx, rest),
+        "fort" => compile::main(Language::Fortran, rest),
         "tune" => tune::main(rest),
         "bench" => Ok(bench::main(&prefix::find()?, rest)?),
         "info" if rest.is_empty() => info::main(),
         "info" => Err("`tramline info` takes no arguments".into()),
         "help" | "--help" | "-h" => answer(USAGE),
         "--version" | "-V" => answer(VERSION),
-        other => Err(format!("there is no command `{other}`; use run, cc, c++, tune, bench or info").into()),
+        other => {
+            Err(format!("there is no command `{other}`; use run, cc, c++, fort, tune, bench or info").into())
+        }
     }
 }
 
@@ -70,9 +74,10 @@ fn main() -> ExitCode {
     let arguments: Vec<_> = arguments.collect();
     let result = match Path::new(&called).file_name().and_then(OsStr::to_str) {
         Some("mpiexec" | "mpirun" | "mpiexec.hydra" | "orterun") => run::main(&arguments),
-        Some("mpicc") => compile::main(Language::C, &arguments),
-        Some("mpicxx" | "mpic++") => compile::main(Language::Cxx, &arguments),
-        _ => tramline(&arguments),
+        name => match name.and_then(Language::of_wrapper) {
+            Some(language) => compile::main(language, &arguments),
+            None => tramline(&arguments),
+        },
     };
     ExitCode::from(result.unwrap_or_else(|Refusal { status, message }| {
         let _ = std::io::stderr().write_all(format!("tramline: {message}\n").as_bytes());

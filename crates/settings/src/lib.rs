@@ -139,6 +139,11 @@ pub fn cxx_compiler() -> OsString {
     tool("TRAMLINE_CXX")
 }
 
+/// The command that `mpifort` runs.
+pub fn fortran_compiler() -> OsString {
+    tool("TRAMLINE_FC")
+}
+
 fn tool(name: &str) -> OsString {
     let default = TABLE.iter().find_map(|entry| match entry.access {
         Access::Tool { default } if entry.name == name => Some(default),

@@ -136,4 +136,10 @@ pub static TABLE: &[Entry] = &[
         valid: "a command",
         access: Access::Tool { default: "c++" },
     },
+    Entry {
+        name: "TRAMLINE_FC",
+        meaning: "the Fortran compiler that mpifort runs",
+        valid: "a command",
+        access: Access::Tool { default: "gfortran" },
+    },
 ];

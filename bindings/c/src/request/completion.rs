@@ -66,6 +66,10 @@ fn wait_for_object(slot: Requests, handle: RequestHandle, status: Statuses) -> R
     let Some(request) = object.running() else { return status.conclude_empty() };
     let result = runtime()?.wait(request);
     object.running.store(INACTIVE, Relaxed);
+    object.unstage();
+    if matches!(object.role, Role::Staged) {
+        slot.free()?;
+    }
     let Role::Generalised(generalised) = &object.role else { return status.conclude(result) };
     let queried = generalised.query(status);
     slot.set(MPI_REQUEST_NULL)?;
@@ -75,7 +79,7 @@ fn wait_for_object(slot: Requests, handle: RequestHandle, status: Statuses) -> R
 /// Reports on a request that is not under way, and leaves it as it is.
 fn peek(handle: RequestHandle, status: Statuses) -> Result<()> {
     let (Some(request), runtime) = (handle.running()?, runtime()) else { return status.conclude_empty() };
-    match handle.find_object().as_ref().map(|object| &object.role) {
+    match handle.find_object().inspect(|object| object.unstage()).as_ref().map(|object| &object.role) {
         Some(Role::Generalised(generalised)) => generalised.query(status),
         _ => runtime?.peek(request).map_or(Ok(()), |result| status.conclude(result)),
     }

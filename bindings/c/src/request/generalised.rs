@@ -71,7 +71,12 @@ pub fn grequest_start(
     let (query, free, cancel) = unsafe { (query.cast(), free.cast(), cancel.cast()) };
     let role =
         Role::Generalised(Generalised { query, free, cancel, state: state as usize, events: 0.into() });
-    out.create(RequestObject { running: runtime()?.manual(0)?.to_bits().into(), comm: None, role })
+    out.create(RequestObject {
+        running: runtime()?.manual(0)?.to_bits().into(),
+        comm: None,
+        role,
+        staging: Default::default(),
+    })
 }
 
 pub fn grequest_complete(handle: RequestHandle) -> Result<()> {

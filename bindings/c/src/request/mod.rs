@@ -3,10 +3,13 @@
 
 pub mod completion;
 pub mod generalised;
+pub mod staging;
 
 use crate::comm::CommObject;
 use crate::prelude::*;
 use generalised::Generalised;
+use staging::Staging;
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use tramline_runtime::{Partitioned, Request};
 
@@ -20,6 +23,7 @@ pub struct RequestObject {
     /// Whose handler gets its errors, even once that is freed. A generalised request has none.
     comm: Option<Arc<Object<CommObject>>>,
     pub role: Role,
+    staging: OnceLock<Staging>,
 }
 
 pub enum Role {
@@ -27,11 +31,18 @@ pub enum Role {
     /// With the cookie for its runs.
     Partitioned(Partitioned, u32),
     Generalised(Generalised),
+    /// An ordinary request, which is an object only to hold its staging.
+    Staged,
 }
 
 impl RequestObject {
     pub fn new(comm: CommHandle, role: Role) -> Result<RequestObject> {
-        Ok(RequestObject { running: INACTIVE.into(), comm: Some(comm.get()?.share()), role })
+        Ok(RequestObject {
+            running: INACTIVE.into(),
+            comm: Some(comm.get()?.share()),
+            role,
+            staging: OnceLock::new(),
+        })
     }
 
     pub fn owner(&self) -> Owner {
@@ -98,7 +109,10 @@ pub fn start(request: Ptr<RequestHandle>) -> Result<()> {
     let handle = request.get()?;
     let object = handle.object("persistent")?;
     let started = match &object.role {
-        Role::Persistent(start) if object.running().is_none() => start(),
+        Role::Persistent(start) if object.running().is_none() => {
+            object.staging.get().inspect(|staging| staging.start());
+            start()
+        }
         Role::Partitioned(end, cookie) if object.running().is_none() => {
             // SAFETY: the program keeps the buffer for as long as the request.
             unsafe { end.start(*cookie) }.map_err(Error::from)

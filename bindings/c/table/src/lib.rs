@@ -149,7 +149,7 @@ pub fn committed() -> [(&'static str, String); 2] {
 }
 
 /// The types of MPI's handles, after `MPI_`.
-const HANDLES: [&str; 11] =
+pub const HANDLES: [&str; 11] =
     ["Comm", "Datatype", "Errhandler", "File", "Group", "Info", "Message", "Op", "Request", "Session", "Win"];
 
 /// The types of the tool interface's handles, after `MPI_`.

@@ -1,0 +1,55 @@
+/* The buffers of mpi_f08, which may be array sections with gaps. Each function here gives the address to
+ * pass to C, and for a contiguous array that is all it does. */
+
+#define MAX_RANK 15
+
+/* gfortran's own descriptor of an array, since version 8. Only `rank` dimensions are there. */
+typedef struct {
+    char *base;
+    ptrdiff_t offset;
+    size_t element_bytes;
+    int version;
+    signed char rank, type;
+    short attribute;
+    /* The unit of the strides, in bytes. */
+    ptrdiff_t span;
+    struct {
+        ptrdiff_t stride, lower, upper;
+    } dimensions[MAX_RANK];
+} Array;
+
+/* gfortran's CFI_cdesc_t, which it passes to a BIND(C) procedure. */
+typedef struct {
+    char *base;
+    size_t element_bytes;
+    int version;
+    int8_t rank, attribute;
+    int16_t type;
+    struct {
+        ptrdiff_t lower, extent, step;
+    } dimensions[];
+} Cfi;
+
+/* Fills in and gives `array`, which then describes the same elements. */
+const Array *from_cfi(Array *array, const Cfi *cfi);
+
+/* Passes a contiguous copy. It is copied back when the call ends or, after `hand_over`, the request. */
+void *stage(Scratch *scratch, const Array *array, bool is_written, bool has_request);
+int hand_over(Scratch *scratch, const char *call, int *request);
+
+static inline void *staged(Scratch *scratch, const Array *array, bool is_written, bool has_request) {
+    bool is_plain = array->rank == 0 || (array->rank == 1 && array->dimensions[0].stride == 1 &&
+                                         array->span == (ptrdiff_t)array->element_bytes);
+    return is_plain ? buffer_in(array->base) : stage(scratch, array, is_written, has_request);
+}
+
+/* Replaces the count and the datatype by ones that skip the gaps. If the datatype's items would lie across
+ * gaps, a call that has a request gets a copy, and any other an error. */
+void *described(Scratch *scratch, const Array *array, int64_t *count, MPI_Datatype *datatype, bool is_written,
+                bool has_request);
+
+/* Replaces the datatype by one whose extent is the section's stride, for a partitioned call. */
+void *strided(Scratch *scratch, const Array *array, MPI_Datatype *datatype);
+
+/* Sets the scratch's error if the array has gaps. */
+void *contiguous(Scratch *scratch, const Array *array);

@@ -1,0 +1,192 @@
+//! Writes the modules' interface blocks and handle types.
+
+use crate::{Module, arguments, f08_suffix, functions, is_buffer, is_wide, keeps_buffer};
+use tramline_mpi_table::model::{Direction, FortranResult, Function, Kind, Length, Parameter};
+use tramline_mpi_table::{HANDLES, callbacks};
+
+const OPERATORS: [(&str, &str); 2] = [("==", "eq"), ("/=", "ne")];
+
+/// Each handle's derived type, and its operators.
+pub fn handle_types() -> String {
+    let mut text = String::new();
+    for ty in HANDLES {
+        text += &format!("type, bind(C) :: MPI_{ty}\ninteger :: MPI_VAL\nend type\n");
+        for (operator, word) in OPERATORS {
+            let name = format!("tramline_{ty}_{word}");
+            text += &format!("interface operator({operator})\nmodule procedure {name}\nend interface\n");
+            text += &format!("private :: {name}\n");
+        }
+    }
+    text
+}
+
+/// The procedures behind those operators.
+pub fn comparisons() -> String {
+    let function = |ty, (operator, word)| {
+        format!(
+            "elemental logical function tramline_{ty}_{word}(a, b) result(holds)\n\
+             type(MPI_{ty}), intent(in) :: a, b\n\
+             holds = a%MPI_VAL {operator} b%MPI_VAL\n\
+             end function\n"
+        )
+    };
+    HANDLES.iter().flat_map(|ty| OPERATORS.map(|operator| function(ty, operator))).collect()
+}
+
+/// The sorts of interface body, which declare the same parameter differently.
+#[derive(Clone, Copy, PartialEq)]
+enum Style {
+    Mpi,
+    /// The `_cptr` forms of the module `mpi`.
+    MpiWithCPtr,
+    F08,
+    /// The `BIND(C)` procedure in front of one that keeps its buffer.
+    F08BindC,
+    Callback,
+}
+
+impl Style {
+    fn has_types(self) -> bool {
+        !matches!(self, Style::Mpi | Style::MpiWithCPtr)
+    }
+}
+
+fn type_of(function: &Function, p: &Parameter, style: Style) -> String {
+    match (p.kind, p.ty) {
+        (Kind::Handle | Kind::Status, ty) if style.has_types() => return format!("type(MPI_{ty})"),
+        (Kind::Callback, ty) if style.has_types() => return format!("procedure(MPI_{ty})"),
+        (Kind::Callback, _) => "external",
+        (Kind::Logical | Kind::FortranLogical, _) => "logical",
+        (Kind::String | Kind::StringList, _) => "character(len=*)",
+        (Kind::Choice, _) if style == Style::Callback => "type(c_ptr), value",
+        (Kind::Pointer, _) if style == Style::Mpi => "integer(MPI_ADDRESS_KIND)",
+        (Kind::Pointer, _) => "type(c_ptr)",
+        (Kind::BufferPointer, _) if style.has_types() => "type(c_ptr)",
+        (Kind::Choice | Kind::Location | Kind::BufferPointer, _) => "type(*)",
+        (_, "Count") => "integer(MPI_COUNT_KIND)",
+        (_, "Offset") => "integer(MPI_OFFSET_KIND)",
+        _ if is_wide(function, p) => "integer(MPI_ADDRESS_KIND)",
+        _ => "integer",
+    }
+    .into()
+}
+
+/// Only `mpi_f08` has intents, and not where the compiler could then discard a value that MPI leaves alone.
+fn intent(p: &Parameter, style: Style) -> &'static str {
+    match p.direction {
+        _ if !matches!(style, Style::F08 | Style::F08BindC) || p.kind == Kind::Callback => "",
+        _ if p.kind == Kind::Location && p.name == "location" => "",
+        Direction::In => ", intent(in)",
+        _ if is_buffer(p) => "",
+        Direction::InOut => ", intent(inout)",
+        Direction::Out if p.kind == Kind::BufferPointer => ", intent(out)",
+        Direction::Out if p.kind == Kind::Status || !p.sentinels.is_empty() || p.condition.is_some() => "",
+        Direction::Out => ", intent(out)",
+    }
+}
+
+fn dimensions(p: &Parameter, style: Style) -> Vec<String> {
+    let is_full = p.sentinels.is_empty() && p.condition.is_none() && p.kind != Kind::Index;
+    match p.length {
+        Some(Length::Value(count)) if p.kind == Kind::StringList => vec![count.into(), "*".into()],
+        _ => {
+            let status = (p.kind == Kind::Status && !style.has_types()).then(|| "MPI_STATUS_SIZE".into());
+            let length = p.length.map(|length| match length {
+                Length::Value(count) if is_full && style.has_types() => count.into(),
+                _ => "*".into(),
+            });
+            status.into_iter().chain(p.columns.map(|n| n.to_string())).chain(length).collect()
+        }
+    }
+}
+
+fn declaration(function: &Function, p: &Parameter, style: Style) -> String {
+    let (name, ty, intent) = (p.name, type_of(function, p, style), intent(p, style));
+    let is_kept = p.is_asynchronous() && style != Style::Callback;
+    // Unless a dummy is a target, gfortran takes it that no later call reads or writes the variable.
+    let target = if is_kept && is_buffer(p) && style != Style::F08 { ", target" } else { "" };
+    if ty == "type(*)" && !style.has_types() {
+        return format!("!GCC$ attributes no_arg_check :: {name}\n{ty}, dimension(*){target} :: {name}\n");
+    }
+    let dimensions = if ty == "type(*)" { vec!["..".into()] } else { dimensions(p, style) };
+    let shape = if dimensions.is_empty() { String::new() } else { format!("({})", dimensions.join(", ")) };
+    // The library is done with any other argument when the call returns.
+    let asynchronous = if is_kept && is_buffer(p) { ", asynchronous" } else { "" };
+    format!("{ty}{intent}{asynchronous}{target} :: {name}{shape}\n")
+}
+
+fn body(function: &Function, name: &str, style: Style) -> String {
+    let mut names: Vec<_> = arguments(function).map(|p| p.name).collect();
+    // An array's length is declared before the array.
+    let (arrays, scalars): (Vec<_>, Vec<_>) = arguments(function).partition(|p| p.length.is_some());
+    let mut lines: String = scalars.iter().chain(&arrays).map(|p| declaration(function, p, style)).collect();
+    let mut word = "subroutine";
+    match function.fortran_result() {
+        FortranResult::None => {}
+        FortranResult::Ierror => {
+            names.push("ierror");
+            let is_optional = matches!(style, Style::F08 | Style::F08BindC);
+            lines +=
+                &format!("integer{} :: ierror\n", if is_optional { ", optional, intent(out)" } else { "" });
+        }
+        FortranResult::Value(ty) => {
+            word = "function";
+            let ty = if ty == "double" { "double precision" } else { "integer(MPI_ADDRESS_KIND)" };
+            lines += &format!("{ty} :: {name}\n");
+        }
+    }
+    let binding = if style == Style::F08BindC { " bind(C)" } else { "" };
+    let uses = if lines.contains("c_ptr") { "use, intrinsic :: iso_c_binding, only: c_ptr\n" } else { "" };
+    format!("{word} {name}({}){binding}\n{uses}import\n{lines}end {word}\n", names.join(", "))
+}
+
+fn block(generic: &str, bodies: &str) -> String {
+    format!("interface {generic}\n{bodies}end interface\n")
+}
+
+fn in_mpi(function: &Function, prefix: &str) -> String {
+    let name = format!("{prefix}_{}", function.name);
+    let plain = body(function, &name, Style::Mpi);
+    if arguments(function).all(|p| p.kind != Kind::Pointer) {
+        return block("", &plain);
+    }
+    block(&name, &(plain + &body(function, &format!("{name}_cptr"), Style::MpiWithCPtr)))
+}
+
+/// gfortran passes a section such as `a%x` to an ordinary procedure as a copy, and to a `BIND(C)` one in
+/// place. So where a copy would be wrong, the generic name leads to a `BIND(C)` procedure. That calls the
+/// standard's specific one, which a profiler may replace.
+fn in_f08(function: &Function, prefix: &str) -> String {
+    let (generic, name) =
+        (format!("{prefix}_{}", function.fortran_name()), format!("{prefix}_{}", function.name));
+    let specific = body(function, &format!("{name}{}", f08_suffix(function)), Style::F08);
+    if !keeps_buffer(function) {
+        return block(&generic, &specific);
+    }
+    let front = body(function, &format!("tramline_{name}"), Style::F08BindC);
+    block(&generic, &front) + &block("", &specific)
+}
+
+/// Whether Fortran cannot tell a large-count form from the plain one.
+fn is_ambiguous(function: &Function, all: &[Function]) -> bool {
+    let widths = |f| arguments(f).map(|p| is_wide(f, p)).collect::<Vec<_>>();
+    let is_twin = |plain| widths(plain) == widths(function);
+    function.fortran_name() != function.name
+        && all.iter().filter(|f| f.name == function.fortran_name()).any(is_twin)
+}
+
+/// The interfaces of all of a module's functions and callbacks.
+pub fn module(module: Module) -> String {
+    let (all, mut text) = (functions(), String::new());
+    if module == Module::F08 {
+        for callback in callbacks().iter().filter(|callback| module.has(callback)) {
+            let body = body(callback, &format!("MPI_{}", callback.name), Style::Callback);
+            text += &format!("abstract {}", block("", &body));
+        }
+    }
+    for function in all.iter().filter(|f| module.has(f) && !is_ambiguous(f, &all)) {
+        let interface = if module == Module::Mpi { in_mpi } else { in_f08 };
+        text.extend(["MPI", "PMPI"].map(|prefix| interface(function, prefix)));
+    }
+    text
+}
