@@ -2,6 +2,9 @@
 mod measure;
 
 use measure::{WINDOW, WORDS, measure};
+use tramline::Sum;
+
+const CALLS: usize = 1000;
 
 fn main() -> tramline::Result<()> {
     tramline::launch(2, |world| {
@@ -47,6 +50,29 @@ fn main() -> tramline::Result<()> {
             epoch.close().unwrap();
         });
         assert!(rank == 0 || *window.local()? == *words);
+
+        measure(rank, "sendrecv", CALLS, |number| {
+            let mut item = [0u64];
+            for _ in 0..CALLS {
+                world.send_recv(&[number], 1 - rank, &mut item, 1 - rank, 0).unwrap();
+            }
+            assert_eq!(item, [number]);
+        });
+        measure(rank, "allreduce", CALLS, |number| {
+            (0..CALLS).for_each(|_| assert_eq!(world.all_reduce_one(number, Sum).unwrap(), 2 * number));
+        });
+        measure(rank, "iallreduce", CALLS, |number| {
+            for _ in 0..CALLS {
+                let mut item = [number];
+                world.scope(|scope| scope.all_reduce(&mut item, Sum)).unwrap();
+                assert_eq!(item, [2 * number]);
+            }
+        });
+        measure(rank, "fetch_add", CALLS, |number| {
+            let epoch = window.lock_shared(1 - rank).unwrap();
+            let old = (0..CALLS).fold(0, |_, _| epoch.fetch_add(1, 1 - rank, 0).unwrap());
+            assert!(old + 1 >= number * CALLS as u64);
+        });
         Ok(())
     })
 }

@@ -120,6 +120,29 @@ impl Comm {
         })
     }
 
+    /// As [`Comm::send`], but returns only once a receive has matched the message.
+    ///
+    /// ```
+    /// # tramline::launch(2, |world| {
+    /// if world.rank() == 0 {
+    ///     world.send_synchronous(&[1u8], 1, 0)?;
+    ///     world.send(&[2u8], 1, 1)?;
+    /// } else {
+    ///     world.probe(0, 0)?;
+    ///     assert_eq!(world.try_probe(0, 1)?, None);
+    ///     assert_eq!([world.recv_vec::<u8>(0, 0)?.0, world.recv_vec(0, 1)?.0], [[1], [2]]);
+    /// }
+    /// # Ok(()) }).unwrap();
+    /// ```
+    pub fn send_synchronous(&self, data: &(impl Buffer + ?Sized), to: usize, tag: u32) -> Result<()> {
+        let (data, (to, tag)) = (data.span(), self.address(to, tag)?);
+        call!(self.core(), "send_synchronous", |comm: &Core, data: Span, to: i32, tag: i32| -> Result<()> {
+            note_call(&"send_synchronous");
+            // SAFETY: the span is the buffer, which is borrowed until the send has finished.
+            unsafe { comm.send(&data.buf()?, to, tag, Mode::Synchronous) }
+        })
+    }
+
     /// Receives a message into the start of `data`. `None` stands for any rank, or any tag.
     ///
     /// ```

@@ -135,6 +135,7 @@ pub enum Combine<'a, 'f> {
 }
 
 /// The operation and the element with these codes.
+#[inline]
 pub(crate) fn decode(op: u8, element: u8) -> tramline_runtime::Result<(Op, Element)> {
     Op::from_code(op).zip(Element::from_code(element)).ok_or_else(unknown)
 }

@@ -24,9 +24,22 @@ impl<T: Number> Epoch<'_, T> {
                                               element: u8|
          -> Result<()> {
             let (op, element) = decode(op, element)?;
-            let (old, layout) = (old.get().map(Run::buf), Datatype::basic(element));
-            // SAFETY: both buffers are borrowed until the update is settled.
-            unsafe { window.accumulate(&data.buf(), old.as_ref(), target.place(data.len, &layout), op) }?;
+            let (old, at) = (old.get(), target.displacement());
+            // SAFETY: both buffers are borrowed until the update is over or settled, and the epoch is open.
+            unsafe {
+                if let Some(fast) = window.fast_path(target.rank).filter(|_| data.len == element.size())
+                    && fast.update((op, element), data.start, old.map(|old| old.start), at)
+                {
+                    return Ok(());
+                }
+                let layout = Datatype::basic(element);
+                window.accumulate(
+                    &data.buf(),
+                    old.map(Run::buf).as_ref(),
+                    target.place(data.len, &layout),
+                    op,
+                )?;
+            }
             window.settle(target.rank)
         })
     }
@@ -112,10 +125,17 @@ impl<T: Number> Epoch<'_, T> {
                                                         target: Target,
                                                         element: u8|
          -> Result<()> {
-            let layout = Datatype::basic(decode(Op::Replace as u8, element)?.1);
-            let [new, expected, old] = [0, 1, 2].map(|item| data.start.wrapping_add(item * layout.size()));
-            // SAFETY: the three items are borrowed until the swap is settled.
-            unsafe { window.compare_and_swap(new, expected, old, target.place(layout.size(), &layout)) }?;
+            let (element, at) = (decode(Op::Replace as u8, element)?.1, target.displacement());
+            let len = element.size();
+            let [new, expected, old] = [0, 1, 2].map(|item| data.start.wrapping_add(item * len));
+            // SAFETY: the three items are borrowed until the swap is over or settled, and the epoch is open.
+            unsafe {
+                if window.fast_path(target.rank).is_some_and(|fast| fast.swap([new, expected], old, len, at))
+                {
+                    return Ok(());
+                }
+                window.compare_and_swap(new, expected, old, target.place(len, &Datatype::basic(element)))?;
+            }
             window.settle(target.rank)
         })?;
         Ok(items[2])

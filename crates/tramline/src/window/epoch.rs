@@ -35,11 +35,15 @@ pub(super) struct Target {
 }
 
 impl Target {
+    /// The index as the runtime takes it. One that is too large to be in any window stays so.
+    #[inline]
+    pub fn displacement(self) -> isize {
+        self.index.min(isize::MAX as usize) as isize
+    }
+
     /// The `len` bytes from here, as items of `layout`.
     pub fn place(self, len: usize, layout: &Datatype) -> Place<'_> {
-        // An index that is too large to be in any window stays so.
-        let displacement = self.index.min(isize::MAX as usize) as isize;
-        Place { rank: self.rank, displacement, count: len / layout.size(), layout }
+        Place { rank: self.rank, displacement: self.displacement(), count: len / layout.size(), layout }
     }
 }
 
