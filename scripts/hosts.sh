@@ -54,28 +54,42 @@ link add switch type bridge
 address add 10.77.0.254/24 dev switch
 link set switch up
 END
-    local n
+    local n host links='' makers=()
     for ((n = 1; n <= $1; n++)); do
         HOSTS+=("h$n")
         echo "10.77.0.$n h$n" >>"$CLUSTER/hosts"
-        touch "$CLUSTER/h$n"
-        unshare "--uts=$CLUSTER/h$n" hostname "h$n"
-        ip netns add "h$n"
-        ip link add "to-h$n" type veth peer name eth0 netns "h$n"
-        ip link set "to-h$n" master switch up
-        ip -n "h$n" -batch - <<END
+        links+="netns add h$n
+            link add to-h$n master switch up type veth peer name eth0 address $(link_address "$n") netns h$n
+"
+    done
+    ip -batch - <<<"$links"
+    # Most of this is waiting for the kernel, so the hosts are made side by side.
+    for host in "${HOSTS[@]}"; do
+        configure_host "$host" &
+        makers+=($!)
+    done
+    for n in "${makers[@]}"; do wait "$n"; done
+    # The kernel tells of a new link up to a second late.
+    until [[ $(bridge link show | grep -c forwarding) == "$1" ]]; do sleep 0.05; done
+    for host in "${HOSTS[@]}"; do
+        until [[ $(on_host "$host" ip link show eth0) == *"state UP"* ]]; do sleep 0.05; done
+    done
+}
+
+# link_address N: the Ethernet address of hN.
+link_address() {
+    printf '02:77:00:00:00:%02x' "$1"
+}
+
+configure_host() {
+    touch "$CLUSTER/$1"
+    unshare "--uts=$CLUSTER/$1" hostname "$1"
+    on_host "$1" ip -batch - <<END
 link set lo up
-address add 10.77.0.$n/24 dev eth0
-address add fd77::$n/64 dev eth0 nodad
+address add 10.77.0.${1#h}/24 dev eth0
+address add fd77::${1#h}/64 dev eth0 nodad
 link set eth0 up
 END
-    done
-    # The kernel tells of a new link up to a second late.
-    for n in "${HOSTS[@]}"; do
-        until [[ $(ip -n "$n" link show eth0) == *"state UP"* && $(bridge link show dev "to-$n") == *forwarding* ]]; do
-            sleep 0.05
-        done
-    done
 }
 
 # filter HOST [RULE...]: replaces the nftables rules for what arrives at a host.

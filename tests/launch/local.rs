@@ -27,8 +27,13 @@ fn starting(group: &Group, host: &str) {
     group.expect("the child of a rank is a job of its own", 0, format!("Tramline: 1 ranks{REST}"), job);
     let job = cmd("mpiexec -n 2 bash -c './job {PMI_FD}>&-; exit'");
     group.expect("a wrapper closes PMI_FD", FAILURE, "*PMI_FD? was closed on the way*", job);
-    let said = "*started by a PMIx launcher; use Tramline's mpiexec*";
+    let said = "*started by a PMIx launcher that has not set PMIX_NAMESPACE; use Tramline's mpiexec*";
     group.expect("a PMIx launcher", FAILURE, said, cmd("PMIX_RANK=1 ./job"));
+    let job = cmd(
+        "mpiexec -n 2 bash -c 'for key in a b; do echo cmd=put key=$key value=c >&$PMI_FD; read <&$PMI_FD; done'",
+    );
+    let said = format!("tramline: warning: the job is NOT running on Tramline{REST}--own-mpi");
+    group.expect("another MPI that is linked statically", 0, said, job);
     let job = shell("ulimit -n 1024; mpiexec -n 64 ./job");
     group.expect("64 ranks with 1024 descriptors", 0, "Tramline: 64 ranks, 64 near, sum 2016", job);
     let job = shell("ulimit -Sn 32; mpiexec -n 20 sh -c 'ulimit -n' | uniq");

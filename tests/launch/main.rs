@@ -3,6 +3,7 @@
 mod builds;
 mod hosts;
 mod local;
+mod mpirun;
 mod options;
 mod slurm;
 mod ssh;
@@ -12,6 +13,7 @@ fn main() -> std::process::ExitCode {
     tramline_tests::main("commands", |group| {
         let group = group.program("tests/launch/job.c", "mpicc");
         slurm::cases(&group.named("slurm"));
+        mpirun::cases(&group.named("mpirun"));
         hosts::cases(&group.named("hosts"));
         ssh::cases(&group.named("ssh"));
         tree::cases(&group.named("tree"));

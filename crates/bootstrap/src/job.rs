@@ -1,232 +1,186 @@
-//! A rank's connection to its launcher.
+//! A rank's membership of its job, under whichever launcher.
 
 use std::io::Write;
-use std::os::fd::{AsFd, BorrowedFd, FromRawFd, RawFd};
+use std::os::fd::FromRawFd;
 use std::os::unix::net::UnixStream;
-use std::str::FromStr;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, OnceLock};
 
-use rustix::io::{FdFlags, fcntl_getfd, fcntl_setfd, retry_on_intr};
-use rustix::net::{SendFlags, send, sockopt::socket_type};
+use rustix::io::{FdFlags, fcntl_setfd};
+use rustix::process::Pid;
 
-use crate::inbox::Inbox;
+use crate::client::{Client, Identity};
 use crate::origin::number;
-use crate::{Bootstrap, Error, HostMap, Line, Listener, ProcessName, Round, parts};
-
-/// Set by a launcher that takes pipelined requests, and a message with an abort.
-pub(crate) const OURS: &str = "tramline";
-/// How many requests may wait for their replies, well within a socket's buffer.
-const PIPELINE: usize = 32;
+use crate::pmi1::Pmi1;
+use crate::pmi2::Pmi2;
+use crate::pmix::{self, Pmix};
+use crate::{Bootstrap, Error, HostMap, Listener, ProcessName, Round, socket};
 
 /// The status of a job whose start fails: MPI's `MPI_ERR_OTHER`.
 const START_FAILED: i32 = 16;
 
-/// The socket to the launcher.
-struct Link {
-    inbox: Arc<Inbox>,
-    /// Held from a request until its reply, since replies do not say which request they answer.
-    turn: Mutex<()>,
-    /// The most characters in a value.
-    value_limit: usize,
-    /// Whether the launcher is Tramline's.
-    ours: bool,
+/// A rank's connection to its launcher.
+enum Launcher {
+    None,
+    /// Tramline's, which speaks PMI-1 with additions.
+    Own(Arc<Pmi1>),
+    /// Another, and the name of its protocol.
+    Other(Box<dyn Client>, &'static str),
 }
 
-/// The job that this process is a rank of, and its launcher, which speaks PMI-1.
+/// The job that this process is a rank of, and its launcher.
 pub struct Job {
-    name: ProcessName,
-    size: u32,
-    appnum: u32,
+    identity: Identity,
     rounds: AtomicU32,
-    link: Option<Arc<Link>>,
+    launcher: Launcher,
+    launcher_process: Option<Pid>,
 }
 
+static JOINED: AtomicBool = AtomicBool::new(false);
 /// Outlives the [`Job`], so that a rank whose start fails can still say why.
-static LINK: OnceLock<Arc<Link>> = OnceLock::new();
-
-fn field<T: FromStr>(line: &Line, key: &str) -> Result<T, Error> {
-    let value = line.get(key).and_then(|value| value.parse().ok());
-    value.ok_or_else(|| Error(format!("the launcher's reply has no valid `{key}`: {}", line.0.trim())))
-}
-
-/// The launcher's socket, if `PMI_FD` names an open one that no rank has taken. A rank marks it to be
-/// closed on exec, so a program that the rank starts finds none, and is a job of its own.
-fn launcher_socket() -> Option<RawFd> {
-    let fd = number::<RawFd>("PMI_FD").filter(|&fd| fd >= 0)?;
-    // SAFETY: the descriptor is only asked about; if it is not open, the calls fail.
-    let borrowed = unsafe { BorrowedFd::borrow_raw(fd) };
-    (socket_type(borrowed).is_ok() && !fcntl_getfd(borrowed).ok()?.contains(FdFlags::CLOEXEC)).then_some(fd)
-}
-
-impl Link {
-    fn send(&self, text: &str) -> Result<(), Error> {
-        let mut rest = text.as_bytes();
-        while !rest.is_empty() {
-            let sent = retry_on_intr(|| send(&self.inbox.socket, rest, SendFlags::NOSIGNAL));
-            rest = &rest[sent.map_err(|error| Error(format!("the launcher is gone: {error}")))?..];
-        }
-        Ok(())
-    }
-
-    /// Waits for the end of a barrier, or for any other reply.
-    fn reply(&self, ends_barrier: bool) -> Result<Line, Error> {
-        let reply = self.inbox.reply(|line| (line.get("cmd") == Some("barrier_out")) == ends_barrier);
-        reply.ok_or_else(|| Error("the launcher closed its connection; another rank may have failed".into()))
-    }
-
-    /// Sends the requests, and gives their replies, which may be refusals.
-    fn send_requests(&self, requests: &[String]) -> Result<Vec<Line>, Error> {
-        let _turn = self.turn.lock().unwrap_or_else(PoisonError::into_inner);
-        let mut replies = Vec::new();
-        for batch in requests.chunks(if self.ours { PIPELINE } else { 1 }) {
-            self.send(&batch.iter().map(|request| format!("cmd={request}\n")).collect::<String>())?;
-            for _ in batch {
-                replies.push(self.reply(false)?);
-            }
-        }
-        Ok(replies)
-    }
-
-    /// Sends the requests, and gives their replies if all are granted.
-    fn ask(&self, requests: &[String]) -> Result<Vec<Line>, Error> {
-        requests
-            .iter()
-            .zip(self.send_requests(requests)?)
-            .map(|(request, reply)| granted(request, reply))
-            .collect()
-    }
-
-    fn ask_one(&self, request: &str) -> Result<Line, Error> {
-        Ok(self.ask(&[request.into()])?.remove(0))
-    }
-
-    fn barrier(&self) -> Result<(), Error> {
-        // Tramline's launcher answers other threads meanwhile. Others take one request at a time.
-        let _turn = (!self.ours).then(|| self.turn.lock().unwrap_or_else(PoisonError::into_inner));
-        self.send("cmd=barrier_in\n")?;
-        granted("barrier_in", self.reply(true)?).map(drop)
-    }
-}
-
-fn granted(request: &str, reply: Line) -> Result<Line, Error> {
-    match reply.get("rc") {
-        None | Some("0") => Ok(reply),
-        Some(_) => Err(Error(format!("the launcher refused `{request}`: {}", reply.0.trim()))),
-    }
-}
+static OWN_LAUNCHER: OnceLock<Arc<Pmi1>> = OnceLock::new();
 
 impl Job {
+    fn new(identity: Identity, launcher: Launcher, launcher_process: Option<Pid>) -> Job {
+        Job { identity, rounds: 0.into(), launcher, launcher_process }
+    }
+
     /// Whether a launcher started this process and waits for it to join.
     pub fn is_launched() -> bool {
-        launcher_socket().is_some()
+        !JOINED.load(Ordering::Relaxed) && (socket::find().is_some() || pmix::awaits_this_process())
     }
 
     /// Joins the launcher's job; without a launcher, this is a job of one rank.
     pub fn join() -> Result<Job, Error> {
-        static JOINED: AtomicBool = AtomicBool::new(false);
-        let Some(fd) = launcher_socket() else {
-            if JOINED.load(Ordering::Relaxed) {
-                return Err(Error("this process has joined its job before, and cannot join it again".into()));
-            }
+        if !Job::is_launched() && !JOINED.load(Ordering::Relaxed) {
             crate::origin::check_alone()?;
-            let name = ProcessName { job: "single".into(), rank: 0 };
-            return Ok(Job { name, size: 1, appnum: 0, rounds: 0.into(), link: None });
+            return Ok(Job::new(Identity::new("single", 0, 1, 0), Launcher::None, None));
+        }
+        if JOINED.swap(true, Ordering::Relaxed) {
+            return Err(Error("this process has joined its job before, and cannot join it again".into()));
+        }
+        let Some(fd) = socket::find() else {
+            let (client, identity) = Pmix::join()?;
+            let process = pmix::launcher_process().and_then(|pid| Pid::from_raw(pid as i32));
+            return Ok(Job::new(identity, Launcher::Other(Box::new(client), "PMIx"), process));
         };
         let place =
             number("PMI_RANK").zip(number("PMI_SIZE")).filter(|(rank, size): &(u32, u32)| rank < size);
         let (rank, size) =
             place.ok_or_else(|| Error("PMI_FD is set without a valid PMI_RANK and PMI_SIZE".into()))?;
-        if JOINED.swap(true, Ordering::Relaxed) {
-            return Err(Error("another thread is joining the job".into()));
-        }
         // SAFETY: the launcher handed this descriptor to whoever joins, and that happens once.
-        let job = Job::over(unsafe { UnixStream::from_raw_fd(fd) }, rank, size)?;
-        let _ = job.link.clone().map(|link| LINK.set(link));
+        let socket = unsafe { UnixStream::from_raw_fd(fd) };
+        fcntl_setfd(&socket, FdFlags::CLOEXEC)
+            .map_err(|error| Error(format!("cannot use PMI_FD: {error}")))?;
+        let process = socket::peer(&socket);
+        // A launcher that offers PMI-2 sets this variable. It may also be left from an outer one.
+        if let Ok(name) = std::env::var("PMI_JOBID")
+            && socket::agrees_to_pmi2(&socket)?
+        {
+            let (client, identity) = Pmi2::join(socket, &name, rank, size)?;
+            return Ok(Job::new(identity, Launcher::Other(Box::new(client), "PMI-2"), process));
+        }
+        let job = Job { launcher_process: process, ..Job::over(socket, rank, size)? };
+        let _ = job.own().map(|client| OWN_LAUNCHER.set(client.clone()));
         Ok(job)
     }
 
-    /// Greets the launcher at the other end of `socket`. The fuzz target starts here.
+    /// Greets the launcher at the other end of `socket` in PMI-1. The fuzz target starts here.
     #[doc(hidden)]
     pub fn over(socket: UnixStream, rank: u32, size: u32) -> Result<Job, Error> {
-        let inbox =
-            fcntl_setfd(&socket, FdFlags::CLOEXEC).map_err(Into::into).and_then(|()| Inbox::new(socket));
-        let inbox = Arc::new(inbox.map_err(|error| Error(format!("cannot use PMI_FD: {error}")))?);
-        let mut link = Link { inbox, turn: Mutex::new(()), value_limit: 0, ours: false };
-        link.ours = link.ask_one("init pmi_version=1 pmi_subversion=1")?.get(OURS).is_some();
-        let facts = link.ask(&["get_maxes", "get_appnum", "get_my_kvsname"].map(String::from))?;
-        // Servers count the key and the command against the line's length too.
-        link.value_limit = (field::<usize>(&facts[0], "vallen_max")? / 4 * 3).max(32);
-        let appnum = field::<i64>(&facts[1], "appnum")?.max(0) as u32;
-        let name = ProcessName { job: field::<String>(&facts[2], "kvsname")?.into(), rank };
-        Ok(Job { name, size, appnum, rounds: 0.into(), link: Some(Arc::new(link)) })
+        let (client, identity) = Pmi1::join(socket, rank, size)?;
+        let launcher = match client.is_ours {
+            true => Launcher::Own(Arc::new(client)),
+            false => Launcher::Other(Box::new(client), "PMI-1"),
+        };
+        Ok(Job::new(identity, launcher, None))
+    }
+
+    fn own(&self) -> Option<&Arc<Pmi1>> {
+        if let Launcher::Own(client) = &self.launcher { Some(client) } else { None }
+    }
+
+    fn client(&self) -> Option<&dyn Client> {
+        match &self.launcher {
+            Launcher::None => None,
+            Launcher::Own(client) => Some(&**client),
+            Launcher::Other(client, _) => Some(&**client),
+        }
     }
 
     /// Whether this is a launcher's job, rather than one that the process made for itself.
     pub fn has_launcher(&self) -> bool {
-        self.link.is_some()
+        self.client().is_some()
     }
 
     /// Whether the launcher is Tramline's, which ends the job when a rank dies.
     pub fn has_own_launcher(&self) -> bool {
-        self.link.as_ref().is_some_and(|link| link.ours)
+        self.own().is_some()
     }
 
-    /// The socket to the launcher's process on this host, if there is one.
-    pub fn launcher_socket(&self) -> Option<BorrowedFd<'_>> {
-        self.link.as_ref().map(|link| link.inbox.socket.as_fd())
+    /// The kind of launcher, in words.
+    pub fn describe_launcher(&self) -> String {
+        match self.launcher {
+            Launcher::None => "no launcher".into(),
+            Launcher::Own(_) => "Tramline's launcher".into(),
+            Launcher::Other(_, protocol) => format!("another launcher, through {protocol}"),
+        }
+    }
+
+    /// The launcher's process on this host, from which all ranks here descend.
+    pub fn launcher_process(&self) -> Option<Pid> {
+        self.launcher_process
     }
 
     /// This process's rank.
     pub fn rank(&self) -> u32 {
-        self.name.rank
+        self.identity.name.rank
     }
 
     /// How many ranks there are.
     pub fn size(&self) -> u32 {
-        self.size
+        self.identity.size
     }
 
     /// Which of the job's programs this is.
     pub fn appnum(&self) -> u32 {
-        self.appnum
+        self.identity.appnum
     }
 
     /// Returns when every rank has called this.
     pub fn barrier(&self) -> Result<(), Error> {
-        self.link.as_ref().map_or(Ok(()), |link| link.barrier())
+        self.client().map_or(Ok(()), Client::barrier)
     }
 
     /// Says that this rank has started up, and wants the news. `None` if the launcher has none to give.
     pub fn listen(&self) -> Result<Option<Listener>, Error> {
-        let Some(link) = self.link.as_ref().filter(|link| link.ours) else { return Ok(None) };
-        link.send("cmd=tramline_listen\n")?;
-        Ok(Some(Listener(link.inbox.clone())))
+        self.own().map(|client| client.listen()).transpose()
     }
 
     /// Answers [`LauncherEvent::Explain`](crate::LauncherEvent::Explain).
     pub fn explained(&self) {
-        let _ = self.link.as_ref().map(|link| link.send("cmd=tramline_explained\n"));
+        self.own().into_iter().for_each(|client| client.explained());
     }
 
     /// Tells the launcher that this rank may end.
     pub fn finalize(&self) -> Result<(), Error> {
-        self.link.as_ref().map_or(Ok(()), |link| link.ask_one("finalize").map(drop))
+        self.client().map_or(Ok(()), Client::finalize)
     }
 
     /// After [`Job::finalize`], tells Tramline's launcher whether this rank's end would be a failure again.
     /// Other launchers have hung up by then.
     pub fn set_needed(&self, is_needed: bool) {
-        let request = if is_needed { "init pmi_version=1 pmi_subversion=1" } else { "finalize" };
-        let _ = self.link.as_ref().filter(|link| link.ours).map(|link| link.ask_one(request));
+        let _ = self.own().map(|client| if is_needed { client.init().map(drop) } else { client.finalize() });
     }
 
     /// Ends the job with this status. Tramline's launcher prints the message; otherwise this rank does.
     /// With `alone`, a job that goes on without its dead only loses this rank.
     pub fn abort(&self, code: i32, message: &str, alone: bool) -> ! {
         if !send_abort(code, message, alone) {
-            let _ = writeln!(std::io::stderr(), "tramline: rank {}: {message}", self.rank());
-            let _ = self.link.as_ref().map(|link| link.send(&format!("cmd=abort exitcode={code}\n")));
+            // One write keeps the line whole, though the launcher may kill this rank at any time.
+            let _ = std::io::stderr()
+                .write_all(format!("tramline: rank {}: {message}\n", self.rank()).as_bytes());
+            self.client().into_iter().for_each(|client| client.abort(code));
         }
         // SAFETY: ends the process without running exit handlers, which might call back into the library.
         unsafe { libc::_exit(code) }
@@ -235,39 +189,29 @@ impl Job {
 
 impl Bootstrap for Job {
     fn name(&self) -> &ProcessName {
-        &self.name
+        &self.identity.name
     }
 
     fn size(&self) -> u32 {
-        self.size
+        self.identity.size
     }
 
     fn hosts(&self) -> Result<Option<HostMap>, Error> {
-        let Some(link) = self.link.as_ref().filter(|_| self.size > 1) else { return Ok(None) };
-        let request = format!("get kvsname={} key=PMI_process_mapping", self.name.job);
-        let reply = link.send_requests(&[request])?.remove(0);
-        Ok(reply.get("value").and_then(|value| HostMap::parse(value, self.size)))
+        self.client().filter(|_| self.size() > 1).map_or(Ok(None), Client::hosts)
     }
 
     fn publish(&self, value: Option<&[u8]>) -> Result<Round, Error> {
         let round = Round(self.rounds.fetch_add(1, Ordering::Relaxed) + 1);
-        if let Some(link) = self.link.as_ref().filter(|_| self.size > 1) {
-            let parts =
-                value.into_iter().flat_map(|value| parts::split(round, self.rank(), value, link.value_limit));
-            let puts =
-                parts.map(|(key, text)| format!("put kvsname={} key={key} value={text}", self.name.job));
-            link.ask(&puts.collect::<Vec<_>>())?;
-            link.barrier()?;
+        if let Some(client) = self.client().filter(|_| self.size() > 1) {
+            value.map_or_else(|| client.barrier(), |value| client.publish(round, value))?;
         }
         Ok(round)
     }
 
     fn look_up(&self, round: Round, process: &ProcessName) -> Result<Vec<u8>, Error> {
-        let link =
-            self.link.as_ref().ok_or_else(|| Error("there is no launcher to ask for an address".into()))?;
-        parts::join(round, process.rank, |key| {
-            field(&link.ask_one(&format!("get kvsname={} key={key}", process.job))?, "value")
-        })
+        let client =
+            self.client().ok_or_else(|| Error("there is no launcher to ask for an address".into()))?;
+        client.get(round, process)
     }
 
     fn always_answers(&self) -> bool {
@@ -288,6 +232,5 @@ pub fn tell_launcher(code: i32, message: &str) -> bool {
 }
 
 fn send_abort(code: i32, message: &str, alone: bool) -> bool {
-    let request = format!("cmd=abort exitcode={code} alone={alone} {OURS}={}\n", hex::encode(message));
-    LINK.get().is_some_and(|link| link.ours && link.send(&request).is_ok())
+    OWN_LAUNCHER.get().is_some_and(|client| client.abort_with(code, message, alone).is_ok())
 }

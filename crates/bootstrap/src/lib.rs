@@ -1,5 +1,6 @@
-//! How ranks find each other: PMI-1 on `PMI_FD`, which Tramline's launcher, MPICH's Hydra and Slurm speak.
+//! How ranks find each other: PMI-1, PMI-2 and PMIx, one of which every launcher speaks.
 
+mod client;
 mod codec;
 mod hosts;
 mod inbox;
@@ -8,7 +9,12 @@ mod line;
 mod news;
 mod origin;
 mod parts;
+mod pmi1;
+mod pmi2;
+mod pmix;
 mod server;
+mod signals;
+mod socket;
 
 use std::sync::Arc;
 
@@ -18,6 +24,7 @@ pub use job::{Job, tell_launcher};
 pub use line::Line;
 pub use news::{LauncherEvent, Listener};
 pub use server::{Action, Server};
+pub use signals::without_signals;
 
 /// Why a rank could not join or talk to its job: the cause and, if known, the cure.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use crate::job::OURS;
+use crate::pmi1::OURS;
 use crate::{HostMap, Line, Round, parts};
 
 const KEY_LIMIT: usize = 64;

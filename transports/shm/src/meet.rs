@@ -79,15 +79,13 @@ fn peer_credentials(socket: BorrowedFd<'_>) -> io::Result<libc::ucred> {
     }
 }
 
-/// Lets the job's other processes on this host copy to and from this one. `launcher` is the socket to the process
-/// that started them all.
+/// Lets the job's other processes on this host copy to and from this one. `launcher` is the process that
+/// started them all.
 ///
 /// Under Yama only a process's ancestors may do that, unless it names another process, whose descendants then may
 /// too. Without Yama the call fails, and nothing is needed.
-pub fn admit_job(launcher: BorrowedFd<'_>) {
-    if let Some(process) = peer_credentials(launcher).ok().and_then(|peer| Pid::from_raw(peer.pid)) {
-        let _ = set_ptracer(PTracer::ProcessID(process));
-    }
+pub fn admit_job(launcher: Pid) {
+    let _ = set_ptracer(PTracer::ProcessID(launcher));
 }
 
 fn explain(error: io::Error) -> Error {

@@ -2,11 +2,13 @@
 
 use mio::Interest;
 use rustix::process::{PidfdFlags, pidfd_open};
-use tramline_bootstrap::{Action, Line};
+use tramline_bootstrap::{Action, Line, Server};
 
 use super::rank::{PmiState, Rank};
 use super::state::{Agent, Event};
 use crate::failure::Cause;
+use crate::messages::ToHead;
+use crate::spec::Stream;
 
 const MAX_REQUEST: usize = 1 << 20;
 
@@ -37,8 +39,21 @@ impl Agent {
 
     /// Answers from what this host knows.
     pub(super) fn answer_now(&mut self, index: usize, request: &Line) {
+        self.warn_of_other_mpi(index, request);
         let action = self.server.handle(self.ranks[index].appnum, request);
         self.act(index, action);
+    }
+
+    /// Tells the user, once for the job, if a request shows that rank 0 has not loaded Tramline.
+    fn warn_of_other_mpi(&mut self, index: usize, request: &Line) {
+        let is_foreign =
+            || request.get("cmd") == Some("put") && request.get("key").and_then(Server::publisher).is_none();
+        if self.expects_tramline && self.ranks[index].number == 0 && is_foreign() {
+            self.expects_tramline = false;
+            let text = "tramline: warning: the job is NOT running on Tramline: another MPI is linked into the program \
+                statically or under an unknown name; link it dynamically, or pass --own-mpi\n";
+            self.head.send(&ToHead::Output { rank: 0, stream: Stream::Err, bytes: text.into() });
+        }
     }
 
     fn act(&mut self, index: usize, action: Action) {

@@ -49,6 +49,8 @@ pub struct Agent {
     pub subreaper: Option<Subreaper>,
     pub keep_going: bool,
     pub has_failed: bool,
+    /// Whether the ranks are meant to load Tramline, and none has been found on another MPI.
+    pub expects_tramline: bool,
     /// When to kill what is left.
     pub deadline: Option<Instant>,
     pub running_ranks: usize,
@@ -100,6 +102,10 @@ impl Agent {
             subreaper: is_standalone.then(Subreaper::new).transpose()?,
             keep_going: launch.keep_going,
             has_failed: false,
+            expects_tramline: launch
+                .programs
+                .iter()
+                .all(|program| program.prepended.iter().any(|(name, _)| name == "LD_AUDIT")),
             deadline: None,
             running_ranks: 0,
             next_exit_scan: Instant::now(),

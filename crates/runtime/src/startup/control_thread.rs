@@ -7,10 +7,10 @@ use std::sync::Arc;
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
-use crate::{Runtime, without_signals};
+use crate::Runtime;
 use rustix::event::{PollFd, PollFlags, poll};
 use rustix::process::{Signal, getpid, kill_process};
-use tramline_bootstrap::{Job, LauncherEvent, Listener};
+use tramline_bootstrap::{Job, LauncherEvent, Listener, without_signals};
 use tramline_settings::debug;
 
 use crate::startup::quit::{QUIT, Trap};

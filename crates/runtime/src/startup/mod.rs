@@ -79,11 +79,7 @@ fn log_circumstances(job: &Job, settings: &Settings) {
         [system.nodename(), system.release(), system.machine()].map(|text| text.to_string_lossy());
     let (version, pid) = (env!("CARGO_PKG_VERSION"), std::process::id());
     debug!("Tramline {version} in process {pid} on {host}, Linux {kernel} {machine}");
-    let launcher = match (job.has_launcher(), job.has_own_launcher()) {
-        (false, _) => "no launcher",
-        (true, false) => "another launcher",
-        (true, true) => "Tramline's launcher",
-    };
+    let launcher = job.describe_launcher();
     debug!("job {} has {} ranks, under {launcher}", job.name().job, job.size());
     let variables = || settings.variables().into_iter().map(|(name, value)| format!("{name}={value}"));
     debug!("settings: {}", variables().collect::<Vec<_>>().join(" "));
@@ -103,7 +99,7 @@ fn prepare(job: &Arc<Job>, settings: &Settings, port: Option<Port>) -> Result<Pr
     let (rank, size, wants_shm) = (job.rank(), job.size(), allows_shm(&settings.provider));
     let exchange = open_exchange(settings, size)?;
     // This comes before any address is published, so no peer tries a copy too early.
-    if let Some(launcher) = job.launcher_socket().filter(|_| exchange.is_some() && settings.single_copy) {
+    if let Some(launcher) = job.launcher_process().filter(|_| exchange.is_some() && settings.single_copy) {
         tramline_shm::admit_job(launcher);
     }
     let loaded = settings.profile.load();

@@ -18,6 +18,8 @@ use crate::startup::tuning::Proposal;
 
 /// The width of the tree. A job of 65,536 hosts has four levels.
 const FAN_IN: u64 = 16;
+/// In a job of one host with at most so many ranks, each reads all the others, which is quicker than a barrier.
+const MAX_READ_BY_ALL: u32 = 4;
 
 /// What some ranks have in common, and how they differ.
 #[derive(Clone, Serialize, Deserialize)]
@@ -84,6 +86,14 @@ impl Summary {
         self.apart.extend(&other.apart);
     }
 
+    /// Fails if any ranks' settings conflict.
+    fn agreed(self) -> Result<Summary> {
+        match &self.conflict {
+            Some((_, why)) => Err(failure(why)),
+            None => Ok(self),
+        }
+    }
+
     /// Whether all of the ranks can share memory.
     pub fn is_one_node(&self) -> bool {
         !self.shm.is_empty()
@@ -95,6 +105,10 @@ impl Summary {
 pub fn gather(infos: &mut RankInfos, hosts: &HostMap, wants_shm: bool) -> Result<(Summary, Summary)> {
     let job = infos.job;
     let (rank, count) = (job.name().rank, u64::from(hosts.host_count()));
+    if count == 1 && job.size() <= MAX_READ_BY_ALL {
+        let sum = Summary::of_host(infos, 0..job.size(), wants_shm)?.agreed()?;
+        return Ok((sum.clone(), sum));
+    }
     let host = hosts.host_of(rank);
     let first_of = |host: u64| hosts.ranks_on(host as u32).next().expect("a host has a rank");
     let leader = first_of(host.into());
@@ -117,10 +131,7 @@ pub fn gather(infos: &mut RankInfos, hosts: &HostMap, wants_shm: bool) -> Result
         level = Exchange::new(job, sum.clone())?;
         span *= FAN_IN;
     }
-    match level.get(job, 0)? {
-        Summary { conflict: Some((_, why)), .. } => Err(failure(why)),
-        of_job => Ok((of_host, of_job.clone())),
-    }
+    Ok((of_host, level.get(job, 0)?.clone().agreed()?))
 }
 
 /// Which ranks share memory. Every rank of a job has the same map.
