@@ -20,16 +20,16 @@ module mpi_f08_types
     character, bind(C, name='tramlineargvnull_') :: MPI_ARGV_NULL(1)
     character, bind(C, name='tramlineargvsnull_') :: MPI_ARGVS_NULL(1, 1)
 
-    interface
-        subroutine MPI_Sizeof(x, size, ierror)
+    interface MPI_Sizeof
+        subroutine MPI_Sizeof_f08ts(x, size, ierror)
             type(*), dimension(..) :: x
             integer, intent(out) :: size
             integer, optional, intent(out) :: ierror
         end subroutine
     end interface
 
-    interface
-        subroutine PMPI_Sizeof(x, size, ierror)
+    interface PMPI_Sizeof
+        subroutine PMPI_Sizeof_f08ts(x, size, ierror)
             type(*), dimension(..) :: x
             integer, intent(out) :: size
             integer, optional, intent(out) :: ierror

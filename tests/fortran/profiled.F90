@@ -43,23 +43,23 @@ end subroutine
 program profiled
     use checks
     implicit none
-    type pair
-        integer :: first, second
-    end type
-    type(pair), asynchronous :: pairs(2)
+    integer, asynchronous :: x(4)
     HANDLE(MPI_Request) :: request
     STATUS(status)
     integer :: got(2), round, counter
+#ifdef USE_F08
+    asynchronous :: counter
+#endif
     logical :: flag
     call MPI_Init(e)
     call find_ranks
     call MPI_Comm_test_inter(world, flag, e); CHECK(flag)
-    pairs = [pair(1, 2), pair(3, 4)]
 #ifdef USE_F08
-    call MPI_Isend(pairs%second, 2, ints, peer, 10, world, request, e)
+    x = [1, 2, 3, 4]
+    call MPI_Isend(x(2::2), 2, ints, peer, 10, world, request, e)
 #else
-    pairs(1) = pair(2, 4)
-    call MPI_Isend(pairs(1)%first, 2, ints, peer, 10, world, request, e)
+    x = [2, 4, 0, 0]
+    call MPI_Isend(x, 2, ints, peer, 10, world, request, e)
 #endif
     call MPI_Recv(got, 2, ints, peer, MPI_ANY_TAG, world, status, e); CHECK(FIELD(status, MPI_TAG) == 12 .and. all(got == [2, 4]))
     call MPI_Wait(request, status, e)

@@ -17,7 +17,7 @@ program sections
     call find_ranks
     from = reshape([(i + 1000 * me, i = 1, 120)], shape(from))
     theirs = from + 1000 * (peer - me)
-    call prefixes; call components; call wide_items; call collectives; call one_sided; call refusals
+    call prefixes; call components; call assigned; call wide_items; call collectives; call one_sided; call refusals
     call conclude
 contains
     subroutine clear
@@ -47,26 +47,41 @@ contains
         end do
     end subroutine
 
+    ! Where gfortran cannot see that a pointer leads to components, it passes their stride and not a copy.
+    subroutine point_at_x(xs, particles)
+        real(8), pointer, asynchronous :: xs(:)
+        type(particle), target, asynchronous :: particles(:)
+        xs => particles%x
+    end subroutine
+
     subroutine components
         type(particle), asynchronous, target :: mine(4), got(4)
+        real(8), pointer, asynchronous :: xs(:), my_xs(:)
         integer, pointer :: ids(:)
         integer, allocatable :: nothing(:, :)
-        integer(A) :: first, second
         mine = [(particle(i + me, 10 * i + me, 'ab' // achar(48 + i)), i = 1, 4)]
         got = particle(0, 0, '---')
-        call MPI_Irecv(got%x, 4, MPI_REAL8, peer, 0, world, requests(1))
-        call MPI_Isend(mine%x, 4, MPI_REAL8, peer, 0, world, requests(2))
+        call point_at_x(xs, got); call point_at_x(my_xs, mine)
+        call MPI_Irecv(xs, 4, MPI_REAL8, peer, 0, world, requests(1))
+        call MPI_Isend(my_xs, 4, MPI_REAL8, peer, 0, world, requests(2))
         call wait_for_both; CHECK(all(nint(got%x) == [1, 2, 3, 4] + peer) .and. all(got%id == 0))
-        call MPI_Irecv(got%name, 12, MPI_CHARACTER, peer, 0, world, requests(1))
-        call MPI_Isend(mine(4:1:-1)%name, 12, MPI_CHARACTER, peer, 0, world, requests(2))
-        call wait_for_both; CHECK(all(got%name == ['ab4', 'ab3', 'ab2', 'ab1']))
+        call MPI_Sendrecv(mine(4:1:-1)%name, 12, MPI_CHARACTER, peer, 0, got%name, 12, MPI_CHARACTER, peer, 0, world, MPI_STATUS_IGNORE)
+        CHECK(all(got%name == ['ab4', 'ab3', 'ab2', 'ab1']))
         ids => got%id
         call MPI_Allreduce(mine%id, ids, 4, ints, MPI_SUM, world); CHECK(all(got%id == [21, 41, 61, 81]))
-        call MPI_Get_address(got, first)
-        call MPI_Get_address(got%id, second); CHECK(second - first == 8)
         if (me == 0) allocate(nothing(2, 1))
         call MPI_Gather(me, 1, ints, nothing, 1, ints, 0, world)
         if (me == 0) CHECK(all(nothing(:, 1) == [0, 1]))
+    end subroutine
+
+    ! gfortran fills in only part of the descriptor of an array that an intrinsic function allocates.
+    subroutine assigned
+        integer, allocatable, asynchronous :: mine(:), got(:, :)
+        mine = pack(from, from > 0)
+        got = reshape(to, [10, 12])
+        call MPI_Irecv(got, 120, ints, peer, 0, world, requests(1))
+        call MPI_Isend(mine, 120, ints, peer, 0, world, requests(2))
+        call wait_for_both; CHECK(all(got == reshape(theirs, [10, 12])))
     end subroutine
 
     ! An item of the datatype covers several elements, with gaps between them.

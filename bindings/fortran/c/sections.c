@@ -30,32 +30,6 @@ typedef struct Description {
     MPI_Datatype datatype;
 } Description;
 
-const Array *from_cfi(Array *array, const Cfi *cfi) {
-    ptrdiff_t span = cfi->element_bytes ? (ptrdiff_t)cfi->element_bytes : 1;
-    int rank = cfi->base ? cfi->rank : 0;
-    array->base = cfi->base, array->element_bytes = cfi->element_bytes, array->rank = cfi->rank;
-    array->offset = 0, array->version = 0, array->attribute = 0;
-    /* gfortran's two numberings agree from integer to complex, and swap character and derived type. */
-    array->type = (cfi->type & 0xff) == 5 ? 6 : (cfi->type & 0xff) <= 4 ? cfi->type & 0xff : 5;
-    /* The steps of a component's section are multiples of the parent's size, and perhaps not of its own. */
-    bool are_whole = true;
-    for (int d = 0; d < rank; d++)
-        are_whole &= cfi->dimensions[d].step == span || cfi->dimensions[d].step % span == 0;
-    if (!are_whole) {
-        span = 0;
-        for (int d = 0; d < rank; d++)
-            for (ptrdiff_t step = labs(cfi->dimensions[d].step), rest; step; step = rest)
-                rest = span % step, span = step;
-    }
-    array->span = span;
-    for (int d = 0; d < cfi->rank; d++) {
-        ptrdiff_t step = d < rank ? cfi->dimensions[d].step : span, stride = step == span ? 1 : step / span;
-        array->dimensions[d].stride = stride, array->offset -= stride;
-        array->dimensions[d].lower = 1, array->dimensions[d].upper = d < rank ? cfi->dimensions[d].extent : 0;
-    }
-    return array;
-}
-
 /* Fills in `section`, and says whether it has gaps. An empty, unallocated or assumed-size array has none. */
 static bool has_gaps(Section *section, const Array *array) {
     section->base = array->base, section->run = array->element_bytes, section->rank = 0;

@@ -18,21 +18,6 @@ typedef struct {
     } dimensions[MAX_RANK];
 } Array;
 
-/* gfortran's CFI_cdesc_t, which it passes to a BIND(C) procedure. */
-typedef struct {
-    char *base;
-    size_t element_bytes;
-    int version;
-    int8_t rank, attribute;
-    int16_t type;
-    struct {
-        ptrdiff_t lower, extent, step;
-    } dimensions[];
-} Cfi;
-
-/* Fills in and gives `array`, which then describes the same elements. */
-const Array *from_cfi(Array *array, const Cfi *cfi);
-
 /* Passes a contiguous copy. It is copied back when the call ends or, after `hand_over`, the request. */
 void *stage(Scratch *scratch, const Array *array, bool is_written, bool has_request);
 int hand_over(Scratch *scratch, const char *call, int *request);

@@ -42,7 +42,7 @@ static void size_of(const Array *array, int *size, int *ierror) {
     *size = array->element_bytes;
     if (ierror) *ierror = MPI_SUCCESS;
 }
-WITH_PMPI(sizeof_, size_of)
+WITH_PMPI(sizeof_f08ts_, size_of)
 #else
 /* What the modules of other MPIs have as procedures or data of their own. foreign.h gives these their names. */
 

@@ -1,7 +1,7 @@
 //! Writes the C functions that Fortran calls, under all their names, and the header of the C library below.
 
 use crate::conversions::{Convention, body};
-use crate::{Module, arguments, f08_suffix, functions, is_buffer, is_wide, keeps_buffer};
+use crate::{Module, arguments, f08_suffix, functions, is_buffer, is_wide};
 use tramline_mpi_table::model::{FortranResult, Function, Kind, Parameter};
 use tramline_mpi_table::{Face, HANDLES, callbacks, constants};
 
@@ -75,22 +75,6 @@ fn entry(function: &Function, convention: Convention, prefix: &str, names: &[Str
     format!("EXPORT {result} {first}({parameters}) {{\n{body}}}\n{aliases}")
 }
 
-/// The `BIND(C)` procedure that the module puts in front of `specific`.
-fn front(function: &Function, name: &str, specific: &str) -> String {
-    let pass = |p: &Parameter| match p.name {
-        name if is_buffer(p) => format!("from_cfi(&array_{name}, f_{name})"),
-        name => format!("f_{name}"),
-    };
-    let list: Vec<_> = arguments(function).map(pass).collect();
-    let arrays =
-        arguments(function).filter(|p| is_buffer(p)).map(|p| format!("    Array array_{};\n", p.name));
-    let (parameters, arrays) = (parameters(function, "const Cfi"), arrays.collect::<String>());
-    format!(
-        "EXPORT void tramline_{name}({parameters}) {{\n{arrays}    {specific}({}, ierror);\n}}\n",
-        list.join(", ")
-    )
-}
-
 /// The symbols that compilers and their options make of an external procedure's name. Our own `mpif.h` has
 /// its sentinels only under the usual names, so a program that uses the last two must not link.
 fn manglings(name: &str, face: Face) -> Vec<String> {
@@ -133,9 +117,6 @@ fn entries(function: &Function, face: Face, prefix: &str) -> String {
     }
     if in_f08 && (differs || !in_mpi) {
         text += &entry(function, Convention { module: Module::F08, has_descriptors }, prefix, &specifics);
-    }
-    if in_f08 && face == Face::Standard && keeps_buffer(function) {
-        text += &front(function, &name, &specifics[0]);
     }
     text
 }

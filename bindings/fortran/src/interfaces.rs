@@ -1,6 +1,6 @@
 //! Writes the modules' interface blocks and handle types.
 
-use crate::{Module, arguments, f08_suffix, functions, is_buffer, is_wide, keeps_buffer};
+use crate::{Module, arguments, f08_suffix, functions, is_buffer, is_wide};
 use tramline_mpi_table::model::{Direction, FortranResult, Function, Kind, Length, Parameter};
 use tramline_mpi_table::{HANDLES, callbacks};
 
@@ -40,8 +40,6 @@ enum Style {
     /// The `_cptr` forms of the module `mpi`.
     MpiWithCPtr,
     F08,
-    /// The `BIND(C)` procedure in front of one that keeps its buffer.
-    F08BindC,
     Callback,
 }
 
@@ -74,7 +72,7 @@ fn type_of(function: &Function, p: &Parameter, style: Style) -> String {
 /// Only `mpi_f08` has intents, and not where the compiler could then discard a value that MPI leaves alone.
 fn intent(p: &Parameter, style: Style) -> &'static str {
     match p.direction {
-        _ if !matches!(style, Style::F08 | Style::F08BindC) || p.kind == Kind::Callback => "",
+        _ if style != Style::F08 || p.kind == Kind::Callback => "",
         _ if p.kind == Kind::Location && p.name == "location" => "",
         Direction::In => ", intent(in)",
         _ if is_buffer(p) => "",
@@ -102,17 +100,17 @@ fn dimensions(p: &Parameter, style: Style) -> Vec<String> {
 
 fn declaration(function: &Function, p: &Parameter, style: Style) -> String {
     let (name, ty, intent) = (p.name, type_of(function, p, style), intent(p, style));
-    let is_kept = p.is_asynchronous() && style != Style::Callback;
-    // Unless a dummy is a target, gfortran takes it that no later call reads or writes the variable.
-    let target = if is_kept && is_buffer(p) && style != Style::F08 { ", target" } else { "" };
+    // The library is done with any other argument when the call returns.
+    let is_kept = is_buffer(p) && p.is_asynchronous() && style != Style::Callback;
     if ty == "type(*)" && !style.has_types() {
+        // Unless a dummy is a target, gfortran takes it that no later call reads or writes the variable.
+        let target = if is_kept { ", target" } else { "" };
         return format!("!GCC$ attributes no_arg_check :: {name}\n{ty}, dimension(*){target} :: {name}\n");
     }
     let dimensions = if ty == "type(*)" { vec!["..".into()] } else { dimensions(p, style) };
     let shape = if dimensions.is_empty() { String::new() } else { format!("({})", dimensions.join(", ")) };
-    // The library is done with any other argument when the call returns.
-    let asynchronous = if is_kept && is_buffer(p) { ", asynchronous" } else { "" };
-    format!("{ty}{intent}{asynchronous}{target} :: {name}{shape}\n")
+    let asynchronous = if is_kept { ", asynchronous" } else { "" };
+    format!("{ty}{intent}{asynchronous} :: {name}{shape}\n")
 }
 
 fn body(function: &Function, name: &str, style: Style) -> String {
@@ -125,7 +123,7 @@ fn body(function: &Function, name: &str, style: Style) -> String {
         FortranResult::None => {}
         FortranResult::Ierror => {
             names.push("ierror");
-            let is_optional = matches!(style, Style::F08 | Style::F08BindC);
+            let is_optional = style == Style::F08;
             lines +=
                 &format!("integer{} :: ierror\n", if is_optional { ", optional, intent(out)" } else { "" });
         }
@@ -135,9 +133,8 @@ fn body(function: &Function, name: &str, style: Style) -> String {
             lines += &format!("{ty} :: {name}\n");
         }
     }
-    let binding = if style == Style::F08BindC { " bind(C)" } else { "" };
     let uses = if lines.contains("c_ptr") { "use, intrinsic :: iso_c_binding, only: c_ptr\n" } else { "" };
-    format!("{word} {name}({}){binding}\n{uses}import\n{lines}end {word}\n", names.join(", "))
+    format!("{word} {name}({})\n{uses}import\n{lines}end {word}\n", names.join(", "))
 }
 
 fn block(generic: &str, bodies: &str) -> String {
@@ -153,18 +150,11 @@ fn in_mpi(function: &Function, prefix: &str) -> String {
     block(&name, &(plain + &body(function, &format!("{name}_cptr"), Style::MpiWithCPtr)))
 }
 
-/// gfortran passes a section such as `a%x` to an ordinary procedure as a copy, and to a `BIND(C)` one in
-/// place. So where a copy would be wrong, the generic name leads to a `BIND(C)` procedure. That calls the
-/// standard's specific one, which a profiler may replace.
+/// The procedures are not `BIND(C)`. That would spare sections such as `a%x` their copy, but gfortran 12 then
+/// gives wrong strides for an array that was allocated by assigning it `RESHAPE` or `PACK`.
 fn in_f08(function: &Function, prefix: &str) -> String {
-    let (generic, name) =
-        (format!("{prefix}_{}", function.fortran_name()), format!("{prefix}_{}", function.name));
-    let specific = body(function, &format!("{name}{}", f08_suffix(function)), Style::F08);
-    if !keeps_buffer(function) {
-        return block(&generic, &specific);
-    }
-    let front = body(function, &format!("tramline_{name}"), Style::F08BindC);
-    block(&generic, &front) + &block("", &specific)
+    let specific = format!("{prefix}_{}{}", function.name, f08_suffix(function));
+    block(&format!("{prefix}_{}", function.fortran_name()), &body(function, &specific, Style::F08))
 }
 
 /// Whether Fortran cannot tell a large-count form from the plain one.

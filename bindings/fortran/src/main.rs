@@ -46,11 +46,6 @@ fn is_buffer(parameter: &Parameter) -> bool {
     matches!(parameter.kind, Kind::Choice | Kind::Location)
 }
 
-/// Whether the function has a buffer of which the compiler must not pass a copy.
-fn keeps_buffer(function: &Function) -> bool {
-    arguments(function).any(|p| is_buffer(p) && p.is_asynchronous())
-}
-
 /// Whether an integer has 8 bytes in Fortran.
 fn is_wide(function: &Function, parameter: &Parameter) -> bool {
     let is_address = parameter.ty == "Aint" || matches!(parameter.kind, Kind::Attribute | Kind::State);
