@@ -97,8 +97,10 @@ fn mpich() {
     fs::create_dir("bench-1").unwrap();
     fs::copy(saved("json"), "bench-1/results.json").unwrap();
     bench(format!("--provider shm --rounds 2 --mpi {} latency/8 latency/64", quote(tools() + "/mpich")))
-        .expect(0, "*mpich: MPICH Version: 5.0.2*== shm*latency/8 *x *-* mpich*geometric mean *2 of 2 rows*");
+        .expect(0, "*mpich: MPICH Version: 5.0.2*== shm*latency/8 *x *-* mpich*noise, as Tramline against itself*geometric mean *2 of 2 rows*");
     check(format!("{} {}", outcomes("bench-2", "mpich"), outcomes("bench-2", "tramline")), "2 2 2 2");
+    // Each sample of each round was a turn, and Tramline ran the race's case twice.
+    check(query("bench-2", "[.sections[].rows[].results[].turns | length] | tojson"), "[10,10,10,10,10]");
     cmd("xmllint --noout bench-2/shm-lead.svg bench-2/shm-latency.svg").expect(0, "");
     check(read("bench-2/index.html").matches("<svg").count().to_string(), "2");
 }
@@ -128,7 +130,7 @@ fn interruption() {
     job.signal(Signal::INT);
     job.end().expect(130, "*did not finish*latency/8 *x*");
     // What was measured is kept, and a later run does not overwrite it.
-    check(format!("{} {}", outcomes("cut", "tramline"), outcomes("cut", ODD)), "1 1 1 0");
+    check(format!("{} {}", outcomes("cut", "tramline"), outcomes("cut", ODD)), "1 0 1 0");
     bench("--mpi broken --output cut").expect(2, "*holds the results of another run*");
 }
 
@@ -153,8 +155,8 @@ fn saved_files(group: &Group) {
     refused(
         "newer",
         "newer.json",
-        r#"jq '.version = 2 | .sections = "other"'"#,
-        "*version 2 *use a newer Tramline",
+        r#"jq '.version = 3 | .sections = "other"'"#,
+        "*version 3 *use a newer Tramline",
     );
     refused("cut short", "short.json", "head -c 500", r#"*"short.json": it is damaged*"#);
     let filter = "jq '.sections[0].rows[0].results.tramline.rounds[0] = 0'";

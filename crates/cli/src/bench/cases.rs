@@ -7,6 +7,7 @@ const K: u64 = 1 << 10;
 const M: u64 = 1 << 20;
 const G: u64 = 1 << 30;
 
+/// What a case measures.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Unit {
@@ -69,6 +70,8 @@ impl Case {
         }
         let name = self.name();
         let (kind, rest) = name.split_once(':').unwrap_or((&name, &name));
+        // The words that select `latency` or `allreduce` do not also select their kin in other programs.
+        let rest = if ["apps", "threads"].contains(&self.program.as_str()) { &name } else { rest };
         let bare = rest.split('/').next().unwrap_or(rest);
         (word == "race" && self.race)
             || [&name, &self.family, &self.program, kind, rest, bare].contains(&word)
@@ -90,6 +93,7 @@ pub fn check_words<'a>(
     }
 }
 
+/// The list of cases, while it is built.
 struct Catalog {
     cases: Vec<Case>,
     program: &'static str,
@@ -125,6 +129,24 @@ impl Catalog {
         case.needs.0 = 8 * size;
     }
 }
+
+/// The families of `apps.c`, and their sizes.
+const APPLICATIONS: [(&str, &[u64]); 14] = [
+    ("halo", &[2 * K, 8 * K, 32 * K, 128 * K, 512 * K]),
+    ("persistent-halo", &[512]),
+    ("neighbour-halo", &[4 * K]),
+    ("probed-echo", &[128]),
+    ("allreduce", &[2 * K, 64 * K]),
+    ("iallreduce", &[8]),
+    ("reduce", &[32, 256 * K]),
+    ("scatter", &[256]),
+    ("scan", &[8]),
+    ("reduce-scatter", &[8 * K]),
+    ("alltoallv", &[32 * K]),
+    ("pscw-halo", &[4 * K]),
+    ("fenced-accumulate", &[16 * K]),
+    ("comm-split", &[0]),
+];
 
 /// Every case, in the table's order.
 pub fn all(Shape { provider, ranks, crowded }: Shape) -> Vec<Case> {
@@ -174,7 +196,16 @@ pub fn all(Shape { provider, ranks, crowded }: Shape) -> Vec<Case> {
         }
     }
 
-    (list.program, list.ranks) = ("overlap", 2);
+    (list.program, list.ranks, list.racing) = ("apps", 2, !crowded || ranks == 2);
+    for (family, sizes) in APPLICATIONS {
+        list.sweep(&format!("app:{family}"), sizes, sizes, |size| 4 * size);
+    }
+
+    list.program = "threads";
+    list.sweep("threads:latency", &[8, 4 * K], &[], |size| 4 * size);
+    list.sweep("threads:stream", &[8, 4 * K], &[], |size| 256 * size);
+
+    (list.program, list.racing) = ("overlap", true);
     list.sweep("overlap:send", &[64 * K, M, 16 * M], &[], |size| 2 * size);
     list.sweep("overlap:allreduce", &[64 * K, M, 16 * M], &[], |size| 2 * size);
     list.limit("raw:compute", 16 * M, "overlap:send");
@@ -207,8 +238,8 @@ mod tests {
 
     #[test]
     fn the_race_has_its_rows() {
-        assert_eq!(selected(ProviderName::Shm, 2, "race").len(), 36);
-        assert_eq!(selected(ProviderName::Udp, 2, "race").len(), 28);
+        assert_eq!(selected(ProviderName::Shm, 2, "race").len(), 56);
+        assert_eq!(selected(ProviderName::Udp, 2, "race").len(), 48);
         let crowded = "barrier/0 allreduce/8 allreduce/1M bcast/1M gather/8 gather/4M allgather/64K \
                        alltoall/1K gather-cold/32M startup";
         assert_eq!(selected(ProviderName::Shm, 8, "race").join(" "), crowded);
@@ -223,6 +254,8 @@ mod tests {
         assert_eq!(names("memory"), "memory:ring memory:everyone");
         assert_eq!(names("race:gather"), "gather/8 gather/4M");
         assert_eq!(names("gather-warm"), "gather-warm/32M gather-warm/128M gather-warm/1G");
+        assert_eq!(names("threads:latency"), "threads:latency/8 threads:latency/4K");
+        assert_eq!(names("latency/8"), "latency/8");
         assert_eq!(names("laten"), "");
     }
 

@@ -1,10 +1,10 @@
-//! Runs one command at a time, reads its lines, and leaves none of its processes behind.
+//! Runs commands, reads their lines, and leaves none of their processes behind.
 
 use std::io::{self, BufRead, BufReader, Read};
 use std::os::unix::process::CommandExt;
 use std::process::{Command, ExitStatus, Stdio};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::{Arc, mpsc};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, mpsc};
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -19,26 +19,17 @@ const MAX_LINE: u64 = 4096;
 /// The exit status of a program that found wrong data.
 const WRONG: i32 = 86;
 
+/// A line of a job's output, or its end.
 enum Event {
     Line(String),
     Exit(io::Result<ExitStatus>, Instant),
 }
 
+/// The commands that this process runs.
 pub struct Jobs {
     signal: Arc<AtomicUsize>,
-}
-
-/// Kills what a job left. Its orphans have become children of this process, in other sessions.
-fn sweep() {
-    let Some(own) = Process::find(process::getpid().as_raw_nonzero().get()) else { return };
-    let deadline = Instant::now() + GRACE;
-    while kill_all(|other| other.parent == own.pid && other.session != own.session) > 0 {
-        thread::sleep(Duration::from_millis(1));
-        while let Ok(Some(_)) = process::wait(WaitOptions::NOHANG) {}
-        if Instant::now() > deadline {
-            return;
-        }
-    }
+    /// The sessions of those that have not ended.
+    sessions: Mutex<Vec<i32>>,
 }
 
 fn start(mut command: Command) -> io::Result<(Pid, mpsc::Receiver<Event>, Instant)> {
@@ -71,7 +62,7 @@ fn start(mut command: Command) -> io::Result<(Pid, mpsc::Receiver<Event>, Instan
 }
 
 impl Jobs {
-    /// From now on a signal to end ends the job at hand, and this process adopts orphans.
+    /// From now on a signal to end ends the jobs at hand, and this process adopts orphans.
     pub fn new() -> io::Result<Jobs> {
         let signal = Arc::default();
         let heeded = [Signal::INT, Signal::TERM, Signal::HUP, Signal::QUIT].map(Signal::as_raw);
@@ -79,7 +70,30 @@ impl Jobs {
             signal_hook::flag::register_usize(number, Arc::clone(&signal), number as usize)?;
         }
         process::set_child_subreaper(Some(process::getpid()))?;
-        Ok(Jobs { signal })
+        Ok(Jobs { signal, sessions: Mutex::default() })
+    }
+
+    fn sessions(&self) -> MutexGuard<'_, Vec<i32>> {
+        self.sessions.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Kills what the job of `ended` left. Its orphans have become children of this process, in other sessions.
+    fn sweep(&self, ended: Pid) {
+        let mut sessions = self.sessions();
+        sessions.retain(|&session| session != ended.as_raw_nonzero().get());
+        let Some(own) = Process::find(process::getpid().as_raw_nonzero().get()) else { return };
+        let is_orphan = |other: &Process| {
+            other.parent == own.pid && other.session != own.session && !sessions.contains(&other.session)
+        };
+        // One that has ended is reaped instead.
+        let is_left = |other: &Process| {
+            is_orphan(other)
+                && !matches!(process::waitpid(Pid::from_raw(other.pid), WaitOptions::NOHANG), Ok(Some(_)))
+        };
+        let deadline = Instant::now() + GRACE;
+        while kill_all(is_left) > 0 && Instant::now() < deadline {
+            thread::sleep(Duration::from_millis(1));
+        }
     }
 
     /// The signal that asked this process to end, if one has.
@@ -96,8 +110,11 @@ impl Jobs {
         mut take: impl FnMut(&str) -> bool,
     ) -> Result<Duration, Problem> {
         let program = command.get_program().to_owned();
+        let mut sessions = self.sessions();
         let (pid, events, began) = start(command)
             .map_err(|error| Trouble::Failed.because(format!("cannot run {program:?}: {error}")))?;
+        sessions.push(pid.as_raw_nonzero().get());
+        drop(sessions);
         let (mut deadline, mut signals) = (began + limit, [Signal::TERM, Signal::KILL].into_iter());
         let (mut exit, mut is_stopped, mut is_wrong, mut said) = (None, false, false, String::new());
         loop {
@@ -113,7 +130,7 @@ impl Jobs {
                 }
                 Ok(Event::Exit(status, at)) => {
                     exit = Some((status, at - began));
-                    sweep();
+                    self.sweep(pid);
                     deadline = Instant::now() + GRACE;
                 }
                 Err(mpsc::RecvTimeoutError::Disconnected) => break,

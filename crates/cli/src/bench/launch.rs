@@ -43,7 +43,7 @@ fn command(mpi: &Mpi, program: &Path, folder: &Path) -> Command {
 pub fn compile(mpi: &Mpi, folder: &Path, program: &str, binary: &str) -> Command {
     let mut command = command(mpi, &mpi.mpicc, folder);
     command.envs(["OMPI_CC", "MPICH_CC", "I_MPI_CC"].map(|name| (name, tramline_settings::c_compiler())));
-    command.args(["-O2", &format!("{program}.c"), "-o", binary]);
+    command.args(["-O2", "-pthread", &format!("{program}.c"), "-o", binary]);
     command
 }
 

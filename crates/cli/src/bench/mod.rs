@@ -10,6 +10,7 @@ mod page;
 mod plan;
 mod plots;
 mod results;
+mod scheduler;
 mod site;
 mod table;
 mod turns;

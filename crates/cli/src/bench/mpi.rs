@@ -8,6 +8,7 @@ use std::time::Duration;
 use crate::bench::job::Jobs;
 use crate::bench::results::OURS;
 
+/// An MPI's implementation, which decides how it is started.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Make {
     Tramline,
@@ -18,6 +19,8 @@ pub enum Make {
     Other,
 }
 
+/// An installed MPI.
+#[derive(Clone)]
 pub struct Mpi {
     /// Unique within a run.
     pub name: String,

@@ -16,6 +16,7 @@ const CASES: &str = "\
 A name (latency/8), a family (latency, put-1M-in), a program (p2p, rma, coll), `race` for
 a quick mix, or race:CASE for a part of that [default: every case]";
 
+/// The command line of a run.
 pub struct Options {
     pub words: Vec<String>,
     pub prefixes: Vec<PathBuf>,
@@ -31,6 +32,7 @@ pub struct Options {
     pub list: bool,
 }
 
+/// What a command line asks for.
 pub enum Request {
     Run(Box<Options>),
     Help(String),

@@ -21,7 +21,7 @@ th:first-child, td:first-child { text-align: left }
 tr:nth-child(even) { background: #f3f3f3 }
 </style>
 <h1>Tramline against other MPIs</h1>
-<p>Each figure is the median of its rounds. The lead is the fastest peer's figure divided by Tramline's, so above
+<p>Each figure is the median of its rounds. The lead is the fastest peer's figure divided by Tramline's, turn by turn, so above
 1x Tramline is ahead. Its spread runs from the least to the greatest such ratio within one round. A thin line in a
 plot spans the rounds. A figure marked ! is from the rounds before a failure.</p>
 "#;
@@ -52,7 +52,7 @@ pub fn write(results: &Results, folder: &Path) -> Result<(), String> {
     let mut page = HEAD.to_owned() + &list(table::preamble(results));
     for section in &results.sections {
         page += &element("h2", &table::title(section));
-        page.extend(section.summary().map(|summary| element("p", &summary)));
+        page.extend(section.summary().into_iter().chain(section.noise()).map(|line| element("p", &line)));
         page += &list(table::notes(results, section));
         page += "<div class=\"plots\">\n";
         for plot in plots::of(results, section)? {

@@ -27,6 +27,7 @@ const COLOURS: [RGBColor; 7] = [
 
 type Drawn = Result<(), Box<dyn Error>>;
 
+/// A drawn plot, and its file's name.
 pub struct Plot {
     /// Fit to be a file's name.
     pub name: String,
@@ -67,6 +68,7 @@ impl Axis {
     }
 }
 
+/// An SVG image that is being drawn.
 struct Canvas<'a>(DrawingArea<SVGBackend<'a>, Shift>);
 
 impl Canvas<'_> {

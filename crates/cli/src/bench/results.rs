@@ -8,11 +8,15 @@ use serde::{Deserialize, Serialize};
 use crate::bench::cases::Case;
 
 const FORMAT: &str = "tramline-bench";
-const VERSION: u64 = 1;
+/// Version 1 is the same, without turns and without [`TWIN`].
+const VERSION: u64 = 2;
 
 /// The name of the MPI that the others are compared with.
 pub const OURS: &str = "tramline";
+/// The name of its second run of the same cases, which shows the noise. No folder has this name.
+pub const TWIN: &str = "tramline/again";
 
+/// The whole of `results.json`.
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
 pub struct Results {
     pub format: String,
@@ -27,6 +31,7 @@ pub struct Results {
     pub sections: Vec<Section>,
 }
 
+/// A host of the run.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Machine {
     pub name: String,
@@ -35,6 +40,7 @@ pub struct Machine {
     pub free_bytes: u64,
 }
 
+/// An MPI of the run.
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
 pub struct Entrant {
     pub name: String,
@@ -55,6 +61,7 @@ pub struct Section {
     pub rows: Vec<Row>,
 }
 
+/// One case, and each MPI's results in it.
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
 pub struct Row {
     pub case: Case,
@@ -65,15 +72,20 @@ pub struct Row {
 #[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Outcome {
     pub rounds: Vec<f64>,
+    /// Every sample of those rounds, if the MPIs took turns for each.
+    #[serde(default)]
+    pub turns: Vec<f64>,
     pub problem: Option<Problem>,
 }
 
+/// Why an MPI has no figure.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Problem {
     pub kind: Trouble,
     pub why: String,
 }
 
+/// The kinds of [`Problem`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Trouble {
@@ -135,17 +147,18 @@ impl Results {
             return Err("it is not a results.json from `tramline bench`".into());
         }
         match heading.version {
-            Some(VERSION) => {}
+            Some(1..=VERSION) => {}
             Some(newer) if newer > VERSION => {
                 return Err(format!(
-                    "it has version {newer} of the format, and this Tramline reads version {VERSION}; use a newer Tramline"
+                    "it has version {newer} of the format, and this Tramline reads up to version {VERSION}; use a newer Tramline"
                 ));
             }
             _ => return Err(damaged("it has no valid version".into())),
         }
         let results: Results = serde_json::from_slice(text).map_err(|error| damaged(error.to_string()))?;
         for row in results.rows() {
-            let mut values = row.results.values().flat_map(|outcome| &outcome.rounds);
+            let mut values =
+                row.results.values().flat_map(|outcome| outcome.rounds.iter().chain(&outcome.turns));
             if let Some(value) = values.find(|value| !is_measurement(**value)) {
                 return Err(damaged(format!("{value} in {:?} is not a measurement", row.case.name())));
             }

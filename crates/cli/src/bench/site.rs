@@ -1,11 +1,12 @@
 //! Where a run takes place: its hosts, and the folder in which its programs are built.
 
-use std::fs;
+use std::fs::{self, File};
 use std::io;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::process::Command;
 
+use rustix::fs::Mode;
 use rustix::process::{getegid, geteuid};
 use rustix::thread::{UnshareFlags, unshare_unsafe};
 use tempfile::TempDir;
@@ -14,8 +15,9 @@ use tramline_launcher::hosts::Host;
 use crate::bench::options::Options;
 use crate::bench::results::Machine;
 
-const SOURCES: [(&str, &str); 8] = [
+const SOURCES: [(&str, &str); 10] = [
     ("common.h", include_str!("programs/common.h")),
+    ("apps.c", include_str!("programs/apps.c")),
     ("coll.c", include_str!("programs/coll.c")),
     ("host.c", include_str!("programs/host.c")),
     ("job.c", include_str!("programs/job.c")),
@@ -23,11 +25,13 @@ const SOURCES: [(&str, &str); 8] = [
     ("p2p.c", include_str!("programs/p2p.c")),
     ("raw.c", include_str!("programs/raw.c")),
     ("rma.c", include_str!("programs/rma.c")),
+    ("threads.c", include_str!("programs/threads.c")),
 ];
 
 /// An MPI's own buffers get this share of the free memory, and the cases' get the rest.
 const SPARE: u64 = 4;
 
+/// A run's hosts, and its folder of programs.
 pub struct Site {
     /// Empty for this host.
     pub hosts: Vec<Host>,
@@ -65,6 +69,16 @@ impl Site {
     pub fn write(&self, name: &str, text: &str) -> Result<(), String> {
         let path = self.folder().join(name);
         fs::write(&path, text).map_err(|error| format!("cannot write {path:?}: {error}"))
+    }
+
+    /// Makes an empty FIFO, in place of any of that name, and opens it so that no write waits for a reader.
+    pub fn fifo(&self, name: &str) -> Result<File, String> {
+        let path = self.folder().join(name);
+        let _ = fs::remove_file(&path);
+        let made =
+            rustix::fs::mkfifoat(rustix::fs::CWD, &path, Mode::RUSR | Mode::WUSR).map_err(io::Error::from);
+        let opened = made.and_then(|()| File::options().read(true).write(true).open(&path));
+        opened.map_err(|error| format!("cannot make the pipe {path:?}: {error}"))
     }
 
     pub fn placement(&self, ranks: u32) -> Vec<u32> {

@@ -123,7 +123,7 @@ pub fn text(results: &Results) -> String {
         for grid in grids(results, section) {
             lines.extend(aligned(&grid).into_iter().chain([String::new()]));
         }
-        lines.extend(notes(results, section).into_iter().chain(section.summary()));
+        lines.extend(notes(results, section).into_iter().chain(section.noise()).chain(section.summary()));
     }
     lines.iter().map(|line| plain(line) + "\n").collect()
 }

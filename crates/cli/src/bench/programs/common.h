@@ -1,17 +1,22 @@
 /* Timing and payload checks shared by the benchmark programs. Plain MPI: builds with any mpicc.
  * Each argument is a case, as NAME/BYTES/MILLISECONDS, where the last is the least length of a sample.
+ * A first argument of --turns=FIFO makes the job sleep before each sample, until each rank can read a byte there.
  * After timing, a case runs once more on fresh data, and that round is checked. The driver reads these lines:
  *   RANKS n         the job has started
- *   ROW case value  the case is measured and checked; microseconds a step, or bytes; lower is better
+ *   WAIT            the job sleeps until its next turn
+ *   ROW case value  the case is measured and checked; microseconds a step, or bytes; lower is better. The sample of
+ *                   each turn follows.
  *   SKIP case why   the case cannot run here
  *   WRONG rank      the data is not what was sent */
 #define _GNU_SOURCE
 #include <errno.h>
+#include <fcntl.h>
 #include <mpi.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #define WORLD MPI_COMM_WORLD
 #define KIB 1024
@@ -24,6 +29,8 @@ static int rank, ranks, size;
 static char name[64];
 static double sample_seconds, result;
 static const char *skipped;
+static int turns = -1, sampled;
+static double samples[SAMPLES];
 
 static inline _Noreturn void fail(const char *what, const char *why) {
     fprintf(stderr, "rank %d: %s: %s\n", rank, what, why);
@@ -33,21 +40,45 @@ static inline _Noreturn void fail(const char *what, const char *why) {
 
 static inline int is(const char *wanted) { return strcmp(name, wanted) == 0; }
 
+/* Sleeps while the other MPIs' jobs run, if this one takes turns with them. */
+static inline void take_turn(void) {
+    char go;
+    if (turns < 0) return;
+    MPI_Barrier(WORLD);
+    if (rank == 0) printf("WAIT\n"), fflush(stdout);
+    if (TEMP_FAILURE_RETRY(read(turns, &go, 1)) != 1) fail("waiting for a turn", "the driver has gone");
+}
+
+static inline void print_row(const char *argument) {
+    printf("ROW %s %.6g", argument, result);
+    for (int i = 0; i < sampled && turns >= 0; i++) printf(" %.6g", samples[i] * 1e6);
+    printf("\n");
+}
+
 /* Runs each case of the command line. `run` sets `result` or `skipped`, and returns 0 for a name that it lacks. */
 static inline int run_cases(int argc, char **argv, int (*run)(void)) {
+#ifdef THREADS
+    MPI_Init_thread(&argc, &argv, MPI_THREAD_MULTIPLE, &(int){0});
+#else
     MPI_Init(&argc, &argv);
+#endif
     MPI_Comm_rank(WORLD, &rank);
     MPI_Comm_size(WORLD, &ranks);
     MPI_Barrier(WORLD);
     if (rank == 0) printf("RANKS %d\n", ranks), fflush(stdout);
     for (int i = 1; i < argc; i++) {
         int milliseconds;
+        if (strncmp(argv[i], "--turns=", 8) == 0) {
+            if ((turns = open(argv[i] + 8, O_RDONLY)) < 0) fail(argv[i], strerror(errno));
+            continue;
+        }
         if (sscanf(argv[i], "%63[^/]/%d/%d", name, &size, &milliseconds) != 3) fail(argv[i], "not a case");
-        sample_seconds = milliseconds / 1e3, skipped = NULL;
+        sample_seconds = milliseconds / 1e3, skipped = NULL, sampled = 0;
+        take_turn();
         if (!run()) fail(argv[i], "no such case");
         MPI_Barrier(WORLD); /* every rank has checked its data */
         if (rank == 0 && skipped) printf("SKIP %s %s\n", argv[i], skipped);
-        else if (rank == 0) printf("ROW %s %.6g\n", argv[i], result);
+        else if (rank == 0) print_row(argv[i]);
         fflush(stdout);
     }
     MPI_Finalize();
@@ -131,6 +162,11 @@ static inline void measure(void (*step)(void), int operations) {
         return;
     }
     while (timed(step, steps) < sample_seconds) steps *= 2;
-    for (int i = 0; i < SAMPLES; i++) seconds[i] = timed(step, steps) / steps / operations;
+    for (sampled = 0; sampled < SAMPLES; sampled++) {
+        take_turn();
+        /* The other jobs have had the caches. */
+        if (turns >= 0) timed(step, (steps + 3) / 4);
+        samples[sampled] = seconds[sampled] = timed(step, steps) / steps / operations;
+    }
     report(seconds, SAMPLES);
 }
