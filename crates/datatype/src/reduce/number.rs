@@ -8,6 +8,7 @@ pub(super) use super::x87::Extended as LongDouble;
 #[cfg(not(target_arch = "x86_64"))]
 pub(super) use F128 as LongDouble;
 
+/// An element that can be added and multiplied.
 pub(super) trait Number: Copy {
     fn add(self, other: Self) -> Self;
     fn sub(self, other: Self) -> Self;

@@ -4,6 +4,7 @@ use std::ops::{BitAnd, BitOr, BitXor};
 
 use super::number::{Complex, Number, Pair};
 
+/// A reduction operation on elements of type `T`.
 pub(super) trait Operation<T> {
     fn apply(left: T, right: T) -> T;
 }
