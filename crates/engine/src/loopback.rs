@@ -9,6 +9,7 @@ const MAX_FRAME: usize = 16 << 10;
 /// Frames that may wait for a poll.
 const DEPTH: usize = 64;
 
+/// A queue of the frames that a rank has sent to itself.
 pub struct Loopback {
     rank: Rank,
     frames: VecDeque<Vec<u8>>,

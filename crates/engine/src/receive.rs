@@ -29,6 +29,7 @@ pub struct Arrival {
     pub number: u32,
 }
 
+/// What this rank holds of an unexpected message.
 pub enum Body {
     Inline(u8, [u8; INLINE]),
     /// The bytes so far, and the whole length.

@@ -6,6 +6,7 @@ use tramline_transport::LocalProvider;
 
 use crate::Engine;
 
+/// A count of messages and of their bytes.
 #[derive(Clone, Copy, Default)]
 pub struct Volume {
     count: u64,

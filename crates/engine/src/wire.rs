@@ -50,6 +50,7 @@ pub const MAX_INLINE_RTS: usize = 48;
 /// Set beside the name of an announced or enclosed send that would have gone eagerly if it had had credit.
 pub const LACKS_CREDIT: u32 = 1 << 31;
 
+/// The start of a message's first frame. What `detail` means depends on the kind.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 pub struct MessageHeader {
@@ -58,6 +59,7 @@ pub struct MessageHeader {
     pub envelope: Envelope,
 }
 
+/// A frame, or the start of one, that carries a single number.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 pub struct Control {
@@ -65,6 +67,7 @@ pub struct Control {
     pub value: u32,
 }
 
+/// A rendezvous's ready to send.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 pub struct Rts {
@@ -73,6 +76,7 @@ pub struct Rts {
     pub remote: RemoteBuffer,
 }
 
+/// The buffer of a send, as its receiver learns of it.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 pub struct RemoteBuffer {
@@ -83,6 +87,7 @@ pub struct RemoteBuffer {
     pub key: Key,
 }
 
+/// A rendezvous's clear to send, for one chunk.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 pub struct Cts {
@@ -99,6 +104,7 @@ pub struct Cts {
     pub key: Key,
 }
 
+/// The start of every one-sided frame.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 pub struct Batch {

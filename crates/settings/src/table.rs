@@ -5,6 +5,7 @@ use crate::values::{AUTO, parse_seconds, parse_size, parse_switch, show_size, un
 
 pub const PREFIX: &str = "TRAMLINE_";
 
+/// One setting: its variable, its meaning and its valid values.
 pub struct Entry {
     pub name: &'static str,
     pub meaning: &'static str,
@@ -13,6 +14,7 @@ pub struct Entry {
     pub access: Access,
 }
 
+/// Where a setting's value goes: into [`Settings`], or to one command.
 pub enum Access {
     /// A field of [`Settings`]. `read` accepts whatever `show` returns.
     Field { read: fn(&mut Settings, &str) -> Option<()>, show: fn(&Settings) -> String },

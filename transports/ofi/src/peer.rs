@@ -15,6 +15,7 @@ pub struct Draft {
     pub len: usize,
 }
 
+/// The state of the conversation with one rank.
 #[derive(Default)]
 pub struct Peer {
     /// `None` before the peer's address is inserted, and after it is lost.

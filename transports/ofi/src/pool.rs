@@ -21,6 +21,7 @@ pub enum Operation {
 #[derive(Clone, Copy)]
 pub struct Buffer(u32);
 
+/// Who has a buffer: this rank, or libfabric for a send or a receive.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum State {
     Ours,

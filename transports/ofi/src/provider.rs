@@ -33,6 +33,7 @@ const NAPS: (Duration, Duration) = (Duration::from_micros(30), Duration::from_mi
 const MAX_SLEEP: Duration = Duration::from_millis(100);
 const POLLS_PER_CLOCK: u64 = 32;
 
+/// Counts for `TRAMLINE_STATS`.
 #[derive(Default)]
 pub(crate) struct Counts {
     pub frames: u64,

@@ -16,6 +16,7 @@ pub const PIECES: usize = 128;
 const PIECE_BYTES: usize = 4 << 20;
 const PEER_BYTES: usize = 16 << 20;
 
+/// A remote read or write, and how many of its bytes have started and ended.
 struct Task {
     transfer: Transfer,
     direction: Direction,
@@ -28,12 +29,14 @@ struct Task {
 // SAFETY: the caller of `read` or `write` keeps the memory valid, whichever thread polls.
 unsafe impl Send for Task {}
 
+/// A piece that libfabric is moving.
 struct Flight {
     /// `None` once the peer is lost. The slot stays taken until libfabric gives it back.
     task: Option<usize>,
     len: usize,
 }
 
+/// All of a rank's remote reads and writes.
 #[derive(Default)]
 pub struct Transfers {
     tasks: Slab<Task>,

@@ -11,6 +11,7 @@ pub const WORD: usize = 4;
 pub const NOTICE: u32 = 1 << 31;
 pub const PING: u32 = 0;
 
+/// The start of every message.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 pub struct Header {
@@ -23,6 +24,7 @@ pub struct Header {
     pub expected: u16,
 }
 
+/// One entry of a message.
 #[derive(Debug, PartialEq, Eq)]
 pub enum Record<'a> {
     Frame(&'a [u8]),

@@ -69,6 +69,7 @@ impl Process {
     }
 }
 
+/// One rank's connection to the virtual network.
 struct Wire {
     world: Arc<World>,
     rank: Rank,

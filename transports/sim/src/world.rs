@@ -30,6 +30,7 @@ pub struct Tally {
     pub trace: u64,
 }
 
+/// A datagram, or a GSO batch that has not been cut.
 #[derive(Clone)]
 pub struct Packet {
     pub bytes: Vec<u8>,
@@ -45,12 +46,14 @@ impl Packet {
     }
 }
 
+/// Something that happens at a virtual time.
 enum Event {
     Switch(Rank, Packet),
     Arrival(Rank, Packet),
     Wake(Rank),
 }
 
+/// One rank's receive buffer, alarm and link.
 #[derive(Default)]
 struct Seat {
     inbox: VecDeque<Packet>,
@@ -64,6 +67,7 @@ struct Seat {
     link_free: u64,
 }
 
+/// The clock, the future events and every rank's seat.
 struct State {
     now: Micros,
     random: fastrand::Rng,

@@ -63,6 +63,7 @@ struct Audit {
     unexplained: u64,
 }
 
+/// A sender's account of the bytes that one peer has not acknowledged.
 pub struct InFlight {
     /// In the order of their serials.
     flying: VecDeque<InFlightRange>,

@@ -27,11 +27,13 @@ pub enum Verdict {
     Refused,
 }
 
+/// A frame's bytes, or the end of a write, that came ahead of a gap.
 enum Early {
     Stream(Vec<u8>),
     Write { label: u32, flags: u8, is_void: bool },
 }
 
+/// The receiving side of the sequence from one peer.
 #[derive(Default)]
 pub struct Inbox {
     /// Every byte below this has arrived.

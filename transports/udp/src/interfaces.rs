@@ -12,6 +12,7 @@ use crate::address::{Host, InterfaceAddress};
 use crate::network::Network;
 use crate::socket::Socket;
 
+/// One address of a network interface, and why it is not used, if it is not.
 struct Interface {
     name: String,
     address: InterfaceAddress,

@@ -29,6 +29,7 @@ pub struct Write {
     pub token: Option<u64>,
 }
 
+/// A remote write that waits, and how much of it has a place in the sequence.
 struct Queued {
     write: Write,
     /// How many of its bytes have their place.
@@ -36,6 +37,7 @@ struct Queued {
     is_void: bool,
 }
 
+/// Where a range of the sequence gets its bytes: from frames, or from the write with this number.
 #[derive(Clone, Copy, PartialEq)]
 enum Source {
     Stream,
@@ -56,6 +58,7 @@ pub enum Piece<'a> {
     Write { write: &'a Write, offset: u64, len: usize, flags: u8, is_void: bool },
 }
 
+/// The sending side of the sequence to one peer.
 #[derive(Default)]
 pub struct Outbox {
     /// The stream from position `base` to `tail`. Bytes below `freed` have arrived, and those below

@@ -19,6 +19,7 @@ pub struct Route {
     pub size: usize,
 }
 
+/// A search for a route, while it goes on.
 struct Search {
     /// Answers to earlier probes say nothing about the path as it is now.
     first_serial: u64,
@@ -29,6 +30,7 @@ struct Search {
     next_round: Micros,
 }
 
+/// A peer's addresses, and the route that is in use.
 pub struct Path {
     port: u16,
     /// Best first, each with the system's reason for not sending there, if it gave one.

@@ -42,6 +42,7 @@ impl Counters {
     }
 }
 
+/// A rank's network, with the key, the regions and the credit that serve all its peers.
 pub struct Port<N> {
     pub network: N,
     pub rank: Rank,

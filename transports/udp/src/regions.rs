@@ -31,6 +31,7 @@ impl Grant {
     }
 }
 
+/// The registered ranges, by their number.
 #[derive(Default)]
 pub struct Regions {
     grants: FxHashMap<u32, Grant>,

@@ -78,6 +78,7 @@ impl fmt::Display for End {
     }
 }
 
+/// A rank's slot size, and its end of each rail.
 pub struct Address {
     /// The bytes in a receive buffer.
     pub slot: usize,

@@ -15,6 +15,7 @@ use crate::transfer::Piece;
 /// At least one work request in so many asks for a completion.
 const SIGNAL_EVERY: u32 = 16;
 
+/// How far a link's connection has come.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Stage {
     #[default]
@@ -47,6 +48,7 @@ pub struct Batch {
     pub len: usize,
 }
 
+/// A connection to one peer over one rail.
 #[derive(Default)]
 pub struct Link {
     pub peer: Rank,

@@ -76,6 +76,7 @@ impl PortAddress {
     }
 }
 
+/// A port of an RDMA device that can be used.
 pub struct Port {
     /// `device:port`.
     pub name: String,
@@ -129,6 +130,7 @@ pub fn find(interface: Option<&str>, force_rdma_cm: bool) -> Result<Vec<Port>, E
     Ok(ports)
 }
 
+/// What narrows the search for ports.
 struct Search<'a> {
     interface: Option<&'a str>,
     force_rdma_cm: bool,

@@ -16,6 +16,7 @@ const TICK: Duration = Duration::from_millis(5);
 /// A poller that does not sleep looks at the clock and at rdma_cm once in so many polls.
 const POLLS_A_LOOK: u32 = 32;
 
+/// The provider's timers.
 pub struct Clock {
     last_tick: Instant,
     /// Whether the next tick should come after [`TICK`].

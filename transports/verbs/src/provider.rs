@@ -30,6 +30,7 @@ const RAIL_COUNTERS: [&str; MAX_RAILS] = [
     "rail7_rdma_bytes",
 ];
 
+/// One peer's links, and what waits for them.
 #[derive(Default)]
 pub(crate) struct Peer {
     /// Our rail and the peer's, for each link that there can be.
@@ -49,6 +50,7 @@ pub(crate) enum Report {
     Failed(Rank, Error),
 }
 
+/// Counts for `TRAMLINE_STATS`.
 #[derive(Default)]
 pub(crate) struct Counts {
     pub connections: u64,

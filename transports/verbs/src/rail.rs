@@ -76,6 +76,7 @@ impl Pool {
     }
 }
 
+/// A port that is in use, with its queues and buffers.
 pub struct Rail {
     pub name: String,
     pub number: u8,

@@ -10,6 +10,7 @@ pub const HEADROOM: usize = 128;
 /// Transfers of this many bytes are striped.
 pub const STRIPED: usize = 128 << 10;
 
+/// The size of a slot, and how many slots and credits there are.
 #[derive(Clone, Copy)]
 pub struct Sizes {
     /// The bytes in a buffer for frames.

@@ -31,6 +31,7 @@ pub struct Defaults {
     pub is_crowded: bool,
 }
 
+/// One rank's state during `tramline tune`.
 pub struct Session {
     job: Arc<Job>,
     settings: Settings,

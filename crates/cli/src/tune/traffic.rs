@@ -32,6 +32,7 @@ pub fn warm_up(world: &Comm) -> Result<()> {
     (0..48).try_for_each(|_| Pair(world).echo(&mut memory))
 }
 
+/// The communicator of the two ranks that measure.
 struct Pair<'a>(&'a Comm);
 
 impl Pair<'_> {

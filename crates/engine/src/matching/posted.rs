@@ -7,6 +7,7 @@ use slab::Slab;
 use super::table::Table;
 use super::{END, Envelope, SHAPES};
 
+/// A posted receive's place in the lists.
 struct Node<T> {
     /// When it was indexed, which is also the order of posting.
     order: u64,

@@ -21,6 +21,7 @@ struct Ends {
 
 const EMPTY: Ends = Ends { first: END, last: END };
 
+/// An unexpected message, and its place in the lists.
 struct Node<T> {
     envelope: Envelope,
     neighbours: [Ends; SHAPES + 1],

@@ -51,6 +51,7 @@ impl Address {
     }
 }
 
+/// The engine's part of a window, both as a target and as an origin.
 pub(crate) struct Window {
     /// Offsets count from here.
     base: usize,

@@ -17,6 +17,7 @@ pub enum Pace {
     Sleep,
 }
 
+/// The ranks of one conformance check.
 pub struct Job {
     /// Declared before `memory`, so that providers are dropped first.
     pub nodes: Vec<Node>,

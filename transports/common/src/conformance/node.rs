@@ -119,6 +119,7 @@ impl Sink for Expected {
     }
 }
 
+/// One rank of a conformance check.
 pub struct Node {
     pub provider: Box<dyn Provider>,
     pub outbox: Vec<Flow>,

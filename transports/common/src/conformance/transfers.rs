@@ -6,6 +6,7 @@ use super::node::Move;
 use super::{Outcome, Suite};
 use crate::{Access, MIN_FRAME, Rank, Region, RemoteMemory, Transfer};
 
+/// The kinds of remote transfer.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Kind {
     Write,

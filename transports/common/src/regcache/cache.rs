@@ -46,6 +46,7 @@ impl Stats {
     }
 }
 
+/// One registration, and its users.
 struct Entry<R> {
     /// `None` in a forked child, where it is the parent's.
     registration: Option<R>,

@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 
 use crate::regcache::Span;
 
+/// A map from address ranges to values.
 #[derive(Default)]
 pub struct Spans<T> {
     /// From a span's start to its end and value.

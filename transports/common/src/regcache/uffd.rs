@@ -27,6 +27,7 @@ pub struct Change {
     pub unmapped: bool,
 }
 
+/// The kernel's `uffd_msg`.
 #[repr(C)]
 #[derive(Default)]
 struct Message {

@@ -11,12 +11,14 @@ const EVERYTHING: Change = Change { span: 0..usize::MAX, unmapped: true };
 /// How often memory that could not be watched is refused again without a look.
 const REFUSALS: u8 = 63;
 
+/// Whether the process's watcher runs, and how far this cache has read its log.
 enum State {
     NotStarted,
     Running { watcher: &'static Watcher, next: u64 },
     Off,
 }
 
+/// The memory that one cache has asked the watcher to watch.
 pub struct Watch {
     state: State,
     forks: u64,

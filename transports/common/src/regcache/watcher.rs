@@ -49,6 +49,7 @@ pub fn count_forks() {
     ONCE.call_once(|| _ = unsafe { libc::pthread_atfork(None, Some(in_parent), Some(in_child)) });
 }
 
+/// An entry of the log: a range whose pages have changed.
 #[derive(Default)]
 struct Record {
     start: AtomicUsize,
@@ -56,6 +57,7 @@ struct Record {
     unmapped: AtomicBool,
 }
 
+/// The process's userfaultfd, and the log of its events.
 pub struct Watcher {
     uffd: Uffd,
     /// Set from before an event is read until it is in the log.

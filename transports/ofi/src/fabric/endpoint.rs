@@ -114,6 +114,7 @@ fn is_remote(flags: u64) -> bool {
         || flags & (FI_REMOTE_CQ_DATA | FI_WRITE) == FI_REMOTE_CQ_DATA
 }
 
+/// Whether a transfer reads or writes the peer's memory.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Direction {
     Read,

@@ -40,6 +40,7 @@ impl Agenda {
     }
 }
 
+/// An endpoint's table of peers.
 pub struct Roster {
     pub directory: Directory,
     pub agenda: Agenda,

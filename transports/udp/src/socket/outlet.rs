@@ -18,6 +18,7 @@ const CONNECTED: usize = 8;
 /// After this many sends to other peers, an idle connected socket moves to one of them.
 const MISSES: u32 = 64;
 
+/// A socket that sends, which may be connected to one peer.
 pub struct Outlet {
     socket: socket2::Socket,
     peer: Option<SocketAddr>,
@@ -138,6 +139,7 @@ impl Outlet {
     }
 }
 
+/// All of a rank's sockets that send.
 pub struct Outlets {
     connected: Vec<Outlet>,
     common: Outlet,

@@ -15,6 +15,7 @@ use crate::sys::verbs::{ibv_context, ibv_qp, ibv_qp_init_attr};
 
 const RESOLVE_MS: i32 = 10_000;
 
+/// What the connection manager reports.
 pub enum Event {
     AddressResolved,
     RouteResolved,

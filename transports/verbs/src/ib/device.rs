@@ -10,6 +10,7 @@ use crate::sys::verbs::*;
 
 type Opened = Result<Arc<Context>, Error>;
 
+/// What keeps a device open: this provider, or the connection manager.
 enum Holder {
     Opened(Owned<ibv_context>),
     /// librdmacm opens devices itself, and keeps one open while an id is bound to it.

@@ -30,6 +30,7 @@ impl MemoryRegion {
     }
 }
 
+/// A range of memory that is mapped for buffers.
 struct Mapping {
     start: usize,
     len: usize,

@@ -103,6 +103,7 @@ pub enum Receives {
     Own(u32),
 }
 
+/// A reliable connection's queue pair.
 pub struct QueuePair {
     qp: Owned<ibv_qp>,
     completions: Arc<Completions>,
