@@ -100,7 +100,7 @@ fn mpich() {
         .expect(0, "*mpich: MPICH Version: 5.0.2*== shm*latency/8 *x *-* mpich*noise, as Tramline against itself*geometric mean *2 of 2 rows*");
     check(format!("{} {}", outcomes("bench-2", "mpich"), outcomes("bench-2", "tramline")), "2 2 2 2");
     // Each sample of each round was a turn, and Tramline ran the race's case twice.
-    check(query("bench-2", "[.sections[].rows[].results[].turns | length] | tojson"), "[10,10,10,10,10]");
+    check(query("bench-2", "[.sections[].rows[].results[].turns | length] | @tsv"), "10\t10\t10\t10\t10");
     cmd("xmllint --noout bench-2/shm-lead.svg bench-2/shm-latency.svg").expect(0, "");
     check(read("bench-2/index.html").matches("<svg").count().to_string(), "2");
 }

@@ -1,5 +1,6 @@
 //! Reduction operations.
 
+use crate::datatype::{plain_bytes, plain_element};
 use crate::prelude::*;
 use std::sync::OnceLock;
 use tramline_datatype::{Element, Kernel, Op};
@@ -46,7 +47,10 @@ impl OpHandle {
     /// This operation on items of `datatype`.
     #[inline(always)]
     pub fn reduction(self, datatype: DatatypeHandle) -> Result<Reduction> {
-        let element = datatype.committed()?.element();
+        let element = match plain_bytes(1, datatype) {
+            Some(_) => Some(plain_element(datatype)),
+            None => datatype.committed()?.element(),
+        };
         if let (&OpObject::Predefined(op), Some(element)) = (&**self.get()?, element)
             && !matches!(op, Op::Replace | Op::NoOp)
             && let Some(kernel) = Kernel::find(op, element)

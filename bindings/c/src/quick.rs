@@ -1,7 +1,7 @@
 //! The usual case of the calls that programs make millions of.
 //!
 //! Each function does the whole call and returns true, or does nothing and returns false. So it needs no
-//! error handling, and its entry point saves few registers.
+//! error handling.
 
 use crate::datatype::{FIRST_PAGE, plain_bytes, plain_element, plain_run};
 use crate::prelude::*;
@@ -122,11 +122,11 @@ pub fn win_flush_local(rank: i32, win: WinHandle) -> bool {
     fast_paths::find(win, rank).is_some_and(|fast_path| fast_path.flush(true))
 }
 
-/// Of one element.
 #[inline(always)]
 fn update(
     at: Address,
     old: Option<Address>,
+    items: Count,
     ty: Type,
     rank: i32,
     disp: Count,
@@ -139,10 +139,10 @@ fn update(
         _ if op == MPI_NO_OP && old.is_some() => Op::NoOp,
         _ => return false,
     };
-    let Some(fast_path) = fast_paths::find(win, rank) else { return false };
+    let len = if op == Op::NoOp { plain_bytes(items, ty) } else { plain_run(at, items, ty) };
+    let (Some(len), Some(fast_path)) = (len, fast_paths::find(win, rank)) else { return false };
     // SAFETY: the program's buffers hold their items, and a fast path is forgotten when its epoch ends.
-    (op == Op::NoOp || plain_run(at, 1, ty).is_some())
-        && unsafe { fast_path.update((op, plain_element(ty)), at, old, disp as isize) }
+    unsafe { fast_path.update((op, plain_element(ty)), at, old, len, disp as isize) }
 }
 
 #[inline(always)]
@@ -157,7 +157,7 @@ pub fn accumulate(
     op: OpHandle,
     win: WinHandle,
 ) -> bool {
-    items == 1 && their_items == 1 && ty == their_ty && update(at, None, ty, rank, disp, op, win)
+    items == their_items && ty == their_ty && update(at, None, items, ty, rank, disp, op, win)
 }
 
 #[inline(always)]
@@ -170,7 +170,7 @@ pub fn fetch_and_op(
     op: OpHandle,
     win: WinHandle,
 ) -> bool {
-    plain_run(old, 1, ty).is_some() && update(at, Some(old), ty, rank, disp, op, win)
+    plain_run(old, 1, ty).is_some() && update(at, Some(old), 1, ty, rank, disp, op, win)
 }
 
 #[inline(always)]

@@ -44,9 +44,9 @@ impl<L: LocalProvider> Engine<L> {
         synchronous: bool,
         cookie: u32,
     ) -> Result<Request, Box<Fault>> {
-        // SAFETY: `buf` is readable, by the caller's promise.
-        if !synchronous
-            && buf.contiguous().is_some_and(|start| unsafe { self.try_send(to, envelope, start, buf.len()) })
+        if let (false, Some(start)) = (synchronous, buf.contiguous())
+            // SAFETY: `buf` is readable, by the caller's promise.
+            && unsafe { self.try_send(to, envelope, start, buf.len()) }
         {
             return Ok(Request::SENT);
         }

@@ -91,6 +91,11 @@ impl<'c> Channel<'c> {
         Channel { is_blocking: true, ..self }
     }
 
+    #[inline(always)]
+    pub(crate) fn is_blocking(self) -> bool {
+        self.is_blocking
+    }
+
     /// The communicator.
     #[inline]
     pub fn comm(self) -> &'c Comm {

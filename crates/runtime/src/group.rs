@@ -4,6 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use rustc_hash::FxHashMap;
 
+/// The members of a group that is no range, and an index that is made on first use.
 #[derive(Debug)]
 struct Listed {
     members: Vec<u32>,

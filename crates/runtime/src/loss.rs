@@ -23,6 +23,7 @@ pub(crate) struct Failures {
     pub deserted: OnceLock<Box<Fault>>,
 }
 
+/// What a [`Registry`] holds.
 #[derive(Default)]
 struct Entries {
     comms: Vec<Weak<State>>,

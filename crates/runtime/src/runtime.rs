@@ -48,6 +48,7 @@ pub struct Setup {
     pub launcher: Option<Box<dyn Launcher>>,
 }
 
+/// The state that all clones of a [`Runtime`] share.
 pub(crate) struct Shared {
     pub engine: Lock<Engine>,
     pub waiting: Waiting,

@@ -101,7 +101,7 @@ impl Runtime {
         self.spawn_boxed(Box::pin(future), background, cookie)
     }
 
-    fn spawn_boxed(&self, body: Body, background: bool, cookie: u32) -> Result<Request> {
+    pub(crate) fn spawn_boxed(&self, body: Body, background: bool, cookie: u32) -> Result<Request> {
         let request = self.manual(cookie)?;
         self.0.helper.urgency.fetch_add(usize::from(background), Relaxed);
         let (body, queued) = (Mutex::new(Some(body)), AtomicBool::new(false));

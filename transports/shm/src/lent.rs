@@ -44,6 +44,7 @@ impl BlockRef {
     }
 }
 
+/// The blocks that the application has, by address, and the freed ones that are kept for reuse.
 struct UserBlocks {
     /// By address.
     blocks: BTreeMap<usize, Block>,

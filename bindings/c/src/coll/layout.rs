@@ -32,7 +32,10 @@ pub fn varying(
     datatype: DatatypeHandle,
     peers: usize,
 ) -> Result<Blocks> {
-    let extent = datatype.committed()?.extent() as Count;
+    let extent = match plain_bytes(1, datatype) {
+        Some(size) => size as Count,
+        None => datatype.committed()?.extent() as Count,
+    };
     listed(peers, |peer| {
         let place = places.at(peer).get()?;
         let Some(offset) = place.checked_mul(extent) else {

@@ -8,6 +8,7 @@ use crate::session::{self, Session};
 use tramline_datatype::Buf;
 use tramline_runtime::{PROC_NULL, Request, SendBuffer, Status};
 
+/// A buffer for buffered sends, with the address and size that the program gave.
 #[derive(Clone)]
 struct Attachment {
     address: usize,

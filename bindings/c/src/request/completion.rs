@@ -19,6 +19,7 @@ thread_local! {
     static LAST_FOUND: Cell<(usize, usize)> = const { Cell::new((0, 0)) };
 }
 
+/// A family of completion calls.
 #[derive(Clone, Copy, PartialEq)]
 enum Family {
     Wait,

@@ -10,6 +10,7 @@ use tramline_runtime::Status;
 const COMPLETE: u8 = 1;
 const GIVEN_UP: u8 = 2;
 
+/// The callbacks and state of a generalised request.
 pub struct Generalised {
     query: Option<unsafe extern "C-unwind" fn(usize, *mut CStatus) -> c_int>,
     free: Option<unsafe extern "C-unwind" fn(usize) -> c_int>,

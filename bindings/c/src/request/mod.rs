@@ -17,6 +17,7 @@ use tramline_runtime::{Partitioned, Request};
 const BITS: u32 = 29;
 const INACTIVE: u32 = u32::MAX;
 
+/// A request that is more than one of the runtime's.
 pub struct RequestObject {
     /// The bits of the run that is under way, or `INACTIVE`.
     running: AtomicU32,
@@ -26,6 +27,7 @@ pub struct RequestObject {
     staging: OnceLock<Staging>,
 }
 
+/// The kinds of [`RequestObject`].
 pub enum Role {
     Persistent(Box<dyn Fn() -> Result<Request> + Send + Sync>),
     /// With the cookie for its runs.

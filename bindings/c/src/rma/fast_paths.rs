@@ -13,6 +13,7 @@ const PLACES: usize = 16;
 /// The name of no target, since no window has that many ranks.
 const NOBODY: u64 = i32::MAX as u64;
 
+/// One entry: a window and a rank, and their fast path.
 #[repr(align(64))]
 struct Place(UnsafeCell<(u64, RmaFastPath)>);
 

@@ -9,6 +9,7 @@ pub mod windows;
 use crate::prelude::*;
 use tramline_runtime::Window;
 
+/// A window, with what the program has attached to it.
 pub struct WinObject {
     pub window: Window,
     extras: Extras,

@@ -1,11 +1,17 @@
 //! A collective with its arguments, and the blocking, non-blocking and persistent ways to run it.
 
+use std::task::{Context, Poll, Waker};
+
 use tramline_datatype::Buf;
 use tramline_engine::FAST_PATHS;
 
 use super::memory::Data;
 use super::{Blocks, Operands, Role, Shares, bcast, entry, gather};
-use crate::{Channel, Comm, Request, Result, Sequence, Status};
+use crate::{Channel, Comm, Request, Result, Sequence, Status, Waiting};
+
+/// A small non-blocking collective within a node polls this often before it becomes a task. That takes about as long
+/// as the task would cost, and is enough if the other ranks are there too.
+const LINGER: usize = 24;
 
 /// The arguments of the function of the same name in [`coll`](super). `uniform` says that every rank's
 /// block has the same size, as in the forms without `v` or `w`.
@@ -48,6 +54,25 @@ impl Collective {
         }
     }
 
+    /// Whether this rank's own block or vector is small.
+    fn is_small(&self, rank: usize) -> bool {
+        let len = match self {
+            Self::Barrier => 0,
+            Self::Bcast { buf, .. } => buf.len(),
+            Self::Gather { send: None, recv: blocks, .. }
+            | Self::Scatter { send: blocks, recv: None, .. }
+            | Self::Allgather { recv: blocks, .. }
+            | Self::Alltoall { recv: blocks, .. } => blocks.get(rank).len(),
+            Self::Gather { send: Some(own), .. } | Self::Scatter { recv: Some(own), .. } => own.len(),
+            Self::NeighborAlltoall { recv, .. } => recv.get(0).len(),
+            Self::Reduce { operands, .. }
+            | Self::Allreduce { operands }
+            | Self::ReduceScatter { operands, .. }
+            | Self::Scan { operands, .. } => operands.send.as_ref().unwrap_or(&operands.recv).len(),
+        };
+        len <= gather::BRIEF
+    }
+
     fn calls_user(&self) -> bool {
         match self {
             Self::Reduce { operands, .. }
@@ -72,11 +97,22 @@ impl Comm {
     /// See the [module](super); the memory is in use until the request is done.
     pub unsafe fn start(&self, collective: Collective, sequence: Sequence, cookie: u32) -> Result<Request> {
         let (comm, background) = (self.clone(), !collective.calls_user());
-        let task = async move {
+        let lingers = collective.is_small(self.rank()) && self.runtime().0.waiting == Waiting::Spin;
+        let mut task = Box::pin(async move {
             // SAFETY: the memory stays valid until the request is done, which is when this task ends.
             unsafe { collective.run(Channel::new(&comm, sequence)) }.await.map(|()| Status::EMPTY)
-        };
-        self.runtime().spawn(task, background, cookie)
+        });
+        let mut poll = || task.as_mut().poll(&mut Context::from_waker(Waker::noop()));
+        let mut polled = if FAST_PATHS { poll() } else { Poll::Pending };
+        if FAST_PATHS && polled.is_pending() && lingers && !self.nodes().networked() {
+            let mut polls = (0..LINGER).filter(|_| self.runtime().progress()).map(|_| poll());
+            polled = polls.find(Poll::is_ready).unwrap_or(Poll::Pending);
+        }
+        match polled {
+            Poll::Ready(Ok(_)) => Ok(Request::SENT),
+            Poll::Ready(failure) => self.runtime().finished(failure, cookie),
+            Poll::Pending => self.runtime().spawn_boxed(task, background, cookie),
+        }
     }
 
     /// Runs a collective to its end. The commonest have a method each, in which a faster path may serve them.
@@ -91,7 +127,7 @@ impl Comm {
                 _ if !FAST_PATHS => self.by_messages(collective),
                 Collective::Barrier => self.barrier(),
                 Collective::Bcast { buf, root } => self.bcast(buf, root),
-                Collective::Gather { send, recv, root, uniform: true } => self.gather(send, recv, root),
+                Collective::Gather { send, recv, root, .. } => self.gather(send, recv, root),
                 Collective::Scatter { send, recv, root } => self.scatter(send, recv, root),
                 Collective::Allgather { send, recv, uniform: true } => self.allgather(send, recv),
                 Collective::Alltoall { send, recv, uniform: true } => self.alltoall(send, recv),
@@ -147,8 +183,6 @@ impl Comm {
         }
     }
 
-    /// For blocks of one size.
-    ///
     /// # Safety
     /// See the [module](super).
     pub unsafe fn gather(&self, send: Option<Buf>, recv: Blocks, root: i32) -> Result<()> {
@@ -169,7 +203,7 @@ impl Comm {
         // SAFETY: the memory is valid during this call, and the collective is over when it returns.
         unsafe {
             match (&recv, Role::of(self, root)?) {
-                (Some(own), Role::Within(root)) if gather::is_brief_scatter(self, &send, own, root) => {
+                (Some(own), Role::Within(root)) if gather::is_brief(self, own, &send, root) => {
                     gather::scatter_now(self.channel(), &send, own, root)
                 }
                 _ => self.by_messages(Collective::Scatter { send, recv, root }),

@@ -24,8 +24,8 @@ const CAPACITY: usize = 2048;
 const MAX_READ: usize = 16 << 10;
 /// Between two ranks, the shared buffers are quicker above this many bytes.
 const MAX_FOR_TWO: usize = 512;
-/// Between two ranks, a block that is only moved goes quicker by a single copy above this many bytes.
-const MAX_BUFFERED_FOR_TWO: usize = 256 << 10;
+/// Between two ranks, a block that is only moved goes quicker as a message above this many bytes.
+const MAX_BUFFERED_FOR_TWO: usize = 1 << 20;
 const MAX_RANKS: usize = 128;
 /// A communicator gets its flags at this many collectives, so that short-lived ones cost nothing.
 const WORTH_IT: u32 = 8;

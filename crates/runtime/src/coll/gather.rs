@@ -40,10 +40,14 @@ pub(super) async fn gather(
     transfers.finish().await
 }
 
-/// Whether [`gather_now`] suits this rank. It sends the same messages as [`gather`], so ranks may differ.
+/// Whether [`gather_now`] or [`scatter_now`] suits this rank. They send the same messages as the general forms, so
+/// ranks may differ.
 #[inline]
-pub(super) fn is_brief(comm: &Comm, own: &Buf, recv: &Blocks, root: usize) -> bool {
-    comm.size() <= FEW && own.len() <= BRIEF && (comm.rank() != root || recv.get(root).len() == own.len())
+pub(super) fn is_brief(comm: &Comm, own: &Buf, blocks: &Blocks, root: usize) -> bool {
+    let are_brief = || {
+        (0..comm.size()).all(|rank| blocks.get(rank).len() <= BRIEF) && blocks.get(root).len() == own.len()
+    };
+    comm.size() <= FEW && (comm.rank() != root || are_brief())
 }
 
 /// The blocking form for small blocks: one rank after another, with no requests.
@@ -64,14 +68,6 @@ pub(super) unsafe fn gather_now(channel: Channel<'_>, own: &Buf, recv: &Blocks, 
             |block: Buf, from| channel.comm().check_fit(channel.recv_now(&block, from)?, block.len());
         others.map(|from| receive(recv.get(from), from)).fold(Ok(()), Result::and)
     }
-}
-
-/// As [`is_brief`], for [`scatter_now`].
-#[inline]
-pub(super) fn is_brief_scatter(comm: &Comm, send: &Blocks, own: &Buf, root: usize) -> bool {
-    let are_brief =
-        || (0..comm.size()).all(|to| send.get(to).len() <= BRIEF) && send.get(root).len() == own.len();
-    comm.size() <= FEW && (comm.rank() != root || are_brief())
 }
 
 /// As [`gather_now`], the other way.

@@ -26,6 +26,8 @@ pub(super) struct Transfers<'a> {
     channel: Channel<'a>,
     /// The requests that are under way, each with the bytes that it should receive.
     pending: SmallVec<[(Request, usize); 6]>,
+    /// Whether a blocking caller has had its tight loop for the last of them.
+    has_spun: bool,
     /// Why a transfer could not start.
     refusal: Option<Error>,
     truncation: Option<Error>,
@@ -43,7 +45,7 @@ impl Drop for Transfers<'_> {
 impl<'a> Transfers<'a> {
     #[inline]
     pub fn new(channel: Channel<'a>) -> Self {
-        Transfers { channel, pending: SmallVec::new(), refusal: None, truncation: None }
+        Transfers { channel, pending: SmallVec::new(), has_spun: false, refusal: None, truncation: None }
     }
 
     /// Cancels what is under way or, where it is too late for that, waits for it.
@@ -152,8 +154,12 @@ impl<'a> Transfers<'a> {
         self.refusal.take().map_or(Ok(()), Err)?;
         while let Some(&(request, room)) = self.pending.last() {
             let comm = self.channel.comm();
+            if self.channel.is_blocking() && !std::mem::replace(&mut self.has_spun, true) {
+                comm.runtime().spin_until(|engine| !engine.is_active(request));
+            }
             let result = ready!(comm.runtime().poll_request(request, context.waker()));
             self.pending.pop();
+            self.has_spun = false;
             self.note(result.and_then(|status| comm.check_fit(status.len, room)))?;
         }
         Poll::Ready(Ok(()))

@@ -23,6 +23,7 @@ pub struct Topology {
     destinations: Vec<i32>,
 }
 
+/// The three kinds of topology.
 pub enum Kind {
     Grid(Grid),
     Graph(Graph),

@@ -39,6 +39,7 @@ impl Memory {
     }
 }
 
+/// What a member tells the others about its part of a new window.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 struct Shape {
@@ -168,6 +169,7 @@ impl Window {
         let mut window = Window {
             targets: shapes.iter().map(target).collect(),
             open_to_all: false.into(),
+            locked_all: false.into(),
             exposed: None,
             comm,
             flavor,

@@ -38,15 +38,13 @@ pub enum Access {
     Exclusive,
 }
 
-/// The epochs that this rank has open on a window, apart from locks on single targets.
+/// The epochs that this rank has open on a window, apart from locks.
 #[derive(Default)]
 pub struct Epochs {
     /// The targets of `start`.
     started: Option<SmallVec<[usize; FEW]>>,
     /// The receives that tell when the origins of `post` have completed.
     posted: Option<SmallVec<[Request; FEW]>>,
-    /// Whether `lock_all` holds.
-    locked_all: bool,
 }
 
 #[cold]
@@ -294,11 +292,12 @@ impl Window {
     /// Completes the operations to a member, and lets go of its lock.
     pub fn unlock(&self, rank: i32) -> Result<()> {
         let Some(index) = self.locked(rank)? else { return Ok(()) };
-        if self.epochs().locked_all {
+        if self.locked_all.load(Relaxed) {
             return Err(misuse("all ranks were locked together, and must be unlocked together"));
         }
         self.release(index);
-        self.settle(index, false)
+        // In shared memory, letting go of the lock has ordered the operations.
+        if self.exposed.is_none() && index != self.comm.rank() { Ok(()) } else { self.settle(index, false) }
     }
 
     /// Takes a shared lock on every member.
@@ -307,7 +306,7 @@ impl Window {
             return Err(misuse("an access epoch is open already; complete or unlock it first"));
         }
         self.open_to_all.store(false, Relaxed);
-        self.epochs().locked_all = true;
+        self.locked_all.store(true, Relaxed);
         let access = if unchecked { Access::Unchecked } else { Access::Shared };
         let asked: Vec<_> = (0..self.targets.len()).map(|index| self.acquire(index, access)).collect();
         let granted = |request: Result<Request>| self.comm.runtime().wait(request?).map(drop);
@@ -316,7 +315,7 @@ impl Window {
 
     /// Completes all operations, and lets go of the locks of [`Window::lock_all`].
     pub fn unlock_all(&self) -> Result<()> {
-        if !std::mem::take(&mut self.epochs().locked_all) {
+        if !self.locked_all.swap(false, Relaxed) {
             return Err(misuse("the window's ranks were not all locked together"));
         }
         (0..self.targets.len()).for_each(|index| self.release(index));

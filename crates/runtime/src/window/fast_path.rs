@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::{Acquire, SeqCst};
 use std::sync::atomic::fence;
 
 use tramline_datatype::{Element, Op};
-use tramline_engine::rma::Origin;
+use tramline_engine::rma::{Origin, Update};
 use tramline_engine::{FAST_PATHS, Lock};
 use tramline_transport::copy::copy;
 
@@ -74,10 +74,11 @@ impl RmaFastPath {
                 copy(from, self.direct.add(offset as usize), len);
                 return true;
             }
-            !self.origin.is_null()
-                && (*self.lock)
-                    .lock_if_owner()
-                    .is_some_and(|mut engine| engine.try_put(self.origin, offset, from, len))
+            if self.origin.is_null() {
+                return false;
+            }
+            let Some(mut engine) = (*self.lock).lock_if_owner() else { return false };
+            engine.try_put(self.origin, offset, from, len)
         }
     }
 
@@ -129,17 +130,18 @@ impl RmaFastPath {
         true
     }
 
-    /// As [`Window::accumulate`], for one element.
+    /// As [`Window::accumulate`], for a run of `len` bytes that are whole elements.
     ///
     /// # Safety
-    /// `old` must be writable for the element, and `operand` readable unless the operation is `NoOp`. The fast path's
-    /// epoch must be open.
+    /// `old` must be writable for the run, and `operand` readable unless the operation is `NoOp`. The fast
+    /// path's epoch must be open.
     #[inline(always)]
     pub unsafe fn update(
         &self,
         (op, element): (Op, Element),
         operand: *const u8,
         old: Option<*mut u8>,
+        len: usize,
         displacement: isize,
     ) -> bool {
         macro_rules! on {
@@ -155,13 +157,39 @@ impl RmaFastPath {
                 unsafe { self.change::<$ty>(displacement, old, change) }
             }};
         }
-        match element {
+        match (element, len) {
             _ if !matches!(op, Op::Sum | Op::Replace | Op::NoOp) => false,
-            Element::I64 | Element::U64 | Element::Long | Element::ULong => on!(u64, u64::wrapping_add),
-            Element::I32 | Element::U32 => on!(u32, u32::wrapping_add),
-            Element::F64 => on!(f64, std::ops::Add::add),
-            _ => false,
+            (Element::I64 | Element::U64 | Element::Long | Element::ULong, 8) => on!(u64, u64::wrapping_add),
+            (Element::I32 | Element::U32, 4) => on!(u32, u32::wrapping_add),
+            (Element::F64, 8) => on!(f64, std::ops::Add::add),
+            // SAFETY: `operand` holds the run, and the epoch is open.
+            _ => old.is_none() && unsafe { self.combine(op, element, operand, len, displacement) },
         }
+    }
+
+    /// # Safety
+    /// As for [`RmaFastPath::update`].
+    #[inline(never)]
+    unsafe fn combine(
+        &self,
+        op: Op,
+        element: Element,
+        operand: *const u8,
+        len: usize,
+        displacement: isize,
+    ) -> bool {
+        let update = Update::new(op, element).filter(|update| !update.is_single());
+        // SAFETY: the window keeps the control mapped.
+        let (Some(update), Some(target), Some(control)) =
+            (update, self.mapped(displacement, len), unsafe { self.control.as_ref() })
+        else {
+            return false;
+        };
+        // SAFETY: the run lies in the target's memory, and `operand` holds as many bytes.
+        control
+            .try_lock_atomics(self.own)
+            .map(|_guard| unsafe { update.apply(target, operand, None, len) })
+            .is_some()
     }
 
     /// As [`Window::compare_and_swap`], for an element of `len` bytes.

@@ -55,6 +55,8 @@ pub struct Window {
     targets: Box<[Target]>,
     /// Whether a fence or a lock on all gives access to every target.
     open_to_all: AtomicBool,
+    /// Whether `lock_all` holds.
+    locked_all: AtomicBool,
     /// `None` if the window is wholly in shared memory.
     exposed: Option<WindowId>,
     /// A private copy of the communicator.

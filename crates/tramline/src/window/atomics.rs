@@ -28,7 +28,7 @@ impl<T: Number> Epoch<'_, T> {
             // SAFETY: both buffers are borrowed until the update is over or settled, and the epoch is open.
             unsafe {
                 if let Some(fast) = window.fast_path(target.rank).filter(|_| data.len == element.size())
-                    && fast.update((op, element), data.start, old.map(|old| old.start), at)
+                    && fast.update((op, element), data.start, old.map(|old| old.start), data.len, at)
                 {
                     return Ok(());
                 }
