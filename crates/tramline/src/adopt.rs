@@ -2,8 +2,8 @@
 
 use std::ffi::{CStr, c_void};
 
-use crate::comm::Handle;
-use crate::object::Outcome;
+use crate::comm::{Core, Handle};
+use crate::object::{Object, Outcome, call};
 use crate::{Comm, Error, Result};
 
 /// The C libraries, for the standard ABI, MPICH's and Open MPI's.
@@ -17,11 +17,11 @@ type Adopt = extern "C" fn(handle: usize) -> Adoption;
 /// What a C library answers a Rust library that asks for a communicator.
 #[doc(hidden)]
 #[repr(transparent)]
-pub struct Adoption(Outcome<Handle>);
+pub struct Adoption(Outcome<Object<Core>>);
 
-impl From<tramline_runtime::Result<tramline_runtime::Comm>> for Adoption {
-    fn from(comm: tramline_runtime::Result<tramline_runtime::Comm>) -> Self {
-        Adoption(comm.map(Handle::new).into())
+impl From<tramline_runtime::Result<Core>> for Adoption {
+    fn from(comm: tramline_runtime::Result<Core>) -> Self {
+        Adoption(comm.map(Object::new).into())
     }
 }
 
@@ -57,6 +57,8 @@ impl Comm {
     pub unsafe fn adopt(handle: usize) -> Result<Comm> {
         let missing = "this process has not loaded Tramline's MPI library, or an older one; build the host with this release's mpicc";
         let adopt = LIBRARIES.into_iter().find_map(find_in).ok_or_else(|| Error::other(missing))?;
-        Result::from(adopt(handle).0).map(Comm::new)
+        let core = Result::from(adopt(handle).0)?;
+        call!(&core, "adopt", |comm: &Core| -> Result<Handle> { Ok(Handle::new(comm.clone())) })
+            .map(Comm::new)
     }
 }

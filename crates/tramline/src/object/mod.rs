@@ -7,9 +7,9 @@
 //! place if this copy made it, and otherwise by finding the same closure in the other copy. What goes into or
 //! comes out of such a closure must have a C layout.
 //!
-//! A closure is known by its name and its signature. So if its meaning changes, rename it, and if the layout of
-//! a type in a signature changes, rename that. A copy of another release then lacks the closure, which is an
-//! error. A change to the types in this folder needs a new name for the symbol in [`crate::adopt`].
+//! A closure is known by its name, its signature and the sizes of the types in that. If its meaning or a layout
+//! changes while those stay, rename it. A copy of another release then lacks the closure, which is an error. A change
+//! to the types in this folder needs a new name for the symbol in `adopt.rs`.
 
 mod portable;
 
@@ -42,14 +42,19 @@ extern "C" fn find(key: u64) -> *const c_void {
     export.map_or(std::ptr::null(), |export| (export.address)())
 }
 
-/// The FNV-1a hash of a signature, without the white space, which compilers print differently.
-pub const fn signature_key(signature: &str) -> u64 {
+/// The FNV-1a hash of a signature, without the white space, which compilers print differently, and of
+/// the sizes of its types.
+pub const fn signature_key(signature: &str, mut sizes: &[usize]) -> u64 {
+    const PRIME: u64 = 0x100_0000_01b3;
     let (mut hash, mut rest) = (0xcbf2_9ce4_8422_2325, signature.as_bytes());
     while let [byte, later @ ..] = rest {
         if !byte.is_ascii_whitespace() {
-            hash = (hash ^ *byte as u64).wrapping_mul(0x100_0000_01b3);
+            hash = (hash ^ *byte as u64).wrapping_mul(PRIME);
         }
         rest = later;
+    }
+    while let [size, later @ ..] = sizes {
+        (hash, sizes) = ((hash ^ *size as u64).wrapping_mul(PRIME), later);
     }
     hash
 }
@@ -144,7 +149,10 @@ macro_rules! call {
         |$value:ident: &$type:ty $(, $argument:ident: $argument_type:ty)* $(,)?| -> Result<$output:ty> $body:block
     ) => {{
         use $crate::object::{Export, Object, Outcome, signature_key};
-        const KEY: u64 = signature_key(concat!($name, stringify!($type, $($argument: $argument_type,)* $output)));
+        const KEY: u64 = signature_key(
+            concat!($name, stringify!($type, $($argument: $argument_type,)* $output)),
+            &[$(size_of::<$argument_type>(),)* size_of::<$output>()],
+        );
 
         #[inline(always)]
         fn run(object: &Object<$type>, $($argument: $argument_type),*) -> tramline_runtime::Result<$output> {
