@@ -2,6 +2,7 @@
 
 use crate::comm::CommObject;
 use crate::errors::handlers;
+pub use crate::hardware::comm_split_type;
 use crate::info::Info;
 use crate::prelude::*;
 use tramline_runtime::{Comm, Similarity, create};
@@ -101,60 +102,14 @@ pub fn comm_create_group(
     derive(comm, MPI_INFO_NULL, out, |comm| comm.runtime().block_on(create::among(comm, group, tag)))
 }
 
-fn split(
-    comm: CommHandle,
-    color: Option<u32>,
-    key: c_int,
-    info: InfoHandle,
-    out: Ptr<CommHandle>,
-) -> Result<()> {
-    derive(comm, info, out, |comm| comm.collectively(|channel| create::split(channel, color, key)))
-}
-
 pub fn comm_split(comm: CommHandle, color: c_int, key: c_int, out: Ptr<CommHandle>) -> Result<()> {
     ensure!(
         color >= 0 || color == MPI_UNDEFINED,
         MPI_ERR_ARG,
         "color {color} is negative, and not MPI_UNDEFINED"
     );
-    split(comm, color.try_into().ok(), key, MPI_INFO_NULL, out)
-}
-
-/// The node is the only level of hardware that we know.
-pub fn comm_split_type(
-    handle: CommHandle,
-    kind: c_int,
-    key: c_int,
-    info: InfoHandle,
-    out: Ptr<CommHandle>,
-) -> Result<()> {
-    let (comm, hints) = (&handle.get()?.comm, info.contents()?);
-    let (runtime, own) = (comm.runtime(), comm.group().world_rank(comm.rank()));
-    let node = runtime.node_of(own);
-    let shared = hints.get("mpi_hw_resource_type") == Some(b"mpi_shared_memory");
-    let named =
-        |set: &str| hints.get("mpi_pset_name").is_some_and(|name| name.eq_ignore_ascii_case(set.as_bytes()));
-    let color = match kind {
-        MPI_COMM_TYPE_SHARED => Some(node),
-        // OMPI_COMM_TYPE_BOARD and OMPI_COMM_TYPE_HOST.
-        8 | 9 if cfg!(openmpi) => Some(node),
-        MPI_COMM_TYPE_HW_GUIDED | MPI_COMM_TYPE_RESOURCE_GUIDED if shared => Some(node),
-        MPI_COMM_TYPE_RESOURCE_GUIDED if named("mpi://WORLD") => Some(0),
-        MPI_COMM_TYPE_RESOURCE_GUIDED if named("mpi://SELF") => Some(own),
-        // The parts must be smaller than the whole.
-        MPI_COMM_TYPE_HW_UNGUIDED if comm.group().members().any(|rank| runtime.node_of(rank) != node) => {
-            if !info.is_null() {
-                lock(&*info.get()?).set("mpi_hw_resource_type", "mpi_shared_memory");
-            }
-            Some(node)
-        }
-        MPI_UNDEFINED
-        | MPI_COMM_TYPE_HW_GUIDED
-        | MPI_COMM_TYPE_RESOURCE_GUIDED
-        | MPI_COMM_TYPE_HW_UNGUIDED => None,
-        _ => fail!(MPI_ERR_ARG, "split_type {kind} is neither MPI_UNDEFINED nor an MPI_COMM_TYPE_ constant"),
-    };
-    split(handle, color, key, info, out)
+    let color = color.try_into().ok();
+    derive(comm, MPI_INFO_NULL, out, |comm| comm.collectively(|channel| create::split(channel, color, key)))
 }
 
 pub fn intercomm_create(

@@ -29,6 +29,7 @@ mod gate;
 mod gpu;
 mod group;
 mod handle;
+mod hardware;
 mod info;
 mod io;
 mod op;

@@ -2,6 +2,7 @@
 
 mod binding;
 mod files;
+mod hardware;
 mod placement;
 mod refusals;
 mod streams;
@@ -35,6 +36,7 @@ pub fn cases(group: &Group) {
     placement::cases(&cluster.named("placement"));
     variables::cases(&cluster.named("variables"));
     streams::cases(&cluster.named("streams"));
+    hardware::cases(&cluster.named("hardware"));
     binding::cases(&group.named("binding"));
     files::cases(&group.named("files").load(Load::Light));
     refusals::cases(&group.named("refusals").load(Load::Light));

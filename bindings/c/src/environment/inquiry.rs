@@ -1,5 +1,6 @@
 //! Clocks, versions, and facts about the machine and the ABI.
 
+pub use crate::hardware::get_hw_resource_info;
 use crate::info::{Info, host_name};
 use crate::prelude::*;
 
@@ -29,11 +30,6 @@ pub fn get_library_version(version: Ptr<u8>, len: Ptr<c_int>) -> Result<()> {
 
 pub fn get_processor_name(name: Ptr<u8>, len: Ptr<c_int>) -> Result<()> {
     len.set(name.set_text(&host_name(), MPI_MAX_PROCESSOR_NAME)?)
-}
-
-/// Empty, as MPI allows: Tramline does not scan the hardware.
-pub fn get_hw_resource_info(out: Ptr<InfoHandle>) -> Result<()> {
-    out.create(Info::new().into())
 }
 
 pub fn abi_get_version(major: Ptr<c_int>, minor: Ptr<c_int>) -> Result<()> {
