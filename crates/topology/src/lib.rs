@@ -94,7 +94,7 @@ impl From<Hardware> for Topology {
 }
 
 impl Topology {
-    /// The processors that the calling thread may run on.
+    /// The processors that the calling thread may run on: none, on a host with over [`MAX_PROCESSORS`].
     pub fn allowed() -> Topology {
         let mask = sched_getaffinity(None).unwrap_or_default();
         let processors = (0..MAX_PROCESSORS).filter(|&cpu| mask.is_set(cpu)).collect();
@@ -106,28 +106,32 @@ impl Topology {
         let (mut columns, mut processors) = (Vec::new(), Vec::new());
         let mut owners: [Owners; Level::ALL.len()] = Default::default();
         let mut lowest = HashMap::new();
-        for (line, number) in text.split(['\n', '\r']).filter(|line| !line.trim().is_empty()).zip(1..) {
-            let line = line.trim_start_matches('\u{feff}').trim().to_ascii_lowercase();
-            let mut fields = line.trim_start_matches('#').split(',').map(str::trim);
-            let first = fields.next().unwrap_or_default();
-            if first == "cpu" {
-                let level = |name| match name {
+        for (line, number) in text.replace("\r\n", "\n").split(['\n', '\r']).zip(1..) {
+            let line = line.replace(['\u{feff}', '"'], "").trim_matches(' ').to_ascii_lowercase();
+            let fields: Vec<_> =
+                line.split([',', ';', '\t']).map(|field| field.trim_matches(['#', ' '])).collect();
+            if fields.contains(&"cpu") {
+                let level = |&name: &&str| match name {
+                    "cpu" => Some(Level::Thread),
                     "node" => Some(Level::Numa),
                     "l1d" => Some(Level::L1),
                     other => Level::named(other),
                 };
-                columns = fields.map(level).collect();
-            } else if !line.starts_with('#') {
-                let is_new = |cpu: &usize| *cpu < MAX_PROCESSORS && !processors.contains(cpu);
-                let cpu = first.parse().ok().filter(is_new).filter(|_| !columns.is_empty());
-                let cpu = cpu.ok_or(format!("entry {number} is not what `lscpu --parse` prints"))?;
-                processors.push(cpu);
-                for (level, id) in columns.iter().zip(fields).filter(|(_, id)| !id.is_empty()) {
-                    if let Some(level) = *level {
-                        let owner = *lowest.entry((level as usize, id.to_owned())).or_insert(cpu);
-                        owners[level as usize].insert(cpu, owner);
-                    }
-                }
+                columns = fields.iter().map(level).collect();
+                continue;
+            }
+            if fields.concat().trim().is_empty() || (line.starts_with('#') && fields.len() != columns.len()) {
+                continue;
+            }
+            let ids = || columns.iter().zip(&fields).filter_map(|(level, id)| Some(((*level)?, *id)));
+            let cpu = ids().find(|(level, _)| *level == Level::Thread).and_then(|(_, id)| id.parse().ok());
+            let cpu = cpu.filter(|cpu| *cpu < MAX_PROCESSORS && !processors.contains(cpu));
+            let cpu =
+                cpu.ok_or(format!("line {number} names no new processor; write it with `lscpu --parse`"))?;
+            processors.push(cpu);
+            for (level, id) in ids().filter(|(_, id)| !id.is_empty()) {
+                let owner = *lowest.entry((level as usize, id.to_owned())).or_insert(cpu);
+                owners[level as usize].insert(cpu, owner);
             }
         }
         if processors.is_empty() {

@@ -67,6 +67,7 @@ fn open_mpi() {
         ("-n 4 --map-by socket:PE=4 --rank-by fill", "0-3 4-7 24-27 28-31"),
         ("-n 3 --map-by socket:PE=16", "0-15 16-31 32-47"),
         ("-n 2 --map-by node:PE=5", "0-4 5-9"),
+        ("-n 3 --map-by slot:PE=24 --oversubscribe", "0-23 24-47 0-23"),
         ("-n 2 --cpus-per-proc 2", "0-1 2-3"),
         ("--map-by slot:PE=16", "0-15 16-31 32-47"),
         ("--map-by ppr:2:socket:PE=3", "0-2 3-5 24-26 27-29"),

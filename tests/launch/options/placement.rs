@@ -44,7 +44,7 @@ fn hostfiles() {
     for option in ["-f", "--hostfile", "-machinefile", "-machine", "--default-hostfile"] {
         placed(&format!("mpiexec {option} alternate"), "h1 h2 h1 h2");
     }
-    placed("HYDRA_HOST_FILE=alternate mpiexec -n 3", "h1 h2 h1");
+    placed("LSB_HOSTS=h3 HYDRA_HOST_FILE=alternate mpiexec -n 3", "h1 h2 h1");
     placed("mpiexec -f limits -n 6", "h1 h2 h1 h2 h2 h2");
     placed("mpiexec -f sequence --map-by seq", "h2 h1 h2");
     placed("mpiexec -f limits -n 1 $SHOW : -f sequence -n 2", "h1 h2 h2");

@@ -54,7 +54,7 @@ const REFUSED: [(&str, &str); 13] = [
 /// The variables of Hydra and Intel MPI, and the parameter that each stands for.
 const VARIABLES: [(&str, &str); 9] = [
     ("MPIEXEC_TIMEOUT I_MPI_JOB_TIMEOUT I_MPI_MPIEXEC_TIMEOUT", "timeout"),
-    ("HYDRA_HOST_FILE I_MPI_HYDRA_HOST_FILE", "default_hostfile"),
+    ("HYDRA_HOST_FILE I_MPI_HYDRA_HOST_FILE", "hostfile"),
     ("HYDRA_IFACE I_MPI_HYDRA_IFACE", "iface"),
     ("HYDRA_LAUNCHER HYDRA_BOOTSTRAP I_MPI_HYDRA_BOOTSTRAP", "launcher"),
     ("HYDRA_LAUNCHER_EXEC HYDRA_BOOTSTRAP_EXEC I_MPI_HYDRA_BOOTSTRAP_EXEC", "launcher_exec"),
@@ -94,6 +94,7 @@ fn set_parameter(options: &mut Options, key: &str, value: &str) -> Result<bool, 
         "rmaps_rank_file_physical" if switch(value)? => {
             return Err("a rank file holds logical numbers; give the kernel's with --bind-to user:0,1".into());
         }
+        "hostfile" => (layout.default_file, layout.ignores_allocation) = (Some(value.into()), true),
         "default_hostfile" => fill(&mut layout.default_file, || Ok(value.into()))?,
         "perhost" if value.starts_with("all") => layout.directives.map_by("slot")?,
         "perhost" => fill(&mut layout.per_host, || flag::ranks(value))?,

@@ -40,7 +40,6 @@ fn specify(options: &mut Options, topology: &Topology) -> Result<Spec, Refusal> 
     spec.binding = binding;
     spec.remote = options.login.remote(scheduler);
     spec.agent = options.login.agent()?;
-    spec.environment = environment::forwarded();
 
     let mut prepended = if options.own_mpi { Vec::new() } else { loader::variables()? };
     if let Some(prefix) = &options.login.prefix {
@@ -58,6 +57,9 @@ fn specify(options: &mut Options, topology: &Topology) -> Result<Spec, Refusal> 
         program.processors = lists.pop_front().unwrap_or_default();
         spec.programs.push(program);
         layouts.push(layout);
+    }
+    if spec.programs.iter().any(|program| !program.ignores_environment) {
+        spec.environment = environment::forwarded();
     }
     // A wrong value is refused once, here, and not by every rank. The first program's settings are the launcher's.
     for program in spec.programs.iter().rev() {

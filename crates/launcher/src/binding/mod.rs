@@ -102,7 +102,10 @@ impl Binding {
         let within = self.within.as_ref().map(|within| within.resolve(host)).transpose()?;
         let is_within = |cpu| within.as_ref().is_none_or(|within| within.contains(&cpu));
         let usable = host.filtered(|cpu| is_within(cpu) && !self.excluded.contains(cpu));
-        if usable.count() == 0 {
+        if host.count() == 0 && !matches!(self.method, Method::Shared | Method::Unbound) {
+            return Err("has too many processors for binding; use --bind-to none".into());
+        }
+        if usable.count() == 0 && host.count() > 0 {
             return Err(format!("has no processor left without {}; exclude fewer", self.excluded));
         }
         Ok(usable)

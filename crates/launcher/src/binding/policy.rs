@@ -195,6 +195,8 @@ impl Policy {
                  PE, or --oversubscribe"
             ));
         }
-        Ok(policy.assign(usable, usable, &widths, true).expect("every domain has a unit"))
+        let shares = policy.assign(usable, usable, &widths, true);
+        shares
+            .ok_or_else(|| format!("has a {} with no {} of its own; map by core", self.map.level, self.unit))
     }
 }

@@ -78,7 +78,11 @@ fn count(text: &str) -> Result<u32, String> {
 /// Leaves out entries with no slot.
 fn with_slots(mut hosts: Vec<Host>) -> Result<Vec<Host>, String> {
     hosts.retain(|host| host.slots > 0);
-    if hosts.is_empty() { Err("it names no host with a slot".into()) } else { Ok(hosts) }
+    if hosts.is_empty() {
+        Err("it names no host with a slot; write `host` or `host:4`".into())
+    } else {
+        Ok(hosts)
+    }
 }
 
 /// One entry for each host, with the sum of its slots.
