@@ -44,6 +44,7 @@ pub struct Directives {
     pub counts_threads: bool,
     /// Whether ranks may share cores in spite of `PE`.
     pub overloads: bool,
+    pub reports_binding: bool,
     cpu_set: Option<String>,
     pub listing: Option<Listing>,
     /// The file of [`Directives::listing`].
@@ -191,9 +192,10 @@ impl Directives {
             _ => return Err(format!("use none, {LEVELS}, or user:0,1 for a list")),
         };
         for part in rest.split_terminator([':', ',']) {
-            let known = ["overload-allowed", "no-overload", "if-supported", "ordered"];
+            let known = ["overload-allowed", "no-overload", "if-supported", "ordered", "report"];
             match (keyword(part, &known), &mut target) {
                 (Some("overload-allowed"), _) => self.overloads = true,
+                (Some("report"), _) => self.reports_binding = true,
                 (Some("ordered"), Target::CpuSet { is_ordered }) => *is_ordered = true,
                 (Some(_), _) => {}
                 (None, Target::Objects(group)) if part.starts_with(|c: char| c.is_ascii_digit()) => {

@@ -157,7 +157,7 @@ fn on_this_host() {
         &format!("OMP_NUM_THREADS={threads} mpiexec -n 2 $SHOW"),
         &format!("{0} {0}", allowed_cpus()),
     );
-    for option in ["--report-bindings", "--display bind", "-print-rank-map"] {
+    for option in ["--report-bindings", "--display bind", "--bind-to core:REPORT", "-print-rank-map"] {
         let said = shell(format!("mpiexec {option} --bind-to hwthread ./show 2>&1")).run();
         let reported = capture(&said, r"^tramline: rank 0 on \S+ is bound to processors (\d+) \(socket \d+");
         says(&said, &format!("^0 {}$", reported[0]));

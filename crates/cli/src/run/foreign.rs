@@ -86,7 +86,7 @@ fn set_parameter(options: &mut Options, key: &str, value: &str) -> Result<bool, 
         "hwloc_base_binding_policy" | "hwloc_default_binding_policy" => direct("bind-to")?,
         "hwloc_base_cpu_list" | "hwloc_base_cpu_set" | "hwloc_default_cpu_list" => direct("cpu-set")?,
         "hwloc_base_use_hwthreads_as_cpus" => layout.directives.counts_threads |= switch(value)?,
-        "hwloc_base_report_bindings" => layout.reports_binding |= switch(value)?,
+        "hwloc_base_report_bindings" => layout.directives.reports_binding |= switch(value)?,
         "rmaps_base_oversubscribe" => layout.directives.overloads |= switch(value)?,
         "rmaps_base_no_schedule_local" => layout.directives.distribution.avoids_this_host |= switch(value)?,
         "rmaps" if value == "seq" => layout.directives.map_by("seq")?,
@@ -157,7 +157,7 @@ fn display(options: &mut Options, list: &str) -> Result<(), String> {
         match keyword(word.split('=').next().unwrap_or_default(), &known) {
             Some("allocation") => options.layout.reports_hosts = true,
             Some("topo" | "cpus") => options.ignored.push(format!("--display {word}")),
-            Some(_) => options.layout.reports_binding = true,
+            Some(_) => options.layout.directives.reports_binding = true,
             None => return Err("use bindings, map or allocation".into()),
         }
     }

@@ -36,7 +36,6 @@ pub struct Layout {
     /// What Intel MPI's `-binding` stands for.
     pinning: Vec<(&'static str, String)>,
     memory: Option<MemoryPolicy>,
-    pub reports_binding: bool,
     pub reports_hosts: bool,
     pub is_dry_run: bool,
     /// A recorded machine, to stand for every host.
@@ -128,7 +127,7 @@ impl Layout {
             "rankfile" | "rf" => directives.use_rank_file(&flag.text()?),
             "membind" => self.memory = flag.parsed(directives::memory_policy)?,
             "report-bindings" | "display-map" | "display-devel-map" | "print-rank-map" => {
-                self.reports_binding = true
+                directives.reports_binding = true
             }
             "display-allocation" | "display-devel-allocation" => self.reports_hosts = true,
             "do-not-launch" | "dry-run" => self.is_dry_run = true,
@@ -290,7 +289,7 @@ impl Layout {
         topology: &Topology,
     ) -> Result<(), String> {
         let usable = spec.binding.usable(topology).unwrap_or_else(|_| topology.clone());
-        (spec.memory, spec.reports_binding) = (self.memory.clone(), self.reports_binding);
+        (spec.memory, spec.reports_binding) = (self.memory.clone(), self.directives.reports_binding);
         spec.distribution = self.directives.distribution;
         if let Some(map) = self.directives.map.filter(|_| self.directives.ranks_span) {
             spec.distribution.ranking = Some(Ranking::Cyclic(usable.objects(map.level).len()));
