@@ -24,6 +24,7 @@ TaskPlugin=task/affinity
 SelectType=select/cons_tres
 SelectTypeParameters=CR_CPU
 TmpFS=/run/tmp-%n
+KillWait=2
 MailProg=/bin/true
 GresTypes=gpu
 NodeName=h[1-2] CPUs=2 Gres=gpu:2
@@ -166,6 +167,13 @@ pub fn cases(group: &Group) {
         };
         case("jobs", srun_runs_jobs);
         case("a crash ends the job", srun_ends_at_a_crash);
+        case("a crash before MPI_Init, but not a delay", |_| {
+            let job =
+                |first| srun(&format!("-N 2 -n 4 sh -c '[ $SLURM_PROCID != 3 ] || {first}; exec ./job'"));
+            job("sleep 3").expect(0, FOUR);
+            job("kill -SEGV $$")
+                .expect("@(1|137|139)", "*rank 2: another rank on this host has ended before*");
+        });
         case("other ways to end", srun_ends_in_other_ways);
     }
     group.case("behind a firewall", behind_a_firewall);

@@ -12,6 +12,7 @@ mod quit;
 mod rank_info;
 mod ring;
 mod stdout;
+mod step_watch;
 mod summary;
 #[cfg(test)]
 mod tests;
@@ -31,6 +32,7 @@ use directory::Directory;
 use networks::Terms;
 use rank_info::{RankInfo, RankInfos};
 use ring::{Neighbour, Port};
+use step_watch::StepWatch;
 use summary::NodeMap;
 pub use tramline_bootstrap::tell_launcher;
 pub use trial::Trial;
@@ -58,7 +60,9 @@ pub fn start_in(job: Arc<Job>, settings: &Settings) -> Result<Runtime> {
     log_circumstances(&job, settings);
     let port = (job.size() > 1 && !job.has_own_launcher()).then(|| Port::open(settings.ports)).transpose();
     let port = port.inspect_err(|error| warn!("cannot open a TCP port: {error}; {}", ring::CURE));
+    let step_watch = StepWatch::start(&job);
     let Prepared { setup, neighbours, directory } = prepare(&job, settings, port.ok().flatten())?;
+    drop(step_watch);
     let control_thread = Arc::<Mutex<_>>::default();
     let member =
         Member { job: job.clone(), directory, stats: settings.stats, control_thread: control_thread.clone() };
