@@ -24,11 +24,14 @@ const SETTINGS: &[(&str, &str, &str, Outcome, &str)] = &[
     ("SINGLE_COPY", "1", "0", Agree, "shm"),
     ("PEER_TIMEOUT", "30", "1000", Agree, "udp ofi"),
     ("INTERFACE", "lo", "127.0.0.0/8", Agree, "udp ofi"),
+    ("PORTS", "auto", "20000-29999", Agree, "udp"),
+    ("FAN_OUT", "1", "2", Agree, "shm"),
     ("PROFILE", "none", "auto", Agree, "shm"),
     ("LOG", "off", "warn", Agree, "shm"),
     ("STATS", "1", "0", Agree, "shm"),
     ("CC", "a", "b", Agree, "shm"),
     ("CXX", "a", "b", Agree, "shm"),
+    ("FC", "a", "b", Agree, "shm"),
 ];
 
 /// A rank of a later release: its address starts with the version, and goes on in a way that this one cannot read.
