@@ -157,6 +157,13 @@ pub fn cases(group: &Group) {
         .packages("environment-modules")
         .python_package(MPICH)
         .case("the module runs prebuilt programs under a bare srun", module_runs_prebuilt_programs);
+    group.python_package(MPICH).case("Hydra within a step is not taken for Slurm", || {
+        start_slurm();
+        let hydra =
+            quote(tools() + "/mpich/bin/mpiexec") + " -launcher fork -hosts 127.0.0.1 -localhost 127.0.0.1";
+        let job = srun(&format!("--mpi=pmi2 -n 1 {hydra} -n 2 ./job")).env("TRAMLINE_LOG", "debug");
+        says(&job.output().with_status(0), "has 2 ranks, under another launcher, through PMI-1$");
+    });
     for (plugin, protocol) in [("pmi2", "PMI-2"), ("pmix", "PMIx")] {
         let case = |name, body: fn(&str)| {
             group.named(plugin).case(name, move || {

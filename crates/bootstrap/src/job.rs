@@ -40,6 +40,10 @@ static JOINED: AtomicBool = AtomicBool::new(false);
 /// Outlives the [`Job`], so that a rank whose start fails can still say why.
 static OWN_LAUNCHER: OnceLock<Arc<Pmi1>> = OnceLock::new();
 
+fn is_slurm_daemon(process: Pid) -> bool {
+    std::fs::read(format!("/proc/{}/comm", process.as_raw_pid())).is_ok_and(|name| name == b"slurmstepd\n")
+}
+
 impl Job {
     fn new(identity: Identity, launcher: Launcher, launcher_process: Option<Pid>) -> Job {
         Job { identity, rounds: 0.into(), launcher, launcher_process }
@@ -73,8 +77,9 @@ impl Job {
         fcntl_setfd(&socket, FdFlags::CLOEXEC)
             .map_err(|error| Error(format!("cannot use PMI_FD: {error}")))?;
         let process = socket::peer(&socket);
-        // A launcher that offers PMI-2 sets this variable. It may also be left from an outer one.
+        // Hydra would agree to PMI-2 too, but its fence does not wait for the other ranks.
         if let Ok(name) = std::env::var("PMI_JOBID")
+            && process.is_some_and(is_slurm_daemon)
             && socket::agrees_to_pmi2(&socket)?
         {
             let (client, identity) = Pmi2::join(socket, &name, rank, size)?;
@@ -130,6 +135,11 @@ impl Job {
     /// The launcher's process on this host, from which all ranks here descend.
     pub fn launcher_process(&self) -> Option<Pid> {
         self.launcher_process
+    }
+
+    /// That process, if the launcher is `srun`.
+    pub fn slurm_daemon(&self) -> Option<Pid> {
+        self.launcher_process.filter(|&process| is_slurm_daemon(process))
     }
 
     /// This process's rank.

@@ -29,8 +29,7 @@ impl StepWatch {
     /// Gives `None` under any other launcher.
     pub fn start(job: &Arc<Job>) -> Option<StepWatch> {
         let tasks = env::var("SLURM_GTIDS").ok()?.split(',').count();
-        let daemon = job.launcher_process().filter(|_| tasks > 1)?.as_raw_pid();
-        fs::read(format!("/proc/{daemon}/comm")).ok().filter(|name| name == b"slurmstepd\n")?;
+        let daemon = job.slurm_daemon().filter(|_| tasks > 1)?.as_raw_pid();
         let (job, (running, stopped)) = (job.clone(), channel());
         let watch = move || {
             // The kernel's list may skip a child while another ends, so one look is not enough.
