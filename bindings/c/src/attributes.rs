@@ -4,6 +4,7 @@ use crate::convert::to_int;
 use crate::errors::from_callback;
 use crate::ordered::OrderedMap;
 use crate::prelude::*;
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 /// How a key's callbacks are called.
@@ -39,12 +40,22 @@ impl Value {
     }
 }
 
+/// MPICH's C++ bindings' functions that turn a handle into an object. Each takes the program's callback and then
+/// that one's arguments, with the kind of value before the value.
+pub type CopyProxy =
+    unsafe extern "C-unwind" fn(Callback, u32, u32, usize, c_int, usize, &mut usize, &mut c_int) -> c_int;
+pub type DeleteProxy = unsafe extern "C-unwind" fn(Callback, u32, u32, c_int, usize, usize) -> c_int;
+/// The kind of value that is a pointer.
+const POINTER: c_int = 0;
+
 pub struct Keyval {
     kind: u32,
     language: Language,
     copy: Callback,
     delete: Callback,
     state: usize,
+    /// What calls the two callbacks, if they are C++'s.
+    pub proxies: OnceLock<(CopyProxy, DeleteProxy)>,
     /// Whether the program has freed it. Attributes may still hold its handle.
     is_freed: AtomicBool,
 }
@@ -56,7 +67,9 @@ fn call_delete<K: Kind>(key: &Object<Keyval>, owner: Handle<K>, value: &Value) -
     let (mut bits, mut state, mut code) = (key.handle().bits(), key.state, MPI_SUCCESS);
     // SAFETY: these are the types of a delete callback, and the key was made for this kind and language.
     unsafe {
-        if key.language == Language::C {
+        if let Some((_, proxy)) = key.proxies.get().filter(|_| key.delete.0 != 0) {
+            code = proxy(key.delete, owner.bits(), bits, POINTER, value.in_c(), state);
+        } else if key.language == Language::C {
             code =
                 key.delete.cast().map_or(code, |call: InC<K>| call(owner.to_c(), bits, value.in_c(), state));
         } else if let Some(call) = key.delete.cast::<InFortran>() {
@@ -88,7 +101,14 @@ fn call_copy<K: Kind>(key: &Object<Keyval>, owner: Handle<K>, value: &Value) -> 
         // SAFETY: apart from the constant, this is a copy callback, and the key was made for this kind.
         if let Some(call) = unsafe { key.copy.cast::<InC<K>>() } {
             // SAFETY: the callback gets what the program gave us, and places for its results.
-            code = unsafe { call(owner.to_c(), bits, state, value.in_c(), &mut new, &mut keep) };
+            code = unsafe {
+                match key.proxies.get() {
+                    Some((proxy, _)) => {
+                        proxy(key.copy, owner.bits(), bits, state, POINTER, value.in_c(), &mut new, &mut keep)
+                    }
+                    None => call(owner.to_c(), bits, state, value.in_c(), &mut new, &mut keep),
+                }
+            };
         }
         (new != value.in_c()).then_some(Value::C(new))
     } else {
@@ -252,8 +272,16 @@ pub fn delete_attr<K: Extended>(handle: Handle<K>, key: c_int) -> Result<()> {
 
 /// Gives a new key.
 pub fn new_key<K: Kind>(language: Language, copy: Callback, delete: Callback, state: usize) -> Result<c_int> {
-    Ok(Handle::new(Keyval { kind: K::ID, language, copy, delete, state, is_freed: false.into() })?.bits()
-        as c_int)
+    Ok(Handle::new(Keyval {
+        kind: K::ID,
+        language,
+        copy,
+        delete,
+        state,
+        proxies: OnceLock::new(),
+        is_freed: false.into(),
+    })?
+    .bits() as c_int)
 }
 
 fn create<K: Kind>(copy: Callback, delete: Callback, out: Ptr<c_int>, state: Address) -> Result<()> {

@@ -1,6 +1,7 @@
 //! What the C++ bindings of MPICH's family, `libmpicxx`, need of the C library. Each function names a proxy,
 //! which turns C's handles into C++'s objects and calls the program's function.
 
+use crate::attributes::{CopyProxy, DeleteProxy};
 use crate::comm::CommObject;
 use crate::io::FileObject;
 use crate::prelude::*;
@@ -32,4 +33,12 @@ unsafe extern "C" fn errhandler_set_cxx(
         // SAFETY: both pointers are good for the call.
         unsafe { proxy(kind, handle, code, function) }
     });
+}
+
+#[unsafe(export_name = "MPII_Keyval_set_proxy")]
+unsafe extern "C" fn keyval_set_proxy(key: KeyvalHandle, copy: CopyProxy, delete: DeleteProxy) {
+    // If the key could not be created, that has been reported.
+    if let Some(key) = key.find() {
+        key.proxies.get_or_init(|| (copy, delete));
+    }
 }

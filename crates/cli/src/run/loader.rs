@@ -3,6 +3,8 @@
 use std::ffi::{CStr, OsString};
 use std::io;
 
+use tramline_launcher::Program;
+
 use crate::prefix;
 
 /// Built from `bindings/loader`.
@@ -17,19 +19,25 @@ fn glibc_version() -> Vec<u32> {
     text.split('.').map_while(|part| part.parse().ok()).collect()
 }
 
-/// What goes in front of each variable's own value.
-pub fn variables() -> io::Result<Vec<(OsString, OsString)>> {
+/// Adds the variables to a program's. With `prefix_varies`, Tramline has another path on other hosts.
+pub fn redirect(program: &mut Program, prefix_varies: bool) -> io::Result<()> {
     let folder = prefix::find()?.join("lib/tramline");
     let auditor = folder.join(AUDITOR);
     if !auditor.exists() {
-        return Ok(Vec::new());
+        return Ok(());
     }
-    // glibc ignores an auditor whose path is this long, but can find it on the library path.
-    let auditor = if auditor.as_os_str().len() < 255 { auditor } else { AUDITOR.into() };
-    // The path serves where a wrapper drops the auditor, which is what outranks an RPATH.
-    let mut variables = vec![("LD_LIBRARY_PATH".into(), folder.into()), ("LD_AUDIT".into(), auditor.into())];
+    // glibc ignores an auditor whose path is this long. It looks for a bare name on the library path.
+    let auditor = if prefix_varies || auditor.as_os_str().len() >= 255 { AUDITOR.into() } else { auditor };
+    // The library path serves where a wrapper drops the auditor, which is what outranks an RPATH.
+    program
+        .prepended
+        .extend([("LD_LIBRARY_PATH".into(), folder.into()), ("LD_AUDIT".into(), auditor.into())]);
     if glibc_version()[..] < FIRST_QUICK_GLIBC[..] {
-        variables.push(("LD_BIND_NOW".into(), "1".into()));
+        program.variables.insert(0, ("LD_BIND_NOW".into(), "1".into()));
     }
-    Ok(variables)
+    // With an auditor, the clean-up that Valgrind asks of glibc frees blocks that `malloc` never gave.
+    let mut valgrind = OsString::from("--run-libc-freeres=no");
+    valgrind.extend(program.variable("VALGRIND_OPTS", &[]).into_iter().flat_map(|own| [" ".into(), own]));
+    program.variables.push(("VALGRIND_OPTS".into(), valgrind));
+    Ok(())
 }

@@ -41,7 +41,7 @@ fn specify(options: &mut Options, topology: &Topology) -> Result<Spec, Refusal> 
     spec.remote = options.login.remote(scheduler);
     spec.agent = options.login.agent()?;
 
-    let mut prepended = if options.own_mpi { Vec::new() } else { loader::variables()? };
+    let mut prepended = Vec::new();
     if let Some(prefix) = &options.login.prefix {
         prepended.push(("PATH".into(), prefix.join("bin").into()));
         prepended.extend(
@@ -52,6 +52,9 @@ fn specify(options: &mut Options, topology: &Topology) -> Result<Spec, Refusal> 
     let mut layouts = Vec::new();
     for Section { mut program, layout, environment, .. } in options.sections.drain(..) {
         environment.apply(&options.environment, &mut program);
+        if !options.own_mpi {
+            loader::redirect(&mut program, options.login.prefix.is_some())?;
+        }
         program.prepended.extend(prepended.iter().cloned());
         program.directory = program.directory.take().or(directory.clone());
         program.processors = lists.pop_front().unwrap_or_default();
