@@ -1,7 +1,7 @@
 //! Writes the modules' interface blocks and handle types.
 
 use crate::{Module, arguments, f08_suffix, functions, is_buffer, is_wide};
-use tramline_mpi_table::model::{Direction, FortranResult, Function, Kind, Length, Parameter};
+use tramline_mpi_table::model::{Condition, Direction, FortranResult, Function, Kind, Length, Parameter};
 use tramline_mpi_table::{HANDLES, callbacks};
 
 const OPERATORS: [(&str, &str); 2] = [("==", "eq"), ("/=", "ne")];
@@ -102,7 +102,9 @@ fn declaration(function: &Function, p: &Parameter, style: Style) -> String {
     let (name, ty, intent) = (p.name, type_of(function, p, style), intent(p, style));
     // The library is done with any other argument when the call returns.
     let is_kept = is_buffer(p) && p.is_asynchronous() && style != Style::Callback;
-    if ty == "type(*)" && !style.has_types() {
+    // Programs pass a scalar for an array that a call in place ignores.
+    let is_ignorable = p.length.is_some() && p.condition == Some(Condition::NotInPlace);
+    if (ty == "type(*)" || is_ignorable) && !style.has_types() {
         // Unless a dummy is a target, gfortran takes it that no later call reads or writes the variable.
         let target = if is_kept { ", target" } else { "" };
         return format!("!GCC$ attributes no_arg_check :: {name}\n{ty}, dimension(*){target} :: {name}\n");

@@ -74,6 +74,9 @@ subroutine collectives
     got = x
     call MPI_Alltoallw(MPI_IN_PLACE, ones, bytes, [MPI_DATATYPE_NULL], got, ones, bytes, types, world, e)
     CHECK(all(got == [11, 1] + peer))
+#if defined USE_MPI && STANDARD >= 50
+    call MPI_Alltoallv(MPI_IN_PLACE, 0, 0, MPI_DATATYPE_NULL, got, ones, swapped, ints, world, e); CHECK(all(got == x))
+#endif
     call MPI_Allreduce(me == 0, flag, 1_K, MPI_LOGICAL, MPI_LOR, world, e); CHECK(flag)
     call MPI_Allreduce([5 - me, me], got, 1_K, MPI_2INTEGER, MPI_MINLOC, world, e); CHECK(all(got == [4, 1]))
 end subroutine
