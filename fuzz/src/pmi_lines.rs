@@ -26,7 +26,11 @@ fn server(text: &str) -> bool {
                 assert!(why.len() < 1000 && !why.contains(char::is_control));
                 continue;
             }
-            Action::Barrier | Action::Abort { .. } | Action::Listen | Action::Explained => continue,
+            Action::Barrier
+            | Action::Abort { .. }
+            | Action::Listen
+            | Action::Explained
+            | Action::Stall(_) => continue,
         };
         assert!(reply.0.starts_with("cmd=") && reply.0.find('\n') == Some(reply.0.len() - 1));
         let (key, is_granted) = (request.get("key"), reply.get("rc") == Some("0"));

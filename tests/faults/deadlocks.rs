@@ -1,7 +1,7 @@
-//! Ranks that are stuck say what they wait for, at the timeout or on SIGQUIT.
+//! Ranks that are stuck say what they wait for: by themselves, at the timeout or on SIGQUIT.
 
 use crate::PROVIDERS;
-use tramline_tests::hosts::RSH;
+use tramline_tests::hosts::{RSH, filter};
 use tramline_tests::*;
 
 const RANK_0: &str = "rank 0 waits in MPI_Recv
@@ -40,6 +40,95 @@ fn quit(arguments: &str) {
 }
 
 pub fn cases(group: &Group) {
+    found(&group.named("found").load(Load::Idle));
+    not_ended(&group.named("not ended").load(Load::Idle));
+    asked(&group.env("TRAMLINE_DEADLOCK", "ignore"));
+}
+
+const ENDED: &str = "tramline: the job was ended, since it is deadlocked";
+const RING: &str =
+    "tramline: deadlock: rank 0 waits for rank 1, which waits for rank 2, which waits for rank 0
+tramline: rank 0 waits in MPI_Recv, called from await_rank at */blocked.c:12
+tramline: rank 0 has an open receive from rank 1, tag 3, on MPI_COMM_WORLD
+tramline: rank 1 waits in MPI_Recv, *
+tramline: rank 2 has an open receive from rank 0, tag 3, on MPI_COMM_WORLD";
+
+fn found(group: &Group) {
+    let ring = |group: &Group, name: &str, options: String| {
+        group.case(name, move || {
+            let text = start(3, format!("{options} ./blocked ring")).end().with_status(124);
+            check(text, format!("{RING}\n{ENDED}"));
+        })
+    };
+    for provider in PROVIDERS {
+        ring(&group.provider(provider), &format!("a ring on {provider}"), String::new());
+        group.provider(provider).case(format!("six kinds of wait on {provider}"), || {
+            let text = start(6, "./stuck").end().with_status(124);
+            check(&text, format!("tramline: deadlock: every rank is blocked, *\n{ENDED}"));
+            for call in ["Recv", "Ssend", "Barrier", "Win_lock", "Probe", "Finalize"] {
+                check(&text, format!("*waits in MPI_{call}*"));
+            }
+        });
+    }
+    let tree = group.hosts(3).env("TRAMLINE_FAN_OUT", 1);
+    ring(&tree, "a ring in a tree of hosts", format!("--rsh {RSH} -hosts h1,h2,h3"));
+    group.expect(
+        "a rank that waits for itself",
+        124,
+        "*rank 0 waits for itself*",
+        cmd("mpiexec ./blocked ring"),
+    );
+}
+
+/// Jobs that look stuck for ten seconds, and can go on.
+fn not_ended(group: &Group) {
+    for mode in ["sleep", "poll"] {
+        group.case(mode, move || check(start(3, format!("./blocked {mode}")).end().with_status(0), ""));
+    }
+    for mode in ["thread", "unasked-thread"] {
+        group.case(mode, move || {
+            let text = start(3, format!("./blocked {mode}")).end().with_status(0);
+            assert_eq!(text.matches("deadlock:").count(), 1, "{text}");
+            check(text, "*the job keeps waiting, since another thread of rank ? may still call MPI");
+        });
+    }
+    group.env("TRAMLINE_DEADLOCK", "report").case("report only", || {
+        let job = start(3, "./blocked ring");
+        eventually("the report", || job.log().contains("keeps waiting"));
+        pause(2);
+        job.signal(Signal::TERM);
+        let waiting = "tramline: the job keeps waiting, since TRAMLINE_DEADLOCK is `report`";
+        check(
+            job.end().with_status(143),
+            format!("{RING}\n{waiting}\ntramline: the job was ended by SIGTERM"),
+        );
+    });
+    group.case("a rank in a debugger", || {
+        let mut job = start(3, "./blocked ring");
+        let pid = capture(&job.log(), "^ready 1 (.*)")[0].parse().unwrap();
+        kill(pid, Signal::STOP);
+        pause(10);
+        assert!(job.is_running() && !job.log().contains("deadlock"), "{}", job.log());
+        kill(pid, Signal::CONT);
+        check(job.end().with_status(124), format!("{RING}\n{ENDED}"));
+    });
+    for (provider, protocol) in [("udp", "udp"), ("ofi", "tcp")] {
+        group.hosts(2).provider(provider).case(format!("a message held up on {provider}"), move || {
+            let job = start(2, format!("--rsh {RSH} -hosts h1,h2 ./blocked cut"));
+            filter("h2", &[&format!("meta l4proto {protocol} drop")]);
+            run("touch go");
+            pause(10);
+            filter("h2", &[]);
+            check(job.end().with_status(0), "");
+        });
+    }
+}
+
+fn pause(seconds: u64) {
+    std::thread::sleep(std::time::Duration::from_secs(seconds));
+}
+
+fn asked(group: &Group) {
     for provider in PROVIDERS {
         group.provider(provider).case(format!("SIGQUIT on {provider}"), || quit("./stuck"));
     }

@@ -24,7 +24,8 @@ fn main() -> std::process::ExitCode {
         stops::cases(&part("stops", &["stopper"]));
         output::cases(&part("output", &["talker"]));
         container::cases(&part("container", &["work", "refused", "deny"]));
-        deadlocks::cases(&part("deadlocks", &["stuck"]));
+        let stuck = part("deadlocks", &["stuck"]).program("tests/faults/blocked.c", "mpicc -O1 -g -pthread");
+        deadlocks::cases(&stuck);
         neighbours::cases(&part("neighbours", &["work"]));
         deaths::cases(&part("deaths", &["death", "work"]));
         survivors::cases(&part("survivors", &["survive"]));

@@ -19,6 +19,8 @@ static void end(const char *way) {
 
 int main(int argc, char **argv) {
     int rank, ranks, sum, near, got, length;
+    /* A job that hangs must last until the test ends it. */
+    setenv("TRAMLINE_DEADLOCK", "ignore", 1);
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &ranks);

@@ -5,7 +5,7 @@ use crate::info::Info;
 use crate::ordered::OrderedMap;
 use crate::p2p::buffered::Attached;
 use crate::prelude::*;
-use tramline_runtime::Group;
+use tramline_runtime::{Callers, Group};
 
 pub struct Session {
     extras: Extras,
@@ -31,7 +31,7 @@ pub fn session_init(info: InfoHandle, handler: ErrhandlerHandle, out: Ptr<Sessio
     out.checked()?;
     handlers::check::<Session>(handler)?;
     extras.set_errhandler(handler)?;
-    crate::environment::enter()?;
+    crate::environment::enter()?.allow_callers(Callers::Existing);
     out.create(Session { extras, attached: Attached::new() })?;
     lock(&OPEN).insert(out.get()?.bits(), out.get()?.get()?.share());
     Ok(())

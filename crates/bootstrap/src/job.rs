@@ -14,7 +14,7 @@ use crate::origin::number;
 use crate::pmi1::Pmi1;
 use crate::pmi2::Pmi2;
 use crate::pmix::{self, Pmix};
-use crate::{Bootstrap, Error, HostMap, Listener, ProcessName, Round, socket};
+use crate::{Bootstrap, Error, HostMap, Listener, ProcessName, Round, Stall, socket};
 
 /// The status of a job whose start fails: MPI's `MPI_ERR_OTHER`.
 const START_FAILED: i32 = 16;
@@ -170,6 +170,11 @@ impl Job {
     /// Answers [`LauncherEvent::Explain`](crate::LauncherEvent::Explain).
     pub fn explained(&self) {
         self.own().into_iter().for_each(|client| client.explained());
+    }
+
+    /// Tells Tramline's launcher how this rank's stall stands.
+    pub fn tell_stall(&self, stall: &Stall) {
+        let _ = self.own().map(|client| client.tell_stall(stall));
     }
 
     /// Tells the launcher that this rank may end.

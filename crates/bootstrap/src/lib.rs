@@ -15,6 +15,7 @@ mod pmix;
 mod server;
 mod signals;
 mod socket;
+mod stall;
 
 use std::sync::Arc;
 
@@ -25,6 +26,7 @@ pub use line::Line;
 pub use news::{LauncherEvent, Listener};
 pub use server::{Action, Server};
 pub use signals::without_signals;
+pub use stall::{Blocked, Stall};
 
 /// Why a rank could not join or talk to its job: the cause and, if known, the cure.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

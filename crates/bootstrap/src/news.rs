@@ -17,6 +17,9 @@ pub enum LauncherEvent {
     /// The job is about to be ended. Print what this rank waits for, and call
     /// [`Job::explained`](crate::Job::explained).
     Explain,
+    /// Every rank has said that it is stalled. Answer the question with this number by
+    /// [`Job::tell_stall`](crate::Job::tell_stall).
+    Confirm(u32),
 }
 
 impl LauncherEvent {
@@ -31,6 +34,7 @@ impl LauncherEvent {
                 format!("cmd=tramline_stopped ranks={} stopped={is_stopped}\n", ranks.join(","))
             }
             LauncherEvent::Explain => "cmd=tramline_explain\n".into(),
+            LauncherEvent::Confirm(number) => format!("cmd=tramline_confirm number={number}\n"),
         }
     }
 
@@ -44,6 +48,7 @@ impl LauncherEvent {
                 is_stopped: line.get("stopped")?.parse().ok()?,
             }),
             "tramline_explain" => Some(LauncherEvent::Explain),
+            "tramline_confirm" => Some(LauncherEvent::Confirm(line.get("number")?.parse().ok()?)),
             _ => None,
         }
     }

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use crate::client::{Client, Identity, hung_up};
 use crate::inbox::Inbox;
-use crate::{Error, HostMap, Line, Listener, ProcessName, Round, parts, socket};
+use crate::{Error, HostMap, Line, Listener, ProcessName, Round, Stall, encode, parts, socket};
 
 /// Set by a launcher that takes pipelined requests, and a message with an abort.
 pub const OURS: &str = "tramline";
@@ -100,6 +100,10 @@ impl Pmi1 {
 
     pub fn explained(&self) {
         let _ = self.send("cmd=tramline_explained\n");
+    }
+
+    pub fn tell_stall(&self, stall: &Stall) -> Result<(), Error> {
+        self.send(&format!("cmd=tramline_stall value={}\n", hex::encode(encode(stall)?)))
     }
 
     pub fn abort_with(&self, code: i32, message: &str, alone: bool) -> Result<(), Error> {

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use crate::pmi1::OURS;
-use crate::{HostMap, Line, Round, parts};
+use crate::{HostMap, Line, Round, Stall, decode, parts};
 
 const KEY_LIMIT: usize = 64;
 const VALUE_LIMIT: usize = 1024;
@@ -28,6 +28,7 @@ pub enum Action {
     Listen,
     /// The rank has said what it waits for.
     Explained,
+    Stall(Stall),
     /// The request makes no sense, for this reason.
     Refuse(String),
 }
@@ -115,6 +116,11 @@ impl Server {
             }
             "tramline_listen" => Action::Listen,
             "tramline_explained" => Action::Explained,
+            "tramline_stall" => {
+                let bytes = request.get("value").and_then(|value| hex::decode(value).ok());
+                let stall = bytes.and_then(|bytes| decode(&bytes).ok());
+                stall.map_or_else(|| Action::Refuse("a damaged report of a stall".into()), Action::Stall)
+            }
             name @ ("publish_name" | "unpublish_name" | "lookup_name") => {
                 reply(&name.replace("name", "result rc=1 msg=not_supported"))
             }

@@ -46,6 +46,7 @@ impl Core {
 impl Sink for Core {
     #[inline(always)]
     fn frame(&mut self, peer: Rank, frame: &[u8]) {
+        self.events += 1;
         if self.peers.get(peer).lost.is_some() {
             return;
         }
@@ -59,16 +60,19 @@ impl Sink for Core {
     }
 
     fn done(&mut self, token: u64, result: Result<(), Error>) {
+        self.events += 1;
         self.on_done(token, result);
     }
 
     fn landed(&mut self, peer: Rank, notice: u32) {
+        self.events += 1;
         if self.on_landed(peer, notice).is_err() {
             self.reject(peer);
         }
     }
 
     fn failed(&mut self, peer: Rank, cause: Error) {
+        self.events += 1;
         self.lose_and_report(peer, cause.0);
     }
 }

@@ -69,6 +69,8 @@ pub(crate) struct Core {
     pub is_probed: bool,
     /// Something happened that a sleeping thread may wait for.
     pub has_progressed: bool,
+    /// How many frames, completions and losses the providers have reported.
+    pub events: u64,
     /// How many more receives may bypass `poll`.
     pub shortcuts: u8,
     pub single_copy: SingleCopy,
@@ -109,6 +111,7 @@ impl<L: LocalProvider> Engine<L> {
             should_stop_polling: false,
             is_probed: false,
             has_progressed: false,
+            events: 0,
             shortcuts: 0,
             single_copy: SingleCopy::new(config.single_copy_from),
             local_sends: Sends::default(),

@@ -47,6 +47,11 @@ pub struct Counter {
 }
 
 impl<L: LocalProvider> Engine<L> {
+    /// A number that grows with all that comes from peers, but not with a provider's own traffic, such as probes.
+    pub fn events(&self) -> u64 {
+        self.core.events
+    }
+
     /// The counts of each provider that this rank has used.
     pub fn counters(&mut self) -> Vec<Counter> {
         let mut totals = BTreeMap::new();

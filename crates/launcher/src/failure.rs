@@ -23,6 +23,8 @@ pub enum Cause {
     /// The rank ended with status 0 while others waited for it to join.
     Absent,
     TimedOut(Duration),
+    /// Every rank was blocked, and nothing was in flight.
+    Deadlock,
     /// The launcher got this signal.
     Interrupted(i32),
     /// The job could not be started or kept going.
@@ -60,7 +62,7 @@ impl Failure {
             Cause::Exited(code) | Cause::Aborted { code, .. } => (code as u8).max(1),
             Cause::Killed(signal) | Cause::Interrupted(signal) => 128 | signal as u8,
             Cause::Unfinalized | Cause::Absent => 1,
-            Cause::TimedOut(_) => 124,
+            Cause::TimedOut(_) | Cause::Deadlock => 124,
             Cause::Launcher { status, .. } => status,
         }
     }
@@ -93,6 +95,7 @@ impl fmt::Display for Failure {
             Cause::Unfinalized => write!(f, "ended without calling MPI_Finalize"),
             Cause::Absent => write!(f, "ended without calling MPI_Init, while other ranks wait for it"),
             Cause::TimedOut(limit) => write!(f, "the job ran past its timeout of {} s", limit.as_secs_f64()),
+            Cause::Deadlock => write!(f, "the job was ended, since it is deadlocked"),
             Cause::Interrupted(signal) => write!(f, "the job was ended by {}", name(*signal)),
             Cause::Launcher { message, .. } => f.write_str(message),
         }

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
+use tramline_bootstrap::Blocked;
 
 use crate::failure::Cause;
 use crate::launch::Launch;
@@ -80,6 +81,8 @@ pub enum ToAgent {
     },
     /// Have the ranks say what they wait for.
     Explain,
+    /// Have the ranks confirm that they are stalled. The number tells this question from earlier ones.
+    Confirm(u32),
     /// Send the ranks this signal, and kill what is left after the grace period.
     Terminate {
         signal: i32,
@@ -122,6 +125,10 @@ pub enum ToHead {
     },
     /// The ranks have said what they wait for.
     Explained,
+    /// All living ranks of the host have been blocked for long, or that is no longer so.
+    Stalled(bool),
+    /// Their answers to a [`ToAgent::Confirm`], by rank. If one cannot confirm, `Stalled(false)` comes instead.
+    Confirmed(u32, Vec<(u32, Blocked)>),
     /// Comes last: nothing of the job is left on the host.
     Done,
     Heartbeat,

@@ -7,6 +7,7 @@ use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
+use tramline_bootstrap::Blocked;
 use tramline_engine::{Envelope, Unfinished, this_thread};
 
 use crate::comm::KIND_BITS;
@@ -18,8 +19,10 @@ const MAX_LISTED: usize = 10;
 const MIN_WAIT: Duration = Duration::from_millis(20);
 const MAX_WAIT: Duration = Duration::from_millis(500);
 
-/// Says what a wait is for; or nothing, if the open requests do.
-pub(crate) type About<'a> = &'a dyn Fn() -> String;
+pub(crate) const LEAVING: &str = "waits in MPI_Finalize for the other ranks";
+
+/// Says what a wait is for, and for which rank of the job; or nothing, if the open requests do.
+pub(crate) type About<'a> = &'a dyn Fn() -> (String, Option<u32>);
 
 thread_local! {
     static CALL: Cell<&'static &'static str> = const { Cell::new(&"a blocking call") };
@@ -29,6 +32,11 @@ thread_local! {
 #[inline(always)]
 pub fn note_call(name: &'static &'static str) {
     CALL.set(name);
+}
+
+/// Says that this thread waits in its current call, and for what, if that is not empty.
+pub(crate) fn waits_in(what: &str) -> String {
+    format!("waits in {}{}{what}", CALL.get(), if what.is_empty() { "" } else { " for " })
 }
 
 /// The question what each thread waits for, and the answers so far.
@@ -49,14 +57,18 @@ impl Diagnosis {
     /// A waiting thread's part.
     pub fn answer(&self, about: About<'_>) {
         if self.is_open.load(SeqCst) {
-            let (call, about) = (CALL.get(), about());
-            let joint = if about.is_empty() { "" } else { " for " };
-            self.answers().insert(this_thread(), format!("waits in {call}{joint}{about}"));
+            let line = waits_in(&about().0);
+            self.answers().insert(this_thread(), line);
         }
     }
 }
 
 impl Comm {
+    /// A source's rank in the job, unless it is a wildcard.
+    pub(crate) fn in_job(&self, source: i32) -> Option<u32> {
+        self.peers().get(source.try_into().ok()?)
+    }
+
     pub(crate) fn source_and_tag(&self, source: i32, tag: i32) -> String {
         let source = if source == ANY_SOURCE { "any rank".into() } else { format!("rank {source}") };
         let tag = if tag == ANY_TAG { "any tag".into() } else { format!("tag {tag}") };
@@ -97,15 +109,25 @@ impl Runtime {
         diagnosis.is_open.store(false, SeqCst);
         let mut lines: Vec<_> = diagnosis.answers().values().cloned().collect();
         if diagnosis.is_leaving.load(SeqCst) {
-            lines.push("waits in MPI_Finalize for the other ranks".into());
+            lines.push(LEAVING.into());
         } else if lines.is_empty() {
             lines.push("is not blocked in a call: it computes, polls or moves data".into());
         }
+        lines.extend(self.list_operations().lines);
+        lines
+    }
 
+    /// Describes the open operations and the unmatched messages, and names the ranks that the former need.
+    pub(crate) fn list_operations(&self) -> Blocked {
         let (comms, engine) = (self.comms(), self.engine());
         let ((open, more_open), (held, more_held)) =
             (sample(engine.unfinished()), sample(engine.unmatched()));
         drop(engine);
+        let peer = |operation: &Unfinished| match *operation {
+            Unfinished::Send { to, .. } | Unfinished::OneSided(to) => Some(to),
+            Unfinished::Receive(wanted) => comms.get(&(wanted.context >> KIND_BITS))?.in_job(wanted.source),
+        };
+        let (awaited, mut lines) = (open.iter().filter_map(peer).collect(), Vec::new());
         lines.extend(open.into_iter().map(|operation| match operation {
             Unfinished::Send { to, envelope, len } => {
                 format!("has an open send of {len} bytes to {}", describe(&comms, envelope, Some(to)))
@@ -122,6 +144,6 @@ impl Runtime {
             |(sent, len)| format!("holds {len} bytes unmatched from {}", describe(&comms, sent, None));
         lines.extend(held.into_iter().map(holds));
         lines.extend((more_held > 0).then(|| format!("holds {more_held} more unmatched messages")));
-        lines
+        Blocked { lines, awaited, ..Blocked::default() }
     }
 }

@@ -67,6 +67,10 @@ impl Helper {
         self.thread.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
+    pub fn is_running(&self) -> bool {
+        self.thread().is_some()
+    }
+
     fn unpark(&self) {
         self.thread().iter().for_each(|(handle, _)| handle.thread().unpark());
     }
@@ -178,6 +182,7 @@ impl Runtime {
         while let Some(mut engine) = next {
             // During asynchronous progress, this thread waits for the application.
             let moved = helper.async_users.load(SeqCst) > 0 && engine.note_waiting(true);
+            self.0.stalls.note_events(&engine);
             if !(self.advance_with(engine, false) || moved)
                 && let Some(sleep) = lock.borrow_again().map(|mut engine| engine.prepare_sleep(wakeup))
             {

@@ -7,6 +7,7 @@
 mod allocation;
 mod backoff;
 mod buffered;
+mod call_site;
 mod channel;
 pub mod coll;
 mod comm;
@@ -24,6 +25,7 @@ mod partitioned;
 mod progress;
 mod request;
 mod runtime;
+mod stall;
 pub mod startup;
 mod task;
 pub mod topology;
@@ -45,6 +47,7 @@ pub use messages::{MAX_TAG, Message, Mode, PROC_NULL};
 pub use partitioned::Partitioned;
 pub use request::Pending;
 pub use runtime::{Launcher, Runtime, Setup};
+pub use stall::Callers;
 pub use tramline_engine::{ANY_SOURCE, ANY_TAG, Config, Counter, Request, Status, this_thread};
 pub use window::{Flavor, LockKind, Place, RmaFastPath, Window};
 

@@ -297,7 +297,8 @@ impl Comm {
             found = self.look(source, tag, claim).transpose();
             found.is_some()
         };
-        self.runtime.wait_about(&|| format!("a message from {}", self.source_and_tag(source, tag)), done);
+        let about = || (format!("a message from {}", self.source_and_tag(source, tag)), self.in_job(source));
+        self.runtime.wait_about(&about, done);
         found.expect("the wait ends only with a result")
     }
 

@@ -84,7 +84,7 @@ impl Runtime {
     /// memory whose writer notifies this rank. After changing anything else, call [`Runtime::wake_waiters`].
     #[inline]
     pub fn wait_until(&self, done: impl FnMut() -> bool) {
-        self.wait_about(&String::new, done);
+        self.wait_about(&Default::default, done);
     }
 
     /// As [`Runtime::wait_until`], for a wait that no open request explains. `about` says what it is for.
@@ -103,25 +103,29 @@ impl Runtime {
                 result = self.take(request);
                 result.is_some() || deadline.is_some_and(|deadline| Instant::now() >= deadline)
             };
-            self.keep_waiting(&String::new, &mut done, deadline);
+            self.keep_waiting(&Default::default, &mut done, deadline);
         }
         result
     }
 
     /// No sleep lasts beyond `deadline`, but only `done` ends the wait.
     fn keep_waiting(&self, about: About<'_>, done: &mut dyn FnMut() -> bool, deadline: Option<Instant>) {
-        let mut backoff = Backoff::default();
+        let (mut backoff, mut stalled) = (Backoff::default(), None);
         loop {
             if self.advance() {
                 backoff = Backoff::default();
+                stalled = stalled.filter(|_| !self.0.stalls.note_events(&self.engine()));
                 // Those that share this processor can do their part of a long copy only if this rank lets them.
                 if self.0.waiting != Waiting::Spin && self.engine().has_helpers() {
                     std::thread::yield_now();
                 }
-            } else if backoff.is_over(self.0.waiting, &self.0.contention)
-                && self.sleep_unless(about, done, deadline)
-            {
-                return;
+            } else if backoff.is_over(self.0.waiting, &self.0.contention) {
+                if deadline.is_none() && stalled.is_none() {
+                    stalled = Some(self.0.stalls.begin());
+                }
+                if self.sleep_unless(about, done, deadline) {
+                    return;
+                }
             }
             if done() {
                 return;
@@ -146,12 +150,16 @@ impl Runtime {
         };
         let sleep = {
             let mut engine = self.engine();
+            self.0.stalls.note_events(&engine);
             if engine.note_waiting(true) { None } else { engine.prepare_sleep(&wakeup) }
         };
         self.0.diagnosis.answer(about);
         let finished = sleep.is_some() && done();
         if let Some(sleep) = sleep.filter(|_| !finished && !self.0.tasks.is_ready(true)) {
             let _resting = self.0.helper.rest();
+            if deadline.is_none() {
+                self.answer_if_asked(about, &wakeup);
+            }
             // SAFETY: only `finalize` closes the providers, and no thread may be waiting then.
             unsafe { sleep.until(deadline).wait() };
         }

@@ -13,6 +13,7 @@ use crate::comm::State;
 use crate::diagnosis::Diagnosis;
 use crate::helper::Helper;
 use crate::loss::Registry;
+use crate::stall::Stalls;
 use crate::task::Tasks;
 use crate::{Comm, Context, Engine, Fabric, Group, Result, Waiting};
 
@@ -60,6 +61,7 @@ pub(crate) struct Shared {
     pub node: Option<Arc<Node>>,
     pub registry: Registry,
     pub diagnosis: Diagnosis,
+    pub stalls: Stalls,
     /// Given when a collective first gets a block that is shorter than its buffer.
     pub short_block_warning: Once,
     rank: u32,
@@ -95,6 +97,7 @@ impl Runtime {
             wakeups: Mutex::new(Wakeup::new().into_iter().collect()),
             registry: Registry::default(),
             diagnosis: Diagnosis::default(),
+            stalls: Stalls::default(),
             short_block_warning: Once::new(),
             rank,
             size,

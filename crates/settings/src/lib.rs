@@ -15,7 +15,7 @@ pub use source::{Source, machine};
 use table::{Access, PREFIX, TABLE};
 pub use tramline_transport::log::{Level, enabled, set_log, set_log_level};
 pub use tramline_transport::{Ports, debug, info, warn};
-pub use values::{Choice, ProviderName};
+pub use values::{Choice, OnDeadlock, ProviderName};
 
 /// A setting that was refused.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -38,6 +38,7 @@ pub struct Settings {
     pub peer_timeout: Duration,
     /// How many other hosts one process of the launcher starts.
     pub fan_out: usize,
+    pub deadlock: OnDeadlock,
     pub single_copy: bool,
     pub profile: Source,
     pub log: Level,
@@ -53,6 +54,7 @@ impl Default for Settings {
             eager_limit: None,
             peer_timeout: Duration::from_secs(60),
             fan_out: 32,
+            deadlock: OnDeadlock::End,
             single_copy: true,
             profile: Source::Auto,
             log: Level::Warn,

@@ -79,6 +79,15 @@ pub static TABLE: &[Entry] = &[
         },
     },
     Entry {
+        name: "TRAMLINE_DEADLOCK",
+        meaning: "what happens when every rank is blocked and nothing is in flight",
+        valid: "end, report or ignore",
+        access: Access::Field {
+            read: |s, text| crate::OnDeadlock::parse(text).map(|action| s.deadlock = action),
+            show: |s| s.deadlock.name().to_owned(),
+        },
+    },
+    Entry {
         name: "TRAMLINE_FAN_OUT",
         meaning: "how many other hosts one process of the launcher starts",
         valid: "a number of hosts from 1 up, such as 32",

@@ -50,6 +50,7 @@ fn variables_carry_every_setting_to_a_new_process() {
         peer_timeout: Duration::from_millis(1250),
         ports: Ports::parse("2000 : 2009").unwrap(),
         fan_out: 3,
+        deadlock: OnDeadlock::Report,
         single_copy: false,
         profile: Source::File("/a b/None".into()),
         log: Level::Debug,

@@ -115,3 +115,29 @@ pub fn is_interface(text: &str) -> bool {
         _ => false,
     }
 }
+
+/// What the launcher does about a deadlock.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum OnDeadlock {
+    /// Prints who waits for whom, and ends the job.
+    End,
+    /// Prints that, and keeps waiting.
+    Report,
+    /// Does not look for one.
+    Ignore,
+}
+
+impl OnDeadlock {
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            OnDeadlock::End => "end",
+            OnDeadlock::Report => "report",
+            OnDeadlock::Ignore => "ignore",
+        }
+    }
+
+    pub(crate) fn parse(text: &str) -> Option<OnDeadlock> {
+        let all = [OnDeadlock::End, OnDeadlock::Report, OnDeadlock::Ignore];
+        all.into_iter().find(|action| action.name().eq_ignore_ascii_case(text))
+    }
+}

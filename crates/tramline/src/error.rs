@@ -31,7 +31,7 @@ pub enum ErrorKind {
     Truncated,
     /// A message is not a value, or whole items, of the type that was asked for.
     InvalidData,
-    /// The time ran out.
+    /// The time ran out, or the job was deadlocked.
     TimedOut,
     /// A peer cannot be reached any more.
     PeerLost,

@@ -58,7 +58,7 @@ pub use error::{Error, ErrorKind, Result};
 pub use file::{Block, File};
 pub use future::{Collective, Finish};
 pub use group::Group;
-pub use launch::{Builder, LogLevel, Provider, RankResult, launch, launch_with};
+pub use launch::{Builder, LogLevel, OnDeadlock, Provider, RankResult, launch, launch_with};
 pub use messages::Status;
 pub use scope::{Receiving, Scope};
 pub use topology::Grid;

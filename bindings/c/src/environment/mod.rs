@@ -10,7 +10,7 @@ use crate::comm::{APPNUM, CommObject, UNIVERSE_SIZE};
 use crate::prelude::*;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
-use tramline_runtime::{Runtime, fork_refusal, is_fork_child};
+use tramline_runtime::{Callers, Runtime, fork_refusal, is_fork_child};
 use tramline_settings::Settings;
 
 static RUNTIME: OnceLock<Runtime> = OnceLock::new();
@@ -142,6 +142,7 @@ fn world() -> Result<&'static World> {
 fn start(level: c_int) -> Result<()> {
     ensure!(WORLD.get().is_none(), MPI_ERR_OTHER, "MPI has been initialised before, and can be only once");
     let runtime = enter()?;
+    runtime.allow_callers(if level == MPI_THREAD_MULTIPLE { Callers::Many } else { Callers::One });
     MPI_COMM_WORLD.install(CommObject::new(runtime.world(), Extras::named("MPI_COMM_WORLD")));
     MPI_COMM_SELF.install(CommObject::new(runtime.own(), Extras::named("MPI_COMM_SELF")));
     WORLD.get_or_init(|| World { level, main_thread: this_thread() });

@@ -10,6 +10,7 @@ mod output;
 mod pmi;
 mod rank;
 mod spawn;
+mod stalls;
 mod state;
 mod stdio;
 mod stops;
@@ -123,6 +124,7 @@ impl Agent {
             ToAgent::Lost(rank, cause) => self.notify_of_loss(rank, cause),
             ToAgent::Stopped { ranks, is_stopped } => self.notify_of_stops(ranks, is_stopped),
             ToAgent::Explain => self.ask_to_explain(),
+            ToAgent::Confirm(number) => self.ask_to_confirm(number),
             ToAgent::Terminate { signal, grace } => self.terminate(signal, grace),
             ToAgent::Lookup(lookup) => self.on_lookup(lookup),
             ToAgent::Hosts(..) | ToAgent::For(..) | ToAgent::Launch(_) | ToAgent::Heartbeat => {}

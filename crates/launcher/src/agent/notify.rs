@@ -18,7 +18,7 @@ impl Agent {
         }
     }
 
-    fn notify(&mut self, event: &LauncherEvent) {
+    pub(super) fn notify(&mut self, event: &LauncherEvent) {
         let line = event.line();
         for index in 0..self.ranks.len() {
             if self.ranks[index].takes_events() {

@@ -2,7 +2,7 @@
 
 use mio::Interest;
 use rustix::process::{PidfdFlags, pidfd_open};
-use tramline_bootstrap::{Action, Line, Server};
+use tramline_bootstrap::{Action, Line, Server, Stall};
 
 use super::rank::{PmiState, Rank};
 use super::state::{Agent, Event};
@@ -66,11 +66,13 @@ impl Agent {
             }
             Action::Finalize(reply) => {
                 rank.state = PmiState::Finalized;
-                return rank.replies.push(reply.as_bytes());
+                rank.replies.push(reply.as_bytes());
+                return self.on_stall(index, Stall::Ended);
             }
             Action::Barrier => return self.enter_barrier(index),
             Action::Listen => return self.add_listener(index),
             Action::Explained => return rank.owes_explanation = false,
+            Action::Stall(stall) => return self.on_stall(index, stall),
             Action::Abort { code, message, alone } => {
                 rank.listens &= alone;
                 Cause::Aborted { code, message }

@@ -10,6 +10,7 @@ use tramline_bootstrap::Server;
 
 use super::fetch::Fetches;
 use super::rank::Rank;
+use super::stalls::Stalls;
 use super::subreaper::Subreaper;
 use crate::binding::Claims;
 use crate::buffers::WriteQueue;
@@ -70,6 +71,7 @@ pub struct Agent {
     pub peer_timeout: Duration,
     /// During a diagnosis, the ranks that may not have said yet what they wait for.
     pub explaining: Option<Vec<usize>>,
+    pub stalls: Stalls,
 
     pub open_outputs: usize,
     /// The outputs that wait for their turn to be read.
@@ -116,6 +118,7 @@ impl Agent {
             next_stop_scan: Instant::now(),
             peer_timeout: launch.peer_timeout,
             explaining: None,
+            stalls: Stalls::default(),
             open_outputs: 0,
             ready_outputs: VecDeque::new(),
             unacked_output: 0,

@@ -1,5 +1,6 @@
 //! The head's event loop: it takes the agents' messages, the user's signals and standard input.
 
+mod deadlock;
 mod launch;
 mod output;
 mod stdin;
@@ -19,6 +20,7 @@ use crate::poller::{Poller, has_passed};
 use crate::signals::{self, SignalFd};
 use crate::spec::{Sink, Spec, Stream};
 use crate::tree::{Agents, Barrier, Role, Starter};
+use deadlock::{Deadlock, Detector};
 use output::{OutputChunk, OutputThread};
 use stdin::Readers;
 use termination::Termination;
@@ -48,6 +50,7 @@ struct Head<'a> {
     output: Option<OutputThread>,
     readers: Readers,
     barrier: Barrier,
+    detector: Detector,
     /// The first rank that ended well, and its host.
     first_exit: Option<(u32, usize)>,
 }
@@ -73,6 +76,7 @@ pub fn run(spec: &Spec, sink: Sink, standalone: Option<Standalone>) -> Result<()
             output: None,
             readers: Readers::new(spec, &hosts),
             barrier: Barrier::default(),
+            detector: Detector::new(hosts.len()),
             first_exit: None,
         };
         Ok(head.run()?)
@@ -198,6 +202,12 @@ impl Head<'_> {
                 self.agents.broadcast(&ToAgent::Stopped { ranks, is_stopped })
             }
             ToHead::Explained => self.termination.on_explained(),
+            ToHead::Stalled(is_stalled) => self.detector.on_stalled(self.agents, is_stalled),
+            ToHead::Confirmed(question, answers) => {
+                if let Some(deadlock) = self.detector.on_confirmed(self.agents, question, answers) {
+                    self.report(host, &deadlock)?;
+                }
+            }
             // The tree has seen to these.
             ToHead::Done
             | ToHead::Heartbeat
@@ -234,6 +244,21 @@ impl Head<'_> {
         self.termination.fail(self.agents, failure);
     }
 
+    /// Prints who waits for whom, and ends the job unless it might still go on.
+    fn report(&mut self, host: usize, deadlock: &Deadlock) -> io::Result<()> {
+        if self.termination.is_under_way() {
+            return Ok(());
+        }
+        for (rank, line) in deadlock.report() {
+            let bytes = format!("tramline: {line}\n").into_bytes();
+            self.write_output(OutputChunk { host, rank, stream: Stream::Err, bytes })?;
+        }
+        if deadlock.objection().is_none() {
+            self.termination.fail(self.agents, Cause::Deadlock.into());
+        }
+        Ok(())
+    }
+
     /// Tells the ranks and the user that a rank has died, and the job goes on. Its failure is still the job's.
     fn lose_rank(&mut self, host: usize, rank: u32, cause: Cause) -> io::Result<()> {
         let reason = format!("on {} it {}", self.hosts[host].name, Failure::from(cause.clone()));
@@ -244,6 +269,7 @@ impl Head<'_> {
             return Ok(());
         }
         self.agents.broadcast(&ToAgent::Lost(rank, reason));
+        self.detector.restart(self.agents);
         self.write_output(OutputChunk { host, rank, stream: Stream::Err, bytes })
     }
 }

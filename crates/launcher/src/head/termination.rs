@@ -49,6 +49,11 @@ impl Termination {
         Termination { time_limit, ..Termination::default() }
     }
 
+    /// Whether the ranks have been told to end, or are about to be.
+    pub fn is_under_way(&self) -> bool {
+        self.is_begun || self.diagnosis.is_some()
+    }
+
     /// Makes this the job's failure, unless it has one.
     pub fn record(&mut self, failure: Failure) {
         self.failure.get_or_insert(failure);
@@ -70,7 +75,7 @@ impl Termination {
 
     /// As [`Termination::interrupt`], for a job that may be stuck: the ranks first say what they wait for.
     pub fn diagnose(&mut self, agents: &mut Agents, cause: Cause, signal: i32) {
-        if self.is_begun || self.diagnosis.is_some() {
+        if self.is_under_way() {
             return self.interrupt(agents, cause, signal);
         }
         self.record(cause.into());

@@ -203,8 +203,8 @@ impl SharedFlags {
         let looks = if runtime.0.waiting == Waiting::Spin { LOOKS } else { 1 };
         if len != TOO_LONG && !(0..looks).any(|_| all_posted()) {
             let absent = || {
-                let rank = (0..self.size).find(|&rank| is_stale(word(rank).load(Relaxed)));
-                format!("rank {} to join a collective on {}", rank.unwrap_or(0), comm.title())
+                let rank = (0..self.size).find(|&rank| is_stale(word(rank).load(Relaxed))).unwrap_or(0);
+                (format!("rank {rank} to join a collective on {}", comm.title()), comm.group().get(rank))
             };
             runtime.wait_about(&absent, || all_posted() || comm.state.failures.broken.get().is_some());
             alike &= next == self.size;

@@ -1,4 +1,4 @@
-//! The thread that sleeps until the launcher has news, a neighbour dies, or SIGQUIT comes.
+//! The thread that sleeps until the launcher has news, a neighbour dies, SIGQUIT comes, or the watchdog is due.
 
 use std::io::{self, PipeReader, Read, Write};
 use std::os::fd::AsFd;
@@ -8,13 +8,14 @@ use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
 use crate::Runtime;
-use rustix::event::{PollFd, PollFlags, poll};
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::process::{Signal, getpid, kill_process};
 use tramline_bootstrap::{Job, LauncherEvent, Listener, without_signals};
 use tramline_settings::debug;
 
 use crate::startup::quit::{QUIT, Trap};
 use crate::startup::ring::{Fate, Neighbour};
+use crate::startup::watchdog::Watchdog;
 
 /// After SIGQUIT a rank lives this long, so that its death cuts no other rank's account short.
 const LAST_WORDS: Duration = Duration::from_millis(300);
@@ -28,10 +29,15 @@ pub struct ControlThread {
 }
 
 impl ControlThread {
-    pub fn start(job: Arc<Job>, runtime: Runtime, ring: Vec<Neighbour>) -> io::Result<ControlThread> {
+    pub fn start(
+        job: Arc<Job>,
+        runtime: Runtime,
+        ring: Vec<Neighbour>,
+        watchdog: Option<Watchdog>,
+    ) -> io::Result<ControlThread> {
         let ((trap, bell), listener) = (Trap::set()?, job.listen().map_err(io::Error::other)?);
         let builder = thread::Builder::new().name("tramline news".into());
-        let work = move || abort_on_panic(&job, || serve(&job, &runtime, listener, ring, bell));
+        let work = move || abort_on_panic(&job, || serve(&job, &runtime, listener, ring, bell, watchdog));
         let thread = without_signals(|| builder.spawn(work))?;
         Ok(ControlThread { trap, thread: Some(thread) })
     }
@@ -66,21 +72,24 @@ enum Event {
     Bell,
     Launcher,
     Neighbour(usize),
+    Tick,
 }
 
-fn wait(bell: &PipeReader, listener: Option<&Listener>, ring: &[Neighbour]) -> Event {
+fn wait(bell: &PipeReader, listener: Option<&Listener>, ring: &[Neighbour], time: Option<Duration>) -> Event {
     let launcher = listener.into_iter().flat_map(Listener::descriptors);
     let sources = [bell.as_fd()].into_iter().chain(ring.iter().map(AsFd::as_fd)).chain(launcher);
     let mut set: Vec<_> = sources.map(|fd| PollFd::from_borrowed_fd(fd, PollFlags::IN)).collect();
-    while poll(&mut set, None).is_err() {}
+    let time = time.and_then(|time| Timespec::try_from(time).ok());
+    while poll(&mut set, time.as_ref()).is_err() {}
     match set.iter().position(|fd| !fd.revents().is_empty()) {
         Some(0) => Event::Bell,
         Some(index) if index <= ring.len() => Event::Neighbour(index - 1),
-        _ => Event::Launcher,
+        Some(_) => Event::Launcher,
+        None => Event::Tick,
     }
 }
 
-fn handle(job: &Job, runtime: &Runtime, event: LauncherEvent) {
+fn handle(job: &Job, runtime: &Runtime, watchdog: &mut Option<Watchdog>, event: LauncherEvent) {
     match event {
         LauncherEvent::Lost { rank, cause } if rank < job.size() => runtime.lose(rank, cause),
         LauncherEvent::Lost { .. } => {}
@@ -93,6 +102,9 @@ fn handle(job: &Job, runtime: &Runtime, event: LauncherEvent) {
             explain(runtime);
             job.explained();
         }
+        LauncherEvent::Confirm(question) => {
+            watchdog.iter_mut().for_each(|dog| dog.confirm(job, runtime, question))
+        }
     }
 }
 
@@ -102,11 +114,13 @@ fn serve(
     mut listener: Option<Listener>,
     mut ring: Vec<Neighbour>,
     mut bell: PipeReader,
+    mut watchdog: Option<Watchdog>,
 ) {
     let mut has_explained = false;
     loop {
-        match wait(&bell, listener.as_ref(), &ring) {
+        match wait(&bell, listener.as_ref(), &ring, watchdog.as_ref().map(Watchdog::time_left)) {
             Event::Bell => break,
+            Event::Tick => watchdog.iter_mut().for_each(|dog| dog.tick(job, runtime)),
             Event::Neighbour(index) => match ring[index].fate() {
                 Fate::Alive => {}
                 Fate::Left => ring.swap_remove(index).leave(),
@@ -123,7 +137,7 @@ fn serve(
             Event::Launcher => match listener.as_ref().and_then(Listener::events) {
                 Some(events) => {
                     has_explained |= events.contains(&LauncherEvent::Explain);
-                    events.into_iter().for_each(|event| handle(job, runtime, event));
+                    events.into_iter().for_each(|event| handle(job, runtime, &mut watchdog, event));
                 }
                 None => listener = None,
             },

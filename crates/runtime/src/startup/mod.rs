@@ -18,6 +18,7 @@ mod summary;
 mod tests;
 mod trial;
 mod tuning;
+mod watchdog;
 
 use std::fmt::Display;
 use std::sync::{Arc, Mutex, PoisonError};
@@ -37,6 +38,7 @@ use summary::NodeMap;
 pub use tramline_bootstrap::tell_launcher;
 pub use trial::Trial;
 use tuning::Proposal;
+use watchdog::Watchdog;
 
 fn failure(cause: impl Display) -> Error {
     Error::new(Class::Other, cause.to_string())
@@ -68,7 +70,8 @@ pub fn start_in(job: Arc<Job>, settings: &Settings) -> Result<Runtime> {
         Member { job: job.clone(), directory, stats: settings.stats, control_thread: control_thread.clone() };
     let runtime = Runtime::new(Setup { launcher: Some(Box::new(member)), ..setup })?;
     if job.has_launcher() {
-        let started = ControlThread::start(job, runtime.clone(), neighbours);
+        let watchdog = Watchdog::new(&job, settings.deadlock);
+        let started = ControlThread::start(job, runtime.clone(), neighbours, watchdog);
         let started = started.map_err(|error| failure(format!("cannot listen to the launcher: {error}")))?;
         *control_thread.lock().unwrap_or_else(PoisonError::into_inner) = Some(started);
     }

@@ -81,8 +81,9 @@ impl Control {
         let sharers = || (0..comm.size()).filter(|&rank| self.is_shared_by(rank));
         let about = || {
             let holder = (self.owner.load(Relaxed) as usize).checked_sub(1).or_else(|| sharers().next());
-            let holder = holder.map(|rank| format!(", which rank {rank} holds")).unwrap_or_default();
-            format!("the lock on rank {target} of {}{holder}", comm.title())
+            let held = holder.map(|rank| format!(", which rank {rank} holds")).unwrap_or_default();
+            let what = format!("the lock on rank {target} of {}{held}", comm.title());
+            (what, holder.and_then(|rank| comm.group().get(rank)))
         };
         self.waiters.fetch_add(1, SeqCst);
         comm.runtime().wait_about(&about, || {

@@ -44,6 +44,24 @@ pub enum LogLevel {
     Debug,
 }
 
+/// What happens when every rank has been blocked for some seconds, and nothing is in flight.
+///
+/// ```
+/// let builder = tramline::Builder::new().deadlock(tramline::OnDeadlock::Report);
+/// builder.launch(2, |world| Ok(world.barrier()?)).unwrap();
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum OnDeadlock {
+    /// The job fails with an error that says who waits for whom. The default. If a rank has a thread that is not
+    /// blocked, this is as `Report`.
+    End,
+    /// That is printed once, and the job keeps waiting.
+    Report,
+    /// Nothing.
+    Ignore,
+}
+
 /// [`launch`](crate::launch) with settings. What is not set here comes from the `TRAMLINE_*` variable of the same
 /// name. A value out of range is an error of [`Builder::launch`].
 ///
@@ -124,6 +142,16 @@ impl Builder {
     /// ```
     pub fn single_copy(self, allowed: bool) -> Builder {
         self.with("TRAMLINE_SINGLE_COPY", allowed)
+    }
+
+    /// What a deadlock leads to.
+    ///
+    /// ```
+    /// let builder = tramline::Builder::new().deadlock(tramline::OnDeadlock::Ignore);
+    /// builder.launch(2, |world| Ok(world.barrier()?)).unwrap();
+    /// ```
+    pub fn deadlock(self, action: OnDeadlock) -> Builder {
+        self.with("TRAMLINE_DEADLOCK", format!("{action:?}"))
     }
 
     /// How much each rank writes to standard error.

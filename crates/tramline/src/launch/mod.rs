@@ -13,7 +13,7 @@ use tramline_bootstrap::Job;
 use tramline_launcher::{Cause, Failure, MAX_RANKS, Program, Spec, Stream};
 
 use crate::{Comm, Error, ErrorKind, Result};
-pub use builder::{Builder, LogLevel, Provider};
+pub use builder::{Builder, LogLevel, OnDeadlock, Provider};
 use rank::Body;
 pub(crate) use rank::panic_text;
 pub use with::launch_with;
@@ -97,7 +97,7 @@ fn start(builder: &Builder, ranks: usize, body: Body, mut variables: Vec<(&str, 
         .map_err(|failure| explain(failure, accounts.try_iter().collect()))
 }
 
-/// The lines in which a rank says what it waits for, as it does when the job runs out of time.
+/// The lines in which a rank says what it waits for, as it does when the job is deadlocked or runs out of time.
 fn accounts_in(rank: u32, bytes: &[u8]) -> Vec<String> {
     let (text, start) = (String::from_utf8_lossy(bytes), format!("tramline: rank {rank} "));
     text.lines().filter_map(|line| Some(format!("\nrank {rank} {}", line.strip_prefix(&start)?))).collect()
@@ -120,7 +120,9 @@ fn show(stream: Stream, bytes: &[u8]) -> std::io::Result<()> {
 fn explain(failure: Failure, accounts: String) -> Error {
     let (kind, rank) = (ErrorKind::RankFailed, failure.rank.map(|rank| rank as usize));
     match (&failure.cause, rank) {
-        (Cause::TimedOut(_), _) => Error::new(ErrorKind::TimedOut, format!("{failure}{accounts}"), None),
+        (Cause::TimedOut(_) | Cause::Deadlock, _) => {
+            Error::new(ErrorKind::TimedOut, format!("{failure}{accounts}"), None)
+        }
         (Cause::Unfinalized, Some(peer)) => {
             Error::new(kind, format!("rank {peer} exited before its function returned"), rank)
         }

@@ -142,11 +142,13 @@ fn an_argument_goes_to_the_ranks_and_their_results_come_back() {
 
 #[test]
 fn a_deadlock_says_what_each_rank_waits_for() {
-    let builder = tramline::Builder::new().timeout(std::time::Duration::from_secs(3));
-    let stuck = builder.launch(2, |world| Ok(world.recv(&mut [0u8], 1 - world.rank(), 7).map(drop)?));
-    let error = stuck.unwrap_err();
-    assert_eq!(error.kind(), ErrorKind::TimedOut);
-    for words in ["rank 0 waits in recv", "rank 1 has an open receive from rank 0, tag 7"] {
-        assert!(error.to_string().contains(words), "{error}");
+    for (seconds, end) in [(3, "ran past its timeout"), (60, "is deadlocked")] {
+        let builder = tramline::Builder::new().timeout(std::time::Duration::from_secs(seconds));
+        let stuck = builder.launch(2, |world| Ok(world.recv(&mut [0u8], 1 - world.rank(), 7).map(drop)?));
+        let error = stuck.unwrap_err();
+        assert_eq!(error.kind(), ErrorKind::TimedOut);
+        for words in [end, "rank 0 waits in recv", "rank 1 has an open receive from rank 0, tag 7"] {
+            assert!(error.to_string().contains(words), "{error}");
+        }
     }
 }
