@@ -1,7 +1,7 @@
 /* Usage: blocked ring|sleep|poll|thread|unasked-thread|cut
- * In a `ring`, each rank waits for the next for ever. Otherwise all wait for rank 0, which sends after ten seconds:
- * when it has slept or polled, or from a second thread while its first is blocked too. With `cut` it sends as soon
- * as the file `go` exists, and waits for the answer. */
+ * In a `ring`, each rank waits for the next for ever. Otherwise all wait for rank 0. That sends when it has slept or
+ * polled for ten seconds, or else when the file `go` exists: from a second thread while its first is blocked too, or
+ * with `cut` from its only one. */
 #include "../c/check.h"
 #include <pthread.h>
 
@@ -21,7 +21,7 @@ static void release(int first) {
 static void *release_later(void *unused) {
     int flag;
     MPI_Iprobe(0, 9, WORLD, &flag, MPI_STATUS_IGNORE);
-    sleep(SECONDS);
+    while (access("go", F_OK)) usleep(10000);
     release(0);
     return unused;
 }

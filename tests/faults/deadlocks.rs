@@ -80,14 +80,18 @@ fn found(group: &Group) {
     );
 }
 
-/// Jobs that look stuck for ten seconds, and can go on.
+/// Jobs that look stuck for long, and can go on.
 fn not_ended(group: &Group) {
     for mode in ["sleep", "poll"] {
         group.case(mode, move || check(start(3, format!("./blocked {mode}")).end().with_status(0), ""));
     }
     for mode in ["thread", "unasked-thread"] {
         group.case(mode, move || {
-            let text = start(3, format!("./blocked {mode}")).end().with_status(0);
+            let job = start(3, format!("./blocked {mode}"));
+            eventually("the report", || job.log().contains("keeps waiting"));
+            pause(7);
+            run("touch go");
+            let text = job.end().with_status(0);
             assert_eq!(text.matches("deadlock:").count(), 1, "{text}");
             check(text, "*the job keeps waiting, since another thread of rank ? may still call MPI");
         });

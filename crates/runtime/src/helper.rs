@@ -10,6 +10,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
+use tramline_bootstrap::without_signals;
 use tramline_engine::Wakeup;
 
 use crate::{Class, Error, Result, Runtime};
@@ -86,19 +87,6 @@ pub struct AsyncProgress(Runtime);
 impl Drop for AsyncProgress {
     fn drop(&mut self) {
         self.0.0.helper.async_users.fetch_sub(1, SeqCst);
-    }
-}
-
-/// Runs `spawn` with every signal blocked, so that the new thread never takes the application's.
-pub fn without_signals<T>(spawn: impl FnOnce() -> T) -> T {
-    // SAFETY: both sets are valid memory, and the old mask is put back.
-    unsafe {
-        let (mut all, mut old) = (std::mem::zeroed(), std::mem::zeroed());
-        libc::sigfillset(&mut all);
-        libc::pthread_sigmask(libc::SIG_SETMASK, &all, &mut old);
-        let spawned = spawn();
-        libc::pthread_sigmask(libc::SIG_SETMASK, &old, std::ptr::null_mut());
-        spawned
     }
 }
 

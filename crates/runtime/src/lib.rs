@@ -42,7 +42,7 @@ pub use exchange::Snapshot;
 pub use fork::{fork_refusal, is_fork_child};
 pub use group::Group;
 pub use group_sets::Similarity;
-pub use helper::{AsyncProgress, without_signals};
+pub use helper::AsyncProgress;
 pub use messages::{MAX_TAG, Message, Mode, PROC_NULL};
 pub use partitioned::Partitioned;
 pub use request::Pending;
