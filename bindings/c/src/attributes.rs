@@ -48,6 +48,7 @@ pub type DeleteProxy = unsafe extern "C-unwind" fn(Callback, u32, u32, c_int, us
 /// The kind of value that is a pointer.
 const POINTER: c_int = 0;
 
+/// An attribute key: the kind of object that it is for, and its callbacks.
 pub struct Keyval {
     kind: u32,
     language: Language,

@@ -5,6 +5,7 @@ use crate::prelude::*;
 use std::sync::atomic::AtomicI32;
 use tramline_runtime::Comm;
 
+/// A communicator, with what the program has attached to it.
 pub struct CommObject {
     pub comm: Comm,
     pub extras: Extras,

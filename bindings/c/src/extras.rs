@@ -21,6 +21,7 @@ pub trait Extended: Kind {
     }
 }
 
+/// An object's name, hints, attributes and error handler.
 #[derive(Default)]
 pub struct Extras {
     pub attributes: Attributes,

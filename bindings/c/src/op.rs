@@ -6,6 +6,7 @@ use std::sync::OnceLock;
 use tramline_datatype::{Element, Kernel, Op};
 use tramline_runtime::coll::Reduction;
 
+/// A reduction operation: a predefined one, or the program's function.
 pub enum OpObject {
     Predefined(Op),
     User { function: Function, commutes: bool, proxy: OnceLock<Proxy> },
@@ -16,6 +17,7 @@ type Proxy = Arc<dyn Fn(*const u8, *mut u8, c_int, DatatypeHandle) + Send + Sync
 
 type UserFunction<Len> = unsafe extern "C-unwind" fn(*const u8, *mut u8, *mut Len, *mut DatatypeHandle);
 
+/// The program's function, by the type of its count.
 #[derive(Clone, Copy)]
 pub enum Function {
     Int(UserFunction<c_int>),

@@ -7,6 +7,7 @@ use crate::p2p::buffered::Attached;
 use crate::prelude::*;
 use tramline_runtime::{Callers, Group};
 
+/// A session, which is only what the program has attached to it.
 pub struct Session {
     extras: Extras,
     pub attached: Attached,

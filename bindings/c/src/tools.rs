@@ -4,6 +4,7 @@
 
 use crate::prelude::*;
 
+/// The state of the tool interface: its users and its sessions.
 struct Tools {
     /// Calls of `MPI_T_init_thread` that are not yet finalised.
     users: usize,

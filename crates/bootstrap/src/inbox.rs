@@ -17,6 +17,7 @@ use crate::{LauncherEvent, Line};
 
 const READ_SIZE: usize = 4096;
 
+/// What has been read from the socket, and whether a thread is reading.
 #[derive(Default)]
 struct State {
     /// The start of a line.

@@ -8,6 +8,7 @@ use std::process::Command;
 
 use crate::{Refusal, VERSION, answer, prefix};
 
+/// The language that a wrapper compiles.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Language {
     C,

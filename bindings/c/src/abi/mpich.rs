@@ -17,6 +17,7 @@ pub const MPIX_C_BF16: DatatypeHandle = Handle::from_bits(0x4c00_0247);
 /// `MPI::ERRORS_THROW_EXCEPTIONS`. The C++ bindings throw when a call returns an error.
 pub const THROW_EXCEPTIONS: ErrhandlerHandle = Handle::from_bits(0x5400_0002);
 
+/// `MPI_Status`, as MPICH lays it out.
 #[repr(C)]
 #[derive(Clone, Copy, Default)]
 pub struct CStatus {

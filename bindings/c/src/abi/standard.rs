@@ -8,6 +8,7 @@ pub type Word = usize;
 /// The top two bits of each handle that is not predefined.
 pub const MARK: u32 = 0x4000_0000;
 
+/// `MPI_Status`, as the standard ABI lays it out.
 #[repr(C)]
 #[derive(Clone, Copy, Default)]
 pub struct CStatus {

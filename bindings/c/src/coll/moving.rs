@@ -59,7 +59,7 @@ pub fn gather(
     let comm = &handle.get()?.comm;
     let blocks = |peers| regular(recv, recv_count, recv_type, peers);
     let (send, recv) = rooted(comm, root, (send, send_count, send_type), blocks)?;
-    submit(handle, comm, Collective::Gather { send, recv, root, uniform: true }, form)
+    submit(handle, comm, Collective::Gather { send, recv, root }, form)
 }
 
 pub fn gatherv(
@@ -77,7 +77,7 @@ pub fn gatherv(
     let comm = &handle.get()?.comm;
     let blocks = |peers| varying(recv, counts, places, recv_type, peers);
     let (send, recv) = rooted(comm, root, (send, send_count, send_type), blocks)?;
-    submit(handle, comm, Collective::Gather { send, recv, root, uniform: false }, form)
+    submit(handle, comm, Collective::Gather { send, recv, root }, form)
 }
 
 pub fn scatter(

@@ -18,6 +18,7 @@ pub enum Width {
 /// One numeric argument: a single value or an array.
 pub type Field = (Width, Vec<Count>);
 
+/// The call that built a datatype, and the resulting layout.
 pub struct Definition {
     pub layout: Datatype,
     pub combiner: c_int,

@@ -18,6 +18,7 @@ use crate::prelude::*;
 use std::sync::atomic::{AtomicBool, Ordering};
 use tramline_datatype::Datatype;
 
+/// A datatype as the program holds it.
 pub struct TypeObject {
     /// The definition's, one load nearer.
     pub layout: Datatype,

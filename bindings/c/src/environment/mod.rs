@@ -25,6 +25,7 @@ static PROCESS: OnceLock<u32> = OnceLock::new();
 static WORLD: OnceLock<World> = OnceLock::new();
 static FINALIZED: AtomicBool = AtomicBool::new(false);
 
+/// The thread level and the main thread that `MPI_Init` settled on.
 struct World {
     level: c_int,
     main_thread: libc::pthread_t,

@@ -8,6 +8,7 @@ use crate::rma::WinObject;
 use crate::session::Session;
 use std::sync::OnceLock;
 
+/// An error handler: a predefined one, or the program's function.
 pub enum Errhandler {
     /// `MPI_ERRORS_ABORT` too. Both end the whole job.
     Fatal,

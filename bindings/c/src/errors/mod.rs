@@ -29,6 +29,7 @@ pub type Result<T> = std::result::Result<T, Error>;
 /// One word, so that a `Result<()>` travels in a register.
 pub struct Error(Box<Failure>);
 
+/// An error's code and message, and the object whose handler gets it.
 struct Failure {
     code: c_int,
     /// Names the value at fault. [`raise`] adds the call.

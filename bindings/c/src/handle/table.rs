@@ -73,6 +73,7 @@ struct Retired {
     object: Arc<dyn Any + Send + Sync>,
 }
 
+/// The free slots, and the freed objects that cannot be dropped yet.
 struct Spare {
     unused: u32,
     /// Each slot's index and next generation.

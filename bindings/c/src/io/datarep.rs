@@ -5,6 +5,7 @@ use crate::prelude::*;
 use tramline_datatype::{Datatype, Element};
 use tramline_io::{Direction, Representation};
 
+/// A file's data representation.
 #[derive(Clone, Copy)]
 pub enum Datarep {
     Native,
@@ -14,6 +15,7 @@ pub enum Datarep {
     Registered(&'static Registered),
 }
 
+/// The callbacks of a representation from `MPI_Register_datarep`.
 pub struct Registered {
     name: Vec<u8>,
     read: Callback,

@@ -12,6 +12,7 @@ use std::path::Path;
 use tramline_io::{File, Mode, Pairs};
 use tramline_runtime as rt;
 
+/// An open file as the program holds it.
 pub struct FileObject {
     pub extras: Extras,
     file: File,

@@ -9,6 +9,7 @@ use tramline_io::Direction::{self, Read, Write};
 use tramline_io::Position::{self, At, Individual, Shared};
 use tramline_runtime::Status;
 
+/// Whether a read or write is independent or collective, and where it starts.
 #[derive(Clone, Copy)]
 enum Way {
     Alone(Position),
@@ -19,6 +20,7 @@ enum Way {
 /// A split collective that has begun. The work is done: this is the name of its end, and its bytes.
 pub struct Split(&'static str, usize);
 
+/// The arguments of one read or write.
 #[derive(Clone, Copy)]
 struct Call {
     fh: FileHandle,

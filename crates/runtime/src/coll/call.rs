@@ -19,7 +19,7 @@ const LINGER: usize = 24;
 pub enum Collective {
     Barrier,
     Bcast { buf: Buf, root: i32 },
-    Gather { send: Option<Buf>, recv: Blocks, root: i32, uniform: bool },
+    Gather { send: Option<Buf>, recv: Blocks, root: i32 },
     Scatter { send: Blocks, recv: Option<Buf>, root: i32 },
     Allgather { send: Option<Buf>, recv: Blocks, uniform: bool },
     Alltoall { send: Option<Blocks>, recv: Blocks, uniform: bool },
@@ -127,7 +127,7 @@ impl Comm {
                 _ if !FAST_PATHS => self.by_messages(collective),
                 Collective::Barrier => self.barrier(),
                 Collective::Bcast { buf, root } => self.bcast(buf, root),
-                Collective::Gather { send, recv, root, .. } => self.gather(send, recv, root),
+                Collective::Gather { send, recv, root } => self.gather(send, recv, root),
                 Collective::Scatter { send, recv, root } => self.scatter(send, recv, root),
                 Collective::Allgather { send, recv, uniform: true } => self.allgather(send, recv),
                 Collective::Alltoall { send, recv, uniform: true } => self.alltoall(send, recv),
@@ -192,7 +192,7 @@ impl Comm {
                 (Some(own), Role::Within(root)) if gather::is_brief(self, own, &recv, root) => {
                     gather::gather_now(self.channel(), own, &recv, root)
                 }
-                _ => self.by_messages(Collective::Gather { send, recv, root, uniform: true }),
+                _ => self.by_messages(Collective::Gather { send, recv, root }),
             }
         }
     }

@@ -68,6 +68,7 @@ fn abort_on_panic(job: &Job, work: impl FnOnce()) {
     }
 }
 
+/// What woke the control thread.
 enum Event {
     Bell,
     Launcher,

@@ -41,6 +41,7 @@ impl Trial {
     }
 }
 
+/// The launcher of a trial's runtime, whose end is not the end of the job.
 struct Visit(Arc<Job>);
 
 impl Launcher for Visit {

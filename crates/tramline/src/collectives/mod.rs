@@ -90,7 +90,7 @@ impl Comm {
         let mut lens = vec![0; if root == self.rank() { self.size() } else { 0 }];
         self.gather(&[part.len()], &mut lens, root)?;
         let mut parts = room_for(&lens);
-        Starter::blocking(self).gather_parts(part, Parts::listed_mut(&mut parts), root, false)?;
+        Starter::blocking(self).gather_parts(part, Parts::listed_mut(&mut parts), root)?;
         Ok(parts)
     }
 

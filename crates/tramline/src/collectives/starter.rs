@@ -89,21 +89,14 @@ impl<'a> Starter<'a> {
     pub fn gather<T: Pod>(self, part: &'a [T], all: &'a mut [T], root: usize) -> Result<Ticket> {
         let is_root = root == self.comm.rank();
         let all = if is_root { Parts::even_mut(all, self.comm.size(), part.len())? } else { Parts::UNUSED };
-        self.gather_parts(part, all, root, true)
+        self.gather_parts(part, all, root)
     }
 
-    /// `uniform` says that all parts are equally long, which only the root can see.
-    pub fn gather_parts<T: Pod>(
-        self,
-        part: &'a [T],
-        all: Parts<&'a mut [T]>,
-        root: usize,
-        uniform: bool,
-    ) -> Result<Ticket> {
+    pub fn gather_parts<T: Pod>(self, part: &'a [T], all: Parts<&'a mut [T]>, root: usize) -> Result<Ticket> {
         let (root, count) = self.root(root)?;
         let (part, all) = (Run::of(part), all.layout(count)?);
-        start!(self, "gather", |comm, part: Run, all: Layout, root: i32, uniform: bool| {
-            Collective::Gather { send: Some(part.buf()), recv: all.blocks(), root, uniform }
+        start!(self, "gather", |comm, part: Run, all: Layout, root: i32| {
+            Collective::Gather { send: Some(part.buf()), recv: all.blocks(), root }
         })
     }
 

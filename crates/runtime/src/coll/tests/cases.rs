@@ -83,12 +83,7 @@ fn blocks(comms: &[Comm], rng: &mut Rng, kind: usize, lie: bool) {
         let (send, recv, apart) = (&mut send[rank], &mut recv[rank], !in_place || rank != root);
         let at = root as i32;
         match kind {
-            0 => Collective::Gather {
-                send: apart.then(|| send.buf(root)),
-                recv: recv.all(),
-                root: at,
-                uniform,
-            },
+            0 => Collective::Gather { send: apart.then(|| send.buf(root)), recv: recv.all(), root: at },
             1 => Collective::Scatter { send: send.all(), recv: apart.then(|| recv.buf(root)), root: at },
             2 => Collective::Allgather { send: (!in_place).then(|| send.buf(0)), recv: recv.all(), uniform },
             _ => Collective::Alltoall { send: (!in_place).then(|| send.all()), recv: recv.all(), uniform },
