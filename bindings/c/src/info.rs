@@ -42,10 +42,12 @@ impl InfoHandle {
 fn environment() -> Info {
     let mut info = Info::new();
     let mut words = std::env::args_os().map(OsStringExt::into_vec);
+    // The answer is the same before `MPI_Init` and after `MPI_Finalize`.
+    let size = runtime().map(|runtime| runtime.size().to_string()).ok().or(std::env::var("PMI_SIZE").ok());
     let pairs = [
         ("command", words.next()),
         ("argv", Some(words.collect::<Vec<_>>().join(&b' '))),
-        ("maxprocs", runtime().ok().map(|runtime| runtime.size().to_string().into())),
+        ("maxprocs", size.map(Into::into)),
         ("host", Some(host_name())),
         ("wdir", std::env::current_dir().ok().map(|path| path.into_os_string().into_vec())),
     ];
