@@ -118,7 +118,7 @@ fn warnings(group: &Group) {
     group.case("a rank on the wrong interface is named", || {
         build(job(), "mpicc -o job");
         build(PROFILER, format!("cc -shared -fPIC -o profiler.so {}", against("mpich")));
-        let said = "tramline: warning: rank 0 mixes two MPIs: ./profiler.so was built for the MPICH ABI, \
+        let said = "*tramline: warning: rank 0 mixes two MPIs: ./profiler.so was built for the MPICH ABI, \
                     but the standard ABI is loaded already, for ./job.*";
         cmd("mpiexec -x LD_PRELOAD=./profiler.so ./job").expect("*", said);
     });

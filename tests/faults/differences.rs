@@ -25,6 +25,7 @@ const SETTINGS: &[(&str, &str, &str, Outcome, &str)] = &[
     ("PEER_TIMEOUT", "30", "1000", Agree, "udp ofi"),
     ("INTERFACE", "lo", "127.0.0.0/8", Agree, "udp ofi"),
     ("PORTS", "auto", "20000-29999", Agree, "udp"),
+    ("DEADLOCK", "ignore", "end", Agree, "shm"),
     ("FAN_OUT", "1", "2", Agree, "shm"),
     ("PROFILE", "none", "auto", Agree, "shm"),
     ("LOG", "off", "warn", Agree, "shm"),

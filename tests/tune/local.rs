@@ -6,14 +6,16 @@ use std::path::Path;
 use tramline_tests::*;
 
 const QUICK_TUNE: &str = "env TRAMLINE_PROVIDER=shm tramline tune --seconds 0";
-const RENDEZVOUS: &str = "shm @(direct|pipelined),shm @(direct|pipelined)";
+/// By default a rank tries both ways, so it may be listed twice.
+const RENDEZVOUS: &str = "shm @(direct|pipelined)+(,shm @(direct|pipelined))";
 
-/// A home that has a profile, and beside it other profiles, of which only `never` is good.
+/// A home that has a profile, and beside it other profiles, of which only `never` and `always` are good.
 fn tuned_home() -> Home {
     let home = Home::new();
     fs::create_dir_all(Path::new(&home.profile).parent().unwrap()).unwrap();
     home.write_profile(&home.profile, "shm.eager_limit = 256K\nudp.eager_limit = 128K");
     home.write_profile("never", "shm.single_copy_from = never");
+    home.write_profile("always", "shm.single_copy_from = 0");
     let good = read(&home.profile) + "\n";
     write("short", &good[..30]);
     write("newer", good.replace("version = 1", "version = 2"));
@@ -97,7 +99,7 @@ fn using(group: &Group) {
         (
             "no single copy for one rank",
             "shm direct,shm pipelined",
-            format!("{ECHO} : -env TRAMLINE_PROFILE never"),
+            format!("-env TRAMLINE_PROFILE always {ECHO} : -env TRAMLINE_PROFILE never"),
         ),
     ] {
         tuned(group, name, move |_| {
