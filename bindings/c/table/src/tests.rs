@@ -191,8 +191,9 @@ fn marks_agree_with_names() {
         let name = f.name.as_str();
         assert!(seen.insert(name), "{name} has two rows");
         let ends = |endings: &[&str]| endings.iter().any(|end| name.ends_with(end));
+        // Fortran has two of the conversions of an `mpi_f08` status, which are written by hand.
         let c_only =
-            name.starts_with("T_") || ends(&["_c2f", "_f2c", "_c2f08", "_f082c", "_toint", "_fromint"]);
+            name.starts_with("T_") || name.contains("f08") || ends(&["_c2f", "_f2c", "_toint", "_fromint"]);
         assert_eq!(f.fortran == Fortran::None, c_only, "{name}");
         let frees = ends(&["_free", "_free_keyval", "File_close", "Session_finalize", "_disconnect"]);
         // An event's registration is passed by value.

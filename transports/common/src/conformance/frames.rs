@@ -220,6 +220,10 @@ pub fn threads(suite: &Suite) -> Outcome {
                     node.step()?;
                     std::thread::yield_now();
                 }
+                // The receiver may have been woken for the room that this thread made, and must be asleep again.
+                if turn == turns / 2 {
+                    std::thread::sleep(Duration::from_millis(50));
+                }
                 // It leaves in the next turn, once its answer is expected.
                 node.queue(peer, len);
                 continue;
