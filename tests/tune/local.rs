@@ -7,7 +7,7 @@ use tramline_tests::*;
 
 const QUICK_TUNE: &str = "env TRAMLINE_PROVIDER=shm tramline tune --seconds 0";
 /// By default a rank tries both ways, so it may be listed twice.
-const RENDEZVOUS: &str = "shm @(direct|pipelined)+(,shm @(direct|pipelined))";
+const RENDEZVOUS: &str = "shm @(direct|pipelined),shm @(direct|pipelined)*(,shm pipelined)";
 
 /// A home that has a profile, and beside it other profiles, of which only `never` and `always` are good.
 fn tuned_home() -> Home {
