@@ -22,10 +22,14 @@ typedef struct {
 void *stage(Scratch *scratch, const Array *array, bool is_written, bool has_request);
 int hand_over(Scratch *scratch, const char *call, int *request);
 
+/* A scalar, or a vector without gaps. */
+static inline bool is_plain(const Array *array) {
+    return array->rank == 0 ||
+           (array->rank == 1 && array->dimensions[0].stride == 1 && array->span == (ptrdiff_t)array->element_bytes);
+}
+
 static inline void *staged(Scratch *scratch, const Array *array, bool is_written, bool has_request) {
-    bool is_plain = array->rank == 0 || (array->rank == 1 && array->dimensions[0].stride == 1 &&
-                                         array->span == (ptrdiff_t)array->element_bytes);
-    return is_plain ? buffer_in(array->base) : stage(scratch, array, is_written, has_request);
+    return is_plain(array) ? buffer_in(array->base) : stage(scratch, array, is_written, has_request);
 }
 
 /* Replaces the count and the datatype by ones that skip the gaps. If the datatype's items would lie across

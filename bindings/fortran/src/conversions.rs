@@ -267,6 +267,19 @@ impl Body<'_> {
 
 /// The statements of an entry point that calls the C function with this prefix, `MPI` or `PMPI`.
 pub fn body(function: &Function, convention: Convention, prefix: &str) -> String {
+    let general = statements(function, convention, prefix);
+    // Setting up the scratch adds several percent to a small message, so the usual arrays skip it.
+    let stages_only_buf =
+        general.contains("staged(&scratch, f_buf,") && general.matches("&scratch,").count() == 1;
+    if !stages_only_buf {
+        return general;
+    }
+    let plain = statements(function, Convention { has_descriptors: false, ..convention }, prefix);
+    let plain = plain.replace("buffer_in(f_buf)", "buffer_in(f_buf->base)");
+    format!("    if (is_plain(f_buf)) {{\n{plain}    return;\n    }}\n{general}")
+}
+
+fn statements(function: &Function, convention: Convention, prefix: &str) -> String {
     let mut body = Body { function, convention, before: String::new(), after: String::new() };
     let call = body.attribute_call().unwrap_or_else(|| body.call(prefix));
     let Body { mut before, mut after, .. } = body;
