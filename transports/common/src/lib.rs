@@ -9,6 +9,7 @@ pub mod conformance;
 pub mod copy;
 mod local;
 pub mod log;
+mod nearness;
 pub mod pages;
 mod peer_table;
 mod ports;
@@ -20,9 +21,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 pub use local::LocalProvider;
+pub use nearness::nearness;
 pub use peer_table::PeerTable;
 pub use ports::Ports;
-pub use remote::{Access, Key, Region, RegionId, RemoteMemory, Transfer};
+pub use remote::{Access, Key, Region, RegionId, RemoteMemory, SmallTransfer, Transfer};
 
 /// A process's index in the whole job.
 pub type Rank = u32;

@@ -50,6 +50,19 @@ pub struct Transfer {
     pub token: u64,
 }
 
+/// A read or write of a few KiB at most, whose local bytes the provider copies and so need no registration.
+/// The fields are those of [`Transfer`].
+#[derive(Clone, Copy, Debug)]
+#[allow(missing_docs)]
+pub struct SmallTransfer {
+    pub peer: Rank,
+    pub local: *mut u8,
+    pub key: Key,
+    pub remote: u64,
+    pub len: usize,
+    pub token: u64,
+}
+
 /// Remote read and write. Transfers are ordered neither against frames nor against each other, and
 /// may need the peer to poll. The provider queues those that it cannot start at once.
 pub trait RemoteMemory {
@@ -75,4 +88,30 @@ pub trait RemoteMemory {
     /// # Safety
     /// As for [`write`](RemoteMemory::write); the region must allow [`Access::ReadWrite`].
     unsafe fn read(&mut self, transfer: Transfer);
+
+    /// As [`register`](RemoteMemory::register) for reading, if `peer` had best read a message from there rather than
+    /// ask for it to be written. The region is held until a receive matches, which may be never, so a provider
+    /// bounds what it pins this way.
+    ///
+    /// # Safety
+    /// As for `register`.
+    unsafe fn offer(&mut self, _peer: Rank, _start: *mut u8, _len: usize) -> Option<Region> {
+        None
+    }
+
+    /// Starts a write, if the device can do it now with no help from the peer's processor.
+    ///
+    /// # Safety
+    /// The local bytes must be readable during this call.
+    unsafe fn try_write(&mut self, _transfer: SmallTransfer) -> bool {
+        false
+    }
+
+    /// Starts a read on the same terms.
+    ///
+    /// # Safety
+    /// The local bytes must stay writable until the transfer is done.
+    unsafe fn try_read(&mut self, _transfer: SmallTransfer) -> bool {
+        false
+    }
 }

@@ -28,7 +28,7 @@ use std::time::Duration;
 use tramline_transport::{Error, Ports, Rank};
 
 pub use address::{Address, Host, InterfaceAddress, check_addresses};
-pub use endpoint::Endpoint;
+pub use endpoint::{Endpoint, direct};
 pub use network::{Gather, Loan, Micros, Network, SendError};
 pub use socket::Socket;
 

@@ -20,6 +20,11 @@ impl Grant {
         bytemuck::cast(key)
     }
 
+    /// One that allows everything, for a peer that knows only the region's number.
+    pub fn unbounded(id: u32) -> Grant {
+        Grant { start: 0, len: u64::MAX, id, is_writable: 1, unused: 0 }
+    }
+
     pub fn key(self) -> Key {
         bytemuck::cast(self)
     }

@@ -1,5 +1,6 @@
 //! One rank's end of the protocol: hands datagrams and time to its peers, as a [`Provider`].
 
+pub mod direct;
 mod remote;
 mod roster;
 
