@@ -16,16 +16,16 @@ pub fn from_int<K: Kind>(value: c_int) -> Handle<K> {
 
 const _: () = assert!(size_of::<CStatus>() == MPI_F_STATUS_SIZE as usize * size_of::<c_int>());
 
-pub fn status_c2f(status: Ptr<CStatus>, integers: Ptr<c_int>) -> Result<()> {
-    integers.cast().set(status.given()?)
+pub fn status_c2f(status: Input<CStatus>, integers: ArrayMut<c_int>) -> Result<()> {
+    integers.as_status()?.set(status.given()?)
 }
 
-pub fn status_f2c(integers: Ptr<c_int>, status: Ptr<CStatus>) -> Result<()> {
-    let value = integers.cast::<CStatus>().given()?;
-    status.update(|status| *status = value)
+pub fn status_f2c(integers: Array<c_int>, status: Ptr<CStatus>) -> Result<()> {
+    status_copy(integers.as_status()?, status)
 }
 
 /// A status of `mpi_f08` is laid out as C's.
-pub fn status_copy(from: Ptr<CStatus>, to: Ptr<CStatus>) -> Result<()> {
-    status_f2c(from.cast(), to)
+pub fn status_copy(from: Input<CStatus>, to: Ptr<CStatus>) -> Result<()> {
+    let value = from.given()?;
+    to.update(|status| *status = value)
 }

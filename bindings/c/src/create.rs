@@ -133,7 +133,7 @@ pub fn intercomm_merge(comm: CommHandle, high: c_int, out: Ptr<CommHandle>) -> R
 
 /// As [`derive`], where there is no parent. `make` is given the string tag.
 fn found(
-    name: Ptr<u8>,
+    name: Text,
     info: InfoHandle,
     handler: ErrhandlerHandle,
     out: Ptr<CommHandle>,
@@ -150,7 +150,7 @@ fn found(
 
 pub fn comm_create_from_group(
     group: GroupHandle,
-    name: Ptr<u8>,
+    name: Text,
     info: InfoHandle,
     handler: ErrhandlerHandle,
     out: Ptr<CommHandle>,
@@ -164,7 +164,7 @@ pub fn intercomm_create_from_groups(
     leader: c_int,
     remote: GroupHandle,
     remote_leader: c_int,
-    name: Ptr<u8>,
+    name: Text,
     info: InfoHandle,
     handler: ErrhandlerHandle,
     out: Ptr<CommHandle>,

@@ -2,12 +2,12 @@
 //!
 //! An exception that one of the program's callbacks throws passes through them. A panic never does.
 #![allow(non_snake_case, unused_unsafe, unused_variables, clippy::undocumented_unsafe_blocks)]
+#![allow(clippy::useless_conversion, clippy::redundant_closure)]
 
-use crate::args::FromC;
+use crate::args::{Terminated, lengths};
 use crate::errors::{raise, unsupported};
 use crate::gate;
 use crate::prelude::*;
-use std::ffi::c_void;
 
 /// Ends the process if a panic drops it. A C++ exception does not count as one.
 struct AbortOnPanic;

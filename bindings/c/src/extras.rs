@@ -91,21 +91,21 @@ impl Drop for Extras {
     }
 }
 
-pub fn set_name<K: Extended>(handle: Handle<K>, name: Ptr<u8>) -> Result<()> {
+pub fn set_name<K: Extended>(handle: Handle<K>, name: Text) -> Result<()> {
     let (object, name) = (handle.get()?, name.text()?.trim_ascii_end());
     object.renamed(&String::from_utf8_lossy(name));
     *lock(&object.extras().name) = name.into();
     Ok(())
 }
 
-pub fn get_name<K: Extended>(handle: Handle<K>, name: Ptr<u8>, len: Ptr<c_int>) -> Result<()> {
+pub fn get_name<K: Extended>(handle: Handle<K>, name: TextMut, len: Ptr<c_int>) -> Result<()> {
     let text = match K::CLASS {
         _ if !handle.is_null() => lock(&handle.get()?.extras().name).clone(),
         MPI_ERR_COMM => "MPI_COMM_NULL".into(),
         MPI_ERR_TYPE => "MPI_DATATYPE_NULL".into(),
         _ => "MPI_WIN_NULL".into(),
     };
-    len.set(name.set_text(&text, MPI_MAX_OBJECT_NAME)?)
+    len.set(name.set_text(&text)?)
 }
 
 pub fn set_hints<K: Extended>(handle: Handle<K>, info: InfoHandle) -> Result<()> {

@@ -9,7 +9,7 @@ pub fn predefine() {
     MPI_GROUP_EMPTY.install(Group::new(Vec::new()));
 }
 
-impl Ptr<GroupHandle> {
+impl Ptr<'_, GroupHandle> {
     /// Stores a handle to `group`: `MPI_GROUP_EMPTY` if it has no members.
     pub fn set_group(self, group: Group) -> Result<()> {
         if group.size() == 0 { self.set(MPI_GROUP_EMPTY) } else { self.create(group) }
@@ -53,38 +53,38 @@ pub fn group_difference(first: GroupHandle, second: GroupHandle, out: Ptr<GroupH
     out.set_group(first.get()?.difference(&*second.get()?))
 }
 
-pub fn group_incl(group: GroupHandle, n: c_int, ranks: Ptr<c_int>, out: Ptr<GroupHandle>) -> Result<()> {
-    out.set_group(group.get()?.include(ranks.slice(size(n, "n")?)?)?)
+pub fn group_incl(group: GroupHandle, n: c_int, ranks: Array<c_int>, out: Ptr<GroupHandle>) -> Result<()> {
+    out.set_group(group.get()?.include(&ranks.to_vec(size(n, "n")?)?)?)
 }
 
-pub fn group_excl(group: GroupHandle, n: c_int, ranks: Ptr<c_int>, out: Ptr<GroupHandle>) -> Result<()> {
-    out.set_group(group.get()?.exclude(ranks.slice(size(n, "n")?)?)?)
+pub fn group_excl(group: GroupHandle, n: c_int, ranks: Array<c_int>, out: Ptr<GroupHandle>) -> Result<()> {
+    out.set_group(group.get()?.exclude(&ranks.to_vec(size(n, "n")?)?)?)
 }
 
 pub fn group_range_incl(
     group: GroupHandle,
     n: c_int,
-    ranges: Ptr<c_int>,
+    ranges: Array<[c_int; 3]>,
     out: Ptr<GroupHandle>,
 ) -> Result<()> {
-    out.set_group(group.get()?.include_ranges(ranges.cast().slice(size(n, "n")?)?)?)
+    out.set_group(group.get()?.include_ranges(&ranges.to_vec(size(n, "n")?)?)?)
 }
 
 pub fn group_range_excl(
     group: GroupHandle,
     n: c_int,
-    ranges: Ptr<c_int>,
+    ranges: Array<[c_int; 3]>,
     out: Ptr<GroupHandle>,
 ) -> Result<()> {
-    out.set_group(group.get()?.exclude_ranges(ranges.cast().slice(size(n, "n")?)?)?)
+    out.set_group(group.get()?.exclude_ranges(&ranges.to_vec(size(n, "n")?)?)?)
 }
 
 pub fn group_translate_ranks(
     from: GroupHandle,
     n: c_int,
-    ranks: Ptr<c_int>,
+    ranks: Array<c_int>,
     to: GroupHandle,
-    out: Ptr<c_int>,
+    out: ArrayMut<c_int>,
 ) -> Result<()> {
     let (from, to) = (from.get()?, to.get()?);
     // Programs pass one array for both.

@@ -74,7 +74,7 @@ pub fn joined() {
     }
 }
 
-fn key<'a>(key: Ptr<u8>) -> Result<&'a [u8]> {
+fn key(key: Text<'_>) -> Result<&[u8]> {
     let (key, len) = key.text().map(|key| (key, key.len()))?;
     ensure!(
         (1..=MAX_KEY).contains(&len),
@@ -87,7 +87,7 @@ fn key<'a>(key: Ptr<u8>) -> Result<&'a [u8]> {
 /// Sets `flag`, and calls `found` if the key has a value.
 fn look_up(
     info: InfoHandle,
-    name: Ptr<u8>,
+    name: Text,
     flag: Ptr<c_int>,
     found: &dyn Fn(&[u8]) -> Result<()>,
 ) -> Result<()> {
@@ -102,7 +102,7 @@ pub fn info_create(out: Ptr<InfoHandle>) -> Result<()> {
     out.create(Info::new().into())
 }
 
-pub fn info_create_env(_argc: c_int, _argv: Ptr<*mut u8>, out: Ptr<InfoHandle>) -> Result<()> {
+pub fn info_create_env(_argc: c_int, _argv: *mut *mut u8, out: Ptr<InfoHandle>) -> Result<()> {
     out.create(environment().into())
 }
 
@@ -116,9 +116,12 @@ pub fn info_free(info: Ptr<InfoHandle>) -> Result<()> {
     info.free()
 }
 
-pub fn info_set(info: InfoHandle, name: Ptr<u8>, value: Ptr<u8>) -> Result<()> {
-    let (info, value) = (info.get()?, value.text()?);
-    let len = value.len();
+pub fn info_set(info: InfoHandle, name: Text, value: Text) -> Result<()> {
+    set(info, name, value.text()?)
+}
+
+pub fn set(info: InfoHandle, name: Text, value: &[u8]) -> Result<()> {
+    let (info, len) = (info.get()?, value.len());
     ensure!(
         len <= MPI_MAX_INFO_VAL as usize,
         MPI_ERR_INFO_VALUE,
@@ -128,29 +131,29 @@ pub fn info_set(info: InfoHandle, name: Ptr<u8>, value: Ptr<u8>) -> Result<()> {
     Ok(())
 }
 
-pub fn info_delete(info: InfoHandle, name: Ptr<u8>) -> Result<()> {
+pub fn info_delete(info: InfoHandle, name: Text) -> Result<()> {
     let (info, name) = (info.get()?, key(name)?);
     let value = lock(&info).0.remove(name);
     ensure!(value.is_some(), MPI_ERR_INFO_NOKEY, "there is no key \"{}\"", name.escape_ascii());
     Ok(())
 }
 
-pub fn info_get(info: InfoHandle, name: Ptr<u8>, len: c_int, out: Ptr<u8>, flag: Ptr<c_int>) -> Result<()> {
+pub fn info_get(info: InfoHandle, name: Text, len: c_int, out: TextMut, flag: Ptr<c_int>) -> Result<()> {
     size(len, "valuelen")?;
-    look_up(info, name, flag, &|value| out.set_text(value, len.saturating_add(1)).map(drop))
+    look_up(info, name, flag, &|value| out.set_text(value).map(drop))
 }
 
 pub fn info_get_string(
     info: InfoHandle,
-    name: Ptr<u8>,
+    name: Text,
     room: Ptr<c_int>,
-    out: Ptr<u8>,
+    out: TextMut,
     flag: Ptr<c_int>,
 ) -> Result<()> {
     look_up(info, name, flag, &|value| out.offer_text(value, room))
 }
 
-pub fn info_get_valuelen(info: InfoHandle, name: Ptr<u8>, len: Ptr<c_int>, flag: Ptr<c_int>) -> Result<()> {
+pub fn info_get_valuelen(info: InfoHandle, name: Text, len: Ptr<c_int>, flag: Ptr<c_int>) -> Result<()> {
     look_up(info, name, flag, &|value| len.set(value.len() as c_int))
 }
 
@@ -158,12 +161,12 @@ pub fn info_get_nkeys(info: InfoHandle, keys: Ptr<c_int>) -> Result<()> {
     keys.set(lock(&*info.get()?).0.len() as c_int)
 }
 
-pub fn info_get_nthkey(info: InfoHandle, n: c_int, out: Ptr<u8>) -> Result<()> {
+pub fn info_get_nthkey(info: InfoHandle, n: c_int, out: TextMut) -> Result<()> {
     let object = info.get()?;
     let mut info = lock(&object);
     let keys = info.0.len();
     let Some(key) = info.0.nth_key(size(n, "n")?) else {
         fail!(MPI_ERR_ARG, "there is no key {n}: the info object has {keys}")
     };
-    out.set_text(key, MAX_KEY as c_int + 1).map(drop)
+    out.set_text(key).map(drop)
 }

@@ -46,7 +46,9 @@ mod topology;
 /// What nearly every module needs.
 mod prelude {
     pub use crate::abi::*;
-    pub use crate::args::{Address, Callback, Count, Form, Ptr, Wide, count, size};
+    pub use crate::args::{Address, Callback, Count, count, size};
+    pub use crate::args::{Array, ArrayMut, Input, Ptr, Text, TextMut, Wide, Wides};
+    pub use crate::args::{Buffer, PendingRecv, PendingSend, RecvBuf, SendBuf};
     pub use crate::datatype::buffer;
     pub use crate::environment::runtime;
     pub use crate::errors::{Error, Result};

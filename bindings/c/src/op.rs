@@ -168,14 +168,11 @@ pub fn op_commutative(op: OpHandle, out: Ptr<c_int>) -> Result<()> {
     })
 }
 
-pub fn reduce_local(
-    left: Address,
-    right: Address,
-    items: Count,
-    ty: DatatypeHandle,
-    op: OpHandle,
-) -> Result<()> {
-    let (mut left, right) = (buffer(left, items, ty)?, buffer(right, items, ty)?);
+/// # Safety
+/// `left` has as many items as `right`, of the same type.
+pub unsafe fn reduce_local(left: Address, right: RecvBuf, op: OpHandle) -> Result<()> {
+    let ty = right.datatype();
+    let (mut left, right) = (buffer(left, right.items(), ty)?, right.checked()?);
     // SAFETY: both are buffers of the program's, of one length.
     unsafe {
         let _copy = crate::datatype::stage(&mut left, &right)?;

@@ -13,68 +13,44 @@ use tramline_runtime::Request;
 type Type = DatatypeHandle;
 
 #[inline(always)]
-pub fn send(at: Address, items: Count, ty: Type, dest: i32, tag: i32, comm: CommHandle) -> bool {
-    let Some(len) = plain_run(at, items, ty) else { return false };
+pub fn send<const PENDING: bool>(buf: Buffer<false, PENDING>, dest: i32, tag: i32, comm: CommHandle) -> bool {
+    let Some(len) = buf.plain_run() else { return false };
     // SAFETY: the program's buffer holds its items.
     unsafe {
         comm.briefly(
             #[inline(always)]
-            |object| object.comm.try_send(at, len, dest, tag).then_some(()),
+            |object| object.comm.try_send(buf.address(), len, dest, tag).then_some(()),
         )
     }
     .is_some()
 }
 
 #[inline(always)]
-pub fn isend(
-    at: Address,
-    items: Count,
-    ty: Type,
-    dest: i32,
-    tag: i32,
-    comm: CommHandle,
-    out: Ptr<RequestHandle>,
-) -> bool {
-    !out.is_null() && send(at, items, ty, dest, tag, comm) && out.set_running(Request::SENT).is_ok()
+pub fn isend(buf: PendingSend, dest: i32, tag: i32, comm: CommHandle, out: Ptr<RequestHandle>) -> bool {
+    !out.is_null() && send(buf, dest, tag, comm) && out.set_running(Request::SENT).is_ok()
 }
 
 #[inline(always)]
-pub fn recv(
-    at: Address,
-    items: Count,
-    ty: Type,
-    source: i32,
-    tag: i32,
-    comm: CommHandle,
-    status: Ptr<CStatus>,
-) -> bool {
-    let Some(len) = plain_run(at, items, ty) else { return false };
+pub fn recv(buf: RecvBuf, source: i32, tag: i32, comm: CommHandle, status: Ptr<CStatus>) -> bool {
+    let Some(len) = buf.plain_run() else { return false };
     // SAFETY: the program's buffer has room for its items.
     let found = unsafe {
         comm.briefly(
             #[inline(always)]
-            |object| object.comm.try_recv(at, len, source, tag),
+            |object| object.comm.try_recv(buf.address(), len, source, tag),
         )
     };
     found.map(|found| status.report(&found)).is_some()
 }
 
 #[inline(always)]
-pub fn irecv(
-    at: Address,
-    items: Count,
-    ty: Type,
-    source: i32,
-    tag: i32,
-    comm: CommHandle,
-    out: Ptr<RequestHandle>,
-) -> bool {
-    let (Some(len), false) = (plain_run(at, items, ty), out.is_null()) else { return false };
+pub fn irecv(buf: PendingRecv, source: i32, tag: i32, comm: CommHandle, out: Ptr<RequestHandle>) -> bool {
+    let (Some(len), false) = (buf.plain_run(), out.is_null()) else { return false };
     // SAFETY: the program keeps its buffer until the request is complete.
     let request = unsafe {
         comm.briefly(
             #[inline(always)]
-            |object| object.comm.try_post(at, len, source, tag, comm.cookie()),
+            |object| object.comm.try_post(buf.address(), len, source, tag, comm.cookie()),
         )
     };
     request.is_some_and(|request| out.set_running(request).is_ok())
@@ -82,34 +58,36 @@ pub fn irecv(
 
 #[inline(always)]
 pub fn put(
-    at: Address,
-    items: Count,
-    ty: Type,
+    buf: PendingSend,
     rank: i32,
     disp: Count,
     their_items: Count,
     their_ty: Type,
     win: WinHandle,
 ) -> bool {
-    let Some(len) = same_run(at, (items, ty), (their_items, their_ty)) else { return false };
+    let Some(len) = same_run(buf.address(), (buf.items(), buf.datatype()), (their_items, their_ty)) else {
+        return false;
+    };
     // SAFETY: the program's buffer holds its items, and a fast path is forgotten when its epoch ends.
-    fast_paths::find(win, rank).is_some_and(|fast_path| unsafe { fast_path.put(at, len, disp as isize) })
+    fast_paths::find(win, rank)
+        .is_some_and(|fast_path| unsafe { fast_path.put(buf.address(), len, disp as isize) })
 }
 
 #[inline(always)]
 pub fn get(
-    at: Address,
-    items: Count,
-    ty: Type,
+    buf: PendingRecv,
     rank: i32,
     disp: Count,
     their_items: Count,
     their_ty: Type,
     win: WinHandle,
 ) -> bool {
-    let Some(len) = same_run(at, (items, ty), (their_items, their_ty)) else { return false };
+    let Some(len) = same_run(buf.address(), (buf.items(), buf.datatype()), (their_items, their_ty)) else {
+        return false;
+    };
     // SAFETY: the program's buffers hold their items, and a fast path is forgotten when its epoch ends.
-    fast_paths::find(win, rank).is_some_and(|fast_path| unsafe { fast_path.get(at, len, disp as isize) })
+    fast_paths::find(win, rank)
+        .is_some_and(|fast_path| unsafe { fast_path.get(buf.address(), len, disp as isize) })
 }
 
 #[inline(always)]
@@ -122,8 +100,10 @@ pub fn win_flush_local(rank: i32, win: WinHandle) -> bool {
     fast_paths::find(win, rank).is_some_and(|fast_path| fast_path.flush(true))
 }
 
+/// # Safety
+/// Each address that the operation uses leads to its items.
 #[inline(always)]
-fn update(
+unsafe fn update(
     at: Address,
     old: Option<Address>,
     items: Count,
@@ -147,9 +127,7 @@ fn update(
 
 #[inline(always)]
 pub fn accumulate(
-    at: Address,
-    items: Count,
-    ty: Type,
+    buf: PendingSend,
     rank: i32,
     disp: Count,
     their_items: Count,
@@ -157,11 +135,17 @@ pub fn accumulate(
     op: OpHandle,
     win: WinHandle,
 ) -> bool {
-    items == their_items && ty == their_ty && update(at, None, items, ty, rank, disp, op, win)
+    let (items, ty) = (buf.items(), buf.datatype());
+    // SAFETY: the buffer holds these items.
+    items == their_items
+        && ty == their_ty
+        && unsafe { update(buf.address(), None, items, ty, rank, disp, op, win) }
 }
 
+/// # Safety
+/// Each address that the operation uses leads to its items.
 #[inline(always)]
-pub fn fetch_and_op(
+pub unsafe fn fetch_and_op(
     at: Address,
     old: Address,
     ty: Type,
@@ -170,11 +154,14 @@ pub fn fetch_and_op(
     op: OpHandle,
     win: WinHandle,
 ) -> bool {
-    plain_run(old, 1, ty).is_some() && update(at, Some(old), 1, ty, rank, disp, op, win)
+    // SAFETY: each address leads to one item.
+    plain_run(old, 1, ty).is_some() && unsafe { update(at, Some(old), 1, ty, rank, disp, op, win) }
 }
 
+/// # Safety
+/// Each address that the operation uses leads to its items.
 #[inline(always)]
-pub fn compare_and_swap(
+pub unsafe fn compare_and_swap(
     new: Address,
     expected: Address,
     old: Address,

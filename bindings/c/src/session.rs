@@ -46,7 +46,7 @@ pub fn session_finalize(session: Ptr<SessionHandle>) -> Result<()> {
     crate::environment::leave()
 }
 
-fn members(session: SessionHandle, name: Ptr<u8>) -> Result<Group> {
+fn members(session: SessionHandle, name: Text) -> Result<Group> {
     session.get()?;
     let name = name.text()?;
     match PROCESS_SETS.iter().position(|known| known.as_bytes().eq_ignore_ascii_case(name)) {
@@ -68,7 +68,7 @@ pub fn session_get_nth_pset(
     info: InfoHandle,
     n: c_int,
     room: Ptr<c_int>,
-    name: Ptr<u8>,
+    name: TextMut,
 ) -> Result<()> {
     session.get().and(info.contents())?;
     match PROCESS_SETS.get(size(n, "n")?) {
@@ -77,12 +77,12 @@ pub fn session_get_nth_pset(
     }
 }
 
-pub fn session_get_pset_info(session: SessionHandle, name: Ptr<u8>, out: Ptr<InfoHandle>) -> Result<()> {
+pub fn session_get_pset_info(session: SessionHandle, name: Text, out: Ptr<InfoHandle>) -> Result<()> {
     let mut info = Info::new();
     info.set("mpi_size", members(session, name)?.size().to_string());
     out.create(info.into())
 }
 
-pub fn group_from_session_pset(session: SessionHandle, name: Ptr<u8>, out: Ptr<GroupHandle>) -> Result<()> {
+pub fn group_from_session_pset(session: SessionHandle, name: Text, out: Ptr<GroupHandle>) -> Result<()> {
     out.set_group(members(session, name)?)
 }

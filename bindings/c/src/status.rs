@@ -1,5 +1,6 @@
 //! `MPI_Status`.
 
+use crate::datatype::FIRST_PAGE;
 use crate::prelude::*;
 use tramline_runtime::Status;
 
@@ -22,25 +23,26 @@ impl CStatus {
     }
 }
 
-impl Ptr<CStatus> {
-    #[inline(always)]
-    pub fn is_ignored(self) -> bool {
-        self.is_null() || self.addr() == MPI_STATUS_IGNORE
-    }
+const _: () = assert!(MPI_STATUS_IGNORE < FIRST_PAGE, "a `Ptr` must take it for null");
 
-    /// The element of an array of statuses, which may be ignored as a whole.
-    #[inline(always)]
-    pub fn nth(self, index: usize) -> Self {
-        if self.is_ignored() { self } else { self.at(index) }
+impl<const WRITABLE: bool> Ptr<'_, CStatus, WRITABLE> {
+    /// A status that is an input.
+    #[inline]
+    pub fn given(self) -> Result<CStatus> {
+        ensure!(!self.is_null(), MPI_ERR_ARG, "the status is null or MPI_STATUS_IGNORE");
+        self.get()
     }
+}
 
-    /// Edits the status in place, unless it is ignored.
+impl Ptr<'_, CStatus> {
+    /// Edits the status, unless it is ignored.
     #[inline(always)]
     pub fn fill(self, edit: impl FnOnce(&mut CStatus)) {
-        if !self.is_ignored()
-            && let Ok([status]) = self.slice_mut(1)
+        if !self.is_null()
+            && let Ok(mut status) = self.get()
         {
-            edit(status);
+            edit(&mut status);
+            let _ = self.set(status);
         }
     }
 
@@ -73,26 +75,19 @@ impl Ptr<CStatus> {
         Ok(())
     }
 
-    /// A status that is an input.
-    #[inline]
-    pub fn given(self) -> Result<CStatus> {
-        ensure!(!self.is_ignored(), MPI_ERR_ARG, "the status is null or MPI_STATUS_IGNORE");
-        self.get()
-    }
-
     /// Edits a status that may not be ignored.
     pub fn update(self, edit: impl FnOnce(&mut CStatus)) -> Result<()> {
         self.given().map(|_| self.fill(edit))
     }
 }
 
-pub fn get_count(status: Ptr<CStatus>, datatype: DatatypeHandle, out: Wide) -> Result<()> {
+pub fn get_count(status: Input<CStatus>, datatype: DatatypeHandle, out: Wide) -> Result<()> {
     let (bytes, size) = (status.given()?.bytes(), datatype.get()?.layout.size());
     let items = bytes.checked_div(size).unwrap_or(0);
     out.set_or_undefined((items * size == bytes).then_some(items as Count))
 }
 
-pub fn test_cancelled(status: Ptr<CStatus>, flag: Ptr<c_int>) -> Result<()> {
+pub fn test_cancelled(status: Input<CStatus>, flag: Ptr<c_int>) -> Result<()> {
     flag.set_flag(status.given()?.high_and_cancelled & 1 != 0)
 }
 
@@ -100,15 +95,15 @@ pub fn status_set_cancelled(status: Ptr<CStatus>, flag: c_int) -> Result<()> {
     status.update(|status| status.high_and_cancelled = status.high_and_cancelled & !1 | u32::from(flag != 0))
 }
 
-pub fn status_get_error(status: Ptr<CStatus>, out: Ptr<c_int>) -> Result<()> {
+pub fn status_get_error(status: Input<CStatus>, out: Ptr<c_int>) -> Result<()> {
     out.set(status.given()?.error)
 }
 
-pub fn status_get_source(status: Ptr<CStatus>, out: Ptr<c_int>) -> Result<()> {
+pub fn status_get_source(status: Input<CStatus>, out: Ptr<c_int>) -> Result<()> {
     out.set(status.given()?.source)
 }
 
-pub fn status_get_tag(status: Ptr<CStatus>, out: Ptr<c_int>) -> Result<()> {
+pub fn status_get_tag(status: Input<CStatus>, out: Ptr<c_int>) -> Result<()> {
     out.set(status.given()?.tag)
 }
 

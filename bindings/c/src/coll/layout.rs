@@ -27,8 +27,8 @@ pub fn total(items: Count, peers: usize) -> Result<Count> {
 /// The `v` forms: displacements count in extents.
 pub fn varying(
     address: Address,
-    counts: Wide,
-    places: Wide,
+    counts: Wides,
+    places: Wides,
     datatype: DatatypeHandle,
     peers: usize,
 ) -> Result<Blocks> {
@@ -37,32 +37,31 @@ pub fn varying(
         None => datatype.committed()?.extent() as Count,
     };
     listed(peers, |peer| {
-        let place = places.at(peer).get()?;
+        let place = places.get(peer)?;
         let Some(offset) = place.checked_mul(extent) else {
             fail!(MPI_ERR_ARG, "displacement {place} is beyond any memory")
         };
-        block(address, offset, counts.at(peer).get()?, datatype)
+        block(address, offset, counts.get(peer)?, datatype)
     })
 }
 
 /// The `w` forms: each block has its own type, and displacements count in bytes.
 pub fn mixed(
     address: Address,
-    counts: Wide,
-    places: Wide,
-    types: Ptr<DatatypeHandle>,
+    counts: Wides,
+    places: Wides,
+    types: Array<DatatypeHandle>,
     peers: usize,
 ) -> Result<Blocks> {
-    listed(peers, |peer| match counts.at(peer).get()? {
+    listed(peers, |peer| match counts.get(peer)? {
         // Programs leave the types of empty blocks null.
         0 => Ok(Buf::EMPTY),
-        items => block(address, places.at(peer).get()?, items, types.at(peer).get()?),
+        items => block(address, places.get(peer)?, items, types.at(peer).get()?),
     })
 }
 
 fn listed(peers: usize, block: impl Fn(usize) -> Result<Buf>) -> Result<Blocks> {
     let mut failure = None;
-    // Only the first item of an array shows that it is null, so nothing is read after a failure.
     let blocks = Blocks::listed((0..peers).map(|peer| match failure {
         None => block(peer).map_err(|error| failure = Some(error)).unwrap_or(Buf::EMPTY),
         Some(_) => Buf::EMPTY,

@@ -1,5 +1,5 @@
-//! Collectives. Each function turns its arguments into a [`Collective`], and [`submit`] runs that in
-//! whichever form was called.
+//! Collectives. Each function only describes its arguments' memory as a [`Collective`]. The entry point has
+//! [`submit`] run that, in whichever form was called.
 
 mod layout;
 pub mod moving;
@@ -7,18 +7,37 @@ pub mod neighbors;
 mod overlap;
 pub mod reducing;
 
+use crate::args::lengths::peers;
 use crate::prelude::*;
 use tramline_runtime::coll::{Collective, Role};
 use tramline_runtime::{Comm, Request, Sequence};
 
+/// Which of a collective's three functions was called.
+#[derive(Clone, Copy)]
+pub enum Form<'a> {
+    Blocking,
+    Immediate(Ptr<'a, RequestHandle>),
+    Persistent(InfoHandle, Ptr<'a, RequestHandle>),
+}
+
+/// Runs the collective that `describe` gives.
+///
+/// # Safety
+/// The program leaves the memory that it describes alone, for as long as MPI asks of this form.
 #[inline(always)]
-fn submit(handle: CommHandle, comm: &Comm, collective: Collective, form: Form) -> Result<()> {
-    match form {
-        Form::Blocking if !overlap::is_possible(comm, &collective) => {
-            // SAFETY: MPI has the program leave the buffers to the call.
-            Ok(unsafe { comm.perform(collective) }?)
+pub unsafe fn submit(
+    handle: CommHandle,
+    form: Form,
+    describe: impl FnOnce(&Comm) -> Result<Collective>,
+) -> Result<()> {
+    let comm = &handle.get()?.comm;
+    let collective = describe(comm)?;
+    // SAFETY: the buffers are ours until the collective is complete.
+    unsafe {
+        match form {
+            Form::Blocking if !overlap::is_possible(comm, &collective) => Ok(comm.perform(collective)?),
+            _ => submit_unusual(handle, comm, collective, form),
         }
-        _ => submit_unusual(handle, comm, collective, form),
     }
 }
 
@@ -42,8 +61,15 @@ unsafe fn start(comm: &Comm, mut collective: Collective, sequence: Sequence, coo
     }
 }
 
+/// # Safety
+/// The program leaves the buffers alone, for as long as MPI asks of this form.
 #[inline(never)]
-fn submit_unusual(handle: CommHandle, comm: &Comm, mut collective: Collective, form: Form) -> Result<()> {
+unsafe fn submit_unusual(
+    handle: CommHandle,
+    comm: &Comm,
+    mut collective: Collective,
+    form: Form,
+) -> Result<()> {
     match form {
         // SAFETY: MPI has the program leave the buffers to the call, and the copies outlive it.
         Form::Blocking => unsafe {
@@ -93,12 +119,6 @@ impl Duties {
 
 /// Whether a call without a root is in place. Where it cannot be, the buffer's own check refuses it.
 #[inline(always)]
-fn in_place(comm: &Comm, address: Address) -> bool {
+pub fn in_place(comm: &Comm, address: Address) -> bool {
     address.addr() == MPI_IN_PLACE && comm.remote_group().is_none()
-}
-
-/// The number of ranks that a call exchanges blocks with.
-#[inline(always)]
-fn peers(comm: &Comm) -> usize {
-    comm.remote_group().map_or(comm.size(), |group| group.size())
 }

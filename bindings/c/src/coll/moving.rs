@@ -1,7 +1,7 @@
 //! The collectives that only move data.
 
 use super::layout::{mixed, regular, varying};
-use super::{Duties, in_place, peers, submit};
+use super::{Duties, in_place, peers};
 use crate::prelude::*;
 use tramline_datatype::Buf;
 use tramline_runtime::Comm;
@@ -11,23 +11,21 @@ use tramline_runtime::coll::{Blocks, Collective};
 type Items = (Address, Count, DatatypeHandle);
 
 #[inline(always)]
-pub fn barrier(handle: CommHandle, form: Form) -> Result<()> {
-    submit(handle, &handle.get()?.comm, Collective::Barrier, form)
+pub fn barrier(_: &Comm) -> Result<Collective> {
+    Ok(Collective::Barrier)
 }
 
-#[inline]
+#[inline(always)]
 pub fn bcast(
     address: Address,
     items: Count,
     ty: DatatypeHandle,
     root: i32,
-    handle: CommHandle,
-    form: Form,
-) -> Result<()> {
-    let comm = &handle.get()?.comm;
+    comm: &Comm,
+) -> Result<Collective> {
     let duties = Duties::of(comm, root)?;
     let buf = if duties.root || duties.member { buffer(address, items, ty)? } else { Buf::EMPTY };
-    submit(handle, comm, Collective::Bcast { buf, root }, form)
+    Ok(Collective::Bcast { buf, root })
 }
 
 /// This rank's own block (`None` in place) and the root's blocks, of a gather or a scatter.
@@ -44,7 +42,7 @@ fn rooted(
     Ok((own, if duties.root { blocks(peers(comm))? } else { Blocks::UNUSED }))
 }
 
-#[inline]
+#[inline(always)]
 pub fn gather(
     send: Address,
     send_count: Count,
@@ -53,13 +51,11 @@ pub fn gather(
     recv_count: Count,
     recv_type: DatatypeHandle,
     root: i32,
-    handle: CommHandle,
-    form: Form,
-) -> Result<()> {
-    let comm = &handle.get()?.comm;
+    comm: &Comm,
+) -> Result<Collective> {
     let blocks = |peers| regular(recv, recv_count, recv_type, peers);
     let (send, recv) = rooted(comm, root, (send, send_count, send_type), blocks)?;
-    submit(handle, comm, Collective::Gather { send, recv, root }, form)
+    Ok(Collective::Gather { send, recv, root })
 }
 
 pub fn gatherv(
@@ -67,17 +63,15 @@ pub fn gatherv(
     send_count: Count,
     send_type: DatatypeHandle,
     recv: Address,
-    counts: Wide,
-    places: Wide,
+    counts: Wides,
+    places: Wides,
     recv_type: DatatypeHandle,
     root: i32,
-    handle: CommHandle,
-    form: Form,
-) -> Result<()> {
-    let comm = &handle.get()?.comm;
+    comm: &Comm,
+) -> Result<Collective> {
     let blocks = |peers| varying(recv, counts, places, recv_type, peers);
     let (send, recv) = rooted(comm, root, (send, send_count, send_type), blocks)?;
-    submit(handle, comm, Collective::Gather { send, recv, root }, form)
+    Ok(Collective::Gather { send, recv, root })
 }
 
 pub fn scatter(
@@ -88,34 +82,30 @@ pub fn scatter(
     recv_count: Count,
     recv_type: DatatypeHandle,
     root: i32,
-    handle: CommHandle,
-    form: Form,
-) -> Result<()> {
-    let comm = &handle.get()?.comm;
+    comm: &Comm,
+) -> Result<Collective> {
     let blocks = |peers| regular(send, send_count, send_type, peers);
     let (recv, send) = rooted(comm, root, (recv, recv_count, recv_type), blocks)?;
-    submit(handle, comm, Collective::Scatter { send, recv, root }, form)
+    Ok(Collective::Scatter { send, recv, root })
 }
 
 pub fn scatterv(
     send: Address,
-    counts: Wide,
-    places: Wide,
+    counts: Wides,
+    places: Wides,
     send_type: DatatypeHandle,
     recv: Address,
     recv_count: Count,
     recv_type: DatatypeHandle,
     root: i32,
-    handle: CommHandle,
-    form: Form,
-) -> Result<()> {
-    let comm = &handle.get()?.comm;
+    comm: &Comm,
+) -> Result<Collective> {
     let blocks = |peers| varying(send, counts, places, send_type, peers);
     let (recv, send) = rooted(comm, root, (recv, recv_count, recv_type), blocks)?;
-    submit(handle, comm, Collective::Scatter { send, recv, root }, form)
+    Ok(Collective::Scatter { send, recv, root })
 }
 
-#[inline]
+#[inline(always)]
 pub fn allgather(
     send: Address,
     send_count: Count,
@@ -123,13 +113,11 @@ pub fn allgather(
     recv: Address,
     recv_count: Count,
     recv_type: DatatypeHandle,
-    handle: CommHandle,
-    form: Form,
-) -> Result<()> {
-    let comm = &handle.get()?.comm;
+    comm: &Comm,
+) -> Result<Collective> {
     let send = if in_place(comm, send) { None } else { Some(buffer(send, send_count, send_type)?) };
     let recv = regular(recv, recv_count, recv_type, peers(comm))?;
-    submit(handle, comm, Collective::Allgather { send, recv, uniform: true }, form)
+    Ok(Collective::Allgather { send, recv, uniform: true })
 }
 
 pub fn allgatherv(
@@ -137,19 +125,17 @@ pub fn allgatherv(
     send_count: Count,
     send_type: DatatypeHandle,
     recv: Address,
-    counts: Wide,
-    places: Wide,
+    counts: Wides,
+    places: Wides,
     recv_type: DatatypeHandle,
-    handle: CommHandle,
-    form: Form,
-) -> Result<()> {
-    let comm = &handle.get()?.comm;
+    comm: &Comm,
+) -> Result<Collective> {
     let send = if in_place(comm, send) { None } else { Some(buffer(send, send_count, send_type)?) };
     let recv = varying(recv, counts, places, recv_type, peers(comm))?;
-    submit(handle, comm, Collective::Allgather { send, recv, uniform: false }, form)
+    Ok(Collective::Allgather { send, recv, uniform: false })
 }
 
-#[inline]
+#[inline(always)]
 pub fn alltoall(
     send: Address,
     send_count: Count,
@@ -157,50 +143,44 @@ pub fn alltoall(
     recv: Address,
     recv_count: Count,
     recv_type: DatatypeHandle,
-    handle: CommHandle,
-    form: Form,
-) -> Result<()> {
-    let comm = &handle.get()?.comm;
+    comm: &Comm,
+) -> Result<Collective> {
     let send =
         if in_place(comm, send) { None } else { Some(regular(send, send_count, send_type, peers(comm))?) };
     let recv = regular(recv, recv_count, recv_type, peers(comm))?;
-    submit(handle, comm, Collective::Alltoall { send, recv, uniform: true }, form)
+    Ok(Collective::Alltoall { send, recv, uniform: true })
 }
 
 pub fn alltoallv(
     send: Address,
-    send_counts: Wide,
-    send_places: Wide,
+    send_counts: Wides,
+    send_places: Wides,
     send_type: DatatypeHandle,
     recv: Address,
-    recv_counts: Wide,
-    recv_places: Wide,
+    recv_counts: Wides,
+    recv_places: Wides,
     recv_type: DatatypeHandle,
-    handle: CommHandle,
-    form: Form,
-) -> Result<()> {
-    let comm = &handle.get()?.comm;
+    comm: &Comm,
+) -> Result<Collective> {
     let send =
         (!in_place(comm, send)).then(|| varying(send, send_counts, send_places, send_type, peers(comm)));
     let recv = varying(recv, recv_counts, recv_places, recv_type, peers(comm))?;
-    submit(handle, comm, Collective::Alltoall { send: send.transpose()?, recv, uniform: false }, form)
+    Ok(Collective::Alltoall { send: send.transpose()?, recv, uniform: false })
 }
 
 pub fn alltoallw(
     send: Address,
-    send_counts: Wide,
-    send_places: Wide,
-    send_types: Ptr<DatatypeHandle>,
+    send_counts: Wides,
+    send_places: Wides,
+    send_types: Array<DatatypeHandle>,
     recv: Address,
-    recv_counts: Wide,
-    recv_places: Wide,
-    recv_types: Ptr<DatatypeHandle>,
-    handle: CommHandle,
-    form: Form,
-) -> Result<()> {
-    let comm = &handle.get()?.comm;
+    recv_counts: Wides,
+    recv_places: Wides,
+    recv_types: Array<DatatypeHandle>,
+    comm: &Comm,
+) -> Result<Collective> {
     let send =
         (!in_place(comm, send)).then(|| mixed(send, send_counts, send_places, send_types, peers(comm)));
     let recv = mixed(recv, recv_counts, recv_places, recv_types, peers(comm))?;
-    submit(handle, comm, Collective::Alltoall { send: send.transpose()?, recv, uniform: false }, form)
+    Ok(Collective::Alltoall { send: send.transpose()?, recv, uniform: false })
 }

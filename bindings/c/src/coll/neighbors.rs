@@ -1,25 +1,23 @@
 //! The collectives among a topology's neighbours.
 
 use super::layout::{mixed, regular, varying};
-use super::submit;
 use crate::prelude::*;
+use tramline_runtime::Comm;
 use tramline_runtime::coll::{Blocks, Collective};
 
 /// Each closure is given the number of its blocks.
 fn exchange(
-    handle: CommHandle,
-    form: Form,
+    comm: &Comm,
     send: &dyn Fn(usize) -> Result<Blocks>,
     recv: &dyn Fn(usize) -> Result<Blocks>,
-) -> Result<()> {
-    let comm = &handle.get()?.comm;
+) -> Result<Collective> {
     let topology = comm.require_topology()?;
     let blocks = |make: &dyn Fn(usize) -> Result<Blocks>, peers: &[i32]| match peers.len() {
         0 => Ok(Blocks::UNUSED),
         peers => make(peers),
     };
     let (send, recv) = (blocks(send, topology.destinations())?, blocks(recv, topology.sources())?);
-    submit(handle, comm, Collective::NeighborAlltoall { send, recv }, form)
+    Ok(Collective::NeighborAlltoall { send, recv })
 }
 
 pub fn neighbor_allgather(
@@ -29,11 +27,10 @@ pub fn neighbor_allgather(
     recv: Address,
     recv_count: Count,
     recv_type: DatatypeHandle,
-    handle: CommHandle,
-    form: Form,
-) -> Result<()> {
+    comm: &Comm,
+) -> Result<Collective> {
     let send = |_| buffer(send, send_count, send_type).map(Blocks::repeated);
-    exchange(handle, form, &send, &|peers| regular(recv, recv_count, recv_type, peers))
+    exchange(comm, &send, &|peers| regular(recv, recv_count, recv_type, peers))
 }
 
 pub fn neighbor_allgatherv(
@@ -41,14 +38,13 @@ pub fn neighbor_allgatherv(
     send_count: Count,
     send_type: DatatypeHandle,
     recv: Address,
-    counts: Wide,
-    places: Wide,
+    counts: Wides,
+    places: Wides,
     recv_type: DatatypeHandle,
-    handle: CommHandle,
-    form: Form,
-) -> Result<()> {
+    comm: &Comm,
+) -> Result<Collective> {
     let send = |_| buffer(send, send_count, send_type).map(Blocks::repeated);
-    exchange(handle, form, &send, &|peers| varying(recv, counts, places, recv_type, peers))
+    exchange(comm, &send, &|peers| varying(recv, counts, places, recv_type, peers))
 }
 
 pub fn neighbor_alltoall(
@@ -58,41 +54,38 @@ pub fn neighbor_alltoall(
     recv: Address,
     recv_count: Count,
     recv_type: DatatypeHandle,
-    handle: CommHandle,
-    form: Form,
-) -> Result<()> {
+    comm: &Comm,
+) -> Result<Collective> {
     let send = |peers| regular(send, send_count, send_type, peers);
-    exchange(handle, form, &send, &|peers| regular(recv, recv_count, recv_type, peers))
+    exchange(comm, &send, &|peers| regular(recv, recv_count, recv_type, peers))
 }
 
 pub fn neighbor_alltoallv(
     send: Address,
-    send_counts: Wide,
-    send_places: Wide,
+    send_counts: Wides,
+    send_places: Wides,
     send_type: DatatypeHandle,
     recv: Address,
-    recv_counts: Wide,
-    recv_places: Wide,
+    recv_counts: Wides,
+    recv_places: Wides,
     recv_type: DatatypeHandle,
-    handle: CommHandle,
-    form: Form,
-) -> Result<()> {
+    comm: &Comm,
+) -> Result<Collective> {
     let send = |peers| varying(send, send_counts, send_places, send_type, peers);
-    exchange(handle, form, &send, &|peers| varying(recv, recv_counts, recv_places, recv_type, peers))
+    exchange(comm, &send, &|peers| varying(recv, recv_counts, recv_places, recv_type, peers))
 }
 
 pub fn neighbor_alltoallw(
     send: Address,
-    send_counts: Wide,
-    send_places: Wide,
-    send_types: Ptr<DatatypeHandle>,
+    send_counts: Wides,
+    send_places: Wides,
+    send_types: Array<DatatypeHandle>,
     recv: Address,
-    recv_counts: Wide,
-    recv_places: Wide,
-    recv_types: Ptr<DatatypeHandle>,
-    handle: CommHandle,
-    form: Form,
-) -> Result<()> {
+    recv_counts: Wides,
+    recv_places: Wides,
+    recv_types: Array<DatatypeHandle>,
+    comm: &Comm,
+) -> Result<Collective> {
     let send = |peers| mixed(send, send_counts, send_places, send_types, peers);
-    exchange(handle, form, &send, &|peers| mixed(recv, recv_counts, recv_places, recv_types, peers))
+    exchange(comm, &send, &|peers| mixed(recv, recv_counts, recv_places, recv_types, peers))
 }

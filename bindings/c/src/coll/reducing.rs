@@ -1,7 +1,7 @@
 //! The collectives that combine data.
 
 use super::layout::total;
-use super::{Duties, in_place, submit};
+use super::{Duties, in_place};
 use crate::prelude::*;
 use tramline_datatype::Buf;
 use tramline_runtime::Comm;
@@ -21,18 +21,16 @@ fn operands(
     Ok(Operands { send, recv: buffer(recv, items, ty)?, op: op.reduction(ty)? })
 }
 
-#[inline]
+#[inline(always)]
 pub fn allreduce(
     send: Address,
     recv: Address,
     items: Count,
     ty: DatatypeHandle,
     op: OpHandle,
-    handle: CommHandle,
-    form: Form,
-) -> Result<()> {
-    let comm = &handle.get()?.comm;
-    submit(handle, comm, Collective::Allreduce { operands: operands(comm, send, recv, items, ty, op)? }, form)
+    comm: &Comm,
+) -> Result<Collective> {
+    Ok(Collective::Allreduce { operands: operands(comm, send, recv, items, ty, op)? })
 }
 
 pub fn reduce(
@@ -42,11 +40,9 @@ pub fn reduce(
     ty: DatatypeHandle,
     op: OpHandle,
     root: i32,
-    handle: CommHandle,
-    form: Form,
-) -> Result<()> {
-    let comm = &handle.get()?.comm;
-    let collective = match Duties::of(comm, root)? {
+    comm: &Comm,
+) -> Result<Collective> {
+    Ok(match Duties::of(comm, root)? {
         // Such a rank need not name a valid type or operation, and has as little to do as in a broadcast.
         Duties { root: false, member: false } => Collective::Bcast { buf: Buf::EMPTY, root },
         duties => {
@@ -55,8 +51,7 @@ pub fn reduce(
             let recv = if duties.root { buffer(recv, items, ty)? } else { Buf::EMPTY };
             Collective::Reduce { operands: Operands { send, recv, op: op.reduction(ty)? }, root }
         }
-    };
-    submit(handle, comm, collective, form)
+    })
 }
 
 pub fn scan<const INCLUSIVE: bool>(
@@ -65,10 +60,8 @@ pub fn scan<const INCLUSIVE: bool>(
     items: Count,
     ty: DatatypeHandle,
     op: OpHandle,
-    handle: CommHandle,
-    form: Form,
-) -> Result<()> {
-    let comm = &handle.get()?.comm;
+    comm: &Comm,
+) -> Result<Collective> {
     comm.require_intra("a scan")?;
     let operands = match comm.rank() {
         0 if !INCLUSIVE && !in_place(comm, send) => {
@@ -76,7 +69,7 @@ pub fn scan<const INCLUSIVE: bool>(
         }
         _ => operands(comm, send, recv, items, ty, op)?,
     };
-    submit(handle, comm, Collective::Scan { operands, inclusive: INCLUSIVE }, form)
+    Ok(Collective::Scan { operands, inclusive: INCLUSIVE })
 }
 
 pub fn reduce_scatter_block(
@@ -85,25 +78,21 @@ pub fn reduce_scatter_block(
     items: Count,
     ty: DatatypeHandle,
     op: OpHandle,
-    handle: CommHandle,
-    form: Form,
-) -> Result<()> {
-    let comm = &handle.get()?.comm;
+    comm: &Comm,
+) -> Result<Collective> {
     let operands = scattered(comm, (send, total(items, comm.size())?), (recv, items), ty, op)?;
     let shares = Shares::Even(items as usize * ty.committed()?.size());
-    submit(handle, comm, Collective::ReduceScatter { operands, shares }, form)
+    Ok(Collective::ReduceScatter { operands, shares })
 }
 
 pub fn reduce_scatter(
     send: Address,
     recv: Address,
-    counts: Wide,
+    counts: Wides,
     ty: DatatypeHandle,
     op: OpHandle,
-    handle: CommHandle,
-    form: Form,
-) -> Result<()> {
-    let comm = &handle.get()?.comm;
+    comm: &Comm,
+) -> Result<Collective> {
     let (counts, item) = (counts.to_vec(comm.size())?, ty.committed()?.size());
     let mut all: Count = 0;
     for &items in &counts {
@@ -112,7 +101,7 @@ pub fn reduce_scatter(
     }
     let operands = scattered(comm, (send, all), (recv, counts[comm.rank()]), ty, op)?;
     let shares = Shares::Listed(counts.iter().map(|&items| items as usize * item).collect());
-    submit(handle, comm, Collective::ReduceScatter { operands, shares }, form)
+    Ok(Collective::ReduceScatter { operands, shares })
 }
 
 fn scattered(

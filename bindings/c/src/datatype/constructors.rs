@@ -5,7 +5,7 @@ use super::definition::Width::{self, AintOrCount, Int, IntOrCount};
 use super::{Definition, TypeObject};
 use crate::prelude::*;
 
-type Out = Ptr<DatatypeHandle>;
+type Out<'a> = Ptr<'a, DatatypeHandle>;
 
 fn create(
     combiner: c_int,
@@ -22,7 +22,7 @@ fn one(width: Width, value: Count) -> Field {
     (width, vec![value])
 }
 
-fn array(width: Width, values: Wide, len: Count) -> Result<Field> {
+fn array(width: Width, values: Wides, len: Count) -> Result<Field> {
     Ok((width, values.to_vec(count(len)?)?))
 }
 
@@ -55,8 +55,8 @@ pub fn type_create_hvector<const LARGE: bool>(
 
 pub fn type_indexed<const LARGE: bool>(
     count: Count,
-    lengths: Wide,
-    offsets: Wide,
+    lengths: Wides,
+    offsets: Wides,
     old: DatatypeHandle,
     out: Out,
 ) -> Result<()> {
@@ -67,8 +67,8 @@ pub fn type_indexed<const LARGE: bool>(
 
 pub fn type_create_hindexed<const LARGE: bool>(
     count: Count,
-    lengths: Wide,
-    offsets: Wide,
+    lengths: Wides,
+    offsets: Wides,
     old: DatatypeHandle,
     out: Out,
 ) -> Result<()> {
@@ -80,7 +80,7 @@ pub fn type_create_hindexed<const LARGE: bool>(
 pub fn type_create_indexed_block<const LARGE: bool>(
     count: Count,
     length: Count,
-    offsets: Wide,
+    offsets: Wides,
     old: DatatypeHandle,
     out: Out,
 ) -> Result<()> {
@@ -91,7 +91,7 @@ pub fn type_create_indexed_block<const LARGE: bool>(
 pub fn type_create_hindexed_block<const LARGE: bool>(
     count: Count,
     length: Count,
-    offsets: Wide,
+    offsets: Wides,
     old: DatatypeHandle,
     out: Out,
 ) -> Result<()> {
@@ -101,21 +101,21 @@ pub fn type_create_hindexed_block<const LARGE: bool>(
 
 pub fn type_create_struct<const LARGE: bool>(
     len: Count,
-    lengths: Wide,
-    offsets: Wide,
-    members: Ptr<DatatypeHandle>,
+    lengths: Wides,
+    offsets: Wides,
+    members: Array<DatatypeHandle>,
     out: Out,
 ) -> Result<()> {
     let fields =
         vec![one(IntOrCount, len), array(IntOrCount, lengths, len)?, array(AintOrCount, offsets, len)?];
-    create(MPI_COMBINER_STRUCT, LARGE, fields, members.slice(count(len)?)?, out)
+    create(MPI_COMBINER_STRUCT, LARGE, fields, &members.to_vec(count(len)?)?, out)
 }
 
 pub fn type_create_subarray<const LARGE: bool>(
     dimensions: Count,
-    sizes: Wide,
-    subsizes: Wide,
-    starts: Wide,
+    sizes: Wides,
+    subsizes: Wides,
+    starts: Wides,
     order: Count,
     old: DatatypeHandle,
     out: Out,
@@ -134,10 +134,10 @@ pub fn type_create_darray<const LARGE: bool>(
     size: Count,
     rank: Count,
     dimensions: Count,
-    sizes: Wide,
-    distributions: Wide,
-    blocks: Wide,
-    grid: Wide,
+    sizes: Wides,
+    distributions: Wides,
+    blocks: Wides,
+    grid: Wides,
     order: Count,
     old: DatatypeHandle,
     out: Out,

@@ -59,12 +59,12 @@ pub fn type_get_contents(
     max_integers: Count,
     max_addresses: Count,
     max_datatypes: Count,
-    integers: Ptr<c_int>,
-    addresses: Ptr<Count>,
-    datatypes: Ptr<DatatypeHandle>,
+    integers: ArrayMut<c_int>,
+    addresses: ArrayMut<Count>,
+    datatypes: ArrayMut<DatatypeHandle>,
 ) -> Result<()> {
     refuse_large(datatype)?;
-    let no_counts = addresses;
+    let no_counts = ArrayMut::over(&mut []);
     type_get_contents_c(
         datatype,
         max_integers,
@@ -84,10 +84,10 @@ pub fn type_get_contents_c(
     max_addresses: Count,
     max_counts: Count,
     max_datatypes: Count,
-    integers: Ptr<c_int>,
-    addresses: Ptr<Count>,
-    counts: Ptr<Count>,
-    datatypes: Ptr<DatatypeHandle>,
+    integers: ArrayMut<c_int>,
+    addresses: ArrayMut<Count>,
+    counts: ArrayMut<Count>,
+    datatypes: ArrayMut<DatatypeHandle>,
 ) -> Result<()> {
     let definition = &datatype.get()?.definition;
     let named = definition.combiner == MPI_COMBINER_NAMED;
@@ -101,12 +101,10 @@ pub fn type_get_contents_c(
     ] {
         ensure!(room >= needed as Count, MPI_ERR_ARG, "{name} is {room}, but the datatype needs {needed}");
     }
-    integers.slice_mut(narrow.len())?.iter_mut().zip(narrow).for_each(|(out, value)| *out = value as c_int);
-    addresses.slice_mut(wide.len())?.copy_from_slice(&wide);
-    counts.slice_mut(large.len())?.copy_from_slice(&large);
-    if !definition.parts.is_empty() {
-        datatypes.checked()?;
-    }
+    integers.write(narrow.into_iter().map(|value| value as c_int))?;
+    addresses.write(wide)?;
+    counts.write(large)?;
+    datatypes.holds(definition.parts.len())?;
     for (index, part) in definition.parts.iter().enumerate() {
         datatypes.at(index).set(part.to_handle()?)?;
     }

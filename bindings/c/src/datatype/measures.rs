@@ -29,7 +29,7 @@ pub fn type_ub(datatype: DatatypeHandle, out: Ptr<Count>) -> Result<()> {
     out.set(datatype.get()?.layout.ub() as Count)
 }
 
-pub fn get_elements(status: Ptr<CStatus>, datatype: DatatypeHandle, out: Wide) -> Result<()> {
+pub fn get_elements(status: Input<CStatus>, datatype: DatatypeHandle, out: Wide) -> Result<()> {
     let elements = datatype.get()?.layout.elements_in(status.given()?.bytes());
     out.set_or_undefined(elements.map(|elements| elements as Count))
 }

@@ -32,31 +32,31 @@ unsafe fn copy(mut source: Buf, target: &Buf) -> Result<()> {
     Ok(())
 }
 
-pub fn pack(
-    input: Address,
-    items: Count,
-    datatype: DatatypeHandle,
+/// # Safety
+/// `packed` is null, or has `capacity` bytes.
+pub unsafe fn pack(
+    buf: SendBuf,
     packed: Address,
     capacity: Count,
     position: Wide,
     comm: CommHandle,
 ) -> Result<()> {
-    let source = comm.get().and_then(|_| buffer(input, items, datatype))?;
+    let source = comm.get().and_then(|_| buf.checked())?;
     let target = claim(packed, capacity, position, source.len())?;
     // SAFETY: the program vouches for both buffers, and the claim lies within the packed one.
     unsafe { copy(source, &target) }
 }
 
-pub fn unpack(
+/// # Safety
+/// `packed` is null, or has `capacity` bytes.
+pub unsafe fn unpack(
     packed: Address,
     capacity: Count,
     position: Wide,
-    output: Address,
-    items: Count,
-    datatype: DatatypeHandle,
+    buf: RecvBuf,
     comm: CommHandle,
 ) -> Result<()> {
-    let target = comm.get().and_then(|_| buffer(output, items, datatype))?;
+    let target = comm.get().and_then(|_| buf.checked())?;
     // SAFETY: `claim` has checked that the packed bytes lie in their buffer, and the target holds the program's items.
     unsafe { copy(claim(packed, capacity, position, target.len())?, &target) }
 }
@@ -66,7 +66,7 @@ pub fn pack_size(items: Count, datatype: DatatypeHandle, comm: CommHandle, out: 
     out.set_or_undefined(len.map(|len| len as Count))
 }
 
-fn external_len(datarep: Ptr<u8>, items: Count, datatype: DatatypeHandle) -> Result<usize> {
+fn external_len(datarep: Text, items: Count, datatype: DatatypeHandle) -> Result<usize> {
     let name = String::from_utf8_lossy(datarep.text()?);
     ensure!(
         name.eq_ignore_ascii_case("external32"),
@@ -104,38 +104,38 @@ unsafe fn convert(
     Ok(())
 }
 
-pub fn pack_external(
-    datarep: Ptr<u8>,
-    input: Address,
-    items: Count,
-    datatype: DatatypeHandle,
+/// # Safety
+/// `packed` is null, or has `capacity` bytes.
+pub unsafe fn pack_external(
+    datarep: Text,
+    buf: SendBuf,
     packed: Address,
     capacity: Count,
     position: Wide,
 ) -> Result<()> {
-    let (source, layout) = (buffer(input, items, datatype)?, datatype.committed()?);
-    let target = claim(packed, capacity, position, external_len(datarep, items, datatype)?)?;
+    let (source, layout) = (buf.checked()?, buf.datatype().committed()?);
+    let target = claim(packed, capacity, position, external_len(datarep, buf.items(), buf.datatype())?)?;
     // SAFETY: the program vouches for both buffers, and the claim has the converted size.
     unsafe { convert(source, &target, |[at, _], native, out| layout.to_external(at, native, out)) }
 }
 
-pub fn unpack_external(
-    datarep: Ptr<u8>,
+/// # Safety
+/// `packed` is null, or has `capacity` bytes.
+pub unsafe fn unpack_external(
+    datarep: Text,
     packed: Address,
     capacity: Count,
     position: Wide,
-    output: Address,
-    items: Count,
-    datatype: DatatypeHandle,
+    buf: RecvBuf,
 ) -> Result<()> {
-    let (target, layout) = (buffer(output, items, datatype)?, datatype.committed()?);
-    let source = claim(packed, capacity, position, external_len(datarep, items, datatype)?)?;
+    let (target, layout) = (buf.checked()?, buf.datatype().committed()?);
+    let source = claim(packed, capacity, position, external_len(datarep, buf.items(), buf.datatype())?)?;
     // SAFETY: the packed bytes were checked to lie in their buffer, and the target holds the program's items.
     unsafe { convert(source, &target, |[_, at], external, out| layout.from_external(at, external, out)) }
 }
 
 pub fn pack_external_size(
-    datarep: Ptr<u8>,
+    datarep: Text,
     items: Count,
     datatype: DatatypeHandle,
     out: Ptr<Count>,

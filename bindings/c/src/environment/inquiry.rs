@@ -23,13 +23,13 @@ pub fn get_version(version: Ptr<c_int>, subversion: Ptr<c_int>) -> Result<()> {
     version.set(MPI_VERSION).and(subversion.set(MPI_SUBVERSION))
 }
 
-pub fn get_library_version(version: Ptr<u8>, len: Ptr<c_int>) -> Result<()> {
+pub fn get_library_version(version: TextMut, len: Ptr<c_int>) -> Result<()> {
     let text = format!("Tramline {} (MPI {MPI_VERSION}.{MPI_SUBVERSION}, {FACE})", env!("CARGO_PKG_VERSION"));
-    len.set(version.set_text(text.as_bytes(), MPI_MAX_LIBRARY_VERSION_STRING)?)
+    len.set(version.set_text(text.as_bytes())?)
 }
 
-pub fn get_processor_name(name: Ptr<u8>, len: Ptr<c_int>) -> Result<()> {
-    len.set(name.set_text(&host_name(), MPI_MAX_PROCESSOR_NAME)?)
+pub fn get_processor_name(name: TextMut, len: Ptr<c_int>) -> Result<()> {
+    len.set(name.set_text(&host_name())?)
 }
 
 pub fn abi_get_version(major: Ptr<c_int>, minor: Ptr<c_int>) -> Result<()> {
@@ -72,10 +72,19 @@ pub fn abi_set_fortran_info(info: InfoHandle) -> Result<()> {
     fail!(MPI_ERR_ABI, "the Fortran types are fixed; MPI_Abi_get_fortran_info describes them")
 }
 
-pub fn abi_get_fortran_booleans(len: c_int, yes: Ptr<u8>, no: Ptr<u8>, is_set: Ptr<c_int>) -> Result<()> {
+/// # Safety
+/// Each address is null, or has room for `len` bytes.
+pub unsafe fn abi_get_fortran_booleans(
+    len: c_int,
+    yes: Address,
+    no: Address,
+    is_set: Ptr<c_int>,
+) -> Result<()> {
     ensure!([1, 2, 4, 8, 16].contains(&len), MPI_ERR_ARG, "no LOGICAL has {len} bytes");
-    for (out, value) in [(yes, 1u128), (no, 0)] {
-        out.slice_mut(len as usize)?.copy_from_slice(&value.to_le_bytes()[..len as usize]);
+    for (out, name, value) in [(yes, &"logical_true", 1u128), (no, &"logical_false", 0)] {
+        // SAFETY: there is room for that many bytes.
+        let out = unsafe { ArrayMut::new(&out, len.into(), name) };
+        out.write(value.to_le_bytes().into_iter().take(len as usize))?;
     }
     is_set.set_flag(true)
 }

@@ -150,14 +150,14 @@ fn start(level: c_int) -> Result<()> {
     Ok(())
 }
 
-pub fn init(_argc: Ptr<c_int>, _argv: Ptr<*mut *mut u8>) -> Result<()> {
+pub fn init(_argc: Ptr<c_int>, _argv: *mut *mut *mut u8) -> Result<()> {
     start(MPI_THREAD_SINGLE)
 }
 
 /// Every level is granted, and all behave as `MPI_THREAD_MULTIPLE`.
 pub fn init_thread(
     _argc: Ptr<c_int>,
-    _argv: Ptr<*mut *mut u8>,
+    _argv: *mut *mut *mut u8,
     required: c_int,
     provided: Ptr<c_int>,
 ) -> Result<()> {

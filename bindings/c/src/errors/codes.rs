@@ -145,13 +145,13 @@ pub fn error_class(code: c_int, class: Ptr<c_int>) -> Result<()> {
     class.set(class_of(code).ok_or_else(|| unknown(code))?)
 }
 
-pub fn error_string(code: c_int, string: Ptr<u8>, len: Ptr<c_int>) -> Result<()> {
+pub fn error_string(code: c_int, string: TextMut, len: Ptr<c_int>) -> Result<()> {
     let text = match (predefined(code), LATEST.try_with(|latest| latest.borrow().get(&code).cloned())) {
         (Some((_, name, text)), Ok(Some(latest))) => format!("{name}: {text}; most recently {latest}").into(),
         (Some((_, name, text)), _) => format!("{name}: {text}").into(),
         (None, _) => lock(&ADDED).get(&code).ok_or_else(|| unknown(code))?.text.clone().unwrap_or_default(),
     };
-    len.set(string.set_text(&text, MPI_MAX_ERROR_STRING)?)
+    len.set(string.set_text(&text)?)
 }
 
 fn add(class: Option<c_int>, out: Ptr<c_int>) -> Result<()> {
@@ -179,7 +179,7 @@ pub fn add_error_code(class: c_int, code: Ptr<c_int>) -> Result<()> {
     add(Some(class), code)
 }
 
-pub fn add_error_string(code: c_int, string: Ptr<u8>) -> Result<()> {
+pub fn add_error_string(code: c_int, string: Text) -> Result<()> {
     entry(&mut lock(&ADDED), code)?.text = Some(string.text()?.into());
     Ok(())
 }

@@ -1,6 +1,5 @@
 //! MPICH's extensions.
 
-use crate::args::FromC;
 use crate::errors::handlers;
 use crate::prelude::*;
 use crate::request::completion::request_get_status;
@@ -67,16 +66,17 @@ pub fn gpu_query_support(_gpu_type: c_int, is_supported: Ptr<c_int>) -> Result<(
     is_supported.set(super::gpu_support())
 }
 
-pub fn info_set_hex(info: InfoHandle, key: Ptr<u8>, value: Ptr<u8>, len: c_int) -> Result<()> {
-    let digits = value.slice(size(len, "value_size")?)?.iter().map(|byte| format!("{byte:02x}"));
-    let mut text: String = digits.chain(["\0".into()]).collect();
-    crate::info::info_set(info, key, Ptr::from_c(text.as_mut_ptr(), &"value"))
+/// # Safety
+/// `value` is null, or has `len` bytes.
+pub unsafe fn info_set_hex(info: InfoHandle, key: Text, value: Address, len: c_int) -> Result<()> {
+    // SAFETY: the value has that many bytes.
+    let bytes = unsafe { Array::<u8>::new(&value, len.into(), &"value") }.to_vec(size(len, "value_size")?)?;
+    crate::info::set(info, key, bytes.iter().map(|byte| format!("{byte:02x}")).collect::<String>().as_bytes())
 }
 
 /// A request that has failed is complete.
 pub fn request_is_complete(request: RequestHandle) -> c_int {
     let mut is_complete = 0;
-    let flag = Ptr::from_c(&raw mut is_complete, &"flag");
-    let asked = request_get_status(request, flag, Ptr::from_c(std::ptr::null_mut::<CStatus>(), &"status"));
+    let asked = request_get_status(request, Ptr::to(&mut is_complete), Ptr::to(&mut CStatus::empty()));
     asked.map_or(1, |()| is_complete)
 }

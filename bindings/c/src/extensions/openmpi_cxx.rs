@@ -3,7 +3,6 @@
 //! They store functions in Open MPI's own structures, at offsets that depend on how it was configured. So they
 //! are given zeroed room, in which we look for what they have stored.
 
-use crate::args::FromC;
 use crate::errors::handlers::{self, Errhandler};
 use crate::errors::{raise, unsupported};
 use crate::prelude::*;
@@ -50,7 +49,7 @@ extern "C-unwind" fn errhandler_create(kind: c_int, function: Callback, _languag
         2 => handlers::win_create_errhandler,
         _ => handlers::file_create_errhandler,
     };
-    let created = create(function, Ptr::from_c(&raw mut handler, &"errhandler")).and_then(|()| {
+    let created = create(function, Ptr::to(&mut handler)).and_then(|()| {
         handler.set_proxy(|function, _kind, handle, code| {
             // SAFETY: the bindings have stored such a proxy, and both pointers are good for the call.
             unsafe { room.function().cast::<Proxy>().map(|call| call(handle, code, c"".as_ptr(), function)) };

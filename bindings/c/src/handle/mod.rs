@@ -180,7 +180,7 @@ fn invalid(class: c_int, noun: &str, bits: u32, null: bool, predefined: bool) ->
     }
 }
 
-impl<K: Kind> Ptr<Handle<K>> {
+impl<K: Kind> Ptr<'_, Handle<K>> {
     /// Gives `value` a handle, and stores that here.
     pub fn create(self, value: K) -> Result<()> {
         self.checked()?;

@@ -140,7 +140,7 @@ impl Registered {
 }
 
 pub fn register_datarep<const LARGE: bool>(
-    name: Ptr<u8>,
+    name: Text,
     read: Callback,
     write: Callback,
     extent: Callback,

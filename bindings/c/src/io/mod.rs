@@ -40,7 +40,7 @@ fn collectively<T, R>(mine: Result<T>, call: impl FnOnce(rt::Result<T>) -> rt::R
     }
 }
 
-fn path<'a>(name: Ptr<u8>) -> Result<&'a Path> {
+fn path<'a>(name: Text<'a>) -> Result<&'a Path> {
     let name = name.text()?;
     ensure!(!name.is_empty(), MPI_ERR_BAD_FILE, "the file name is empty");
     Ok(Path::new(OsStr::from_bytes(name)))
@@ -78,7 +78,7 @@ fn hints(info: InfoHandle) -> Result<Pairs> {
 
 pub fn file_open(
     comm: CommHandle,
-    name: Ptr<u8>,
+    name: Text,
     amode: c_int,
     info: InfoHandle,
     out: Ptr<FileHandle>,
@@ -101,7 +101,7 @@ pub fn file_close(fh: Ptr<FileHandle>) -> Result<()> {
     Ok(closed?)
 }
 
-pub fn file_delete(name: Ptr<u8>, info: InfoHandle) -> Result<()> {
+pub fn file_delete(name: Text, info: InfoHandle) -> Result<()> {
     info.contents()?;
     Ok(tramline_io::delete(path(name)?)?)
 }

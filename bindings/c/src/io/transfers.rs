@@ -22,24 +22,23 @@ pub struct Split(&'static str, usize);
 
 /// The arguments of one read or write.
 #[derive(Clone, Copy)]
-struct Call {
+struct Call<'a, const READS: bool, const PENDING: bool> {
     fh: FileHandle,
-    direction: Direction,
     way: Way,
-    address: Address,
-    items: Count,
-    datatype: DatatypeHandle,
+    buf: Buffer<'a, READS, PENDING>,
 }
 
 fn status(len: usize) -> Status {
     Status { len, ..Status::EMPTY }
 }
 
-impl Call {
+impl<const READS: bool, const PENDING: bool> Call<'_, READS, PENDING> {
+    const DIRECTION: Direction = if READS { Read } else { Write };
+
     fn access(self) -> Result<Access> {
-        let (buf, layout) = (buffer(self.address, self.items, self.datatype)?, self.datatype.committed()?);
+        let (buf, layout) = (self.buf.checked()?, self.buf.datatype().committed()?);
         // SAFETY: MPI lends us the program's buffer until the operation ends.
-        Ok(unsafe { Access::new(self.direction, buf, layout.clone()) })
+        Ok(unsafe { Access::new(Self::DIRECTION, buf, layout.clone()) })
     }
 
     fn registered(self) -> Result<Option<&'static Registered>> {
@@ -58,7 +57,7 @@ impl Call {
 
     /// Does the work now, and gives the packed bytes that moved.
     fn run(self) -> Result<usize> {
-        match self.registered()?.filter(|registered| registered.converts(self.direction)) {
+        match self.registered()?.filter(|registered| registered.converts(Self::DIRECTION)) {
             Some(registered) => self.run_converted(registered),
             None => self.perform(self.access()),
         }
@@ -66,11 +65,13 @@ impl Call {
 
     /// Passes the data through a copy in the file's form. A short read gives whole items only.
     fn run_converted(self, registered: &'static Registered) -> Result<usize> {
-        let Call { direction, address, datatype, .. } = self;
+        let (direction, address, datatype) = (Self::DIRECTION, self.buf.address(), self.buf.datatype());
         let (mut stored, mut item) = (Vec::new(), 0);
         let access = self.access().and_then(|_| {
-            let (items, layout) =
-                (count(self.items)?, Datarep::Registered(registered).layout(&datatype.get()?.definition)?);
+            let (items, layout) = (
+                count(self.buf.items())?,
+                Datarep::Registered(registered).layout(&datatype.get()?.definition)?,
+            );
             item = layout.size();
             let len = item.saturating_mul(items);
             ensure!(
@@ -102,7 +103,9 @@ impl Call {
     fn blocking(self, out: Ptr<CStatus>) -> Result<()> {
         self.run().map(|len| out.report(&status(len)))
     }
+}
 
+impl<const READS: bool> Call<'_, READS, true> {
     /// Only a collective stays pending. One that calls the program's conversions is done alone.
     fn immediate(self, out: Ptr<RequestHandle>) -> Result<()> {
         let file = &self.fh.get()?.file;
@@ -149,39 +152,37 @@ fn end(fh: FileHandle, name: &'static str, out: Ptr<CStatus>) -> Result<()> {
 
 /// Each row makes a read and a write. `$offset` is the parameter that the `_at` functions have.
 macro_rules! transfers {
-    ($($ending:ident($out:ty): $read:ident, $write:ident($($offset:ident)?) => $way:expr;)*) => {$(
-        transfers!(@one $ending($out) $read, Read, $way, $($offset)?);
-        transfers!(@one $ending($out) $write, Write, $way, $($offset)?);
+    ($($ending:ident($out:ty, $pending:literal): $read:ident, $write:ident($($offset:ident)?) => $way:expr;)*) => {$(
+        transfers!(@one $ending($out, $pending) $read, true, $way, $($offset)?);
+        transfers!(@one $ending($out, $pending) $write, false, $way, $($offset)?);
     )*};
-    (@one $ending:ident($out:ty) $name:ident, $direction:ident, $way:expr, $($offset:ident)?) => {
+    (@one $ending:ident($out:ty, $pending:literal) $name:ident, $reads:literal, $way:expr, $($offset:ident)?) => {
         pub fn $name(
-            fh: FileHandle, $($offset: Count,)? address: Address, items: Count, datatype: DatatypeHandle, out: Ptr<$out>,
+            fh: FileHandle, $($offset: Count,)? buf: Buffer<$reads, $pending>, out: Ptr<$out>,
         ) -> Result<()> {
-            Call { fh, direction: $direction, way: $way, address, items, datatype }.$ending(out)
+            Call { fh, way: $way, buf }.$ending(out)
         }
     };
 }
 
 transfers! {
-    blocking(CStatus): file_read, file_write() => Way::Alone(Individual);
-    blocking(CStatus): file_read_at, file_write_at(offset) => Way::Alone(At(offset));
-    blocking(CStatus): file_read_shared, file_write_shared() => Way::Alone(Shared);
-    blocking(CStatus): file_read_all, file_write_all() => Way::Together(Individual);
-    blocking(CStatus): file_read_at_all, file_write_at_all(offset) => Way::Together(At(offset));
-    blocking(CStatus): file_read_ordered, file_write_ordered() => Way::Ordered;
-    immediate(RequestHandle): file_iread, file_iwrite() => Way::Alone(Individual);
-    immediate(RequestHandle): file_iread_at, file_iwrite_at(offset) => Way::Alone(At(offset));
-    immediate(RequestHandle): file_iread_shared, file_iwrite_shared() => Way::Alone(Shared);
-    immediate(RequestHandle): file_iread_all, file_iwrite_all() => Way::Together(Individual);
-    immediate(RequestHandle): file_iread_at_all, file_iwrite_at_all(offset) => Way::Together(At(offset));
+    blocking(CStatus, false): file_read, file_write() => Way::Alone(Individual);
+    blocking(CStatus, false): file_read_at, file_write_at(offset) => Way::Alone(At(offset));
+    blocking(CStatus, false): file_read_shared, file_write_shared() => Way::Alone(Shared);
+    blocking(CStatus, false): file_read_all, file_write_all() => Way::Together(Individual);
+    blocking(CStatus, false): file_read_at_all, file_write_at_all(offset) => Way::Together(At(offset));
+    blocking(CStatus, false): file_read_ordered, file_write_ordered() => Way::Ordered;
+    immediate(RequestHandle, true): file_iread, file_iwrite() => Way::Alone(Individual);
+    immediate(RequestHandle, true): file_iread_at, file_iwrite_at(offset) => Way::Alone(At(offset));
+    immediate(RequestHandle, true): file_iread_shared, file_iwrite_shared() => Way::Alone(Shared);
+    immediate(RequestHandle, true): file_iread_all, file_iwrite_all() => Way::Together(Individual);
+    immediate(RequestHandle, true): file_iread_at_all, file_iwrite_at_all(offset) => Way::Together(At(offset));
 }
 
 macro_rules! splits {
-    ($($begin:ident($($offset:ident)?), $end:ident $name:literal => $direction:ident, $way:expr;)*) => {$(
-        pub fn $begin(
-            fh: FileHandle, $($offset: Count,)? address: Address, items: Count, datatype: DatatypeHandle,
-        ) -> Result<()> {
-            Call { fh, direction: $direction, way: $way, address, items, datatype }.begin($name)
+    ($($begin:ident($($offset:ident)?), $end:ident $name:literal => $reads:literal, $way:expr;)*) => {$(
+        pub fn $begin(fh: FileHandle, $($offset: Count,)? buf: Buffer<$reads, true>) -> Result<()> {
+            Call { fh, way: $way, buf }.begin($name)
         }
 
         pub fn $end(fh: FileHandle, _: Address, out: Ptr<CStatus>) -> Result<()> {
@@ -191,10 +192,10 @@ macro_rules! splits {
 }
 
 splits! {
-    file_read_all_begin(), file_read_all_end "File_read_all_end" => Read, Way::Together(Individual);
-    file_write_all_begin(), file_write_all_end "File_write_all_end" => Write, Way::Together(Individual);
-    file_read_at_all_begin(at), file_read_at_all_end "File_read_at_all_end" => Read, Way::Together(At(at));
-    file_write_at_all_begin(at), file_write_at_all_end "File_write_at_all_end" => Write, Way::Together(At(at));
-    file_read_ordered_begin(), file_read_ordered_end "File_read_ordered_end" => Read, Way::Ordered;
-    file_write_ordered_begin(), file_write_ordered_end "File_write_ordered_end" => Write, Way::Ordered;
+    file_read_all_begin(), file_read_all_end "File_read_all_end" => true, Way::Together(Individual);
+    file_write_all_begin(), file_write_all_end "File_write_all_end" => false, Way::Together(Individual);
+    file_read_at_all_begin(at), file_read_at_all_end "File_read_at_all_end" => true, Way::Together(At(at));
+    file_write_at_all_begin(at), file_write_at_all_end "File_write_at_all_end" => false, Way::Together(At(at));
+    file_read_ordered_begin(), file_read_ordered_end "File_read_ordered_end" => true, Way::Ordered;
+    file_write_ordered_begin(), file_write_ordered_end "File_write_ordered_end" => false, Way::Ordered;
 }

@@ -27,7 +27,7 @@ pub fn file_set_view(
     displacement: Count,
     etype: DatatypeHandle,
     filetype: DatatypeHandle,
-    datarep: Ptr<u8>,
+    datarep: Text,
     info: InfoHandle,
 ) -> Result<()> {
     let object = fh.get()?;
@@ -66,12 +66,12 @@ pub fn file_get_view(
     displacement: Ptr<Count>,
     etype: Ptr<DatatypeHandle>,
     filetype: Ptr<DatatypeHandle>,
-    datarep: Ptr<u8>,
+    datarep: TextMut,
 ) -> Result<()> {
     let object = fh.get()?;
     let given = lock(&object.view).clone();
     displacement.set(object.file.view().displacement())?;
-    datarep.set_text(given.datarep.name(), MPI_MAX_DATAREP_STRING)?;
+    datarep.set_text(given.datarep.name())?;
     etype.checked().and(filetype.checked())?;
     etype.set(given.etype.to_handle()?)?;
     filetype.set(given.filetype.to_handle()?)

@@ -89,7 +89,10 @@ impl Attached {
 }
 
 /// Uses the communicator's buffer if it has one, and else the first other that has room.
-fn send(object: &CommObject, buf: &Buf, dest: i32, tag: i32) -> Result<()> {
+///
+/// # Safety
+/// `buf` is readable.
+unsafe fn send(object: &CommObject, buf: &Buf, dest: i32, tag: i32) -> Result<()> {
     object.comm.check_send(dest, tag)?;
     if dest == PROC_NULL {
         return Ok(());
@@ -101,7 +104,7 @@ fn send(object: &CommObject, buf: &Buf, dest: i32, tag: i32) -> Result<()> {
     }
     let mut refusal = None;
     for buffer in buffers {
-        // SAFETY: it is the program's buffer, and is read during this call.
+        // SAFETY: `buf` is readable, and is copied before this returns.
         match unsafe { buffer.send(&object.comm, buf, dest, tag) } {
             Ok(()) => return Ok(()),
             Err(error) => refusal = refusal.or(Some(error)),
@@ -111,47 +114,42 @@ fn send(object: &CommObject, buf: &Buf, dest: i32, tag: i32) -> Result<()> {
         .map_or_else(|| error!(MPI_ERR_BUFFER, "no buffer is attached; call MPI_Buffer_attach"), Error::from))
 }
 
-fn start(object: &Object<CommObject>, buf: &Buf, dest: i32, tag: i32) -> Result<Request> {
-    send(object, buf, dest, tag)?;
-    Ok(runtime()?.finished(Ok(Status::EMPTY), object.handle().cookie())?)
-}
-
-pub fn bsend(
-    at: Address,
-    items: Count,
-    ty: DatatypeHandle,
+pub fn bsend<const PENDING: bool>(
+    buf: Buffer<false, PENDING>,
     dest: i32,
     tag: i32,
     comm: CommHandle,
 ) -> Result<()> {
-    send(&*comm.get()?, &buffer(at, items, ty)?, dest, tag)
+    // SAFETY: a `Buffer` is readable during its call.
+    unsafe { send(&*comm.get()?, &buf.checked()?, dest, tag) }
 }
 
 pub fn ibsend(
-    at: Address,
-    items: Count,
-    ty: DatatypeHandle,
+    buf: PendingSend,
     dest: i32,
     tag: i32,
     comm: CommHandle,
     out: Ptr<RequestHandle>,
 ) -> Result<()> {
     out.checked()?;
-    out.set_running(start(&*comm.get()?, &buffer(at, items, ty)?, dest, tag)?)
+    bsend(buf, dest, tag, comm)?;
+    out.set_running(runtime()?.finished(Ok(Status::EMPTY), comm.cookie())?)
 }
 
 pub fn bsend_init(
-    at: Address,
-    items: Count,
-    ty: DatatypeHandle,
+    buf: PendingSend,
     dest: i32,
     tag: i32,
     comm: CommHandle,
     out: Ptr<RequestHandle>,
 ) -> Result<()> {
-    let (object, buf) = (comm.get()?.share(), buffer(at, items, ty)?);
+    let (object, buf) = (comm.get()?.share(), buf.checked()?);
     object.comm.check_send(dest, tag)?;
-    out.set_persistent(comm, move || start(&object, &buf, dest, tag))
+    out.set_persistent(comm, move || {
+        // SAFETY: the program keeps the buffer for as long as the request.
+        unsafe { send(&object, &buf, dest, tag) }?;
+        Ok(runtime()?.finished(Ok(Status::EMPTY), comm.cookie())?)
+    })
 }
 
 pub fn attach<K: Holder>(holder: Handle<K>, address: Address, size: Count) -> Result<()> {

@@ -4,7 +4,9 @@ use crate::prelude::*;
 use crate::request::{RequestObject, Role, completion};
 use tramline_runtime::{Class, Partitioned};
 
-pub fn init<const SENDING: bool>(
+/// # Safety
+/// The program keeps `each` items for each partition at `at`, for as long as the request.
+pub unsafe fn init<const SENDING: bool>(
     at: Address,
     partitions: c_int,
     each: Count,
@@ -48,8 +50,8 @@ pub fn pready_range(low: c_int, high: c_int, request: RequestHandle) -> Result<(
     })
 }
 
-pub fn pready_list(len: c_int, partitions: Ptr<c_int>, request: RequestHandle) -> Result<()> {
-    let partitions = partitions.slice(count(len)?)?;
+pub fn pready_list(len: c_int, partitions: Array<c_int>, request: RequestHandle) -> Result<()> {
+    let partitions = partitions.to_vec(count(len)?)?;
     with_end(request, |end| partitions.iter().try_for_each(|&partition| end.ready(partition)))
 }
 

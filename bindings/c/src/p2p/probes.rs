@@ -52,38 +52,33 @@ pub fn improbe(
     flag.set_flag(true).and(hold(found, comm, out, status))
 }
 
-fn receive(at: Address, items: Count, ty: DatatypeHandle, slot: Ptr<MessageHandle>) -> Result<Request> {
+/// # Safety
+/// Unless the buffer is `PENDING`, the caller waits for the request.
+unsafe fn receive<const PENDING: bool>(
+    buf: Buffer<true, PENDING>,
+    slot: Ptr<MessageHandle>,
+) -> Result<Request> {
     let handle = slot.get()?;
     if handle == MPI_MESSAGE_NO_PROC {
-        count(items)?;
+        count(buf.items())?;
         slot.set(MPI_MESSAGE_NULL)?;
         return Ok(runtime()?.finished(Ok(Status { source: PROC_NULL, tag: ANY_TAG, ..Status::EMPTY }), 0)?);
     }
     let (runtime, request) = (runtime()?, Request::from_bits(handle.bits() ^ MARK));
     let Some(cookie) = runtime.cookie(request) else { return Err(handle.invalid()) };
-    let buf = buffer(at, items, ty).map_err(|error| error.on(Owner::from_cookie(cookie)))?;
+    let buf = buf.checked().map_err(|error| error.on(Owner::from_cookie(cookie)))?;
     // SAFETY: the program keeps its buffer until the receive has finished.
     unsafe { runtime.receive_claimed(request, buf) }.map_err(|_| handle.invalid())?;
     slot.set(MPI_MESSAGE_NULL).map(|()| request)
 }
 
-pub fn mrecv(
-    at: Address,
-    items: Count,
-    ty: DatatypeHandle,
-    message: Ptr<MessageHandle>,
-    status: Ptr<CStatus>,
-) -> Result<()> {
-    crate::request::completion::conclude(receive(at, items, ty, message)?, status)
+pub fn mrecv(buf: RecvBuf, message: Ptr<MessageHandle>, status: Ptr<CStatus>) -> Result<()> {
+    // SAFETY: `conclude` waits for the request.
+    crate::request::completion::conclude(unsafe { receive(buf, message) }?, status)
 }
 
-pub fn imrecv(
-    at: Address,
-    items: Count,
-    ty: DatatypeHandle,
-    message: Ptr<MessageHandle>,
-    out: Ptr<RequestHandle>,
-) -> Result<()> {
+pub fn imrecv(buf: PendingRecv, message: Ptr<MessageHandle>, out: Ptr<RequestHandle>) -> Result<()> {
     out.checked()?;
-    out.set_running(receive(at, items, ty, message)?)
+    // SAFETY: the buffer is pending.
+    out.set_running(unsafe { receive(buf, message) }?)
 }

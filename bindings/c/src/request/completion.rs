@@ -7,8 +7,9 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::task::Poll;
 use tramline_runtime::Request;
 
-type Requests = Ptr<RequestHandle>;
-type Statuses = Ptr<CStatus>;
+type Slot<'a> = Ptr<'a, RequestHandle>;
+type Requests<'a> = ArrayMut<'a, RequestHandle>;
+type Statuses<'a> = ArrayMut<'a, CStatus>;
 
 /// In a list of up to this many requests, `MPI_Waitany` and its kin find the first that has finished. In a
 /// longer one they go on from their last find, so that draining it does not take quadratic time.
@@ -29,7 +30,7 @@ enum Family {
 }
 
 #[inline(always)]
-pub fn wait(slot: Requests, status: Statuses) -> Result<()> {
+pub fn wait(slot: Slot, status: Ptr<CStatus>) -> Result<()> {
     let handle = slot.get()?;
     let Some(request) = handle.plain() else { return wait_for_object(slot, handle, status) };
     match runtime()?.take_if_sound(request) {
@@ -43,14 +44,14 @@ pub fn wait(slot: Requests, status: Statuses) -> Result<()> {
 
 /// Waits for a request of the runtime's, which may be the last user of a communicator that was freed.
 #[inline(always)]
-pub fn conclude(request: Request, status: Statuses) -> Result<()> {
+pub fn conclude(request: Request, status: Ptr<CStatus>) -> Result<()> {
     let runtime = runtime()?;
     let pin = Pin::of_cookie(runtime.cookie(request).unwrap_or(0));
     status.conclude(runtime.wait(request)).map_err(|error| error.holding(pin))
 }
 
 #[inline(never)]
-fn wait_for_plain(slot: Requests, request: Request, status: Statuses) -> Result<()> {
+fn wait_for_plain(slot: Slot, request: Request, status: Ptr<CStatus>) -> Result<()> {
     let result = conclude(request, status);
     if !result.as_ref().is_err_and(|error| error.code() == MPI_ERR_REQUEST) {
         slot.set(MPI_REQUEST_NULL)?;
@@ -59,7 +60,7 @@ fn wait_for_plain(slot: Requests, request: Request, status: Statuses) -> Result<
 }
 
 #[inline(never)]
-fn wait_for_object(slot: Requests, handle: RequestHandle, status: Statuses) -> Result<()> {
+fn wait_for_object(slot: Slot, handle: RequestHandle, status: Ptr<CStatus>) -> Result<()> {
     if handle.is_null() {
         return status.conclude_empty();
     }
@@ -78,7 +79,7 @@ fn wait_for_object(slot: Requests, handle: RequestHandle, status: Statuses) -> R
 }
 
 /// Reports on a request that is not under way, and leaves it as it is.
-fn peek(handle: RequestHandle, status: Statuses) -> Result<()> {
+fn peek(handle: RequestHandle, status: Ptr<CStatus>) -> Result<()> {
     let (Some(request), runtime) = (handle.running()?, runtime()) else { return status.conclude_empty() };
     match handle.find_object().inspect(|object| object.unstage()).as_ref().map(|object| &object.role) {
         Some(Role::Generalised(generalised)) => generalised.query(status),
@@ -87,7 +88,7 @@ fn peek(handle: RequestHandle, status: Statuses) -> Result<()> {
 }
 
 impl Family {
-    fn finish(self, slot: Requests, status: Statuses) -> Result<()> {
+    fn finish(self, slot: Slot, status: Ptr<CStatus>) -> Result<()> {
         if self == Family::Peek { peek(slot.get()?, status) } else { wait(slot, status) }
     }
 
@@ -120,7 +121,7 @@ impl Family {
     ) -> Result<()> {
         let mut indices = indices.enumerate();
         while let Some((place, index)) = indices.next() {
-            let (slot, status) = (requests.at(index), statuses.nth(place));
+            let (slot, status) = (requests.at(index), statuses.at(place));
             let result = if self == Family::Wait { wait(slot, status) } else { self.finish(slot, status) };
             if let Err(error) = result {
                 return Err(self.finish_rest(error, (place, index), requests, &mut indices, statuses));
@@ -142,7 +143,7 @@ impl Family {
         if error.code() == MPI_ERR_REQUEST {
             return error;
         }
-        let set = |place, code| statuses.nth(place).fill(|status| status.error = code);
+        let set = |place, code| statuses.at(place).fill(|status| status.error = code);
         (0..place).for_each(|earlier| set(earlier, MPI_SUCCESS));
         set(place, error.code());
         for (place, index) in rest {
@@ -153,8 +154,7 @@ impl Family {
             } else {
                 set(
                     place,
-                    self.finish(slot, statuses.nth(place))
-                        .map_or_else(|error| error.code(), |()| MPI_SUCCESS),
+                    self.finish(slot, statuses.at(place)).map_or_else(|error| error.code(), |()| MPI_SUCCESS),
                 );
             }
         }
@@ -163,11 +163,11 @@ impl Family {
 
     /// Gives the flag.
     fn all(self, len: c_int, requests: Requests, statuses: Statuses) -> Result<bool> {
-        let handles = requests.slice(count(len)?)?;
+        let len = requests.holds(count(len)?)?;
         // A wait for each in turn needs no look ahead.
-        let (len, mut over) = (handles.len(), if self == Family::Wait { handles.len() } else { 0 });
+        let mut over = if self == Family::Wait { len } else { 0 };
         let look = || {
-            while over < len && is_over(handles[over])? {
+            while over < len && is_over(requests.at(over).get()?)? {
                 over += 1;
             }
             Ok((over == len).then_some(()))
@@ -179,11 +179,11 @@ impl Family {
     /// The indices of at most `most` finished requests, from `first` round to the one before it. None are
     /// found if none are active.
     fn find(self, len: c_int, requests: Requests, first: usize, most: usize) -> Result<Option<Vec<usize>>> {
-        let handles = requests.slice(count(len)?)?;
+        let len = requests.holds(count(len)?)?;
         self.until(|| {
             let (mut active, mut finished) = (false, Vec::new());
-            for index in (first..handles.len()).chain(0..first) {
-                let Some(request) = handles[index].running()? else { continue };
+            for index in (first..len).chain(0..first) {
+                let Some(request) = requests.at(index).get()?.running()? else { continue };
                 active = true;
                 if is_done(request)? {
                     finished.push(index);
@@ -202,7 +202,7 @@ impl Family {
         requests: Requests,
         index: Ptr<c_int>,
         flag: Option<Ptr<c_int>>,
-        status: Statuses,
+        status: Ptr<CStatus>,
     ) -> Result<()> {
         index.set(MPI_UNDEFINED)?;
         let is_long = len > MAX_SHORT_LIST;
@@ -226,7 +226,7 @@ impl Family {
         len: c_int,
         requests: Requests,
         done: Ptr<c_int>,
-        indices: Ptr<c_int>,
+        indices: ArrayMut<c_int>,
         statuses: Statuses,
     ) -> Result<()> {
         // Without this, a sender whose message is always there first could starve the others.
@@ -237,11 +237,7 @@ impl Family {
         }
         let Some(found) = self.find(len, requests, 0, usize::MAX)? else { return done.set(0) };
         done.set(if found.is_empty() { MPI_UNDEFINED } else { found.len() as c_int })?;
-        indices
-            .slice_mut(found.len())?
-            .iter_mut()
-            .zip(&found)
-            .for_each(|(out, &index)| *out = index as c_int);
+        indices.write(found.iter().map(|&index| index as c_int))?;
         self.finish_each(requests, found.into_iter(), statuses)
     }
 }
@@ -264,20 +260,20 @@ pub fn poll(handle: RequestHandle, flag: Ptr<c_int>) -> Result<bool> {
     flag.set_flag(over).map(|()| over)
 }
 
-pub fn test(slot: Requests, flag: Ptr<c_int>, status: Statuses) -> Result<()> {
+pub fn test(slot: Slot, flag: Ptr<c_int>, status: Ptr<CStatus>) -> Result<()> {
     if poll(slot.get()?, flag)? { wait(slot, status) } else { Ok(()) }
 }
 
-pub fn request_get_status(handle: RequestHandle, flag: Ptr<c_int>, status: Statuses) -> Result<()> {
+pub fn request_get_status(handle: RequestHandle, flag: Ptr<c_int>, status: Ptr<CStatus>) -> Result<()> {
     if poll(handle, flag)? { peek(handle, status) } else { Ok(()) }
 }
 
 pub fn waitall(len: c_int, requests: Requests, statuses: Statuses) -> Result<()> {
-    let len = requests.slice(count(len)?)?.len();
+    let len = requests.holds(count(len)?)?;
     Family::Wait.finish_each(requests, 0..len, statuses)?;
     // MPI promises the error fields only after a failure, but other MPIs always set them here.
-    if !statuses.is_ignored() {
-        statuses.slice_mut(len)?.iter_mut().for_each(|status| status.error = MPI_SUCCESS);
+    if !statuses.at(0).is_null() {
+        (0..len).for_each(|index| statuses.at(index).fill(|status| status.error = MPI_SUCCESS));
     }
     Ok(())
 }
@@ -300,14 +296,15 @@ pub fn testall(len: c_int, requests: Requests, flag: Ptr<c_int>, statuses: Statu
 
 pub fn request_get_status_all(
     len: c_int,
-    requests: Requests,
+    requests: Array<RequestHandle>,
     flag: Ptr<c_int>,
     statuses: Statuses,
 ) -> Result<()> {
-    test_all(Family::Peek, len, requests, flag, statuses)
+    let mut copy = requests.to_vec(count(len)?)?;
+    test_all(Family::Peek, len, ArrayMut::over(&mut copy), flag, statuses)
 }
 
-pub fn waitany(len: c_int, requests: Requests, index: Ptr<c_int>, status: Statuses) -> Result<()> {
+pub fn waitany(len: c_int, requests: Requests, index: Ptr<c_int>, status: Ptr<CStatus>) -> Result<()> {
     Family::Wait.any(len, requests, index, None, status)
 }
 
@@ -316,26 +313,27 @@ pub fn testany(
     requests: Requests,
     index: Ptr<c_int>,
     flag: Ptr<c_int>,
-    status: Statuses,
+    status: Ptr<CStatus>,
 ) -> Result<()> {
     Family::Test.any(len, requests, index, Some(flag), status)
 }
 
 pub fn request_get_status_any(
     len: c_int,
-    requests: Requests,
+    requests: Array<RequestHandle>,
     index: Ptr<c_int>,
     flag: Ptr<c_int>,
-    status: Statuses,
+    status: Ptr<CStatus>,
 ) -> Result<()> {
-    Family::Peek.any(len, requests, index, Some(flag), status)
+    let mut copy = requests.to_vec(count(len)?)?;
+    Family::Peek.any(len, ArrayMut::over(&mut copy), index, Some(flag), status)
 }
 
 pub fn waitsome(
     len: c_int,
     requests: Requests,
     done: Ptr<c_int>,
-    indices: Ptr<c_int>,
+    indices: ArrayMut<c_int>,
     statuses: Statuses,
 ) -> Result<()> {
     Family::Wait.some(len, requests, done, indices, statuses)
@@ -345,7 +343,7 @@ pub fn testsome(
     len: c_int,
     requests: Requests,
     done: Ptr<c_int>,
-    indices: Ptr<c_int>,
+    indices: ArrayMut<c_int>,
     statuses: Statuses,
 ) -> Result<()> {
     Family::Test.some(len, requests, done, indices, statuses)
@@ -353,10 +351,11 @@ pub fn testsome(
 
 pub fn request_get_status_some(
     len: c_int,
-    requests: Requests,
+    requests: Array<RequestHandle>,
     done: Ptr<c_int>,
-    indices: Ptr<c_int>,
+    indices: ArrayMut<c_int>,
     statuses: Statuses,
 ) -> Result<()> {
-    Family::Peek.some(len, requests, done, indices, statuses)
+    let mut copy = requests.to_vec(count(len)?)?;
+    Family::Peek.some(len, ArrayMut::over(&mut copy), done, indices, statuses)
 }

@@ -83,7 +83,7 @@ impl RequestHandle {
     }
 }
 
-impl Ptr<RequestHandle> {
+impl Ptr<'_, RequestHandle> {
     /// Stores a handle to `request`, whose cookie is that of the object whose error handler gets its failure.
     #[inline(always)]
     pub fn set_running(self, request: Request) -> Result<()> {
@@ -125,7 +125,7 @@ pub fn start(request: Ptr<RequestHandle>) -> Result<()> {
     Ok(())
 }
 
-pub fn startall(len: c_int, requests: Ptr<RequestHandle>) -> Result<()> {
+pub fn startall(len: c_int, requests: ArrayMut<RequestHandle>) -> Result<()> {
     (0..count(len)?).try_for_each(|index| start(requests.at(index)))
 }
 
@@ -137,7 +137,7 @@ fn open(handle: RequestHandle) -> Result<Option<Request>> {
     }
 }
 
-pub fn cancel(request: Ptr<RequestHandle>) -> Result<()> {
+pub fn cancel(request: Input<RequestHandle>) -> Result<()> {
     let handle = request.get()?;
     match (open(handle)?, handle.find_object().as_ref().map(|object| &object.role)) {
         (_, Some(Role::Generalised(generalised))) => return generalised.cancel(),

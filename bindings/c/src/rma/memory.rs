@@ -29,7 +29,9 @@ pub fn alloc_mem(size: Count, info: InfoHandle, out: Ptr<Address>) -> Result<()>
     out.set(start)
 }
 
-pub fn free_mem(start: Address) -> Result<()> {
+/// # Safety
+/// Nothing uses the memory any more.
+pub unsafe fn free_mem(start: Address) -> Result<()> {
     match lock(&BLOCKS).remove(&start.addr()) {
         // SAFETY: it was allocated so, and is freed once.
         Some(layout) => unsafe { alloc::dealloc(start, layout) },

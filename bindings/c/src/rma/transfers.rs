@@ -1,7 +1,6 @@
-//! Puts, gets and atomic updates. In each `unsafe` call, the program keeps its buffers until the operation
-//! is complete.
+//! Puts, gets and atomic updates.
 
-use crate::datatype::{plain_run, stage};
+use crate::datatype::stage;
 use crate::op::OpObject;
 use crate::prelude::*;
 use tramline_datatype::{Buf, Datatype, Element, Op};
@@ -17,10 +16,8 @@ fn place(rank: i32, displacement: Count, items: Count, layout: &Datatype) -> Res
 /// A put or a get. The usual one, with the same predefined items at both ends, comes here if its fast path was not
 /// remembered.
 #[inline(always)]
-pub fn transfer<const PUT: bool>(
-    at: Address,
-    items: Count,
-    ty: Type,
+pub fn transfer<const GETS: bool>(
+    origin: Buffer<GETS, true>,
     rank: i32,
     disp: Count,
     their_items: Count,
@@ -28,36 +25,34 @@ pub fn transfer<const PUT: bool>(
     win: WinHandle,
 ) -> Result<()> {
     if let Some(object) = win.find()
-        && (items, ty) == (their_items, their_ty)
-        && let Some(len) = plain_run(at, items, ty)
+        && (origin.items(), origin.datatype()) == (their_items, their_ty)
+        && let Some(len) = origin.plain_run()
     {
-        let (window, disp) = (&object.window, disp as isize);
+        let (window, at, disp) = (&object.window, origin.address(), disp as isize);
         super::fast_paths::remember(win, window, rank);
         // SAFETY: the program's buffer holds these bytes, and the copy is over when this returns.
         if unsafe {
-            if PUT { window.try_put(at, len, rank, disp) } else { window.try_get(at, len, rank, disp) }
+            if !GETS { window.try_put(at, len, rank, disp) } else { window.try_get(at, len, rank, disp) }
         } {
             return Ok(());
         }
     }
-    any_transfer::<PUT>(at, items, ty, rank, disp, their_items, their_ty, win)
+    any_transfer(origin, rank, disp, their_items, their_ty, win)
 }
 
 #[inline(never)]
-fn any_transfer<const PUT: bool>(
-    at: Address,
-    items: Count,
-    ty: Type,
+fn any_transfer<const GETS: bool>(
+    origin: Buffer<GETS, true>,
     rank: i32,
     disp: Count,
     their_items: Count,
     their_ty: Type,
     win: WinHandle,
 ) -> Result<()> {
-    let (window, origin, layout) = (&win.get()?.window, buffer(at, items, ty)?, their_ty.committed()?);
+    let (window, origin, layout) = (&win.get()?.window, origin.checked()?, their_ty.committed()?);
     let place = place(rank, disp, their_items, &layout)?;
     // SAFETY: MPI has the program leave the buffers alone until the operation is complete.
-    Ok(unsafe { if PUT { window.put(&origin, place) } else { window.get(&origin, place) } }?)
+    Ok(unsafe { if !GETS { window.put(&origin, place) } else { window.get(&origin, place) } }?)
 }
 
 #[inline(always)]
@@ -74,11 +69,11 @@ fn predefined(op: OpHandle) -> Result<Op> {
 
 /// The origin's buffer, which is not looked at for `MPI_NO_OP`.
 #[inline(always)]
-fn operand(at: Address, items: Count, ty: Type, their_ty: Type, op: Op) -> Result<Buf> {
+fn operand(origin: PendingSend, their_ty: Type, op: Op) -> Result<Buf> {
     if op == Op::NoOp {
         return Ok(Buf::EMPTY);
     }
-    let buf = buffer(at, items, ty)?;
+    let (buf, ty) = (origin.checked()?, origin.datatype());
     if ty != their_ty && op != Op::Replace && !buf.is_empty() {
         let (ours, theirs) = (arithmetic(ty)?, arithmetic(their_ty)?);
         ensure!(
@@ -99,9 +94,7 @@ fn arithmetic(ty: Type) -> Result<Option<Element>> {
 }
 
 pub fn accumulate(
-    at: Address,
-    items: Count,
-    ty: Type,
+    origin: PendingSend,
     rank: i32,
     disp: Count,
     their_items: Count,
@@ -114,17 +107,13 @@ pub fn accumulate(
     super::fast_paths::remember(win, window, rank);
     ensure!(op != Op::NoOp, MPI_ERR_OP, "MPI_NO_OP is only for calls that fetch, such as MPI_Get_accumulate");
     // SAFETY: MPI has the program leave the buffers alone until the operation is complete.
-    Ok(unsafe { window.accumulate(&operand(at, items, ty, their_ty, op)?, None, place, op) }?)
+    Ok(unsafe { window.accumulate(&operand(origin, their_ty, op)?, None, place, op) }?)
 }
 
 #[inline(always)]
 pub fn get_accumulate(
-    at: Address,
-    items: Count,
-    ty: Type,
-    old_at: Address,
-    old_items: Count,
-    old_ty: Type,
+    origin: PendingSend,
+    old: PendingRecv,
     rank: i32,
     disp: Count,
     their_items: Count,
@@ -135,7 +124,7 @@ pub fn get_accumulate(
     let (window, op, layout) = (&win.get()?.window, predefined(op)?, their_ty.committed()?);
     let place = place(rank, disp, their_items, &layout)?;
     super::fast_paths::remember(win, window, rank);
-    let (mut operand, old) = (operand(at, items, ty, their_ty, op)?, buffer(old_at, old_items, old_ty)?);
+    let (mut operand, old) = (operand(origin, their_ty, op)?, old.checked()?);
     // SAFETY: MPI has the program leave the buffers alone until the operation is complete. A copy of the operand is kept until the update is over.
     unsafe {
         let copy = stage(&mut operand, &old)?;
@@ -147,7 +136,9 @@ pub fn get_accumulate(
     Ok(())
 }
 
-pub fn fetch_and_op(
+/// # Safety
+/// The program keeps an item at each address until the operation is complete.
+pub unsafe fn fetch_and_op(
     at: Address,
     old_at: Address,
     ty: Type,
@@ -156,7 +147,9 @@ pub fn fetch_and_op(
     op: OpHandle,
     win: WinHandle,
 ) -> Result<()> {
-    get_accumulate(at, 1, ty, old_at, 1, ty, rank, disp, 1, ty, op, win)
+    // SAFETY: each has one item, and outlives the operation.
+    let (origin, old) = unsafe { (Buffer::new(&at, 1, ty), Buffer::new(&old_at, 1, ty)) };
+    get_accumulate(origin, old, rank, disp, 1, ty, op, win)
 }
 
 /// Whether MPI allows compare-and-swap on the element. Equal reals may differ in their bits.
@@ -178,7 +171,9 @@ pub fn is_comparable(element: Element) -> bool {
     )
 }
 
-pub fn compare_and_swap(
+/// # Safety
+/// The program keeps an item at each address until the operation is complete.
+pub unsafe fn compare_and_swap(
     new: Address,
     expected: Address,
     old: Address,
@@ -212,10 +207,8 @@ fn requested(
     out.set_running(win.get()?.window.request(rank, win.cookie())?)
 }
 
-pub fn rtransfer<const PUT: bool>(
-    at: Address,
-    items: Count,
-    ty: Type,
+pub fn rtransfer<const GETS: bool>(
+    origin: Buffer<GETS, true>,
     rank: i32,
     disp: Count,
     their_items: Count,
@@ -223,13 +216,11 @@ pub fn rtransfer<const PUT: bool>(
     win: WinHandle,
     out: Ptr<RequestHandle>,
 ) -> Result<()> {
-    requested(win, rank, out, || transfer::<PUT>(at, items, ty, rank, disp, their_items, their_ty, win))
+    requested(win, rank, out, || transfer(origin, rank, disp, their_items, their_ty, win))
 }
 
 pub fn raccumulate(
-    at: Address,
-    items: Count,
-    ty: Type,
+    origin: PendingSend,
     rank: i32,
     disp: Count,
     their_items: Count,
@@ -238,16 +229,12 @@ pub fn raccumulate(
     win: WinHandle,
     out: Ptr<RequestHandle>,
 ) -> Result<()> {
-    requested(win, rank, out, || accumulate(at, items, ty, rank, disp, their_items, their_ty, op, win))
+    requested(win, rank, out, || accumulate(origin, rank, disp, their_items, their_ty, op, win))
 }
 
 pub fn rget_accumulate(
-    at: Address,
-    items: Count,
-    ty: Type,
-    old_at: Address,
-    old_items: Count,
-    old_ty: Type,
+    origin: PendingSend,
+    old: PendingRecv,
     rank: i32,
     disp: Count,
     their_items: Count,
@@ -256,7 +243,5 @@ pub fn rget_accumulate(
     win: WinHandle,
     out: Ptr<RequestHandle>,
 ) -> Result<()> {
-    requested(win, rank, out, || {
-        get_accumulate(at, items, ty, old_at, old_items, old_ty, rank, disp, their_items, their_ty, op, win)
-    })
+    requested(win, rank, out, || get_accumulate(origin, old, rank, disp, their_items, their_ty, op, win))
 }

@@ -2,51 +2,34 @@
 
 use super::WinObject;
 use crate::prelude::*;
-use tramline_runtime::{Comm, Flavor, Window};
+use tramline_runtime::{Comm, Window};
 
 pub fn bytes(size: Count) -> Result<usize> {
     ensure!(size >= 0, MPI_ERR_SIZE, "size {size} is negative");
     Ok(size as usize)
 }
 
-/// Gives the window's base.
+/// Checks the arguments, and has `make` make a window of that size and unit. Gives the window's base.
 fn open(
-    flavor: Flavor,
-    base: Address,
-    size: Count,
-    unit: Count,
+    flavor: c_int,
+    (size, unit): (Count, Count),
     info: InfoHandle,
     comm: CommHandle,
     out: Ptr<WinHandle>,
+    make: impl AsyncFnOnce(&Comm, usize, usize) -> tramline_runtime::Result<Window>,
 ) -> Result<Address> {
     let (comm, hints, size): (&Comm, _, _) = (&comm.get()?.comm, info.contents()?, bytes(size)?);
     ensure!(unit > 0, MPI_ERR_DISP, "disp_unit {unit} is not positive");
-    ensure!(
-        flavor != Flavor::Create || size == 0 || !base.is_null(),
-        MPI_ERR_BASE,
-        "base is null, but size is {size}"
-    );
     out.checked()?;
-    let (runtime, unit) = (comm.runtime(), unit as usize);
-    let (window, flavor) = match flavor {
-        Flavor::Create => {
-            crate::gpu::check_window(base, size)?;
-            // SAFETY: the program keeps the memory until it frees the window.
-            let creation = unsafe { Window::create(comm, base, size, unit) };
-            (runtime.block_on(creation)?, MPI_WIN_FLAVOR_CREATE)
-        }
-        Flavor::Allocate => (runtime.block_on(Window::allocate(comm, size, unit))?, MPI_WIN_FLAVOR_ALLOCATE),
-        Flavor::Shared => {
-            (runtime.block_on(Window::allocate_shared(comm, size, unit))?, MPI_WIN_FLAVOR_SHARED)
-        }
-        Flavor::Dynamic => (runtime.block_on(Window::dynamic(comm))?, MPI_WIN_FLAVOR_DYNAMIC),
-    };
+    let window = comm.runtime().block_on(make(comm, size, unit as usize))?;
     let (extras, base, unit) = (Extras::new(), window.base(), unit.try_into().unwrap_or(MPI_UNDEFINED));
     extras.add_hints::<WinObject>(&hints);
     out.create(WinObject { window, extras, size: size as Count, unit, flavor }).map(|()| base)
 }
 
-pub fn win_create(
+/// # Safety
+/// The program keeps `size` bytes at `base` until it frees the window.
+pub unsafe fn win_create(
     base: Address,
     size: Count,
     unit: Count,
@@ -54,7 +37,11 @@ pub fn win_create(
     comm: CommHandle,
     out: Ptr<WinHandle>,
 ) -> Result<()> {
-    open(Flavor::Create, base, size, unit, info, comm, out).map(drop)
+    ensure!(size <= 0 || !base.is_null(), MPI_ERR_BASE, "base is null, but size is {size}");
+    crate::gpu::check_window(base, bytes(size)?)?;
+    // SAFETY: the memory outlives the window.
+    let make = async |comm: &Comm, size, unit| unsafe { Window::create(comm, base, size, unit) }.await;
+    open(MPI_WIN_FLAVOR_CREATE, (size, unit), info, comm, out, make).map(drop)
 }
 
 pub fn win_allocate(
@@ -66,7 +53,7 @@ pub fn win_allocate(
     out: Ptr<WinHandle>,
 ) -> Result<()> {
     base.checked()?;
-    base.set(open(Flavor::Allocate, Address::default(), size, unit, info, comm, out)?)
+    base.set(open(MPI_WIN_FLAVOR_ALLOCATE, (size, unit), info, comm, out, Window::allocate)?)
 }
 
 pub fn win_allocate_shared(
@@ -78,11 +65,12 @@ pub fn win_allocate_shared(
     out: Ptr<WinHandle>,
 ) -> Result<()> {
     base.checked()?;
-    base.set(open(Flavor::Shared, Address::default(), size, unit, info, comm, out)?)
+    base.set(open(MPI_WIN_FLAVOR_SHARED, (size, unit), info, comm, out, Window::allocate_shared)?)
 }
 
 pub fn win_create_dynamic(info: InfoHandle, comm: CommHandle, out: Ptr<WinHandle>) -> Result<()> {
-    open(Flavor::Dynamic, Address::default(), 0, 1, info, comm, out).map(drop)
+    let make = async |comm: &Comm, _, _| Window::dynamic(comm).await;
+    open(MPI_WIN_FLAVOR_DYNAMIC, (0, 1), info, comm, out, make).map(drop)
 }
 
 pub fn win_free(win: Ptr<WinHandle>) -> Result<()> {
@@ -93,7 +81,9 @@ pub fn win_free(win: Ptr<WinHandle>) -> Result<()> {
     win.free()
 }
 
-pub fn win_attach(win: WinHandle, base: Address, size: Count) -> Result<()> {
+/// # Safety
+/// The program keeps `size` bytes at `base` until it detaches them.
+pub unsafe fn win_attach(win: WinHandle, base: Address, size: Count) -> Result<()> {
     crate::gpu::check_window(base, bytes(size)?)?;
     // SAFETY: the program keeps the memory until it detaches it.
     Ok(unsafe { win.get()?.window.attach(base, bytes(size)?) }?)

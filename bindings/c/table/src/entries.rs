@@ -2,6 +2,7 @@
 //!
 //! Both names get the whole body, so neither calls the other; the optimiser folds the two into one address.
 
+use crate::arguments::{self, argument, rust_type, scalar};
 use crate::functions::{chapters, extensions};
 use crate::model::{Form, Function, Kind, Parameter};
 use crate::{Face, HANDLES};
@@ -16,39 +17,6 @@ pub fn rust(face: Face) -> String {
     }
     let standard = standard.iter().map(|function| entry(function, "MPI"));
     standard.chain(extended.iter().map(|function| entry(function, "MPIX"))).collect()
-}
-
-fn scalar(ty: &str) -> String {
-    match ty {
-        "int" | "Fint" | "T_cb_safety" | "T_source_order" => "c_int",
-        "Aint" | "Count" | "Offset" => "i64",
-        "double" => "f64",
-        "char" => "u8",
-        "void" => "c_void",
-        "Status" => "CStatus",
-        _ if HANDLES.contains(&ty) => return format!("{ty}Handle"),
-        _ if ty.starts_with("T_") => "usize",
-        _ => panic!("unknown type `{ty}`"),
-    }
-    .into()
-}
-
-fn rust_type(parameter: &Parameter) -> String {
-    if parameter.kind == Kind::Callback {
-        return "Callback".into();
-    }
-    "*mut ".repeat(parameter.depth()) + &scalar(parameter.ty)
-}
-
-fn argument(parameter: &Parameter) -> String {
-    let name = parameter.name;
-    match parameter.kind {
-        Kind::Rank => format!("rank_in(r#{name})"),
-        Kind::Tag => format!("tag_in(r#{name})"),
-        Kind::Callback => format!("r#{name}"),
-        _ if parameter.depth() == 0 && parameter.ty != "int" => format!("r#{name}"),
-        _ => format!("FromC::from_c(r#{name}, &\"{name}\")"),
-    }
 }
 
 /// An expression for the object whose error handler gets the function's errors.
@@ -73,18 +41,17 @@ fn call(function: &Function, path: &str) -> String {
         return path.into();
     }
     let path = path.replace("LARGE", &function.large.to_string());
-    let mut arguments: Vec<_> = function.parameters.iter().map(argument).collect();
-    if let Some(form) = function.form {
-        let added = match form {
-            Form::Blocking => ("Blocking", 0),
-            Form::Immediate => ("Immediate", 1),
-            Form::Persistent => ("Persistent", 2),
-        };
-        let fields = arguments.split_off(arguments.len() - added.1).join(", ");
-        let fields = if fields.is_empty() { fields } else { format!("({fields})") };
-        arguments.push(format!("Form::{}{fields}", added.0));
-    }
-    format!("{path}({})", arguments.join(", "))
+    let mut arguments = arguments::list(function);
+    let (variant, added) = match function.form {
+        None => return format!("{path}({})", arguments.join(", ")),
+        Some(Form::Blocking) => ("Blocking", 0),
+        Some(Form::Immediate) => ("Immediate", 1),
+        Some(Form::Persistent) => ("Persistent", 2),
+    };
+    let fields = arguments.split_off(arguments.len() - added).join(", ");
+    let form = if added == 0 { variant.into() } else { format!("{variant}({fields})") };
+    let describe = format!("#[inline(always)] |comm| {path}({})", arguments.join(", "));
+    format!("crate::coll::submit(r#comm, crate::coll::Form::{form}, {describe})")
 }
 
 /// [`call`] behind the gate, unless the function is local.
@@ -97,7 +64,7 @@ fn gated(function: &Function, path: &str) -> String {
     let is_comm_free = function.freed().is_some_and(|p| p.ty == "Comm");
     let admit = format!("gate::admit({})", if is_comm_free { "Owner::NONE".into() } else { owner(function) });
     let checked = format!("if !gate::is_open() && let Err(e) = {admit} {{ Err(e) }} else {{ {call} }}");
-    let Some(handle) = function.freed().map(argument) else { return checked };
+    let Some(handle) = function.freed().map(|p| argument(function, p)) else { return checked };
     format!("if tramline_runtime::is_fork_child() {{ gate::disown({handle}) }} else {checked}")
 }
 

@@ -18,10 +18,11 @@
 //! The implementation has the function's name in lower case, unless `= rust_name` says otherwise;
 //! `= rust_name()` takes no arguments. It returns `Result<()>`, or with `-> TYPE` a plain value.
 //! In `= rust_name::<LARGE>`, the constant says whether the large-count form was called.
+//! Pointers reach it as the types of the library's module `args`, with the lengths and directions given here.
 //!
 //! | Flag | Meaning |
 //! |---|---|
-//! | `forms` | Adds the non-blocking and persistent forms, and passes a last argument of type `Form`. |
+//! | `forms` | Adds the non-blocking and persistent forms, all of which run the `Collective` that the implementation returns. |
 //! | `quick` | First tries the function of the same name in the module `quick`. |
 //! | `local` | It never communicates: it skips the module `gate`, and so works in a child of `fork`. |
 //! | `extra` | It is outside the standard ABI. |
@@ -95,6 +96,7 @@
 //! - A single datatype may also be garbage in the root's group of a rooted collective on an
 //!   intercommunicator, and as the origin's with `MPI_NO_OP`.
 
+mod arguments;
 mod check;
 pub mod constants;
 mod coverage;
