@@ -80,15 +80,17 @@ fn expose(pair: &mut Pair, input: &mut Input) -> [[Window; 2]; 2] {
             let memory = Guarded::new(SIZES[which], BLANK, input.bool());
             let (start, len) =
                 if which == 0 { (memory.start, memory.len) } else { (std::ptr::null_mut(), 0) };
+            let part = tramline_engine::rma::Part { name: which as u64, size: len as u64, unit: 1 };
             // SAFETY: the memory stays until the engine has been polled for the last time.
-            let (id, address) =
-                unsafe { pair.engines[rank as usize].expose(start, len, [1 - rank].into_iter()) };
+            let (id, address) = unsafe { pair.engines[rank as usize].expose(start, part, true) };
             addresses[which].push((rank, address));
             Window { id, memory, is_attached: false, unflushed: Vec::new(), lock: None }
         })
     });
     for (engine, windows) in pair.engines.iter_mut().zip(&all) {
-        windows.iter().zip(&addresses).for_each(|(window, all)| engine.connect(window.id, all.clone()));
+        for (window, all) in windows.iter().zip(&addresses) {
+            all.iter().for_each(|&(rank, address)| engine.connect(window.id, rank as usize, rank, address));
+        }
     }
     all
 }

@@ -29,6 +29,11 @@ impl HostMap {
         HostMap::from_blocks(size, [[0, 1, size.max(1)]]).expect("the block is valid")
     }
 
+    /// The map of `size` ranks that each have a host of their own.
+    pub fn separate(size: u32) -> HostMap {
+        HostMap::from_blocks(size, [[0, size.max(1), 1]]).expect("the block is valid")
+    }
+
     /// The map for the host of each rank, if the hosts are numbered in the order of their first ranks.
     pub fn from_hosts(hosts: &[u32]) -> Option<HostMap> {
         let repeats = |&at: &usize| hosts[at - 1] != hosts[0] && hosts.starts_with(&hosts[at..]);
@@ -75,6 +80,13 @@ impl HostMap {
     /// How many ranks there are.
     pub fn size(&self) -> u32 {
         self.size
+    }
+
+    /// Each block's first host, its count of hosts, and how many ranks each of them gets.
+    pub fn blocks(&self) -> impl Iterator<Item = [usize; 3]> {
+        self.blocks
+            .iter()
+            .map(|block| [block.first_host, block.hosts, block.each].map(|number| number as usize))
     }
 
     /// How many hosts have ranks.

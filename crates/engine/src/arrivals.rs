@@ -27,6 +27,8 @@ impl Core {
             wire::FETCH => self.on_fetch(peer, value)?,
             wire::UNREACHABLE => self.on_unreachable(value, rest)?,
             wire::HELLO => {}
+            wire::ASK_ADDRESS => self.on_ask_address(peer, frame)?,
+            wire::ADDRESS => self.on_address(peer, frame)?,
             wire::BATCH | wire::BATCH_ASKING => self.on_batch(peer, frame)?,
             wire::ANSWER | wire::LOCKED | wire::REFUSED => self.on_answer(peer, frame)?,
             _ => return Err(Malformed),
@@ -85,6 +87,7 @@ mod tests {
 
     use super::*;
     use crate::loopback::Loopback;
+    use crate::rma::Part;
     use crate::{Config, Engine, Envelope, Fabric};
 
     /// Mostly small numbers, which name things that exist, and records near the window's end.
@@ -97,7 +100,7 @@ mod tests {
             1 => any::<u64>(),
         ];
         let value = prop_oneof![3 => Just(0u32), 2 => 0..4u32, 1 => 0..200u32];
-        (1..=wire::HELLO, value, prop::collection::vec(word, 0..16)).prop_map(|(kind, value, words)| {
+        (1..=wire::ADDRESS, value, prop::collection::vec(word, 0..16)).prop_map(|(kind, value, words)| {
             [bytemuck::bytes_of(&Control { kind, value }), bytemuck::cast_slice(&words)].concat()
         })
     }
@@ -118,8 +121,8 @@ mod tests {
             let mut engine = Engine::<tramline_shm::Shm>::new(0, fabric, Config::default());
             // SAFETY: the memory outlives the engine.
             unsafe {
-                let (id, address) = engine.expose(window, 64, [1].into_iter());
-                engine.connect(id, vec![(0, address), (1, address)]);
+                let (id, address) = engine.expose(window, Part { name: 0, size: 64, unit: 1 }, true);
+                [0, 1].into_iter().for_each(|rank| engine.connect(id, rank, rank as Rank, address));
                 let anything = Envelope { context: 0, source: crate::ANY_SOURCE, tag: crate::ANY_TAG };
                 engine.receive(None, anything, Buf::bytes(posted, 64), 0).unwrap();
             }

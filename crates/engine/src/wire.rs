@@ -44,6 +44,10 @@ pub const FETCH: u32 = 17;
 pub const UNREACHABLE: u32 = 18;
 /// [`Control`] that means nothing. It makes the providers connect, and so watch each other.
 pub const HELLO: u32 = 19;
+/// [`Batch`] and a window's name: the origin wants the target's address.
+pub const ASK_ADDRESS: u32 = 30;
+/// [`Batch`] and the target's [`Address`](crate::rma::Address).
+pub const ADDRESS: u32 = 31;
 
 /// The longest [`INLINE_RTS`] message.
 pub const MAX_INLINE_RTS: usize = 48;

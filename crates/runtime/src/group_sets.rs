@@ -1,5 +1,7 @@
 //! Groups made from groups.
 
+use rustc_hash::FxHashSet;
+
 use crate::{Class, Error, Group, Result};
 
 /// How alike two groups are, from least to most.
@@ -21,10 +23,27 @@ impl Group {
         self.rank_of(world_rank).is_some()
     }
 
+    /// Whether the two have the same members in the same order.
+    pub(crate) fn is_identical_to(&self, other: &Group) -> bool {
+        // The first two members tell a range from any other.
+        let telling = if self.stride().and(other.stride()).is_some() { 2 } else { self.size() };
+        self.size() == other.size() && self.members().take(telling).eq(other.members().take(telling))
+    }
+
+    /// The rank of the first member that is not in `other`, if there is one.
+    pub(crate) fn first_outside(&self, other: &Group) -> Option<usize> {
+        let is_inside = |rank| self.get(rank).is_none_or(|member| other.contains(member));
+        let are_ranges = self.stride().and(other.stride()).is_some();
+        if are_ranges && [0, 1, self.size().saturating_sub(1)].into_iter().all(is_inside) {
+            return None;
+        }
+        (0..self.size()).find(|&rank| !is_inside(rank))
+    }
+
     pub fn compare(&self, other: &Group) -> Similarity {
-        if self.members().eq(other.members()) {
+        if self.is_identical_to(other) {
             Similarity::Identical
-        } else if self.size() == other.size() && self.members().all(|member| other.contains(member)) {
+        } else if self.size() == other.size() && self.first_outside(other).is_none() {
             Similarity::Similar
         } else {
             Similarity::Unequal
@@ -33,15 +52,15 @@ impl Group {
 
     /// This group, and then the rest of `other`.
     pub fn union(&self, other: &Group) -> Group {
-        Group::new(self.members().chain(other.members().filter(|&member| !self.contains(member))).collect())
+        self.members().chain(other.members().filter(|&member| !self.contains(member))).collect()
     }
 
     pub fn intersection(&self, other: &Group) -> Group {
-        Group::new(self.members().filter(|&member| other.contains(member)).collect())
+        self.members().filter(|&member| other.contains(member)).collect()
     }
 
     pub fn difference(&self, other: &Group) -> Group {
-        Group::new(self.members().filter(|&member| !other.contains(member)).collect())
+        self.members().filter(|&member| !other.contains(member)).collect()
     }
 
     /// The rank in `other` of this group's member `rank`.
@@ -67,6 +86,14 @@ impl Group {
                 return Err(Error::new(Class::Arg, message));
             }
         }
+        if let (Some([first, last, stride]), 1, Some(own)) =
+            (ranges.clone().next(), ranges.len(), self.stride())
+        {
+            let steps = (last - first) / stride;
+            if let (Ok(first), Ok(_)) = (self.checked(first), self.checked(first + steps * stride)) {
+                return Ok(Group::strided(self.world_rank(first), steps as u32 + 1, stride * own));
+            }
+        }
         self.pick(ranges.flat_map(|[first, last, stride]| {
             (0..=(last - first) / stride).map(move |step| first + step * stride)
         }))
@@ -84,15 +111,15 @@ impl Group {
     }
 
     fn pick(&self, ranks: impl Iterator<Item = i64>) -> Result<Group> {
-        let mut taken = vec![false; self.size()];
+        let mut taken = FxHashSet::default();
         let members = ranks.map(|rank| {
             let rank = self.checked(rank)?;
-            if std::mem::replace(&mut taken[rank], true) {
+            if !taken.insert(rank) {
                 return Err(Error::new(Class::Rank, format!("rank {rank} is named twice")));
             }
             Ok(self.world_rank(rank))
         });
-        members.collect::<Result<_>>().map(Group::new)
+        members.collect()
     }
 }
 
@@ -131,8 +158,30 @@ mod tests {
     }
 
     #[test]
+    fn evenly_spaced_members_stay_a_range_and_act_like_a_list() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let mut any = || {
+            let (first, stride) = (random.i32(20..26), [-3, -1, 1, 2, 4][random.usize(..5)]);
+            let members: Vec<_> = (0..random.i32(0..7)).map(|step| (first + step * stride) as u32).collect();
+            (Group::new(members.clone()), members)
+        };
+        for _ in 0..2000 {
+            let ((group, members), (other, others)) = (any(), any());
+            assert!(group.stride().is_some() && group.members().eq(members.iter().copied()));
+            assert!((0..60).all(|rank| group.rank_of(rank) == members.iter().position(|&one| one == rank)));
+            assert_eq!(group.is_identical_to(&other), members == others);
+            assert_eq!(group.first_outside(&other), members.iter().position(|one| !others.contains(one)));
+        }
+        let odd = Group::range(0, 1 << 31).include_ranges(&[[i32::MAX, 0, -2]]).unwrap();
+        let some = odd.include_ranges(&[[1, 1 << 29, 3]]).unwrap();
+        assert_eq!((some.stride(), some.get(1)), (Some(-6), Some(i32::MAX as u32 - 8)));
+        assert_eq!(Group::range(0, 9).exclude_ranges(&[[0, 8, 2]]).unwrap().stride(), Some(2));
+        assert_eq!(Group::new(vec![1, 3, 5, 6]).stride(), None);
+    }
+
+    #[test]
     fn a_million_members_are_no_trouble() {
-        let all = Group::new((0..1 << 20).rev().collect());
+        let all = Group::new((0..1 << 20).map(|rank| rank ^ 2).collect());
         let even = all.include_ranges(&[[0, (1 << 20) - 1, 2]]).unwrap();
         assert_eq!(all.difference(&even).union(&even).compare(&all), Similarity::Similar);
     }

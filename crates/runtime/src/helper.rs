@@ -239,6 +239,7 @@ mod tests {
             rank: 0,
             fabric: Fabric { size: 1, ..Fabric::default() },
             node_of: Box::new(|_| 0),
+            hosts: None,
             config: Config::default(),
             waiting: Waiting::Sleep,
             helper: false,

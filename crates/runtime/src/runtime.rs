@@ -4,6 +4,7 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, Once};
 
+use tramline_bootstrap::HostMap;
 use tramline_datatype::Buf;
 use tramline_engine::{Config, Counter, Guard, Lock, Wakeup};
 use tramline_shm::Node;
@@ -39,6 +40,8 @@ pub struct Setup {
     pub fabric: Fabric,
     /// Gives a number that a rank has in common with those that it shares memory with.
     pub node_of: Box<dyn Fn(u32) -> u32 + Send + Sync>,
+    /// The same for all the job's ranks at once, if it is at hand. It spares collectives a look at each rank.
+    pub hosts: Option<HostMap>,
     /// The user's choices for the engine.
     pub config: Config,
     /// How to wait.
@@ -80,7 +83,7 @@ pub struct Runtime(pub(crate) Arc<Shared>);
 impl Runtime {
     /// Starts the runtime. It lives until [`Runtime::finalize`].
     pub fn new(setup: Setup) -> Result<Runtime> {
-        let Setup { rank, fabric, node_of, mut config, waiting, helper, launcher } = setup;
+        let Setup { rank, fabric, node_of, hosts, mut config, waiting, helper, launcher } = setup;
         crate::fork::watch();
         if waiting != Waiting::Spin {
             // Frames need both ranks to run at once, and take twice the processor time of a single copy.
@@ -111,6 +114,7 @@ impl Runtime {
             comm.set_name(name);
             runtime.0.registry.add(&comm);
         }
+        hosts.into_iter().for_each(|hosts| runtime.world().place_on(&hosts));
         runtime.watch_losses();
         runtime.0.helper.urgency.store(networks, Relaxed);
         if helper {

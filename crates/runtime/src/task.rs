@@ -137,6 +137,7 @@ mod tests {
                 rank: 0,
                 fabric,
                 node_of,
+                hosts: None,
                 config,
                 waiting,
                 helper: false,

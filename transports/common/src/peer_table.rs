@@ -2,26 +2,27 @@
 
 use std::ops::{Index, IndexMut};
 
+use rustc_hash::FxHashMap;
+
 use crate::Rank;
 
-/// Ranks below this are found with one load, and the others with two.
+/// Ranks below this are found with one load, and the others by hashing.
 const DIRECT: usize = 1024;
-const PAGE: usize = 128;
 
 type Slot<T> = Option<Box<T>>;
 
-/// A map from ranks to values that grows with the peers in use, and finds one without hashing.
+/// A map from ranks to values that grows with the peers in use. A value stays at its address.
 ///
 /// Indexing panics if the rank has no value.
 pub struct PeerTable<T> {
     direct: Vec<Slot<T>>,
-    /// The ranks from `DIRECT` on, as in a page table.
-    pages: Vec<Slot<[Slot<T>; PAGE]>>,
+    /// The ranks from `DIRECT` on.
+    hashed: FxHashMap<Rank, Slot<T>>,
 }
 
 impl<T> Default for PeerTable<T> {
     fn default() -> Self {
-        PeerTable { direct: Vec::new(), pages: Vec::new() }
+        PeerTable { direct: Vec::new(), hashed: FxHashMap::default() }
     }
 }
 
@@ -29,59 +30,57 @@ impl<T> PeerTable<T> {
     /// The rank's value, if it has one.
     #[inline(always)]
     pub fn get(&self, rank: Rank) -> Option<&T> {
-        if let Some(slot) = self.direct.get(rank as usize) {
-            return slot.as_deref();
-        }
-        let index = (rank as usize).checked_sub(DIRECT)?;
-        self.pages.get(index / PAGE)?.as_ref()?[index % PAGE].as_deref()
+        self.direct.get(rank as usize).or_else(|| find(&self.hashed, rank))?.as_deref()
     }
 
     /// The rank's value, if it has one.
     #[inline(always)]
     pub fn get_mut(&mut self, rank: Rank) -> Option<&mut T> {
-        if let Some(slot) = self.direct.get_mut(rank as usize) {
-            return slot.as_deref_mut();
-        }
-        let index = (rank as usize).checked_sub(DIRECT)?;
-        self.pages.get_mut(index / PAGE)?.as_mut()?[index % PAGE].as_deref_mut()
+        self.direct.get_mut(rank as usize).or_else(|| find_mut(&mut self.hashed, rank))?.as_deref_mut()
     }
 
     /// The rank's place in the table, which grows to have one.
     #[inline(always)]
     pub fn slot(&mut self, rank: Rank) -> &mut Option<Box<T>> {
-        let rank = rank as usize;
-        if rank < self.direct.len() {
-            return &mut self.direct[rank];
+        if (rank as usize) < self.direct.len() {
+            &mut self.direct[rank as usize]
+        } else {
+            self.other_slot(rank)
         }
-        let Some(index) = rank.checked_sub(DIRECT) else { return grow_to(&mut self.direct, rank) };
-        &mut grow_to(&mut self.pages, index / PAGE).get_or_insert_with(empty_page)[index % PAGE]
     }
 
-    /// The values, in the order of their ranks.
+    #[cold]
+    #[inline(never)]
+    fn other_slot(&mut self, rank: Rank) -> &mut Slot<T> {
+        if rank as usize >= DIRECT {
+            return self.hashed.entry(rank).or_default();
+        }
+        self.direct.resize_with((rank as usize + 1).next_power_of_two(), || None);
+        &mut self.direct[rank as usize]
+    }
+
+    /// The values, in no particular order.
     pub fn values(&self) -> impl Iterator<Item = &T> {
-        let paged = self.pages.iter().flatten().flat_map(|page| page.iter());
-        self.direct.iter().chain(paged).filter_map(Option::as_deref)
+        self.direct.iter().chain(self.hashed.values()).filter_map(Option::as_deref)
+    }
+
+    /// The values, in no particular order.
+    pub fn values_mut(&mut self) -> impl Iterator<Item = &mut T> {
+        self.direct.iter_mut().chain(self.hashed.values_mut()).filter_map(Option::as_deref_mut)
     }
 }
 
-#[inline(always)]
-fn grow_to<T>(slots: &mut Vec<Slot<T>>, index: usize) -> &mut Slot<T> {
-    if slots.len() <= index {
-        lengthen(slots, index + 1);
-    }
-    &mut slots[index]
+// These two keep the hashing out of their callers' code.
+#[cold]
+#[inline(never)]
+fn find<T>(hashed: &FxHashMap<Rank, T>, rank: Rank) -> Option<&T> {
+    hashed.get(&rank)
 }
 
 #[cold]
 #[inline(never)]
-fn lengthen<T>(slots: &mut Vec<Slot<T>>, len: usize) {
-    slots.resize_with(len, || None);
-}
-
-#[cold]
-#[inline(never)]
-fn empty_page<T>() -> Box<[Slot<T>; PAGE]> {
-    Box::new([const { None }; PAGE])
+fn find_mut<T>(hashed: &mut FxHashMap<Rank, T>, rank: Rank) -> Option<&mut T> {
+    hashed.get_mut(&rank)
 }
 
 impl<T> Index<Rank> for PeerTable<T> {
@@ -101,7 +100,7 @@ impl<T> IndexMut<Rank> for PeerTable<T> {
 }
 
 #[test]
-fn only_the_ranks_that_were_added_are_found_and_take_pages() {
+fn only_the_ranks_that_were_added_are_found_and_take_room() {
     let ranks = [0, 7, 1023, 1024, 1151, 1152, 99_999];
     let mut table = PeerTable::default();
     for rank in ranks.into_iter().rev() {
@@ -111,6 +110,6 @@ fn only_the_ranks_that_were_added_are_found_and_take_pages() {
         let expected = ranks.contains(&rank).then_some(rank);
         assert_eq!((table.get(rank).copied(), table.get_mut(rank).copied()), (expected, expected));
     }
-    assert!(table.values().eq(&ranks));
-    assert_eq!(table.pages.iter().flatten().count(), 3);
+    assert_eq!(table.values().sum::<Rank>(), ranks.iter().sum());
+    assert_eq!((table.direct.len(), table.hashed.len()), (DIRECT, 4));
 }

@@ -3,6 +3,7 @@
 //! The origin packs small operations into a batch for each target, and the target's engine carries them
 //! out in order. Large puts and gets use the provider's remote memory.
 
+mod members;
 mod origin;
 mod record;
 mod target;
@@ -11,7 +12,8 @@ mod update;
 use std::collections::BTreeMap;
 
 use bytemuck::{Pod, Zeroable};
-use tramline_transport::{Access, Key, LocalProvider, Rank, RegionId};
+use rustc_hash::FxHashMap;
+use tramline_transport::{Access, Key, LocalProvider, PeerTable, Rank, RegionId};
 
 pub use origin::{Direction, Origin};
 pub use record::MAX_OFFSET;
@@ -25,10 +27,25 @@ use crate::{Engine, Fault};
 #[derive(Clone, Copy, Debug)]
 pub struct WindowId(usize);
 
+/// This rank's part of a new window.
+#[derive(Clone, Copy, Debug)]
+pub struct Part {
+    /// The same on all members, and different from their other windows'.
+    pub name: u64,
+    /// The bytes that origins may address. If the window has no memory yet, these may be attached later.
+    pub size: u64,
+    /// The bytes in one step of a displacement.
+    pub unit: u64,
+}
+
 /// What an origin must know of a target.
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C)]
 pub struct Address {
+    /// As in the target's [`Part`].
+    pub size: u64,
+    /// Likewise.
+    pub unit: u64,
     /// The window's first byte in the target's process.
     base: u64,
     exposed: u64,
@@ -61,57 +78,51 @@ pub(crate) struct Window {
     ranges: BTreeMap<usize, usize>,
     regions: Vec<(Path, RegionId)>,
     lock: target::Lock,
-    /// By rank in the window.
-    members: Vec<(Rank, Address)>,
-    origins: Vec<Option<Box<origin::Origin>>>,
+    name: u64,
+    address: Address,
+    /// The targets whose address is known, by rank in the window.
+    members: FxHashMap<usize, (Rank, Address)>,
+    origins: PeerTable<Origin>,
     /// The targets that have been used.
     used: Vec<usize>,
 }
 
 impl<L: LocalProvider> Engine<L> {
-    /// Lets `peers` reach `len` bytes at `start`. A window with no memory can have some attached.
+    /// Lets peers reach the memory at `start`. If that is null, the window has none, and can have some attached.
+    /// `is_networked` says that some members are on other nodes.
     ///
     /// # Safety
     /// The memory must stay valid, and writable, until [`Engine::withdraw`].
-    pub unsafe fn expose(
-        &mut self,
-        start: *mut u8,
-        len: usize,
-        peers: impl Iterator<Item = Rank>,
-    ) -> (WindowId, Address) {
-        let mut address = Address { base: start as u64, ..Zeroable::zeroed() };
-        let mut paths: Vec<Path> = peers.map(|peer| self.core.peers.path(peer)).filter(|_| len > 0).collect();
-        paths.sort_by_key(|path| path.index());
-        paths.dedup();
-        let regions =
-            paths.into_iter().filter(|&path| path != Path::Own).take(MAX_KEYS).enumerate().filter_map(
-                |(index, path)| {
-                    let provider = self.links.provider(path);
-                    // SAFETY: the caller's promise. Without a registration, all goes in batches.
-                    let region =
-                        unsafe { provider.remote()?.register(start, len, Access::ReadWrite) }.ok()?;
-                    (address.providers[index], address.keys[index]) = (label(provider.name()), region.key);
-                    Some((path, region.id))
-                },
-            );
-        let id = self.core.windows.insert(Window {
+    pub unsafe fn expose(&mut self, start: *mut u8, part: Part, is_networked: bool) -> (WindowId, Address) {
+        let Part { name, size, unit } = part;
+        let (len, exposed) =
+            (if start.is_null() { 0 } else { size as usize }, self.core.windows.vacant_key());
+        let mut address =
+            Address { size, unit, base: start as u64, exposed: exposed as u64, ..Zeroable::zeroed() };
+        let local = self.links.local.as_ref().map(|_| Path::Local);
+        let networks = (0..self.links.networks.len() as u8).filter(|_| is_networked || local.is_none());
+        let paths = local.into_iter().chain(networks.map(Path::Network));
+        let regions = paths.filter(|_| len > 0).take(MAX_KEYS).enumerate().filter_map(|(index, path)| {
+            let provider = self.links.provider(path);
+            // SAFETY: the caller's promise. Without a registration, all goes in batches.
+            let region = unsafe { provider.remote()?.register(start, len, Access::ReadWrite) }.ok()?;
+            (address.providers[index], address.keys[index]) = (label(provider.name()), region.key);
+            Some((path, region.id))
+        });
+        let regions = regions.collect();
+        self.core.windows.insert(Window {
             base: start as usize,
             len,
             ranges: (len > 0).then_some((start as usize, len)).into_iter().collect(),
-            regions: regions.collect(),
+            regions,
             lock: target::Lock::default(),
-            members: Vec::new(),
-            origins: Vec::new(),
+            name,
+            address,
+            members: FxHashMap::default(),
+            origins: PeerTable::default(),
             used: Vec::new(),
         });
-        (WindowId(id), Address { exposed: id as u64, ..address })
-    }
-
-    /// Tells the engine the window's members, in order.
-    pub fn connect(&mut self, window: WindowId, members: Vec<(Rank, Address)>) {
-        let window = &mut self.core.windows[window.0];
-        window.origins = members.iter().map(|_| None).collect();
-        window.members = members;
+        (WindowId(exposed), address)
     }
 
     /// Adds memory to a window, unless it overlaps what is there.
@@ -148,7 +159,7 @@ impl<L: LocalProvider> Engine<L> {
 impl Core {
     pub(crate) fn lose_in_windows(&mut self, peer: Rank, fault: &Fault) {
         for (_, window) in &mut self.windows {
-            let origins = window.origins.iter_mut().flatten().filter(|origin| origin.route.peer == peer);
+            let origins = window.origins.values_mut().filter(|origin| origin.route.peer == peer);
             origins.for_each(|origin| origin.lose(fault, &mut self.requests));
             window.lock.forget(peer);
             window.lock.admit(&mut self.peers);

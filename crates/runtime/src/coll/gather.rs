@@ -1,5 +1,8 @@
 //! Gather and scatter. Among many ranks, small blocks share messages along a tree; every other block goes
 //! straight between its rank and the root.
+//!
+//! In a large group the tree is cut into several, whose tops deal with the root. So no rank holds the blocks of
+//! more than a few thousand others.
 
 use tramline_datatype::Buf;
 
@@ -7,11 +10,16 @@ use super::memory::{Data, Scratch, Span, Table};
 use super::records::{Limit, Records};
 use super::transfers::{Transfers, out_of_step};
 use super::tree::{Shape, Tree};
+use super::values::{send_values, swap_with};
 use super::{Blocks, FEW};
 use crate::{Channel, Comm, Result};
 
 /// Blocks up to this size arrive in one frame, so nothing is gained by waiting for several at once.
 pub(super) const BRIEF: usize = 1024;
+/// The most bytes that the tops of all trees send to the root of a gather before it asks for them.
+const MAX_UNASKED: usize = 16 << 10;
+/// What a top says if its blocks have different lengths.
+const UNEVEN: u32 = u32::MAX;
 
 /// `send` is `None` at a root whose block is in place.
 pub(super) async fn gather(
@@ -95,28 +103,96 @@ async fn gather_among_many(
     recv: Table<'_>,
     root: usize,
 ) -> Result<()> {
-    let (tree, limit) = (Tree::new(channel, root, Shape::Binomial), Limit::for_tree(channel.size()));
+    let limit = Limit::for_tree(channel.size());
+    let (tree, others) = Tree::new(channel, root, Shape::Binomial).cut(limit.most_forwarded());
     let scratch = Scratch::new(limit.room(tree.weight()))?;
     let own = send.cloned().unwrap_or(Data::EMPTY);
-    let mut records = Records(collect(channel, tree, limit, &own, scratch.span()).await?);
+    let records = collect(channel, tree, limit, &own, scratch.span()).await?;
     let mut transfers = Transfers::new(channel);
-    if channel.rank() == root {
-        for from in tree.order() {
-            match records.block()? {
-                // The root's own block may be in place, or too large for a record.
-                block if from == root && (send.is_none() || block.is_none()) => {}
-                Some(block) => transfers.copy(&recv.get(from), &block.data()),
-                None => transfers.recv(recv.get(from), from),
-            }
-            transfers.pace().await?;
+    if channel.rank() != root {
+        if tree.parent().is_none() {
+            Box::pin(hand_over(channel, records, MAX_UNASKED / others.len(), root)).await?;
         }
         if !limit.admits(&own) {
-            transfers.copy(&recv.get(root), &own);
+            transfers.send(own, root);
         }
-    } else if !limit.admits(&own) {
-        transfers.send(own, root);
+        return transfers.finish().await;
+    }
+    // The root's own block may be in place, or too large for a record.
+    let mut records = Records(records);
+    records.block()?;
+    unpack(&mut transfers, records, tree.order().skip(1), recv).await?;
+    drop(scratch);
+    for other in others {
+        Box::pin(take_over(channel, &mut transfers, other, limit, recv)).await?;
+    }
+    if send.is_some() {
+        transfers.copy(&recv.get(root), &own);
     }
     transfers.finish().await
+}
+
+/// Copies the blocks of `ranks` from their records, and starts to receive those that come apart.
+async fn unpack<'a>(
+    transfers: &mut Transfers<'a>,
+    mut records: Records<'_>,
+    ranks: impl Iterator<Item = usize>,
+    recv: Table<'a>,
+) -> Result<()> {
+    for from in ranks {
+        match records.block()? {
+            Some(block) => transfers.copy(&recv.get(from), &block.data()),
+            None => {
+                transfers.recv(recv.get(from), from);
+                transfers.pace().await?;
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Gives the root the records of a tree, from its top. If they are more than `unasked` bytes, an empty message and
+/// the length of a block come first, and the root answers whether it wants the bare blocks.
+async fn hand_over(channel: Channel<'_>, mut records: Span<'_>, unasked: usize, root: usize) -> Result<()> {
+    if records.len() > unasked {
+        let (len, mut wants_bare) = (Records(records).common_len().map_or(UNEVEN, |len| len as u32), [0u8]);
+        send_values::<u8>(channel, &[], root).await?;
+        swap_with(channel, root, &len.to_ne_bytes(), &mut wants_bare).await?;
+        if wants_bare != [0] {
+            records = Records(records).strip()?;
+        }
+    }
+    let mut transfers = Transfers::new(channel);
+    transfers.send(records.data(), root);
+    transfers.finish().await
+}
+
+/// The root's side of [`hand_over`]. Bare blocks go straight to their places, from all trees at once.
+async fn take_over<'a>(
+    channel: Channel<'_>,
+    transfers: &mut Transfers<'a>,
+    tree: Tree<'_>,
+    limit: Limit,
+    recv: Table<'a>,
+) -> Result<()> {
+    let (top, weight) = (tree.top(), tree.weight());
+    let scratch = Scratch::new(limit.room(weight))?;
+    let take =
+        async || Transfers::new(channel).take(scratch.span().data(), top).await?.ok_or_else(out_of_step);
+    let mut len = take().await?;
+    if len == 0 {
+        take().await?;
+        let block = scratch.span().load::<u32>() as usize;
+        let is_run = block == recv.get(top).len() && tree.order().eq(top..top + weight);
+        let run = recv.joined(top + weight).filter(|_| is_run).map(|all| all.after(top * block));
+        run.into_iter().for_each(|run| transfers.recv(run.data(), top));
+        send_values(channel, &[u8::from(run.is_some())], top).await?;
+        if run.is_some() {
+            return Ok(());
+        }
+        len = take().await?;
+    }
+    unpack(transfers, Records(scratch.span().first(len)), tree.order(), recv).await
 }
 
 /// Gathers the records of this rank's subtree in `room`, passes them up, and gives them.
@@ -167,13 +243,25 @@ async fn scatter_among_many(
     recv: Option<&Data<'_>>,
     root: usize,
 ) -> Result<()> {
-    let (tree, limit) = (Tree::new(channel, root, Shape::Binomial), Limit::for_tree(channel.size()));
+    let (whole, limit) = (Tree::new(channel, root, Shape::Binomial), Limit::for_tree(channel.size()));
+    let (tree, others) = whole.cut(limit.most_forwarded());
+    let pack = |tree: Tree, room: Span| {
+        tree.order().fold(0, |len, to| len + limit.put(room.after(len), &send.get(to)))
+    };
+    if channel.rank() == root {
+        for other in others {
+            let scratch = Scratch::new(limit.room(other.weight()))?;
+            let mut transfers = Transfers::new(channel);
+            transfers.send(scratch.span().first(pack(other, scratch.span())).data(), other.top());
+            transfers.finish().await?;
+        }
+    }
     let scratch = Scratch::new(limit.room(tree.weight()))?;
     let room = scratch.span();
     let mut transfers = Transfers::new(channel);
-    let len = match tree.parent() {
-        Some(parent) => transfers.take(room.data(), parent).await?.ok_or_else(out_of_step)?,
-        None => tree.order().fold(0, |len, to| len + limit.put(room.after(len), &send.get(to))),
+    let len = match channel.rank() == root {
+        true => pack(tree, room),
+        false => transfers.take(room.data(), tree.parent().unwrap_or(root)).await?.ok_or_else(out_of_step)?,
     };
     let mut records = Records(room.first(len));
     let own = records.block()?;
@@ -181,7 +269,7 @@ async fn scatter_among_many(
         transfers.send(records.raw(child.weight)?.data(), child.rank);
     }
     if channel.rank() == root {
-        for to in tree.order().skip(1).filter(|&to| !limit.admits(&send.get(to))) {
+        for to in whole.order().skip(1).filter(|&to| !limit.admits(&send.get(to))) {
             transfers.send(send.get(to), to);
             transfers.pace().await?;
         }

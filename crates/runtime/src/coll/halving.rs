@@ -4,9 +4,13 @@
 //! The bits of the group's size cut the ranks into teams, largest first: these are the full subtrees of
 //! the reduction tree. Each team reduces by recursive halving, so that every member ends with one part.
 //! The parts then fold from the last team into the first, and the result spreads the same way back.
+//!
+//! The first halvings move the most, so they should stay within a node. Where the order of the operands does not
+//! matter, the ranks are therefore numbered node by node.
 
 use std::ops::Range;
 
+use super::Nodes;
 use super::memory::{Data, Scratch, Span};
 use super::reduction::{Reduction, pieces};
 use super::transfers::Transfers;
@@ -34,15 +38,18 @@ pub(super) async fn by_halving(
     let direct = wanted && output.span().is_some_and(|span| span.len() >= input.len());
     let staging = Scratch::new(if direct { 0 } else { segment })?;
     let incoming = Scratch::new(segment / 2 + op.unit())?;
+    let nodes = Some(&**channel.comm().nodes()).filter(|nodes| !nodes.is_flat() && op.is_exact());
+    let number = |rank| nodes.map_or(rank, |nodes| nodes.place_of(rank));
+    let rank = number(channel.rank());
     for range in pieces(input.len(), segment) {
         let work = if wanted {
             output.place(range.clone(), staging.span())
         } else {
             staging.span().first(range.len())
         };
-        let step = Segment { channel, op, team: Team::of(channel.rank(), channel.size()), work };
+        let step = Segment { channel, op, nodes, rank, team: Team::of(rank, channel.size()), work };
         step.reduce(input.view(range.clone(), work), incoming.span()).await?;
-        step.spread(root).await?;
+        step.spread(root.map(number)).await?;
         if wanted {
             output.commit(range.start, work);
         }
@@ -85,11 +92,19 @@ impl Team {
 struct Segment<'a> {
     channel: Channel<'a>,
     op: &'a Reduction,
+    /// Set if the ranks are numbered by their places in this.
+    nodes: Option<&'a Nodes>,
+    rank: usize,
     team: Team,
     work: Span<'a>,
 }
 
 impl Segment<'_> {
+    /// The channel's rank for one as it is numbered here.
+    fn peer(&self, rank: usize) -> usize {
+        self.nodes.map_or(rank, |nodes| nodes.rank_at(rank))
+    }
+
     /// What `rank` holds once `width` ranks have shared the segment out.
     fn part(&self, rank: usize, width: usize) -> Range<usize> {
         let unit = self.op.unit();
@@ -102,7 +117,7 @@ impl Segment<'_> {
 
     /// Leaves the result in `work`, shared out among the first team. `input` may be `work`.
     async fn reduce(&self, input: Span<'_>, incoming: Span<'_>) -> Result<()> {
-        let (rank, ranks, team) = (self.channel.rank(), self.channel.size(), self.team);
+        let (rank, ranks, team) = (self.rank, self.channel.size(), self.team);
         let mut transfers = Transfers::new(self.channel);
         let mut source = input;
         let halvings = distances(team.size).map(|distance| (rank ^ distance, 2 * distance, true));
@@ -112,9 +127,9 @@ impl Segment<'_> {
             let (mine, out) = (source.slice(kept.clone()), self.work.slice(kept));
             let theirs = if mine.start() == out.start() { incoming.first(out.len()) } else { out };
             if mutual {
-                transfers.send(source.slice(self.part(peer, width)).data(), peer);
+                transfers.send(source.slice(self.part(peer, width)).data(), self.peer(peer));
             }
-            transfers.recv(theirs.data(), peer);
+            transfers.recv(theirs.data(), self.peer(peer));
             transfers.wait().await?;
             let (left, right) = if rank < peer { (mine, theirs) } else { (theirs, mine) };
             self.op.apply(out, left, right)?;
@@ -122,7 +137,7 @@ impl Segment<'_> {
         }
         if let Some(larger) = team.larger(ranks) {
             for to in larger.overlapping(rank, team) {
-                transfers.send(source.slice(self.part(to, larger.size)).data(), to);
+                transfers.send(source.slice(self.part(to, larger.size)).data(), self.peer(to));
                 transfers.pace().await?;
             }
         }
@@ -131,29 +146,29 @@ impl Segment<'_> {
 
     /// Fills `work` with the result, on `root` or else on every rank.
     async fn spread(&self, root: Option<usize>) -> Result<()> {
-        let (rank, ranks, team) = (self.channel.rank(), self.channel.size(), self.team);
+        let (rank, ranks, team) = (self.rank, self.channel.size(), self.team);
         let needs = |team: &Team| root.is_none_or(|root| root >= team.first);
         let part = |rank, width| self.work.slice(self.part(rank, width)).data();
         let mut transfers = Transfers::new(self.channel);
         if let Some(larger) = team.larger(ranks).filter(|_| needs(&team)) {
             for from in larger.overlapping(rank, team) {
-                transfers.recv(part(from, larger.size), from);
+                transfers.recv(part(from, larger.size), self.peer(from));
                 transfers.pace().await?;
             }
             transfers.wait().await?;
         }
         if let Some(smaller) = team.smaller(ranks).filter(needs) {
-            transfers.send(part(rank, team.size), smaller.first + rank % smaller.size);
+            transfers.send(part(rank, team.size), self.peer(smaller.first + rank % smaller.size));
         }
         for distance in distances(team.size).rev() {
             // Towards a root, a doubling serves only the ranks that agree with it in this bit and above.
             let collects = |rank: usize| root.is_none_or(|root| (rank ^ root) < distance);
             let peer = rank ^ distance;
             if collects(peer) {
-                transfers.send(part(rank, 2 * distance), peer);
+                transfers.send(part(rank, 2 * distance), self.peer(peer));
             }
             if collects(rank) {
-                transfers.recv(part(peer, 2 * distance), peer);
+                transfers.recv(part(peer, 2 * distance), self.peer(peer));
                 transfers.wait().await?;
             }
         }

@@ -115,6 +115,11 @@ impl<'a> Table<'a> {
         Data(self.0.get(peer), PhantomData)
     }
 
+    /// The first `count` blocks as one run of bytes, if they lie so.
+    pub fn joined(self, count: usize) -> Option<Span<'a>> {
+        Data(self.0.joined(count)?, PhantomData).span()
+    }
+
     /// As [`Table::prepare`], for blocks that come as messages or by [`Transfers::copy`](super::transfers::Transfers::copy).
     /// Those ready a long block themselves, while other blocks are on their way.
     pub fn prepare_short(self, runtime: &Runtime, count: usize) {

@@ -24,6 +24,7 @@ mod buffers;
 mod call;
 mod entry;
 mod flags;
+mod forest;
 mod gather;
 mod halving;
 mod inter;
@@ -49,7 +50,10 @@ pub(crate) use flags::ShmState;
 pub(crate) use nodes::Nodes;
 pub use reduction::{Operands, Reduction, UserFunction};
 pub use values::allgather_values;
-pub(crate) use values::{alltoall_lists, bcast_among, bcast_values, gather_empty, swap_across, swap_with};
+pub(crate) use values::{
+    allgather_in_node, alltoall_lists, bcast_among, bcast_values, combine_values, gather_empty, swap_across,
+    swap_with,
+};
 
 /// As the root argument on an intercommunicator: this rank is the root.
 pub const ROOT: i32 = -4;

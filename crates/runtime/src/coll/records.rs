@@ -29,6 +29,11 @@ impl Limit {
         block.len() <= self.0
     }
 
+    /// The most records that a rank passes on for others, so that its memory does not grow with the job.
+    pub fn most_forwarded(self) -> usize {
+        (64 << 10) / self.room(1)
+    }
+
     /// The most bytes that `count` records take.
     pub fn room(self, count: usize) -> usize {
         count * (HEADER + self.0)
@@ -54,6 +59,26 @@ impl<'a> Records<'a> {
     pub fn block(&mut self) -> Result<Option<Span<'a>>> {
         let len = self.bytes(HEADER)?.load::<u16>();
         (len != APART).then(|| self.bytes(len.into())).transpose()
+    }
+
+    /// The length of all blocks, if they have the same and none comes apart.
+    pub fn common_len(mut self) -> Option<usize> {
+        let len = self.block().ok()??.len();
+        while self.0.len() > 0 {
+            self.block().ok()?.filter(|block| block.len() == len)?;
+        }
+        Some(len)
+    }
+
+    /// Moves the blocks together, so that they are no records any more, and gives them.
+    pub fn strip(mut self) -> Result<Span<'a>> {
+        let (all, mut len) = (self.0, 0);
+        while self.0.len() > 0 {
+            let block = self.block()?.ok_or_else(out_of_step)?;
+            all.after(len).copy_from(block);
+            len += block.len();
+        }
+        Ok(all.first(len))
     }
 
     /// The next `count` records as they are.

@@ -3,12 +3,13 @@
 
 use bytemuck::{Pod, Zeroable};
 
+use super::forest;
 use super::halving::by_halving;
 use super::memory::{ALIGN, Data, Scratch, Span};
 use super::reduction::{Reduction, pieces};
 use super::signature::Signature;
 use super::transfers::{Transfers, disagreement, out_of_step};
-use super::tree::{Shape, distances};
+use super::tree::distances;
 use crate::{Channel, Result};
 
 /// The largest vector that is sent whole in every round.
@@ -16,7 +17,7 @@ pub(super) const SMALL: usize = 16 << 10;
 /// Two ranks on a network stream a vector in pieces of this size.
 const PIECE_ON_NETWORK: usize = 256 << 10;
 
-const HEADER: usize = size_of::<Header>();
+pub(super) const HEADER: usize = size_of::<Header>();
 /// The largest claim. A longer vector claims this much.
 pub(super) const MAX_CLAIM: u64 = (1 << CLAIM_BITS) - 1;
 const CLAIM_BITS: u32 = 63 - 2 * Signature::BITS;
@@ -25,7 +26,7 @@ const CLAIM_BITS: u32 = 63 - 2 * Signature::BITS;
 /// signature that some rank in the subtree has, and whether the ranks in the subtree disagree at all.
 #[derive(Clone, Copy, PartialEq, Eq, Pod, Zeroable)]
 #[repr(transparent)]
-struct Header(u64);
+pub(super) struct Header(u64);
 
 impl Header {
     const DISPUTED: u64 = 1 << 63;
@@ -42,9 +43,13 @@ impl Header {
         Signature::from_bits(self.0 >> (CLAIM_BITS + Signature::BITS))
     }
 
+    pub fn is_agreed(self) -> bool {
+        self.0 & Header::DISPUTED == 0
+    }
+
     /// This header, after hearing one that does not go with it.
     #[cold]
-    fn disputed_by(self, other: Header) -> Header {
+    pub fn disputed_by(self, other: Header) -> Header {
         let is_rival = |&heard: &Signature| ![Signature::NONE, self.signature()].contains(&heard);
         let rival = [self.rival(), other.signature(), other.rival()].into_iter().find(is_rival);
         let rival = rival.filter(|_| self.signature() != Signature::NONE).unwrap_or(Signature::NONE);
@@ -64,8 +69,7 @@ pub(super) async fn allreduce(
     }
     let scratch = Partial::scratch(input)?;
     let mut partial = Partial::new(channel, input, input.len() as u64, op, scratch.span());
-    partial.share().await?;
-    if input.len() > SMALL {
+    if !partial.share().await? {
         return Box::pin(by_halving(channel, input, output, op, None)).await;
     }
     output.write(0, partial.value());
@@ -204,7 +208,7 @@ impl<'a> Partial<'a> {
     }
 
     fn agreed(&self) -> bool {
-        self.mine.load::<Header>().0 & Header::DISPUTED == 0
+        self.mine.load::<Header>().is_agreed()
     }
 
     /// Combines this subtree with the neighbouring one, whose value `from` sends.
@@ -238,37 +242,28 @@ impl<'a> Partial<'a> {
         }
     }
 
-    /// Gives every rank the value of the whole tree: in to the leaders of the subtrees that lie within
-    /// nodes, recursive doubling among those, and out again.
-    pub async fn share(&mut self) -> Result<()> {
-        let (rank, size, stride) =
-            (self.channel.rank(), self.channel.size(), self.channel.comm().nodes().stride());
-        let (leader, member) = (rank & !(stride - 1), rank & (stride - 1));
-        let children =
-            || Shape::Binomial.children(member, stride.min(size - leader)).map(|child| leader + child);
-        for child in children() {
-            self.absorb(child).await?;
-        }
-        if let Some(parent) = Shape::Binomial.parent(member) {
-            self.send(leader + parent);
-            self.adopt(leader + parent).await?;
-        } else {
-            for distance in distances(size).filter(|&distance| distance >= stride) {
-                self.double(distance, stride).await?;
+    /// Gives every rank the value of the whole tree, by recursive doubling. Returns false if the vector is too long
+    /// for that; the ranks have then only found that they agree.
+    pub async fn share(&mut self) -> Result<bool> {
+        let mut is_whole = self.len <= SMALL;
+        if self.channel.comm().nodes().is_flat() {
+            for distance in distances(self.channel.size()) {
+                self.double(distance).await?;
             }
+        } else {
+            is_whole &= Box::pin(forest::allreduce(self.channel, self.mine, self.op)).await?;
         }
-        children().rev().for_each(|child| self.send(child));
-        self.finish().await
+        self.finish().await.map(|()| is_whole)
     }
 
-    /// Merges two subtrees of up to `width` ranks, in which every `stride`-th rank takes part.
-    async fn double(&mut self, width: usize, stride: usize) -> Result<()> {
+    /// Merges two subtrees of up to `width` ranks.
+    async fn double(&mut self, width: usize) -> Result<()> {
         let (rank, size) = (self.channel.rank(), self.channel.size());
         let left = rank & !(2 * width - 1);
         if left + width >= size {
             return Ok(());
         }
-        let paired = width.min((size - left - width).next_multiple_of(stride));
+        let paired = width.min(size - left - width);
         let index = rank & (width - 1);
         if index < paired {
             self.send(rank ^ width);

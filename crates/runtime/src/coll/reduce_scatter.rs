@@ -5,7 +5,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 
 use super::halving::by_halving;
 use super::memory::{Data, Scratch};
-use super::reduce::{MAX_CLAIM, Partial, SMALL};
+use super::reduce::{MAX_CLAIM, Partial};
 use super::reduction::Reduction;
 use super::transfers::Transfers;
 use super::tree::{ahead, behind};
@@ -34,8 +34,7 @@ pub(super) async fn reduce_scatter(
     }
     let scratch = Partial::scratch(input)?;
     let mut partial = Partial::new(channel, input, claim.finish() & MAX_CLAIM, op, scratch.span());
-    partial.share().await?;
-    if input.len() <= SMALL {
+    if partial.share().await? {
         output.write(0, partial.value().slice(own));
     } else if size > FEW && input.len() / size < MIN_PIECE {
         let whole = Scratch::new(input.len())?;

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use tramline_datatype::{Buf, Datatype, Element, Kernel};
+use tramline_datatype::{Buf, Datatype, Element, Kernel, Op};
 
 use super::memory::{ALIGN, Data, Scratch, Span};
 use super::signature::Signature;
@@ -58,6 +58,14 @@ impl Reduction {
     #[inline]
     pub fn is_user(&self) -> bool {
         matches!(self.how, How::User(..))
+    }
+
+    /// Whether the result has the same bits in any order, as that of a predefined operation on integers has.
+    pub(super) fn is_exact(&self) -> bool {
+        use Element::{I8, I16, I32, I64, I128};
+        let How::Kernel(kernel) = self.how else { return false };
+        let is_this = |integer| Signature::of(kernel.op(), integer) == self.signature;
+        !matches!(kernel.op(), Op::Replace | Op::NoOp) && [I8, I16, I32, I64, I128].into_iter().any(is_this)
     }
 
     /// Reduces the packed vectors `block(0)` to `block(count - 1)`, of `len` bytes each, into `out`, in

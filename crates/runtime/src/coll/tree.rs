@@ -49,6 +49,9 @@ pub(super) struct Tree<'a> {
     root_node: usize,
     node: usize,
     member: usize,
+    /// The nodes of this rank's tree: all of them, unless it is [cut](Tree::cut).
+    first: usize,
+    count: usize,
 }
 
 /// A neighbour below.
@@ -63,9 +66,24 @@ impl<'a> Tree<'a> {
         let nodes = channel.comm().nodes();
         let (root_node, own_node) = (nodes.node_of(root), nodes.node_of(channel.rank()));
         let node = behind(own_node, root_node, nodes.count());
-        let tree = Tree { nodes, shape, root, root_node, node, member: 0 };
+        let tree = Tree { nodes, shape, root, root_node, node, member: 0, first: 0, count: nodes.count() };
         let member = behind(nodes.place_of(channel.rank()), tree.leader_place(node), nodes.members(own_node));
         Tree { member, ..tree }
+    }
+
+    /// Cuts a binomial tree into trees of at most about `ranks` ranks, or of one node. Gives this rank's, and the
+    /// [top](Tree::top) rank's view of each tree but the root's.
+    pub fn cut(self, ranks: usize) -> (Self, impl ExactSizeIterator<Item = Self> + Send) {
+        let all = self.nodes.count();
+        let span = 1 << (ranks / self.nodes.ranks().div_ceil(all)).max(1).ilog2();
+        let from = move |first: usize| Tree { first, count: (all - first).min(span), ..self };
+        let others = (span..all).step_by(span).map(move |node| Tree { node, member: 0, ..from(node) });
+        (from(self.node & !(span - 1)), others)
+    }
+
+    /// The rank that has no parent.
+    pub fn top(self) -> usize {
+        self.rank(self.first, 0)
     }
 
     fn actual(self, node: usize) -> usize {
@@ -81,8 +99,8 @@ impl<'a> Tree<'a> {
     }
 
     pub fn rank(self, node: usize, member: usize) -> usize {
-        let start = self.nodes.start(self.actual(node));
-        self.nodes.rank_at(start + ahead(self.leader_place(node) - start, member, self.members(node)))
+        let leader = self.leader_place(node) - self.nodes.start(self.actual(node));
+        self.nodes.member(self.actual(node), ahead(leader, member, self.members(node)))
     }
 
     /// The ranks on the nodes before `node`.
@@ -94,12 +112,17 @@ impl<'a> Tree<'a> {
     }
 
     fn ranks_under(self, node: usize) -> usize {
-        self.ranks_before(subtree_end(node, self.nodes.count())) - self.ranks_before(node)
+        self.ranks_before(self.first + subtree_end(node - self.first, self.count)) - self.ranks_before(node)
     }
 
     /// The number of this rank's node.
     pub fn node(self) -> usize {
         self.node
+    }
+
+    /// This rank's number within its node.
+    pub fn member(self) -> usize {
+        self.member
     }
 
     /// `None` for a leader.
@@ -108,7 +131,8 @@ impl<'a> Tree<'a> {
     }
 
     pub fn parent(self) -> Option<usize> {
-        self.local_parent().or_else(|| self.shape.parent(self.node).map(|node| self.rank(node, 0)))
+        self.local_parent()
+            .or_else(|| self.shape.parent(self.node - self.first).map(|at| self.rank(self.first + at, 0)))
     }
 
     pub fn local_children(self) -> impl DoubleEndedIterator<Item = Child> + Send {
@@ -121,7 +145,11 @@ impl<'a> Tree<'a> {
 
     /// In the order of [`Tree::order`], so the farthest and largest come last.
     pub fn children(self) -> impl DoubleEndedIterator<Item = Child> + Send {
-        let leaders = self.shape.children(self.node, self.nodes.count()).filter(move |_| self.member == 0);
+        let leaders = self
+            .shape
+            .children(self.node - self.first, self.count)
+            .filter(move |_| self.member == 0)
+            .map(move |at| self.first + at);
         let leaders =
             leaders.map(move |node| Child { rank: self.rank(node, 0), weight: self.ranks_under(node) });
         self.local_children().chain(leaders)
@@ -135,9 +163,9 @@ impl<'a> Tree<'a> {
         }
     }
 
-    /// All ranks, so that each binomial subtree is one run that starts with its top.
+    /// The tree's ranks, so that each binomial subtree is one run that starts with its top.
     pub fn order(self) -> impl Iterator<Item = usize> + Send {
-        (0..self.nodes.count())
+        (self.first..self.first + self.count)
             .flat_map(move |node| (0..self.members(node)).map(move |member| self.rank(node, member)))
     }
 }

@@ -6,9 +6,9 @@ use bytemuck::{Pod, Zeroable, cast_slice, cast_slice_mut};
 use tramline_datatype::Buf;
 
 use super::memory::{Data, Scratch, Table};
-use super::transfers::{Transfers, truncated};
+use super::transfers::{Transfers, out_of_step, truncated};
 use super::tree::{Shape, Tree};
-use super::{Blocks, allgather, alltoall, bcast, inter};
+use super::{Blocks, FEW, allgather, alltoall, bcast, inter};
 use crate::{Channel, Class, Error, Result};
 
 /// Only for sending.
@@ -30,6 +30,56 @@ pub async fn allgather_values<T: Pod>(channel: Channel<'_>, value: T) -> Result<
     // SAFETY: the blocks are the vector, which this future owns.
     allgather::allgather(channel, None, unsafe { Table::new(&blocks) }).await?;
     Ok(values)
+}
+
+/// Gives the value of each rank of the local group that is on this rank's node, in their order. Only they take part.
+pub(crate) async fn allgather_in_node<T: Pod>(channel: Channel<'_>, value: T) -> Result<Vec<T>> {
+    let nodes = channel.comm().nodes();
+    if !nodes.networked() {
+        return allgather_values(channel, value).await;
+    }
+    let tree = Tree::new(channel, 0, Shape::Binomial);
+    let mut values = vec![value; nodes.members(tree.node())];
+    let mut transfers = Transfers::new(channel);
+    let all = target(&mut values).span().expect("a slice has no gaps");
+    let (subtree, mut len) = (all.after(tree.member() * size_of::<T>()), size_of::<T>());
+    for child in tree.local_children() {
+        transfers.recv(subtree.after(len).first(child.weight * size_of::<T>()).data(), child.rank);
+        len += child.weight * size_of::<T>();
+    }
+    transfers.wait().await?;
+    if let Some(parent) = tree.local_parent() {
+        transfers.send(subtree.first(len).data(), parent);
+        transfers.wait().await?;
+        transfers.recv(all.data(), parent);
+        transfers.wait().await?;
+    }
+    tree.local_children().rev().for_each(|child| transfers.send(all.data(), child.rank));
+    transfers.finish().await?;
+    drop(transfers);
+    Ok(values)
+}
+
+/// Gives every rank of the local group the values of all, merged in no particular order.
+pub(crate) async fn combine_values<T: Pod>(
+    channel: Channel<'_>,
+    value: T,
+    merge: fn(T, T) -> T,
+) -> Result<T> {
+    if channel.size() <= FEW {
+        return Ok(allgather_values(channel, value).await?.into_iter().reduce(merge).unwrap_or(value));
+    }
+    let (tree, mut sum) = (Tree::new(channel, 0, Shape::Binomial), [value]);
+    for child in tree.children() {
+        let mut theirs = [value];
+        Transfers::new(channel).take(target(&mut theirs), child.rank).await?.ok_or_else(out_of_step)?;
+        sum[0] = merge(sum[0], theirs[0]);
+    }
+    if let Some(parent) = tree.parent() {
+        send_values(channel, &sum, parent).await?;
+    }
+    bcast_values(channel, &mut sum, 0).await?;
+    Ok(sum[0])
 }
 
 /// Within the local group.
@@ -77,6 +127,12 @@ pub(crate) async fn gather_empty(channel: Channel<'_>, root: usize) -> Result<()
     tree.children().for_each(|child| transfers.recv(Data::EMPTY, child.rank));
     transfers.wait().await?;
     tree.parent().into_iter().for_each(|parent| transfers.send(Data::EMPTY, parent));
+    transfers.finish().await
+}
+
+pub(super) async fn send_values<T: Pod>(channel: Channel<'_>, values: &[T], to: usize) -> Result<()> {
+    let mut transfers = Transfers::new(channel);
+    transfers.send(source(values), to);
     transfers.finish().await
 }
 

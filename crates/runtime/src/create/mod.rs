@@ -46,6 +46,7 @@ impl Comm {
     fn twin(&self, context: Context) -> Comm {
         let twin = Comm::new(self.runtime(), context, self.group().clone(), self.remote_group().cloned());
         twin.copy_topology(self);
+        twin.copy_nodes(self);
         twin
     }
 }
@@ -131,7 +132,7 @@ pub async fn subset(channel: Channel<'_>, group: &Group) -> Result<Option<Comm>>
 
 /// This rank's place in `group`, which must lie within the communicator's.
 fn own_place(comm: &Comm, group: &Group) -> Result<Option<usize>> {
-    if let Some(stranger) = group.members().position(|member| !comm.group().contains(member)) {
+    if let Some(stranger) = group.first_outside(comm.group()) {
         return Err(Error::new(
             Class::Group,
             format!("rank {stranger} of the group is not in the communicator"),

@@ -151,8 +151,9 @@ fn prepare(job: &Arc<Job>, settings: &Settings, port: Option<Port>) -> Result<Pr
         members.len(),
         if crowded { "more than its" } else { "and enough" }
     );
+    let hosts = nodes.as_hosts(size);
     let node_of = Box::new(move |rank| nodes.node_of(rank));
-    let setup = Setup { rank, fabric, node_of, config, waiting, helper: size > 1, launcher: None };
+    let setup = Setup { rank, fabric, node_of, hosts, config, waiting, helper: size > 1, launcher: None };
     Ok(Prepared { setup, neighbours, directory })
 }
 

@@ -153,6 +153,12 @@ impl NodeMap {
         }
     }
 
+    /// The nodes of a job of `size` ranks as hosts, unless some ranks are apart.
+    pub fn as_hosts(&self, size: u32) -> Option<HostMap> {
+        let NodeMap::ByHost { hosts, apart } = self else { return Some(HostMap::separate(size)) };
+        apart.is_empty().then(|| hosts.clone())
+    }
+
     /// The lowest rank that shares memory with `rank`, which may be that one.
     pub fn node_of(&self, rank: u32) -> u32 {
         let NodeMap::ByHost { hosts, apart } = self else { return rank };

@@ -13,6 +13,8 @@ pub use distributed::{Edge, Weights, adjacent, distributed};
 pub use graph::{Graph, graph};
 pub use grid::{Grid, grid, subgrid};
 
+use tramline_bootstrap::HostMap;
+
 use crate::coll::Nodes;
 use crate::{Channel, Class, Comm, Error, Group, Result, create};
 
@@ -56,16 +58,30 @@ impl Topology {
 /// How a communicator's ranks lie to each other.
 #[derive(Default)]
 pub(crate) struct Arrangement {
-    /// Worked out by the first collective that asks.
-    nodes: OnceLock<Box<Nodes>>,
+    /// Worked out by the first collective that asks, unless another communicator with this group has it.
+    nodes: OnceLock<Arc<Nodes>>,
     topology: OnceLock<Arc<Topology>>,
 }
 
 impl Comm {
-    pub(crate) fn nodes(&self) -> &Nodes {
+    #[inline]
+    pub(crate) fn nodes(&self) -> &Arc<Nodes> {
         self.arrangement().nodes.get_or_init(|| {
-            Box::new(Nodes::new(self.size(), &|rank| self.runtime().node_of(self.group().world_rank(rank))))
+            let (runtime, group, world) = (self.runtime(), self.group(), self.runtime().world());
+            let known = world.arrangement().nodes.get().filter(|_| group.is_identical_to(world.group()));
+            let find = || Nodes::new(group.size(), &|rank| runtime.node_of(group.world_rank(rank))).into();
+            known.map_or_else(find, Arc::clone)
         })
+    }
+
+    /// Takes the nodes from the map of the whole job, which this communicator is.
+    pub(crate) fn place_on(&self, hosts: &HostMap) {
+        Nodes::of_hosts(hosts).into_iter().for_each(|nodes| _ = self.arrangement().nodes.set(nodes.into()));
+    }
+
+    /// Shares the nodes of a communicator with the same local group.
+    pub(crate) fn copy_nodes(&self, other: &Comm) {
+        self.arrangement().nodes.get_or_init(|| other.nodes().clone());
     }
 
     pub fn topology(&self) -> Option<&Topology> {

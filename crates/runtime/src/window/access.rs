@@ -6,7 +6,7 @@ use tramline_datatype::{Buf, Datatype, Op};
 use tramline_engine::rma::{Direction, Update, WindowId};
 use tramline_transport::copy::copy;
 
-use super::Window;
+use super::{Target, Window};
 use crate::{Class, Engine, Error, Result};
 
 /// Beside a put or get of this many bytes, a poll costs nothing.
@@ -28,6 +28,7 @@ pub struct Place<'a> {
 /// A place that has been checked.
 struct Located<'a> {
     index: usize,
+    target: &'a Target,
     /// Bytes from the member's base to the first item. With the layout's offsets, this is in range.
     start: i64,
     place: Place<'a>,
@@ -57,32 +58,24 @@ fn too_long(from: usize, to: usize) -> Error {
 impl Window {
     /// `None` if there is nothing to do.
     #[inline]
-    fn locate<'a>(&self, place: Place<'a>) -> Result<Option<Located<'a>>> {
+    fn locate<'a>(&'a self, place: Place<'a>) -> Result<Option<Located<'a>>> {
         let Some(index) = self.index(place.rank)? else { return Ok(None) };
-        let target = &self.targets[index];
+        let target = self.opened(index)?;
         let start = place.displacement as i128 * i128::from(target.unit);
         match place.layout.span(place.count) {
-            Ok((_, 0)) if self.is_open(target) => Ok(None),
+            Ok((_, 0)) => Ok(None),
             Ok((low, len))
-                if self.is_open(target)
-                    && start + low as i128 >= 0
+                if start + low as i128 >= 0
                     && start + low as i128 + len as i128 <= i128::from(target.size) =>
             {
-                Ok(Some(Located { index, start: start as i64, place }))
+                Ok(Some(Located { index, target, start: start as i64, place }))
             }
-            _ => Err(self.refusal(index, place)),
+            _ => Err(Self::refusal(index, target, place)),
         }
     }
 
     #[cold]
-    fn refusal(&self, index: usize, Place { displacement, count, layout, .. }: Place<'_>) -> Error {
-        let target = &self.targets[index];
-        if !self.is_open(target) {
-            return Error::new(
-                Class::RmaSync,
-                format!("no epoch is open to rank {index}; fence, start or lock first"),
-            );
-        }
+    fn refusal(index: usize, target: &Target, Place { displacement, count, layout, .. }: Place<'_>) -> Error {
         let message = format!(
             "{} bytes at displacement {displacement} (in units of {}) are outside the {} bytes of rank {index}'s window",
             layout.size().saturating_mul(count),
@@ -136,7 +129,7 @@ impl Window {
         if len > room {
             return Err(too_long(len, room));
         }
-        let direct = self.targets[index].direct;
+        let direct = located.target.direct;
         if !direct.is_null() {
             let mapped =
                 Buf::typed(direct.wrapping_offset(located.start as isize), place.count, place.layout);
@@ -145,7 +138,7 @@ impl Window {
             unsafe { to.copy_from(from) };
             return Ok(());
         }
-        let origin_of = &self.targets[index].origin;
+        let origin_of = &located.target.origin;
         if let Some(id) = self.exposed.filter(|_| origin_of.load(Relaxed).is_null()) {
             origin_of.store(self.comm.runtime().engine().origin(id, index), Release);
         }
@@ -192,9 +185,8 @@ impl Window {
             ));
         }
         // SAFETY: the caller's promise, and each run is whole elements within the buffers and the place.
-        let run = |offset, at, len| unsafe {
-            self.update_run(located.index, update, offset, (operand, old), at, len)
-        };
+        let run =
+            |offset, at, len| unsafe { self.update_run(&located, update, offset, (operand, old), at, len) };
         if !update.is_single() {
             located.each_run(len, run);
             return Ok(());
@@ -210,18 +202,23 @@ impl Window {
     /// The address of `span` bytes of a member's memory, if this rank updates them itself. It does so on its own
     /// memory in any window, so that an update there is never overtaken by one that it has caused.
     #[inline(always)]
-    fn at_hand(&self, index: usize, offset: u64, span: impl FnOnce() -> Option<usize>) -> Option<*mut u8> {
+    fn at_hand(
+        &self,
+        located: &Located,
+        offset: u64,
+        span: impl FnOnce() -> Option<usize>,
+    ) -> Option<*mut u8> {
         match self.exposed {
-            None => Some(self.targets[index].direct.wrapping_add(offset as usize)),
-            Some(_) if index != self.comm.rank() => None,
+            None => Some(located.target.direct.wrapping_add(offset as usize)),
+            Some(_) if located.index != self.comm.rank() => None,
             Some(id) => self.comm.runtime().engine().own_memory(id, offset, span()?),
         }
     }
 
     /// Runs `update` while no other runs on that memory, which is [at hand](Window::at_hand).
     #[inline(always)]
-    fn atomically(&self, index: usize, update: impl FnOnce()) {
-        let control = self.targets[index].control();
+    fn atomically(&self, target: &Target, update: impl FnOnce()) {
+        let control = target.control();
         let _engine = control.is_none().then(|| self.comm.runtime().engine());
         let _guard = control.map(|control| control.lock_atomics(&self.comm));
         update();
@@ -230,7 +227,7 @@ impl Window {
     #[inline(always)]
     unsafe fn update_run(
         &self,
-        index: usize,
+        located: &Located,
         update: Update,
         offset: u64,
         buffers: (&Buf, Option<&Buf>),
@@ -238,11 +235,19 @@ impl Window {
         len: usize,
     ) {
         let (operand, old) = buffers;
-        let Some(elements) = self.at_hand(index, offset, || update.span(len)) else {
+        let Some(elements) = self.at_hand(located, offset, || update.span(len)) else {
             return self.feed(len, |engine, id, done| {
                 // SAFETY: the buffers stay valid until the operation is complete, and the rest of the run lies in them.
                 unsafe {
-                    engine.update(id, index, update, offset + done as u64, buffers, at + done, len - done)
+                    engine.update(
+                        id,
+                        located.index,
+                        update,
+                        offset + done as u64,
+                        buffers,
+                        at + done,
+                        len - done,
+                    )
                 }
             });
         };
@@ -261,7 +266,7 @@ impl Window {
             if !packed_operand.is_empty() {
                 operand.read_raw(at, from, len);
             }
-            self.atomically(index, || update.apply(elements, from, to, len));
+            self.atomically(located.target, || update.apply(elements, from, to, len));
             if let Some(old) = old.filter(|_| !packed_old.is_empty()) {
                 old.write(at, &packed_old);
             }
@@ -281,7 +286,7 @@ impl Window {
         old: *mut u8,
         place: Place<'_>,
     ) -> Result<()> {
-        let Some(Located { index, start, .. }) = self.locate(place)? else { return Ok(()) };
+        let Some(located @ Located { index, start, .. }) = self.locate(place)? else { return Ok(()) };
         let len = place.layout.size();
         if place.count != 1
             || place.layout.run(1) != Some(0)
@@ -296,13 +301,13 @@ impl Window {
             copy(expected, copies[0].as_mut_ptr(), len);
             copy(new, copies[1].as_mut_ptr(), len);
             let [expected, new] = [&copies[0][..len], &copies[1][..len]];
-            let Some(element) = self.at_hand(index, start as u64, || Some(len)) else {
+            let Some(element) = self.at_hand(&located, start as u64, || Some(len)) else {
                 self.feed(1, |engine, id, _| {
                     engine.swap(id, index, start as u64, [expected, new], old).into()
                 });
                 return Ok(());
             };
-            self.atomically(index, || {
+            self.atomically(located.target, || {
                 copy(element, old, len);
                 if std::slice::from_raw_parts(old, len) == expected {
                     copy(new.as_ptr(), element, len);

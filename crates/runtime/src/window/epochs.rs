@@ -1,6 +1,6 @@
 //! When a rank may access a window, and when its accesses are complete.
 
-use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 use std::sync::atomic::fence;
 use std::sync::{MutexGuard, PoisonError};
 
@@ -72,12 +72,51 @@ impl Window {
 
     #[inline(always)]
     pub(super) fn is_open(&self, target: &Target) -> bool {
-        self.open_to_all.load(Relaxed) || target.access.load(Relaxed) != Access::None as u8
+        self.open_to_all.load(Relaxed) || target.access.load(Acquire) != Access::None as u8
+    }
+
+    #[inline(always)]
+    fn is_all_locked(&self) -> bool {
+        self.locked_all.load(Relaxed) != Access::None as u8
+    }
+
+    #[inline]
+    fn holds_a_lock(&self) -> bool {
+        self.is_all_locked() || self.targets.any(|_, target| target.is_locked())
+    }
+
+    /// A member that an operation is about to use. Fails unless an epoch is open to it.
+    #[inline(always)]
+    pub(super) fn opened(&self, index: usize) -> Result<&Target> {
+        self.targets.get(index).filter(|target| self.is_open(target)).map_or_else(|| self.open(index), Ok)
+    }
+
+    #[cold]
+    fn open(&self, index: usize) -> Result<&Target> {
+        if !self.open_to_all.load(Relaxed) && !self.is_all_locked() {
+            return Err(misuse(format!("no epoch is open to rank {index}; fence, start or lock first")));
+        }
+        let target = self.target(index)?;
+        self.lock_if_put_off(index, target).map(|()| target)
+    }
+
+    /// Takes the lock on a member that [`Window::lock_all`] has left for its first use.
+    pub(super) fn lock_if_put_off(&self, index: usize, target: &Target) -> Result<()> {
+        let _alone = target.locking.lock().unwrap_or_else(PoisonError::into_inner);
+        if self.is_all_locked() && !target.is_locked() {
+            self.lock_as_one_of_all(index, target)?;
+        }
+        Ok(())
+    }
+
+    fn lock_as_one_of_all(&self, index: usize, target: &Target) -> Result<()> {
+        let access = self.locked_all.load(Relaxed);
+        self.acquire(index, target, access).map(|()| target.access.store(access, Release))
     }
 
     pub(super) fn require_no_epoch(&self) -> Result<()> {
         let epochs = self.epochs();
-        if epochs.started.is_some() || epochs.posted.is_some() || self.targets.iter().any(Target::is_locked) {
+        if epochs.started.is_some() || epochs.posted.is_some() || self.holds_a_lock() {
             return Err(misuse("an epoch is still open on the window; unlock, complete or wait first"));
         }
         Ok(())
@@ -85,7 +124,7 @@ impl Window {
 
     #[inline(always)]
     fn flush_request(&self, target: usize, locally: bool) -> Result<Option<Request>> {
-        if !self.targets[target].direct.is_null() {
+        if self.targets.get(target).is_some_and(|target| !target.direct.is_null()) {
             fence(SeqCst);
         }
         let (runtime, Some(id)) = (self.comm.runtime(), self.exposed) else { return Ok(None) };
@@ -194,14 +233,14 @@ impl Window {
     /// Waits until `targets` have posted, and gives access to them.
     pub fn start(&self, targets: &Group) -> Result<()> {
         let targets = self.members_of(targets)?;
-        if self.epochs().started.is_some() || self.targets.iter().any(Target::is_locked) {
+        if self.epochs().started.is_some() || self.holds_a_lock() {
             return Err(misuse("an access epoch is open already; complete or unlock it first"));
         }
         self.open_to_all.store(false, Relaxed);
         for &target in &targets {
             // SAFETY: the buffer is empty.
             unsafe { self.comm.recv(&Buf::EMPTY, target as i32, POSTED) }?;
-            self.targets[target].access.store(Access::Started as u8, Relaxed);
+            self.target(target)?.access.store(Access::Started as u8, Relaxed);
         }
         self.epochs().started = Some(targets);
         Ok(())
@@ -222,37 +261,34 @@ impl Window {
         let close = |(target, flush): (usize, Result<Option<Request>>)| {
             let settled =
                 flush.and_then(|request| request.map_or(Ok(()), |request| runtime.wait(request).map(drop)));
-            self.targets[target].access.store(Access::None as u8, Relaxed);
+            self.target(target)?.access.store(Access::None as u8, Relaxed);
             settled.and(self.signal(target, COMPLETED))
         };
         targets.into_iter().zip(flushes).map(close).fold(Ok(()), Result::and)
     }
 
-    /// Notes the access, and asks for the lock. A request tells when it is held.
-    fn acquire(&self, index: usize, access: Access) -> Result<Option<Request>> {
-        let (runtime, target, exclusive) =
-            (self.comm.runtime(), &self.targets[index], access == Access::Exclusive);
+    /// Waits for the lock that goes with an [`Access`].
+    #[inline]
+    fn acquire(&self, index: usize, target: &Target, access: u8) -> Result<()> {
+        let (runtime, exclusive) = (self.comm.runtime(), access == Access::Exclusive as u8);
         if let Some(fault) = self.comm.loss_of(index) {
             return Err(fault.into());
-        } else if target.access.compare_exchange(Access::None as u8, access as u8, Relaxed, Relaxed).is_err()
-        {
-            return Err(misuse(format!("an epoch to rank {index} is open already")));
         }
         match (target.control(), self.exposed) {
-            _ if access == Access::Unchecked => {}
+            _ if access == Access::Unchecked as u8 => {}
             (Some(control), _) => control.lock(&self.comm, index, exclusive),
             (None, Some(id)) => {
-                let asked = runtime.engine().lock(id, index, exclusive);
-                return Ok(Some(asked.inspect_err(|_| target.access.store(Access::None as u8, Relaxed))?));
+                let request = runtime.engine().lock(id, index, exclusive)?;
+                runtime.wait(request)?;
             }
             (None, None) => {}
         }
-        Ok(None)
+        Ok(())
     }
 
     /// Lets go of a lock, behind the operations that have gone in batches.
-    fn release(&self, index: usize) {
-        let (runtime, target) = (self.comm.runtime(), &self.targets[index]);
+    fn release(&self, index: usize, target: &Target) {
+        let runtime = self.comm.runtime();
         let access = target.access.swap(Access::None as u8, SeqCst);
         match (target.control(), self.exposed) {
             _ if access < Access::Shared as u8 => {}
@@ -274,17 +310,26 @@ impl Window {
             LockKind::Shared => Access::Shared,
             LockKind::Exclusive => Access::Exclusive,
         };
-        let request = self.acquire(index, access)?;
+        let (target, none) = (self.target(index)?, Access::None as u8);
+        if self.is_all_locked()
+            || target.access.compare_exchange(none, access as u8, Relaxed, Relaxed).is_err()
+        {
+            return Err(misuse(format!("an epoch to rank {index} is open already")));
+        }
+        self.acquire(index, target, access as u8).inspect_err(|_| target.access.store(none, Relaxed))?;
         self.open_to_all.store(false, Relaxed);
-        let held = request.map_or(Ok(()), |request| self.comm.runtime().wait(request).map(drop));
-        held.inspect_err(|_| self.targets[index].access.store(Access::None as u8, Relaxed))
+        Ok(())
     }
 
     /// The member that `rank` names, which this rank must have locked.
     #[inline(always)]
     fn locked(&self, rank: i32) -> Result<Option<usize>> {
         match self.index(rank)? {
-            Some(index) if !self.targets[index].is_locked() => Err(not_locked(rank)),
+            Some(index)
+                if !self.targets.get(index).is_some_and(Target::is_locked) && !self.is_all_locked() =>
+            {
+                Err(not_locked(rank))
+            }
             index => Ok(index),
         }
     }
@@ -292,33 +337,41 @@ impl Window {
     /// Completes the operations to a member, and lets go of its lock.
     pub fn unlock(&self, rank: i32) -> Result<()> {
         let Some(index) = self.locked(rank)? else { return Ok(()) };
-        if self.locked_all.load(Relaxed) {
+        if self.is_all_locked() {
             return Err(misuse("all ranks were locked together, and must be unlocked together"));
         }
-        self.release(index);
+        self.release(index, self.target(index)?);
         // In shared memory, letting go of the lock has ordered the operations.
         if self.exposed.is_none() && index != self.comm.rank() { Ok(()) } else { self.settle(index, false) }
     }
 
-    /// Takes a shared lock on every member.
+    /// Takes a shared lock on every member. Only memory that the application can use without a call is locked now,
+    /// and the rest when an operation first uses it.
     pub fn lock_all(&self, unchecked: bool) -> Result<()> {
-        if self.targets.iter().any(|target| target.access.load(Relaxed) != Access::None as u8) {
+        if self.is_all_locked()
+            || self.targets.any(|_, target| target.access.load(Relaxed) != Access::None as u8)
+        {
             return Err(misuse("an access epoch is open already; complete or unlock it first"));
         }
         self.open_to_all.store(false, Relaxed);
-        self.locked_all.store(true, Relaxed);
-        let access = if unchecked { Access::Unchecked } else { Access::Shared };
-        let asked: Vec<_> = (0..self.targets.len()).map(|index| self.acquire(index, access)).collect();
-        let granted = |request: Result<Request>| self.comm.runtime().wait(request?).map(drop);
-        asked.into_iter().filter_map(Result::transpose).map(granted).fold(Ok(()), Result::and)
+        self.locked_all.store(if unchecked { Access::Unchecked } else { Access::Shared } as u8, Relaxed);
+        let (is_queried, mut result) = (self.is_queried.load(Relaxed), Ok(()));
+        self.targets.for_each(|index, target| {
+            if (self.exposed.is_none() || index == self.comm.rank() || is_queried && !target.direct.is_null())
+                && let Err(error) = self.lock_as_one_of_all(index, target)
+            {
+                result = Err(error);
+            }
+        });
+        result
     }
 
     /// Completes all operations, and lets go of the locks of [`Window::lock_all`].
     pub fn unlock_all(&self) -> Result<()> {
-        if !self.locked_all.swap(false, Relaxed) {
+        if self.locked_all.swap(Access::None as u8, Relaxed) == Access::None as u8 {
             return Err(misuse("the window's ranks were not all locked together"));
         }
-        (0..self.targets.len()).for_each(|index| self.release(index));
+        self.targets.for_each(|index, target| self.release(index, target));
         self.comm.runtime().block_on(self.settle_all(false))
     }
 
@@ -335,7 +388,7 @@ impl Window {
 
     /// As [`Window::flush`], for every member.
     pub fn flush_all(&self, locally: bool) -> Result<()> {
-        if !self.targets.iter().any(Target::is_locked) {
+        if !self.holds_a_lock() {
             return Err(misuse("no rank of the window is locked"));
         }
         self.comm.runtime().block_on(self.settle_all(locally))

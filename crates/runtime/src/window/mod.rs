@@ -3,22 +3,27 @@
 //! A put or get is a plain copy where the target's memory is mapped here, and goes through the engine
 //! elsewhere. Locks and atomics all go one way: by shared memory if every member's is mapped, and else
 //! under the lock of the target's engine.
+//!
+//! A rank knows the members of a large window only once it has used them, so nothing here grows with the job.
 
 mod access;
 mod control;
 mod create;
 mod epochs;
 mod fast_path;
+mod targets;
 
 use std::sync::Mutex;
-use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU8};
+use std::sync::atomic::{AtomicBool, AtomicU8, Ordering::Relaxed};
 
-use tramline_engine::rma::{Origin, WindowId};
+use tramline_engine::rma::WindowId;
 use tramline_shm::Mapping;
 
 pub use access::Place;
 pub use epochs::LockKind;
 pub use fast_path::RmaFastPath;
+
+use targets::{Target, Targets};
 
 use crate::{Class, Comm, Error, PROC_NULL, Result};
 
@@ -35,34 +40,26 @@ pub enum Flavor {
     Dynamic,
 }
 
-/// What this rank knows of one member's part of a window.
-struct Target {
-    /// The target's memory, if it is mapped here; else null.
-    direct: *mut u8,
-    /// The engine's batch for the target, once a put or a get has needed one.
-    origin: AtomicPtr<Origin>,
-    size: u64,
-    unit: u64,
-    /// The [`epochs::Access`] that this rank has to this target alone.
-    access: AtomicU8,
-    /// Set if the window is wholly in shared memory.
-    control: *const control::Control,
-}
-
 /// One rank's handle on a window. End it with [`Window::free`]; dropping it only lets go of this rank's
 /// side, which is safe once no member uses the window any more.
 pub struct Window {
-    targets: Box<[Target]>,
-    /// Whether a fence or a lock on all gives access to every target.
+    targets: Targets,
+    /// Whether a fence gives access to every target.
     open_to_all: AtomicBool,
-    /// Whether `lock_all` holds.
-    locked_all: AtomicBool,
+    /// The [`epochs::Access`] that `lock_all` gives to each target when it is first used.
+    locked_all: AtomicU8,
+    /// Whether the application has asked where other members' memory is mapped, and so may use it without a call.
+    is_queried: AtomicBool,
     /// `None` if the window is wholly in shared memory.
     exposed: Option<WindowId>,
     /// A private copy of the communicator.
     comm: Comm,
     flavor: Flavor,
     base: *mut u8,
+    size: usize,
+    unit: usize,
+    /// The first member that has any memory, or else zero.
+    first_filled: usize,
     epochs: Mutex<epochs::Epochs>,
     _memory: create::Memory,
     _peers: Vec<Mapping>,
@@ -92,36 +89,34 @@ impl Window {
 
     /// The bytes in this rank's memory.
     pub fn size(&self) -> usize {
-        self.extent_of(self.comm.rank()).0
+        self.size
     }
 
     /// The bytes in one step of a displacement into this rank's memory.
     pub fn unit(&self) -> usize {
-        self.extent_of(self.comm.rank()).1
-    }
-
-    /// The size and the unit of a member's memory.
-    pub fn extent_of(&self, rank: usize) -> (usize, usize) {
-        let Target { size, unit, .. } = self.targets[rank];
-        (if self.flavor == Flavor::Dynamic { 0 } else { size as usize }, unit as usize)
+        self.unit
     }
 
     /// The address, size and unit of a member's memory; the size is zero if it is not mapped here.
     /// [`PROC_NULL`] stands for the first member that has any.
     pub fn shared_query(&self, rank: i32) -> Result<(*mut u8, usize, usize)> {
-        let first = || self.targets.iter().position(|target| target.size > 0).unwrap_or(0);
-        let rank = self.index(rank)?.unwrap_or_else(first);
-        let ((size, unit), direct) = (self.extent_of(rank), self.targets[rank].direct);
-        Ok((direct, if direct.is_null() { 0 } else { size }, unit))
+        let index = self.index(rank)?.unwrap_or(self.first_filled);
+        let target @ &Target { direct, size, unit, .. } = self.target(index)?;
+        if !direct.is_null() {
+            self.is_queried.store(true, Relaxed);
+            self.lock_if_put_off(index, target)?;
+        }
+        Ok((direct, if direct.is_null() { 0 } else { size as usize }, unit as usize))
     }
 
     /// The member that `rank` names, or `None` for [`PROC_NULL`].
     #[inline]
     fn index(&self, rank: i32) -> Result<Option<usize>> {
         match rank {
-            _ if (rank as usize) < self.targets.len() => Ok(Some(rank as usize)),
+            _ if (rank as usize) < self.targets.listed.len() => Ok(Some(rank as usize)),
+            _ if (rank as usize) < self.comm.size() => Ok(Some(rank as usize)),
             PROC_NULL => Ok(None),
-            _ => Err(no_member(rank, self.targets.len())),
+            _ => Err(no_member(rank, self.comm.size())),
         }
     }
 

@@ -31,6 +31,7 @@ fn job<T: Send + 'static>(
             rank,
             fabric: Fabric { size, local: process.shm(), networks: vec![Box::new(provider)], router: None },
             node_of: Box::new(move |peer| peer / per_host),
+            hosts: None,
             config: Config { eager_limit, single_copy_from, ..Config::default() },
             waiting: Waiting::Spin,
             helper: false,

@@ -55,12 +55,12 @@ impl<L: LocalProvider> Engine<L> {
         target: usize,
         locally: bool,
     ) -> Result<Option<Request>, Box<Fault>> {
-        let Some(origin) = &mut self.core.windows[id.0].origins[target] else { return Ok(None) };
+        let Some(origin) = self.core.windows[id.0].origins.get_mut(target as u32) else { return Ok(None) };
         if origin.fetching > 0 || !locally && (origin.used > HEAD || origin.unconfirmed) {
             self.seal(id, target, true);
         }
         let core = &mut self.core;
-        let Some(origin) = &mut core.windows[id.0].origins[target] else { return Ok(None) };
+        let Some(origin) = core.windows[id.0].origins.get_mut(target as u32) else { return Ok(None) };
         if origin.asked == origin.answered && origin.transfers == 0 && origin.fault.is_none() {
             return Ok(None);
         }
@@ -72,7 +72,7 @@ impl<L: LocalProvider> Engine<L> {
 
     /// Sends the open batch, so that the target carries it out before it gets any later message from this rank.
     pub fn send_batch(&mut self, id: WindowId, target: usize) {
-        if self.core.windows[id.0].origins[target].as_ref().is_some_and(|origin| origin.used > HEAD) {
+        if self.core.windows[id.0].origins.get(target as u32).is_some_and(|origin| origin.used > HEAD) {
             self.seal(id, target, false);
         }
     }
@@ -117,7 +117,7 @@ impl Core {
     pub(crate) fn on_answer(&mut self, peer: Rank, frame: &[u8]) -> Result<(), Malformed> {
         let (head, mut bytes) = split::<Batch>(frame)?;
         let window = self.windows.get_mut(head.window as usize).ok_or(Malformed)?;
-        let origin = window.origins.get_mut(head.target as usize).and_then(Option::as_mut);
+        let origin = window.origins.get_mut(head.target);
         let origin = origin.filter(|origin| origin.route.peer == peer).ok_or(Malformed)?;
         match head.kind {
             wire::REFUSED => origin.fault = Some(Box::new(Fault::Refused(head.target))),
@@ -141,8 +141,8 @@ impl Core {
     }
 
     pub(crate) fn on_one_sided_done(&mut self, window: usize, target: usize, result: Result<(), Error>) {
-        let origin = self.windows.get_mut(window).and_then(|window| window.origins.get_mut(target));
-        let Some(Some(origin)) = origin else { return };
+        let origin = self.windows.get_mut(window).and_then(|window| window.origins.get_mut(target as u32));
+        let Some(origin) = origin else { return };
         origin.transfers -= 1;
         if let Err(cause) = result {
             origin.fault.get_or_insert(Box::new(Fault::Transfer(cause.0)));

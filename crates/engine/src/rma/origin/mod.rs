@@ -147,11 +147,11 @@ impl<L: LocalProvider> Engine<L> {
     #[inline(always)]
     pub fn origin(&mut self, id: WindowId, target: usize) -> &mut Origin {
         let window = &mut self.core.windows[id.0];
-        window.origins[target].get_or_insert_with(
+        window.origins.slot(target as u32).get_or_insert_with(
             #[cold]
             #[inline(never)]
             || {
-                let (rank, address) = window.members[target];
+                let (rank, address) = window.members[&target];
                 let peer = self.core.peers.get(rank);
                 let key = address.key_for(self.links.provider(peer.route.path).name());
                 window.used.push(target);
@@ -216,7 +216,7 @@ impl<L: LocalProvider> Engine<L> {
     /// Sends the open batch.
     fn seal(&mut self, id: WindowId, target: usize, asking: bool) {
         let Engine { links, core, .. } = self;
-        let Some(origin) = &mut core.windows[id.0].origins[target] else { return };
+        let Some(origin) = core.windows[id.0].origins.get_mut(target as u32) else { return };
         let asking = asking || origin.fetching > 0;
         let head = Batch { kind: if asking { wire::BATCH_ASKING } else { wire::BATCH }, ..origin.head };
         origin.batch[..HEAD].copy_from_slice(bytes_of(&head));

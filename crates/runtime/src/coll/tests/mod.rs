@@ -32,8 +32,17 @@ impl Job {
             let fabric = Fabric { size: nodes.len() as u32, local: Some(shm), ..Fabric::default() };
             let (nodes, config) = (nodes.to_vec(), Config::default());
             let node_of = Box::new(move |rank| nodes[rank as usize]);
-            Runtime::new(Setup { rank, fabric, node_of, config, waiting, helper: false, launcher: None })
-                .unwrap()
+            Runtime::new(Setup {
+                rank,
+                fabric,
+                node_of,
+                hosts: None,
+                config,
+                waiting,
+                helper: false,
+                launcher: None,
+            })
+            .unwrap()
         };
         Job((0..).zip(providers).map(start).collect())
     }
