@@ -137,7 +137,8 @@ fn send_message(
             name |= wire::LACKS_CREDIT;
             stalls.note_lack(peer);
         }
-        return if len <= wire::MAX_INLINE_RTS {
+        let is_paid_for = len <= peer.single && len + ENVELOPE_COST <= peer.credit;
+        return if len <= wire::MAX_INLINE_RTS || is_paid_for {
             send_inline_rts(links, peer, name, slot)
         } else {
             send_rts(links, peer, name, slot)
@@ -183,6 +184,9 @@ fn send_inline_rts(
         return Step::Full;
     }
     slot.state = RequestState::AwaitingMatch;
+    if slot.buf.len() > wire::MAX_INLINE_RTS {
+        peer.credit -= slot.buf.len() + ENVELOPE_COST;
+    }
     peer.traffic.announced.add(slot.buf.len());
     Step::Gone
 }

@@ -38,6 +38,8 @@ pub enum Body {
     AwaitingMatch(WaitingSend, RemoteBuffer),
     /// The send, and all that it holds.
     InlineRts(WaitingSend, u8, [u8; INLINE]),
+    /// The same for a longer message, which has cost credit.
+    StoredRts(WaitingSend, Vec<u8>),
     /// The message's number among those fetched from its sender, and its length. No byte has come yet.
     Fetched(usize, usize),
     /// All the bytes of a message that was received and put back. Its credit has been returned.
@@ -65,17 +67,25 @@ impl Body {
             Body::Inline(len, _) | Body::InlineRts(_, len, _) => len.into(),
             Body::Stored(_, len) | Body::Fetched(_, len) => len,
             Body::AwaitingMatch(_, remote) => remote.len as usize,
-            Body::PutBack(ref bytes) => bytes.len(),
+            Body::PutBack(ref bytes) | Body::StoredRts(_, ref bytes) => bytes.len(),
         }
     }
 
     /// The send, if that waits for the match.
     pub fn waiting_send(&self) -> Option<WaitingSend> {
         match *self {
-            Body::AwaitingMatch(send, _) | Body::InlineRts(send, ..) => Some(send),
+            Body::AwaitingMatch(send, _) | Body::InlineRts(send, ..) | Body::StoredRts(send, _) => Some(send),
             _ => None,
         }
     }
+}
+
+/// The bytes as the queue holds them, if they are few enough.
+#[inline(always)]
+fn inlined(bytes: &[u8]) -> Option<[u8; INLINE]> {
+    let mut inline = [0; INLINE];
+    inline.get_mut(..bytes.len())?.copy_from_slice(bytes);
+    Some(inline)
 }
 
 impl Slot {
@@ -271,7 +281,7 @@ impl<L: LocalProvider> Engine<L> {
         slot.accept(arrival, envelope, len);
         let bytes = match &body {
             Body::Inline(_, bytes) | Body::InlineRts(_, _, bytes) => Some(&bytes[..len]),
-            Body::Stored(bytes, _) | Body::PutBack(bytes) => Some(&bytes[..]),
+            Body::Stored(bytes, _) | Body::StoredRts(_, bytes) | Body::PutBack(bytes) => Some(&bytes[..]),
             Body::AwaitingMatch(..) | Body::Fetched(..) => None,
         };
         bytes.into_iter().for_each(|bytes| slot.store(0, bytes));
@@ -279,8 +289,8 @@ impl<L: LocalProvider> Engine<L> {
         if let Some(send) = body.waiting_send() {
             sender.waiting.remove(&send.request());
         }
-        if let Body::InlineRts(send, ..) = body {
-            core.taken(peer, request, send.request());
+        if let Body::InlineRts(send, ..) | Body::StoredRts(send, _) = body {
+            core.inline_rts_taken(peer, request, send, len);
         } else if let Body::PutBack(_) = body {
             core.requests.finish(request);
         } else if bytes.is_some_and(|bytes| bytes.len() == len) {
@@ -344,9 +354,7 @@ impl Core {
 
     #[inline(never)]
     fn keep(&mut self, arrival: Arrival, envelope: Envelope, bytes: &[u8], len: usize) -> u32 {
-        let body = if bytes.len() == len && len <= INLINE {
-            let mut inline = [0; INLINE];
-            inline[..len].copy_from_slice(bytes);
+        let body = if let Some(inline) = inlined(bytes).filter(|_| bytes.len() == len) {
             Body::Inline(len as u8, inline)
         } else {
             let mut stored = Vec::with_capacity(len);
@@ -383,17 +391,26 @@ impl Core {
         head: MessageHeader,
         bytes: &[u8],
     ) -> Result<(), Malformed> {
-        let mut inline = [0; INLINE];
-        inline.get_mut(..bytes.len()).ok_or(Malformed)?.copy_from_slice(bytes);
         let (arrival, send) = (self.arrival(peer), WaitingSend(head.detail));
         let Some(request) = self.posted.take(head.envelope) else {
-            return self.keep_waiting(arrival, head, Body::InlineRts(send, bytes.len() as u8, inline));
+            let body = match inlined(bytes) {
+                Some(inline) => Body::InlineRts(send, bytes.len() as u8, inline),
+                None => Body::StoredRts(send, bytes.to_vec()),
+            };
+            return self.keep_waiting(arrival, head, body);
         };
         let slot = self.requests.active(request).ok_or(Malformed)?;
         slot.accept(arrival, head.envelope, bytes.len());
         slot.store(0, bytes);
-        self.taken(peer, request, send.request());
+        self.inline_rts_taken(peer, request, send, bytes.len());
         Ok(())
+    }
+
+    fn inline_rts_taken(&mut self, peer: Rank, request: Request, send: WaitingSend, len: usize) {
+        self.taken(peer, request, send.request());
+        if len > INLINE {
+            self.peers.repay(peer, len);
+        }
     }
 
     /// Puts a message whose send waits for the match into the unexpected queue.

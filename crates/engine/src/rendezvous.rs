@@ -142,7 +142,9 @@ impl Core {
         let waiting = &mut self.peers.get(peer).waiting;
         if let Some(&key) = waiting.get(&send).filter(|&&key| !self.unexpected.is_hidden(key)) {
             waiting.remove(&send);
-            self.unexpected.remove(key);
+            if let Body::StoredRts(_, bytes) = self.unexpected.remove(key).1.body {
+                self.peers.repay(peer, bytes.len());
+            }
             self.peers.queue_control(peer, wire::CANCELLED, send);
         }
     }

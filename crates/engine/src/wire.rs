@@ -33,8 +33,7 @@ pub const ANSWER: u32 = 12;
 pub const LOCKED: u32 = 13;
 /// [`Batch`]: a record pointed outside the window, and was skipped.
 pub const REFUSED: u32 = 14;
-/// [`MessageHeader`] that names a send in `detail`, and all of a message so short that it takes no more room than its
-/// announcement would. The send waits for [`FIN`].
+/// [`MessageHeader`] that names a send in `detail`, and all of its message. The send waits for [`FIN`].
 pub const INLINE_RTS: u32 = 15;
 /// [`Control`]: the sender's application waits, and some of its sends lack only credit.
 pub const STALLED: u32 = 16;
@@ -49,7 +48,7 @@ pub const ASK_ADDRESS: u32 = 30;
 /// [`Batch`] and the target's [`Address`](crate::rma::Address).
 pub const ADDRESS: u32 = 31;
 
-/// The longest [`INLINE_RTS`] message.
+/// The longest [`INLINE_RTS`] message that costs no credit: it takes no more room than an [`RTS`] would.
 pub const MAX_INLINE_RTS: usize = 48;
 /// Set beside the name of an announced or enclosed send that would have gone eagerly if it had had credit.
 pub const LACKS_CREDIT: u32 = 1 << 31;
