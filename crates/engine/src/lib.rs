@@ -31,6 +31,7 @@ pub use links::{Fabric, Path, Router};
 pub use lock::{Guard, Lock, UnlockHook, this_thread};
 pub use matching::{ANY_SOURCE, ANY_TAG, Envelope};
 pub use requests::{Fault, Outcome, Request, Status};
+pub use single_copy::BEYOND_CACHE;
 pub use sleep::{Sleep, Wakeup};
 pub use stats::Counter;
 pub use tramline_transport::Rank;

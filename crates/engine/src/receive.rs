@@ -3,7 +3,7 @@
 use std::collections::hash_map::Entry;
 
 use tramline_datatype::Buf;
-use tramline_transport::copy::copy;
+use tramline_transport::copy::{copy, stream};
 use tramline_transport::{LocalProvider, Rank};
 
 use crate::engine::Core;
@@ -112,6 +112,15 @@ impl Slot {
         let len = bytes.len().min(self.wanted.saturating_sub(at));
         // SAFETY: the buffer of an active receive is writable, and `wanted` is within it.
         unsafe { crate::bytes::write(&self.buf, at, bytes.as_ptr(), len) };
+    }
+
+    /// As [`Slot::store`], with non-temporal stores.
+    pub(crate) fn store_past_cache(&mut self, at: usize, bytes: &[u8]) {
+        match self.buf.contiguous().filter(|_| at + bytes.len() <= self.wanted) {
+            // SAFETY: the buffer of an active receive is writable, and `wanted` is within it.
+            Some(start) => unsafe { stream(bytes.as_ptr(), start.add(at), bytes.len()) },
+            None => self.store(at, bytes),
+        }
     }
 }
 

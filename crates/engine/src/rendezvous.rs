@@ -168,7 +168,12 @@ impl Core {
         let chunk = chunk
             .filter(|chunk| chunk.peer == peer && bytes.len() <= chunk.end - chunk.at)
             .ok_or(Malformed)?;
-        self.requests.active(chunk.request).ok_or(Malformed)?.store(chunk.at, bytes);
+        let slot = self.requests.active(chunk.request).ok_or(Malformed)?;
+        if slot.is_timed && self.single_copy.is_beyond_cache(slot.wanted) {
+            slot.store_past_cache(chunk.at, bytes);
+        } else {
+            slot.store(chunk.at, bytes);
+        }
         chunk.at += bytes.len();
         self.should_stop_polling = !self.peers.backlog.is_empty();
         if chunk.at == chunk.end { self.on_landed(peer, key) } else { Ok(()) }

@@ -10,8 +10,11 @@
 
 use std::time::Instant;
 
-/// Sizes are told apart by their logarithm, below this. Larger messages outgrow a core's cache, and are always read.
-const SIZES: usize = 21;
+/// Sizes are told apart by their logarithm, below this. Larger messages are always read: a trial would cost too much,
+/// and their fresh pages come sooner if both ranks take the faults.
+const SIZES: usize = 26;
+/// Messages of this many bytes in all outgrow a core's share of the cache, so storing past it is quicker.
+pub const BEYOND_CACHE: usize = 8 << 20;
 /// After a round in which this rank was sending too, this many more count as exchanges. In some of them, one way may
 /// be over before the other begins.
 const EXCHANGES: u8 = 4;
@@ -119,6 +122,11 @@ impl SingleCopy {
         })
     }
 
+    /// Whether the frames of a message of `len` bytes, which has started, are best stored past the cache.
+    pub fn is_beyond_cache(&mut self, len: usize) -> bool {
+        self.history(len).map_or(len, |history| history.under_way as usize * len) >= BEYOND_CACHE
+    }
+
     /// A message of `len` bytes has arrived whole.
     pub fn finish(&mut self, len: usize, sends: Sends) {
         let Some(history) = self.history(len) else { return };
@@ -181,6 +189,18 @@ mod tests {
             }
         }
         assert!(!rule.start(1 << 20, Sends::default()), "a trial is due");
+    }
+
+    #[test]
+    fn messages_are_beyond_the_cache_only_while_enough_are_under_way() {
+        const LEN: usize = BEYOND_CACHE / 2;
+        let mut rule = SingleCopy::new(None);
+        rule.start(LEN, Sends::default());
+        assert!(!rule.is_beyond_cache(LEN));
+        rule.start(LEN, Sends::default());
+        assert!(rule.is_beyond_cache(LEN));
+        rule.finish(LEN, Sends::default());
+        assert!(!rule.is_beyond_cache(LEN));
     }
 
     #[test]

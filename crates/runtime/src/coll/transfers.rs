@@ -5,6 +5,7 @@ use std::future::poll_fn;
 use std::task::{Context, Poll, ready};
 
 use smallvec::SmallVec;
+use tramline_engine::BEYOND_CACHE;
 use tramline_settings::warn;
 
 use super::memory::{Data, LONG_BLOCK, Span};
@@ -14,9 +15,6 @@ use crate::{Channel, Class, Comm, Error, Request, Result};
 const WINDOW: usize = 64;
 /// A local copy stops this often to let the transfers move on.
 const PIECE: usize = 64 << 10;
-/// Blocks of this total size and their copies outgrow a core's share of the cache. Storing past it is then
-/// twice as fast.
-const BEYOND_CACHE: usize = 8 << 20;
 
 /// Transfers that run together.
 ///
