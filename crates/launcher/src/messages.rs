@@ -111,6 +111,10 @@ pub enum ToHead {
     StdinAck,
     /// None of the host's ranks reads input any more.
     StdinClosed,
+    /// In a job that keeps going: the host's ranks have all started up.
+    Listening,
+    /// The host is lost, and with it all of these, which were reached through it.
+    HostsLost(Vec<usize>, Cause),
     /// A rank ended well.
     Exited(u32),
     Failed {

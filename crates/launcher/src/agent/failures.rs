@@ -21,6 +21,7 @@ impl Agent {
             Some(rank) if rank.state == PmiState::Finalized => Severity::Harmless,
             Some(rank) if self.keep_going && rank.state == PmiState::Started => Severity::Harmless,
             Some(rank) if self.keep_going && rank.listens => Severity::Recoverable,
+            None if self.keep_going => Severity::Recoverable,
             _ => Severity::Fatal,
         };
         self.head.send(&ToHead::Failed { rank: rank.map(|rank| rank.number), cause, severity });

@@ -61,6 +61,7 @@ impl Agent {
                 variables: [
                     ("PMI_RANK", rank),
                     ("PMI_SIZE", size),
+                    ("PMI_KEEP_GOING", launch.keep_going.into()),
                     ("MPI_LOCALRANKID", index),
                     ("MPI_LOCALNRANKS", host.ranks),
                     ("OMPI_COMM_WORLD_RANK", rank),

@@ -16,6 +16,9 @@ impl Agent {
                 LauncherEvent::Stopped { ranks: self.stopped.iter().copied().collect(), is_stopped: true };
             rank.replies.push(event.line().as_bytes());
         }
+        if self.keep_going && self.ranks.iter().all(|rank| rank.listens || rank.is_lost) {
+            self.head.send(&ToHead::Listening);
+        }
     }
 
     pub(super) fn notify(&mut self, event: &LauncherEvent) {

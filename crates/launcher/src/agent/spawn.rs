@@ -30,7 +30,7 @@ type NodeMask = [u64; MAX_PROCESSORS / 64];
 pub struct SpawnOptions<'a> {
     /// The launcher's environment, if this is another host.
     pub environment: &'a [(OsString, OsString)],
-    pub variables: [(&'static str, usize); 9],
+    pub variables: [(&'static str, usize); 10],
     /// This host's address on the network that the rank should use.
     pub interface: Option<IpAddr>,
     pub stdin: StdinSource,

@@ -18,9 +18,9 @@ const MAX_DESCRIBED: usize = 32;
 /// The head's view of the hosts' stalls.
 #[derive(Default)]
 pub struct Detector {
+    /// How many hosts are not lost, and which of them are stalled.
     hosts: usize,
-    /// How many of them are not stalled.
-    active_hosts: usize,
+    stalled: BTreeSet<usize>,
     /// The number of the latest question, and how many hosts have yet to answer it. None have if it is void.
     question: u32,
     pending_hosts: usize,
@@ -34,12 +34,17 @@ pub struct Deadlock(BTreeMap<u32, Blocked>);
 
 impl Detector {
     pub fn new(hosts: usize) -> Detector {
-        Detector { hosts, active_hosts: hosts, ..Detector::default() }
+        Detector { hosts, ..Detector::default() }
     }
 
-    pub fn on_stalled(&mut self, agents: &mut Agents, is_stalled: bool) {
-        self.active_hosts = self.active_hosts.saturating_add_signed(if is_stalled { -1 } else { 1 });
+    pub fn on_stalled(&mut self, agents: &mut Agents, host: usize, is_stalled: bool) {
+        _ = if is_stalled { self.stalled.insert(host) } else { self.stalled.remove(&host) };
         self.restart(agents);
+    }
+
+    pub fn lose_host(&mut self, agents: &mut Agents, host: usize) {
+        self.hosts -= 1;
+        self.on_stalled(agents, host, false);
     }
 
     /// Voids the question, since something has changed, and begins anew if all hosts are stalled.
@@ -51,7 +56,7 @@ impl Detector {
     fn ask(&mut self, agents: &mut Agents) {
         self.answers.clear();
         self.pending_hosts = 0;
-        if self.active_hosts == 0 && !self.has_found {
+        if self.stalled.len() == self.hosts && !self.has_found {
             (self.question, self.pending_hosts) = (self.question.wrapping_add(1), self.hosts);
             agents.broadcast(&ToAgent::Confirm(self.question));
         }

@@ -1,6 +1,7 @@
 //! The head's event loop: it takes the agents' messages, the user's signals and standard input.
 
 mod deadlock;
+mod hosts_lost;
 mod launch;
 mod output;
 mod stdin;
@@ -10,6 +11,7 @@ use std::io;
 
 use libc::{SIGCONT, SIGHUP, SIGQUIT, SIGSTOP, SIGTERM, SIGTSTP, SIGTTIN, SIGUSR1, SIGUSR2};
 use mio::Interest;
+use tramline_bootstrap::HostMap;
 use tramline_settings::debug;
 
 use crate::failure::{Cause, Failure};
@@ -21,6 +23,7 @@ use crate::signals::{self, SignalFd};
 use crate::spec::{Sink, Spec, Stream};
 use crate::tree::{Agents, Barrier, Role, Starter};
 use deadlock::{Deadlock, Detector};
+use hosts_lost::HostStates;
 use output::{OutputChunk, OutputThread};
 use stdin::Readers;
 use termination::Termination;
@@ -41,6 +44,8 @@ enum Event {
 /// The state of a job whose agents have been started.
 struct Head<'a> {
     hosts: &'a [JobHost],
+    mapping: &'a HostMap,
+    host_states: HostStates,
     agents: &'a mut Agents,
     termination: &'a mut Termination,
     poller: Poller<Event>,
@@ -68,6 +73,8 @@ pub fn run(spec: &Spec, sink: Sink, standalone: Option<Standalone>) -> Result<()
     let result = started.and_then(|signals| {
         let mut head = Head {
             hosts: &hosts,
+            mapping: &mapping,
+            host_states: HostStates::default(),
             agents: &mut agents,
             termination: &mut termination,
             poller: Poller::new()?,
@@ -166,10 +173,12 @@ impl Head<'_> {
     /// Takes what an agent or a relay has sent.
     fn on_agent(&mut self, child: usize) -> io::Result<()> {
         self.agents.receive(child);
-        self.agents
-            .take_messages()
-            .into_iter()
-            .try_for_each(|(host, message)| self.on_message(host, message))?;
+        // Acting on a loss may leave further messages.
+        while let messages = self.agents.take_messages()
+            && !messages.is_empty()
+        {
+            messages.into_iter().try_for_each(|(host, message)| self.on_message(host, message))?;
+        }
         if let Some(published) = self.barrier.complete(self.agents.count()) {
             for some in published.into_key_values().chunks(MAX_KEY_VALUES) {
                 self.agents.broadcast(&ToAgent::KeyValues(some.to_vec()));
@@ -182,6 +191,12 @@ impl Head<'_> {
     fn on_message(&mut self, host: usize, message: ToHead) -> io::Result<()> {
         self.log(host, &message);
         match message {
+            _ if !self.host_states.heeds(host, &message) => {}
+            ToHead::Listening => _ = self.host_states.dispensable.insert(host),
+            ToHead::HostsLost(hosts, cause) => self.lose_hosts(host, hosts, cause)?,
+            ToHead::Failed { rank: None, cause, severity: Severity::Recoverable } => {
+                self.lose_hosts(host, vec![host], cause)?
+            }
             ToHead::BarrierBegun => self.barrier.is_begun = true,
             ToHead::BarrierIn(published) => self.barrier.arrive(published),
             ToHead::Output { rank, stream, bytes } => {
@@ -202,7 +217,7 @@ impl Head<'_> {
                 self.agents.broadcast(&ToAgent::Stopped { ranks, is_stopped })
             }
             ToHead::Explained => self.termination.on_explained(),
-            ToHead::Stalled(is_stalled) => self.detector.on_stalled(self.agents, is_stalled),
+            ToHead::Stalled(is_stalled) => self.detector.on_stalled(self.agents, host, is_stalled),
             ToHead::Confirmed(question, answers) => {
                 if let Some(deadlock) = self.detector.on_confirmed(self.agents, question, answers) {
                     self.report(host, &deadlock)?;

@@ -9,7 +9,7 @@ use tramline_settings::{debug, warn};
 
 use super::handle::AgentHandle;
 use super::heartbeat::HeartbeatProcess;
-use super::{Starter, Subtree, divide};
+use super::{Published, Starter, Subtree, divide};
 use crate::connection::{Connection, Frame};
 use crate::failure::{Cause, Failure};
 use crate::fork::Standalone;
@@ -38,6 +38,7 @@ struct Child {
     subtree: Option<Subtree>,
     /// What has been asked of these hosts, and not answered.
     fetches: BTreeSet<Fetch>,
+    is_in_barrier: bool,
 }
 
 /// The children of the head or of a relay, each named by the index of its host.
@@ -61,6 +62,8 @@ pub struct Agents {
     inbox: Vec<(usize, ToHead)>,
     heartbeats: Option<HeartbeatProcess>,
     has_adopted: bool,
+    /// Whether the job has gone on after a loss. Then no barrier waits for a child that is gone.
+    has_gone_on: bool,
     is_terminating: bool,
 }
 
@@ -79,6 +82,7 @@ impl Agents {
             inbox: Vec::new(),
             heartbeats: None,
             has_adopted: false,
+            has_gone_on: false,
             is_terminating: false,
         }
     }
@@ -149,8 +153,16 @@ impl Agents {
         let (first, end) = (subtree.first, subtree.first + subtree.hosts.len());
         let kept = (self.role == Role::Relay && handle.is_connecting()).then(|| subtree.clone());
         handle.connection.send(&ToAgent::Hosts(subtree, self.starter.clone()));
-        self.children
-            .insert(first, Child { handle: Some(handle), end, subtree: kept, fetches: BTreeSet::new() });
+        self.children.insert(
+            first,
+            Child {
+                handle: Some(handle),
+                end,
+                subtree: kept,
+                fetches: BTreeSet::new(),
+                is_in_barrier: false,
+            },
+        );
         self.dirty.insert(first);
         self.running += 1;
     }
@@ -233,6 +245,23 @@ impl Agents {
     pub fn broadcast(&mut self, message: &ToAgent) {
         let frame = Frame::new(message);
         self.connections().for_each(|connection| connection.send_shared(&frame));
+        match message {
+            ToAgent::BarrierOut => self.children.values_mut().for_each(|child| child.is_in_barrier = false),
+            ToAgent::Lost(..) => {
+                self.has_gone_on = true;
+                self.excuse_from_barrier();
+            }
+            _ => {}
+        }
+    }
+
+    /// Arrives at the barrier in place of the children that are gone.
+    fn excuse_from_barrier(&mut self) {
+        for (&index, child) in self.children.iter_mut().filter(|(_, child)| child.handle.is_none()) {
+            if self.has_gone_on && !std::mem::replace(&mut child.is_in_barrier, true) {
+                self.inbox.push((index, ToHead::BarrierIn(Published::default())));
+            }
+        }
     }
 
     /// Sends a look-up on its way. A request to a host that has ended gets an empty reply.
@@ -281,6 +310,7 @@ impl Agents {
     fn on_message(&mut self, index: usize, message: ToHead) {
         let Some(child) = self.children.get_mut(&index) else { return };
         child.subtree = None;
+        child.is_in_barrier |= matches!(message, ToHead::BarrierIn(_));
         match message {
             ToHead::From(host, message) => self.inbox.push((host, *message)),
             ToHead::Lookup(lookup) => {
@@ -307,6 +337,7 @@ impl Agents {
         for fetch in std::mem::take(&mut child.fetches) {
             self.route(Lookup::Reply(fetch, Vec::new()));
         }
+        self.excuse_from_barrier();
         Some(handle)
     }
 
@@ -318,7 +349,9 @@ impl Agents {
             Some(subtree) if is_connecting => self.hand_back(subtree),
             _ => {
                 let cause = Cause::Launcher { status: 1, message: why.unwrap_or(how) };
-                self.inbox.push((index, ToHead::Failed { rank: None, cause, severity: Severity::Fatal }));
+                let hosts =
+                    (index..self.children[&index].end).filter(|&host| self.child_for(host) == Some(index));
+                self.inbox.push((index, ToHead::HostsLost(hosts.collect(), cause)));
             }
         }
     }
