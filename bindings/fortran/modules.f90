@@ -134,3 +134,12 @@ module mpi_f08
         end subroutine
     end interface
 end module
+
+! The modules in which Open MPI declares its extensions. Tramline's are in those above.
+module mpi_ext
+    use mpi
+end module
+
+module mpi_f08_ext
+    use mpi_f08
+end module

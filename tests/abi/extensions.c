@@ -79,7 +79,6 @@ int main(void) {
     adds(MPIX_BFLOAT16, "MPIX_BFLOAT16", (uint16_t[]){0x3fc0, 0xc000, 0x4040, 0xc080});
     callbacks_with_state();
     questions();
-    CHECK_ERROR(MPIX_Comm_revoke(WORLD), MPI_ERR_UNSUPPORTED_OPERATION, "MPIX_Comm_revoke: Tramline has no ULFM");
     CHECK_ERROR(MPIX_Stream_create(MPI_INFO_NULL, &(MPIX_Stream){0}), MPI_ERR_UNSUPPORTED_OPERATION, "no streams");
     return finish();
 }

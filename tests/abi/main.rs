@@ -56,7 +56,7 @@ fn constants(header: &str) -> Lines {
 }
 
 fn functions(header: &str) -> Lines {
-    capture(header, r"^\w+ (P?MPI_\w+)\(").into_iter().collect()
+    capture(header, r"^\w+ (P?MPIX?_\w+)\(").into_iter().collect()
 }
 
 fn exported(library: &str) -> Lines {
@@ -159,6 +159,18 @@ fn programs(group: &Group, compiler: &str, programs: &str) {
     let setups = &[("shm", "TRAMLINE_PROVIDER=shm")];
     let suite = Suite { programs, setups, ranks: &[1, 2], scale: Some(16), compiler, ..Suite::default() };
     suite.add_to(&group.named("programs"));
+}
+
+/// Runs a program that recovers from deaths with another MPI's names and numbers for ULFM.
+fn ulfm(group: &Group, compiler: &str) {
+    let group = group.named("ULFM").program("tests/faults/ulfm.c", compiler);
+    for scene in ["wildcards", "revocation"] {
+        let job = cmd(format!("mpiexec --keep-going -n 4 ./ulfm {scene}"));
+        group.case(scene, move || {
+            let said = job.output().with_status(137);
+            assert!(said.contains("survived") && !said.contains("ulfm.c"), "{said}");
+        });
+    }
 }
 
 /// Runs a program on the C++ bindings of one of Debian's MPIs. `libraries` are its C++ and its C library.

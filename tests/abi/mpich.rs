@@ -18,6 +18,7 @@ pub fn cases(group: &Group) {
     });
     let extended = light.program("tests/abi/extensions.c", compiler("mpicc"));
     extended.expect("its extensions", 0, "", cmd("mpiexec -n 2 ./extensions"));
+    ulfm(&light, &compiler("mpicc"));
     programs(group, &compiler("mpicc"), PROGRAMS);
     cxx_bindings(
         &group.unpacked("libmpich-dev"),

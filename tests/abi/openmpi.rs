@@ -84,6 +84,7 @@ pub fn cases(group: &Group) {
         let group = light.program("tests/abi/addresses.c", format!("{} {flags}", compiler()));
         group.expect(format!("handles in a {name} program"), 0, "", cmd("mpiexec -n 2 ./addresses"));
     }
+    ulfm(&light, &compiler());
     programs(group, &compiler(), "p2p matching rma communicators lifetimes cancels");
     cxx_bindings(&debian, DEBIANS_HEADERS, ["libmpi_cxx.so.40", "libmpi.so.40"]);
 }

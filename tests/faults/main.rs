@@ -5,8 +5,10 @@ mod container;
 mod deadlocks;
 mod deaths;
 mod differences;
+mod mismatches;
 mod neighbours;
 mod output;
+mod recovery;
 mod stops;
 mod survivors;
 
@@ -29,6 +31,8 @@ fn main() -> std::process::ExitCode {
         neighbours::cases(&part("neighbours", &["work"]));
         deaths::cases(&part("deaths", &["death", "work"]));
         survivors::cases(&part("survivors", &["survive"]));
+        recovery::cases(&part("recovery", &["ulfm"]));
+        mismatches::cases(&part("mismatches", &["mismatch"]));
         differences::cases(&part("differences", &["work"]));
     })
 }

@@ -106,6 +106,7 @@ static void carry_on(void) {
     CHECK_LOST(MPI_Bcast(out, 1, MPI_BYTE, rank, WORLD));
     CHECK_LOST(MPI_Comm_dup(WORLD, &copy));
     if (rank == 3) CHECK_LOST(MPI_Iprobe(MPI_ANY_SOURCE, 0, pair, &sum, MPI_STATUS_IGNORE));
+    CHECK_EQ(MPIX_Comm_failure_ack(WORLD), MPI_SUCCESS);
     CHECK_EQ(MPI_Sendrecv(out, LARGE, MPI_BYTE, next + (next == VICTIM), 9, in, LARGE, MPI_BYTE, MPI_ANY_SOURCE, 9,
                           WORLD, &status), MPI_SUCCESS);
     CHECK_FILLED(in, LARGE, status.MPI_SOURCE);

@@ -111,6 +111,12 @@ fn corners(group: &Group) {
             passes();
         });
     }
+    for (name, flags) in [MPIF_H, MPI, F08] {
+        group.named("ULFM").case(name, move || {
+            build("mpifort", &format!("{flags} {}", source("ulfm.F90")));
+            passes();
+        });
+    }
     group.case("with C", || {
         run(format!("mpicc {WARNINGS} -c {}", source("mixed.c")));
         build("mpifort", &format!("-DUSE_MPI {} mixed.o", source("mixed.F90")));

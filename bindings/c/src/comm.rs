@@ -24,6 +24,8 @@ impl CommObject {
 }
 
 pub static APPNUM: AtomicI32 = AtomicI32::new(0);
+/// Whether the job goes on without its dead.
+pub static KEEPS_GOING: AtomicI32 = AtomicI32::new(0);
 pub static UNIVERSE_SIZE: AtomicI32 = AtomicI32::new(0);
 
 impl Extended for CommObject {
@@ -51,6 +53,7 @@ impl Extended for CommObject {
             MPI_WTIME_IS_GLOBAL => &0,
             MPI_APPNUM => APPNUM.as_ptr(),
             MPI_UNIVERSE_SIZE => UNIVERSE_SIZE.as_ptr(),
+            MPI_FT => KEEPS_GOING.as_ptr(),
             MPI_LASTUSEDCODE => crate::errors::codes::LAST_USED.as_ptr(),
             _ => return None,
         };
@@ -71,6 +74,7 @@ pub fn comm_size(comm: CommHandle, size: Ptr<c_int>) -> Result<()> {
 pub fn comm_free(comm: Ptr<CommHandle>) -> Result<()> {
     let object = comm.freeable()?;
     crate::attributes::clear(object.handle())?;
+    object.comm.remember_calls();
     object.attached.flush()?;
     // Its own pin would keep it until the next free.
     drop(object);

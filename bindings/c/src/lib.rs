@@ -42,6 +42,7 @@ mod session;
 mod status;
 mod tools;
 mod topology;
+mod ulfm;
 
 /// What nearly every module needs.
 mod prelude {

@@ -10,7 +10,7 @@ pub fn number(text: &str) -> i64 {
     parsed.unwrap_or_else(|_| panic!("`{text}` is not a number"))
 }
 
-/// The constants that are default integers in all three interfaces, with their names after `MPI_`.
+/// The constants that are default integers in all three interfaces, with their whole names.
 fn integers() -> Vec<(String, i64)> {
     let kinds = [("INTEGER_KIND", 4), ("ADDRESS_KIND", 8), ("OFFSET_KIND", 8), ("COUNT_KIND", 8)];
     let in_fortran = |Constant { name, standard, .. }| match name.strip_prefix("F_") {
@@ -22,7 +22,11 @@ fn integers() -> Vec<(String, i64)> {
         None => (name.into(), number(standard)),
     };
     let table = constants::all().into_iter().filter(|c| c.ty == "int" && !c.name.starts_with("T_"));
-    kinds.map(|(name, value)| (name.into(), value)).into_iter().chain(table.map(in_fortran)).collect()
+    let all: Vec<(String, i64)> =
+        kinds.map(|(name, value)| (name.into(), value)).into_iter().chain(table.map(in_fortran)).collect();
+    let extensions = all.iter().filter(|(name, _)| constants::EXTENSIONS.contains(&name.as_str()));
+    let extensions = extensions.map(|(name, value)| (format!("MPIX_{name}"), *value));
+    all.iter().map(|(name, value)| (format!("MPI_{name}"), *value)).chain(extensions).collect()
 }
 
 fn of_types(types: &[&str]) -> Vec<Constant> {
@@ -31,7 +35,7 @@ fn of_types(types: &[&str]) -> Vec<Constant> {
 
 /// The declarations that both modules have alike.
 pub fn shared() -> String {
-    let integer = |(name, value)| format!("integer, parameter :: MPI_{name} = {value}\n");
+    let integer = |(name, value)| format!("integer, parameter :: {name} = {value}\n");
     let offset =
         |c: Constant| format!("integer(MPI_OFFSET_KIND), parameter :: MPI_{} = {}\n", c.name, c.standard);
     integers().into_iter().map(integer).chain(of_types(&["Offset"]).into_iter().map(offset)).collect()
@@ -47,12 +51,13 @@ pub fn handles(module: Module) -> String {
 
 /// The file suits both source forms: statements lie in columns 7 to 72, and none is continued.
 pub fn mpif_h() -> String {
-    let constant =
-        |ty, name: &str, value| format!("      {ty} MPI_{name}\n      PARAMETER (MPI_{name}={value})\n");
+    let constant = |ty, name: &str, value| format!("      {ty} {name}\n      PARAMETER ({name}={value})\n");
     let mut text = String::from("! Tramline's mpif.h: MPI 5.0. Generated from bindings/c/table.\n");
     text.extend(integers().iter().map(|(name, value)| constant("INTEGER", name, *value)));
     for (types, ty) in [(&HANDLES[..], "INTEGER"), (&["Offset"], "INTEGER(KIND=MPI_OFFSET_KIND)")] {
-        text.extend(of_types(types).iter().map(|c| constant(ty, c.name, number(c.standard))));
+        text.extend(
+            of_types(types).iter().map(|c| constant(ty, &format!("MPI_{}", c.name), number(c.standard))),
+        );
     }
     text + include_str!("../mpif.h.in")
 }

@@ -31,10 +31,9 @@ pub fn header(face: Face) -> String {
     for function in
         functions().iter().filter(|f| is_needed(f) || f.name.ends_with("f2c") || f.name.ends_with("c2f"))
     {
-        text.extend(
-            ["MPI", "PMPI"]
-                .map(|prefix| function.declaration(&format!("{prefix}_{}", function.name)) + ";\n"),
-        );
+        text.extend(["MPI", "PMPI"].map(|prefix| {
+            function.declaration(&format!("{}_{}", function.prefix(prefix), function.name)) + ";\n"
+        }));
     }
     text
 }
@@ -124,6 +123,7 @@ fn entries(function: &Function, face: Face, prefix: &str) -> String {
 /// The entry points whose names have this prefix, `MPI` or `PMPI`. They call C's function of the same
 /// prefix, so a profiler in either language sees each call once.
 pub fn all(face: Face, prefix: &str) -> String {
-    let entries: String = functions().iter().map(|function| entries(function, face, prefix)).collect();
+    let entries: String =
+        functions().iter().map(|function| entries(function, face, &function.prefix(prefix))).collect();
     format!("#include \"support.h\"\n{entries}")
 }

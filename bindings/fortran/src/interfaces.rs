@@ -178,7 +178,7 @@ pub fn module(module: Module) -> String {
     }
     for function in all.iter().filter(|f| module.has(f) && !is_ambiguous(f, &all)) {
         let interface = if module == Module::Mpi { in_mpi } else { in_f08 };
-        text.extend(["MPI", "PMPI"].map(|prefix| interface(function, prefix)));
+        text.extend(["MPI", "PMPI"].map(|prefix| interface(function, &function.prefix(prefix))));
     }
     text
 }

@@ -27,6 +27,7 @@ impl Core {
             wire::FETCH => self.on_fetch(peer, value)?,
             wire::UNREACHABLE => self.on_unreachable(value, rest)?,
             wire::HELLO => {}
+            wire::NOTICE => self.on_notice(peer, value, rest)?,
             wire::ASK_ADDRESS => self.on_ask_address(peer, frame)?,
             wire::ADDRESS => self.on_address(peer, frame)?,
             wire::BATCH | wire::BATCH_ASKING => self.on_batch(peer, frame)?,

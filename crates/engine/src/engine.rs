@@ -9,6 +9,7 @@ use tramline_transport::{Limits, LocalProvider, Provider, Rank};
 use crate::links::{Fabric, Links, Path};
 use crate::loss::LossReports;
 use crate::matching::{Posted, Unexpected};
+use crate::notices::Notices;
 use crate::outbox::Out;
 use crate::overdraft::Stalls;
 use crate::peer::{Paths, Peers};
@@ -77,6 +78,7 @@ pub(crate) struct Core {
     pub local_sends: Sends,
     pub stalls: Stalls,
     pub reports: LossReports,
+    pub notices: Notices,
 }
 
 impl<L: LocalProvider> Engine<L> {
@@ -117,6 +119,7 @@ impl<L: LocalProvider> Engine<L> {
             local_sends: Sends::default(),
             stalls: Stalls::default(),
             reports: LossReports::default(),
+            notices: Notices::default(),
         };
         Engine { links, core, sleepers: Vec::new(), polls: 0 }
     }

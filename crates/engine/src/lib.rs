@@ -11,6 +11,7 @@ mod lock;
 mod loopback;
 mod loss;
 mod matching;
+mod notices;
 mod numbered;
 mod outbox;
 mod overdraft;

@@ -7,6 +7,7 @@
 use std::task::Waker;
 
 use rustc_hash::FxHashMap;
+use tramline_datatype::Buf;
 use tramline_transport::{Error, LocalProvider, MIN_FRAME, Rank};
 
 use crate::engine::Core;
@@ -15,7 +16,7 @@ use crate::outbox::Out;
 use crate::rendezvous::Action;
 use crate::requests::RequestState;
 use crate::wire::{self, Control, Malformed};
-use crate::{Engine, Envelope, Fault, Request};
+use crate::{ANY_SOURCE, Engine, Envelope, Fault, Request};
 
 /// A dead peer's last frames are read by this many polls at most, however much the living send meanwhile.
 const LAST_POLLS: usize = 4096;
@@ -37,8 +38,8 @@ impl LossReports {
 }
 
 impl<L: LocalProvider> Engine<L> {
-    /// Hands `waker` to [`Engine::take_woken`] whenever [`Engine::unreachable`] has grown.
-    pub fn watch_losses(&mut self, waker: Waker) {
+    /// Hands `waker` to [`Engine::take_woken`] whenever [`Engine::unreachable`] has grown, or notices have come.
+    pub fn watch_news(&mut self, waker: Waker) {
         self.core.reports.waker = Some(waker);
     }
 
@@ -77,16 +78,42 @@ impl<L: LocalProvider> Engine<L> {
         }
     }
 
-    /// As [`Engine::give_up`], for every one to whose envelope `verdict` gives a fault.
-    pub fn give_up_all<'f>(&mut self, verdict: impl Fn(Envelope) -> Option<&'f Fault>) {
+    /// As [`Engine::give_up`], for every one to whose envelope and cookie `verdict` gives a fault.
+    pub fn give_up_all(&mut self, verdict: impl Fn(Envelope, u32) -> Option<Box<Fault>>) {
         let open = self.core.requests.all_active().filter(|(_, slot)| slot.state.is_unmatched());
-        let doomed: Vec<_> =
-            open.filter_map(|(request, slot)| Some((request, verdict(slot.envelope)?))).collect();
-        doomed.into_iter().for_each(|(request, fault)| self.give_up(request, fault));
+        let doomed: Vec<_> = open
+            .filter_map(|(request, slot)| Some((request, verdict(slot.envelope, slot.cookie)?)))
+            .collect();
+        doomed.into_iter().for_each(|(request, fault)| self.give_up(request, &fault));
+    }
+
+    /// What a receive from any source asks for, and its cookie, while it has no message.
+    pub fn posted_wildcard(&mut self, request: Request) -> Option<(Envelope, u32)> {
+        let slot = self.core.requests.active(request).filter(|slot| slot.state == RequestState::Posted)?;
+        (slot.envelope.source == ANY_SOURCE).then_some((slot.envelope, slot.cookie))
+    }
+
+    /// Drops the unmatched eager messages that no receive will come for, which returns their credit.
+    pub fn discard_unmatched(&mut self, is_unwanted: impl Fn(Envelope) -> bool) {
+        let eager = self.core.unexpected.iter().filter(|(.., message)| message.body.waiting_send().is_none());
+        let unwanted: Vec<_> =
+            eager.map(|(key, envelope, _)| (key, envelope)).filter(|found| is_unwanted(found.1)).collect();
+        for (key, envelope) in unwanted {
+            if self.core.unexpected.find(envelope) == Some(key)
+                // SAFETY: the buffer is empty.
+                && let Ok(request) = unsafe { self.receive(None, envelope, Buf::EMPTY, 0) }
+            {
+                self.detach(request);
+            }
+        }
     }
 }
 
 impl Core {
+    pub(crate) fn wake_watcher(&mut self) {
+        self.requests.woken.extend(self.reports.waker.clone());
+    }
+
     /// Gives up a peer that its provider still takes for sound.
     #[cold]
     pub(crate) fn condemn(&mut self, rank: Rank, cause: Error) {
@@ -119,7 +146,7 @@ impl Core {
     fn report(&mut self, rank: Rank, cause: String) {
         if !self.reports.has(rank) {
             self.reports.reports.push((rank, cause));
-            self.requests.woken.extend(self.reports.waker.clone());
+            self.wake_watcher();
         }
         let (own, size) = (self.rank as usize, self.peers.count());
         let ahead = |distance: usize| ((own + distance) % size) as Rank;
@@ -176,7 +203,6 @@ mod tests {
     use std::sync::atomic::AtomicBool;
     use std::sync::atomic::Ordering::Relaxed;
 
-    use tramline_datatype::Buf;
     use tramline_transport::{Armed, Limits, Provider, Sink};
 
     use super::*;

@@ -88,6 +88,12 @@ pub enum Fault {
         /// What the provider said.
         cause: String,
     },
+    /// A member has revoked the communicator.
+    #[error("the communicator is revoked; go on with one that shrinking it gives")]
+    Revoked,
+    /// The communicator's ranks have called different collectives. `class` is the layer above's.
+    #[error("{message}")]
+    Disagreement { class: u8, message: String },
     /// A one-sided operation pointed outside the target's memory.
     #[error("rank {0} of the window refused an access outside the memory that it has attached")]
     Refused(u32),

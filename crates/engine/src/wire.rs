@@ -43,6 +43,8 @@ pub const FETCH: u32 = 17;
 pub const UNREACHABLE: u32 = 18;
 /// [`Control`] that means nothing. It makes the providers connect, and so watch each other.
 pub const HELLO: u32 = 19;
+/// [`Control`] that counts the frames still to come of a notice for the layer above, and its next bytes.
+pub const NOTICE: u32 = 20;
 /// [`Batch`] and a window's name: the origin wants the target's address.
 pub const ASK_ADDRESS: u32 = 30;
 /// [`Batch`] and the target's [`Address`](crate::rma::Address).

@@ -41,6 +41,7 @@ impl SendBuffer {
     /// `buf` must be readable.
     pub unsafe fn send(&self, comm: &Comm, buf: &Buf, dest: i32, tag: i32) -> Result<()> {
         comm.check_send(dest, tag)?;
+        comm.require_unrevoked()?;
         let (runtime, len) = (comm.runtime(), buf.len());
         while self.held().room < len && runtime.progress() {}
         let mut held = self.held();

@@ -5,7 +5,8 @@ use std::sync::atomic::Ordering::Relaxed;
 use tramline_datatype::Buf;
 use tramline_engine::Envelope;
 
-use crate::{Comm, Group, Pending, Request, Result, Status};
+use crate::coll::mismatch::{Call, Kind};
+use crate::{Comm, Error, Group, Pending, Request, Result, Status};
 
 // Bits of a context that keep channels apart from the user's messages and from each other.
 const PRIVATE: u8 = 1;
@@ -24,9 +25,19 @@ pub(crate) fn is_collective(envelope: Envelope) -> bool {
     envelope.context as u8 & (PRIVATE | TAGGED) == PRIVATE
 }
 
+/// Whether the message goes between the two groups of an intercommunicator, if it is a collective's.
+pub(crate) fn is_remote(envelope: Envelope) -> bool {
+    envelope.context as u8 & REMOTE != 0
+}
+
+/// The sequence number in the envelope of a collective's message.
+pub(crate) fn number_of(envelope: Envelope) -> u32 {
+    envelope.tag as u32 | u32::from(envelope.context as u8 & HIGH_TAG != 0) << 31
+}
+
 /// A collective's sequence number: its place in its communicator's order.
 #[derive(Clone, Copy, Debug)]
-pub struct Sequence(u32);
+pub struct Sequence(pub(crate) u32);
 
 impl Comm {
     /// The next collective's sequence number. Every member must take its sequence numbers in the same order, so never from
@@ -50,10 +61,20 @@ impl Comm {
         Sequence(number << 1 | series)
     }
 
-    /// The channel of the next collective.
+    /// The channel of the next collective, for one that the runtime needs for its own ends.
     #[inline]
     pub fn channel(&self) -> Channel<'_> {
-        Channel::new(self, self.sequence())
+        let sequence = self.sequence();
+        self.state.history.record(sequence, Call::of(Kind::Other));
+        Channel::new(self, sequence)
+    }
+
+    /// Begins the application's next blocking collective.
+    #[inline(always)]
+    pub(crate) fn begin(&self, call: Call) -> Result<Channel<'_>> {
+        let sequence = self.sequence();
+        self.note_collective(sequence, call)?;
+        Ok(Channel::new(self, sequence).marked(call).blocking())
     }
 }
 
@@ -63,6 +84,8 @@ pub struct Channel<'c> {
     comm: &'c Comm,
     number: u32,
     kind: u8,
+    /// The [`Call`], in the bits of an envelope's source that no rank needs.
+    mark: i32,
     /// Whether the caller does nothing else until the collective is over.
     is_blocking: bool,
 }
@@ -71,12 +94,24 @@ impl<'c> Channel<'c> {
     /// The channel of the collective with this sequence number, within the local group.
     #[inline]
     pub fn new(comm: &'c Comm, sequence: Sequence) -> Self {
-        Channel { comm, number: sequence.0, kind: PRIVATE, is_blocking: false }
+        Channel { comm, number: sequence.0, kind: PRIVATE, mark: 0, is_blocking: false }
     }
 
     /// A channel outside the order of collectives, for members that agree on `tag`.
     pub fn tagged(comm: &'c Comm, tag: u32) -> Self {
-        Channel { comm, number: tag, kind: PRIVATE | TAGGED, is_blocking: false }
+        Channel { comm, number: tag, kind: PRIVATE | TAGGED, mark: 0, is_blocking: false }
+    }
+
+    /// The same channel, whose messages match only those of the same call.
+    #[inline(always)]
+    pub(crate) fn marked(self, call: Call) -> Self {
+        Channel { mark: (call.0 << self.comm.state.rank_bits) as i32 & i32::MAX, ..self }
+    }
+
+    /// The error of a transfer, in the application's terms.
+    #[cold]
+    pub(crate) fn explain(self, error: Error) -> Error {
+        error.with_source(|source| source & !self.mark)
     }
 
     /// The same channel, to and from the other group of an intercommunicator.
@@ -123,13 +158,13 @@ impl<'c> Channel<'c> {
     fn envelope(self, source: usize) -> Envelope {
         let kind = self.kind | if self.number >> 31 == 0 { 0 } else { HIGH_TAG };
         let context = self.comm.context().0 | u64::from(kind);
-        Envelope { context, source: source as i32, tag: self.number as i32 & i32::MAX }
+        Envelope { context, source: source as i32 | self.mark, tag: self.number as i32 & i32::MAX }
     }
 
     /// A tagged channel may join only some of the members, and so outlives the others.
     #[inline(always)]
-    fn require_members(self) -> Result<()> {
-        if self.kind & TAGGED == 0 { self.comm.require_whole() } else { Ok(()) }
+    pub(crate) fn require_members(self) -> Result<()> {
+        if self.kind & TAGGED == 0 { self.comm.require_whole() } else { self.comm.require_unrevoked() }
     }
 
     /// Starts a send.
@@ -172,7 +207,10 @@ impl<'c> Channel<'c> {
         unsafe {
             match self.blocking().try_recv(buf, from) {
                 Some(status) => Ok(status.len),
-                None => self.comm.runtime().block_on(self.recv(buf.clone(), from)).map(|status| status.len),
+                None => match self.comm.runtime().block_on(self.recv(buf.clone(), from)) {
+                    Ok(status) => Ok(status.len),
+                    Err(error) => Err(self.explain(error)),
+                },
             }
         }
     }

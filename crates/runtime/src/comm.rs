@@ -5,11 +5,13 @@ use std::sync::atomic::{AtomicU32, AtomicU64};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use bytemuck::{Pod, Zeroable};
+use tramline_engine::Fault;
 
 use crate::coll::ShmState;
+use crate::coll::mismatch::History;
 use crate::loss::Failures;
 use crate::topology::Arrangement;
-use crate::{Group, Runtime};
+use crate::{Group, MAX_TAG, Runtime};
 
 /// The low bits of a context keep a communicator's kinds of traffic apart.
 pub(crate) const KIND_BITS: u32 = 4;
@@ -30,6 +32,8 @@ impl Context {
 /// A communicator but for its runtime, which holds the first two.
 pub(crate) struct State {
     context: AtomicU64,
+    /// A send or a receive takes the fast path only with a tag below this. It is zero once the communicator is revoked.
+    tag_limit: AtomicU32,
     rank: usize,
     group: Group,
     /// The group that ranks in sends and receives refer to.
@@ -37,6 +41,9 @@ pub(crate) struct State {
     inter: bool,
     /// How many collectives have begun, in each series.
     pub sequences: [AtomicU32; 2],
+    pub history: History,
+    /// How many bits hold any rank of either group.
+    pub rank_bits: u32,
     pub shm: ShmState,
     arrangement: Arrangement,
     pub failures: Failures,
@@ -48,6 +55,9 @@ impl State {
     pub fn new(world_rank: u32, context: Context, group: Group, remote: Option<Group>) -> Arc<State> {
         Arc::new(State {
             context: AtomicU64::new(context.0),
+            tag_limit: AtomicU32::new(MAX_TAG as u32 + 1),
+            history: History::default(),
+            rank_bits: group.size().max(remote.as_ref().map_or(0, Group::size)).next_power_of_two().ilog2(),
             rank: group.rank_of(world_rank).expect("a rank is a member of its own communicator"),
             inter: remote.is_some(),
             peers: remote.unwrap_or_else(|| group.clone()),
@@ -58,6 +68,22 @@ impl State {
             failures: Failures::default(),
             name: Mutex::default(),
         })
+    }
+
+    /// Whether this is a tag, and no wildcard, and the communicator is not revoked.
+    #[inline(always)]
+    pub fn admits(&self, tag: i32) -> bool {
+        (tag as u32) < self.tag_limit.load(Relaxed)
+    }
+
+    #[inline(always)]
+    pub fn is_revoked(&self) -> bool {
+        !self.admits(0)
+    }
+
+    pub fn set_revoked(&self) {
+        self.tag_limit.store(0, Relaxed);
+        self.failures.broken.get_or_init(|| Box::new(Fault::Revoked));
     }
 }
 
@@ -74,6 +100,7 @@ impl Comm {
         let comm =
             Comm { runtime: runtime.clone(), state: State::new(runtime.rank(), context, group, remote) };
         runtime.0.registry.add(&comm);
+        runtime.with_protocols(|protocols| protocols.floods.catch_up(&comm));
         comm
     }
 
@@ -139,5 +166,6 @@ impl Comm {
     /// Gives the context to a communicator that was made before its members had agreed on one.
     pub fn set_context(&self, context: Context) {
         self.state.context.store(context.0, Relaxed);
+        self.runtime.with_protocols(|protocols| protocols.floods.catch_up(self));
     }
 }

@@ -82,7 +82,7 @@ fn describe(comms: &HashMap<u64, Comm>, envelope: Envelope, to: Option<u32>) -> 
         return format!("a rank of a communicator that is freed or not yet made here, tag {}", envelope.tag);
     };
     let place = |to| comm.peers().rank_of(to).or(comm.group().rank_of(to));
-    let rank = to.and_then(place).map_or(envelope.source, |rank| rank as i32);
+    let rank = to.and_then(place).map_or(comm.sender(envelope), |rank| rank as i32);
     match channel::is_private(envelope) {
         true => format!("rank {rank}, in a collective on {}", comm.title()),
         false => comm.source_and_tag(rank, envelope.tag),
@@ -125,7 +125,9 @@ impl Runtime {
         drop(engine);
         let peer = |operation: &Unfinished| match *operation {
             Unfinished::Send { to, .. } | Unfinished::OneSided(to) => Some(to),
-            Unfinished::Receive(wanted) => comms.get(&(wanted.context >> KIND_BITS))?.in_job(wanted.source),
+            Unfinished::Receive(wanted) => {
+                comms.get(&(wanted.context >> KIND_BITS)).and_then(|comm| comm.in_job(comm.sender(wanted)))
+            }
         };
         let (awaited, mut lines) = (open.iter().filter_map(peer).collect(), Vec::new());
         lines.extend(open.into_iter().map(|operation| match operation {

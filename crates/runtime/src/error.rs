@@ -29,6 +29,7 @@ classes! {
     InfoKey InfoNokey InfoValue Info Io Keyval Locktype Name NoMem NotSame NoSpace NoSuchFile Port Quota
     ReadOnly RmaAttach RmaConflict RmaRange RmaShared RmaSync Service Size Spawn UnsupportedDatarep
     UnsupportedOperation Win RmaFlavor ProcAborted ValueTooLarge Session Errhandler Abi ProcFailed
+    ProcFailedPending Revoked
 }
 
 /// The contents of an [`Error`].
@@ -84,6 +85,19 @@ impl Error {
         error
     }
 
+    /// The same error in a collective. `source_of` gives the rank in the source of a truncated message's envelope.
+    #[cold]
+    pub(crate) fn with_source(mut self, source_of: impl FnOnce(i32) -> i32) -> Error {
+        if let Some(status) = &mut self.0.status {
+            status.source = source_of(status.source);
+            self.0.message = format!(
+                "a block from rank {} is longer than the {} bytes given for it: pass matching counts and datatypes",
+                status.source, status.len
+            );
+        }
+        self
+    }
+
     /// The error as the engine keeps it in a request.
     pub(crate) fn into_fault(self) -> Box<Fault> {
         let Details { class, message, status, peer, .. } = *self.0;
@@ -95,12 +109,20 @@ impl Error {
 /// since it may come from a signal handler.
 pub(crate) static HAS_LOST_PEER: AtomicBool = AtomicBool::new(false);
 
+/// Whether any call in this process has failed because the ranks disagreed on a collective.
+pub(crate) static HAS_DISAGREED: AtomicBool = AtomicBool::new(false);
+
 impl From<Box<Fault>> for Error {
     #[cold]
     fn from(fault: Box<Fault>) -> Error {
         let (class, status, peer) = match *fault {
             Fault::Truncated { status, .. } => (Class::Truncate, Some(status), None),
             Fault::Lost { peer, .. } => (Class::ProcFailed, None, Some(peer)),
+            Fault::Revoked => (Class::Revoked, None, None),
+            Fault::Disagreement { class, .. } => {
+                HAS_DISAGREED.store(true, Relaxed);
+                (Class::ALL.get(usize::from(class)).copied().unwrap_or(Class::NotSame), None, None)
+            }
             Fault::Refused(_) => (Class::RmaRange, None, None),
             Fault::Transfer(_) | Fault::Closed => (Class::Other, None, None),
             Fault::TooMany => (Class::NoMem, None, None),

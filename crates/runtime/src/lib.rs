@@ -21,6 +21,7 @@ mod group_sets;
 mod helper;
 mod loss;
 mod messages;
+mod notices;
 mod partitioned;
 mod progress;
 mod request;
@@ -29,6 +30,7 @@ mod stall;
 pub mod startup;
 mod task;
 pub mod topology;
+mod ulfm;
 mod window;
 
 pub use allocation::deallocate;
@@ -49,6 +51,7 @@ pub use request::Pending;
 pub use runtime::{Launcher, Runtime, Setup};
 pub use stall::Callers;
 pub use tramline_engine::{ANY_SOURCE, ANY_TAG, Config, Counter, Request, Status, this_thread};
+pub use ulfm::Agreed;
 pub use window::{Flavor, LockKind, Place, RmaFastPath, Window};
 
 /// The open providers, with shared memory as the one within the node.

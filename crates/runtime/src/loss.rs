@@ -2,44 +2,51 @@
 //!
 //! The engine fails what names the dead rank. But a member of a collective may wait for a living rank that has
 //! given up, so every collective of a communicator that has lost a member fails too. The launcher tells of a
-//! death, and the engine of a rank that some provider cannot reach.
+//! death, and the engine of a rank that some provider cannot reach. [`ulfm`](crate::ulfm) has the ways to go on.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError, Weak};
-use std::task::Wake;
 
 use tramline_engine::Fault;
 
 use crate::comm::{KIND_BITS, State};
-use crate::runtime::Shared;
-use crate::{ANY_SOURCE, Comm, Result, Runtime, channel};
+use crate::{ANY_SOURCE, Class, Comm, Error, Group, Request, Result, Runtime, channel};
 
-/// The failures of members that a communicator knows of.
+/// What a communicator knows of failures.
 #[derive(Default)]
 pub(crate) struct Failures {
-    /// Set once it has lost a member.
+    /// Why its collectives fail: it has lost a member or is revoked, or its ranks have disagreed on one.
     pub broken: OnceLock<Box<Fault>>,
-    /// Set once it has lost every rank that could send to this one.
-    pub deserted: OnceLock<Box<Fault>>,
+    /// How many of its failed members the application has acknowledged.
+    pub acknowledged: AtomicUsize,
+    /// How many agreements have begun.
+    pub agreements: AtomicU32,
+    /// A communicator with which this one is revoked.
+    pub parent: OnceLock<Arc<State>>,
 }
 
 /// What a [`Registry`] holds.
 #[derive(Default)]
 struct Entries {
     comms: Vec<Weak<State>>,
-    /// The ranks that are dead or unreachable, each once.
+    /// The ranks that are dead or unreachable, each once, in the order of hearing.
     lost: Vec<(u32, Box<Fault>)>,
+    is_lost: HashSet<u32>,
     /// Those of them that the launcher has seen die.
-    dead: Vec<u32>,
+    dead: HashSet<u32>,
 }
 
-/// This rank's communicators, and the ranks that are lost.
+/// This rank's communicators, and the ranks that are lost. Its lock may be taken under the engine's.
 #[derive(Default)]
-pub(crate) struct Registry(Mutex<Entries>);
+pub(crate) struct Registry {
+    entries: Mutex<Entries>,
+    has_losses: AtomicBool,
+}
 
 impl Registry {
     fn entries(&self) -> MutexGuard<'_, Entries> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.entries.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub fn add(&self, comm: &Comm) {
@@ -49,62 +56,46 @@ impl Registry {
             comms.reserve(comms.len());
         }
         comms.push(Arc::downgrade(&comm.state));
-        comm.assess(lost);
+        lost.iter().for_each(|(rank, fault)| comm.assess(*rank, fault));
     }
 
-    /// Adds these ranks to the lost ones, and gives all of those.
-    fn note_lost(&self, ranks: Vec<(u32, String)>) -> Vec<(u32, Box<Fault>)> {
-        let lost = &mut self.entries().lost;
-        for (peer, cause) in ranks {
-            if lost.iter().all(|known| known.0 != peer) {
-                lost.push((peer, Box::new(Fault::Lost { peer, cause })));
-            }
-        }
-        lost.clone()
+    #[inline(always)]
+    pub fn has_losses(&self) -> bool {
+        self.has_losses.load(Relaxed)
+    }
+
+    /// The ranks that are lost, and why, from the one with this index on.
+    pub fn lost(&self, first: usize) -> Vec<(u32, Box<Fault>)> {
+        self.entries().lost[first..].to_vec()
     }
 
     /// Why a rank of the job is dead, if it is. One that is only unreachable may still use shared memory.
     pub fn loss(&self, rank: u32) -> Option<Box<Fault>> {
         let Entries { lost, dead, .. } = &*self.entries();
-        lost.iter().find(|lost| lost.0 == rank && dead.contains(&rank)).map(|lost| lost.1.clone())
-    }
-}
-
-/// The waker that the engine calls when it has heard of an unreachable rank.
-struct LossWaker(Weak<Shared>);
-
-impl Wake for LossWaker {
-    fn wake(self: Arc<Self>) {
-        if let Some(runtime) = self.0.upgrade().map(Runtime) {
-            let unreachable = runtime.engine().unreachable().to_vec();
-            runtime.fail_what_needs(unreachable);
-        }
+        dead.get(&rank).and_then(|_| lost.iter().find(|lost| lost.0 == rank)).map(|lost| lost.1.clone())
     }
 }
 
 impl Comm {
-    fn assess(&self, lost: &[(u32, Box<Fault>)]) {
-        let failures = &self.state.failures;
-        let mut senders = self.peers().size() - usize::from(self.remote_group().is_none());
-        for (rank, fault) in lost {
-            // Others may have lost contact with this very rank.
-            let is_other = *rank != self.runtime.rank();
-            let is_peer = is_other && self.peers().contains(*rank);
-            let is_alone = self.size() == 1 && self.remote_group().is_none();
-            if is_peer || self.group().contains(*rank) && !is_alone {
-                failures.broken.get_or_init(|| fault.clone());
-            }
-            senders -= usize::from(is_peer);
-            if is_peer && senders == 0 {
-                failures.deserted.get_or_init(|| fault.clone());
-            }
+    fn assess(&self, lost: u32, fault: &Fault) {
+        // Others may have lost contact with this very rank.
+        let is_alone = self.size() == 1 && self.remote_group().is_none();
+        if self.has_member(lost) && !is_alone {
+            self.state.failures.broken.get_or_init(|| fault.clone().into());
         }
     }
 
-    /// Fails if the communicator has lost a member.
+    fn has_member(&self, rank: u32) -> bool {
+        self.group().contains(rank) || self.peers().contains(rank)
+    }
+
+    /// Fails if the communicator's collectives do.
     #[inline(always)]
     pub(crate) fn require_whole(&self) -> Result<()> {
-        self.state.failures.broken.get().map_or(Ok(()), |fault| Err(fault.clone().into()))
+        match self.state.failures.broken.get() {
+            None => Ok(()),
+            Some(fault) => self.require_unrevoked().and_then(|()| Err(fault.clone().into())),
+        }
     }
 
     /// Why a member is dead, if it is.
@@ -113,15 +104,42 @@ impl Comm {
         self.state.failures.broken.get()?;
         self.runtime.0.registry.loss(self.group().get(rank)?)
     }
+
+    /// The other members that are lost, in the order of hearing.
+    pub(crate) fn lost_members(&self) -> Vec<(u32, Box<Fault>)> {
+        let is_other = |rank| rank != self.runtime.rank() && self.has_member(rank);
+        self.runtime.0.registry.entries().lost.iter().filter(|lost| is_other(lost.0)).cloned().collect()
+    }
+
+    /// Why a receive from any source cannot wait, if it cannot, and whether acknowledging failures would cure that.
+    #[inline(always)]
+    pub(crate) fn wildcard_fault(&self) -> Option<(Box<Fault>, bool)> {
+        self.state.failures.broken.get()?;
+        self.lost_sender(self.peers())
+    }
+
+    #[cold]
+    fn lost_sender(&self, senders: &Group) -> Option<(Box<Fault>, bool)> {
+        let (acknowledged, lost) = (self.state.failures.acknowledged.load(Relaxed), self.lost_members());
+        let lost = || lost.iter().enumerate().filter(|(_, (rank, _))| senders.contains(*rank));
+        if let Some((_, (_, fault))) = lost().find(|&(index, _)| index >= acknowledged) {
+            return Some((fault.clone(), true));
+        }
+        let others = senders.size() - usize::from(self.remote_group().is_none());
+        lost().nth(others.checked_sub(1)?).map(|(_, (_, fault))| (fault.clone(), false))
+    }
 }
 
 impl Runtime {
+    /// The communicators that are alive. Two may have one context while a new one's members agree on that.
+    pub(crate) fn all_comms(&self) -> impl Iterator<Item = Comm> {
+        let states = self.0.registry.entries().comms.clone();
+        states.into_iter().filter_map(|state| Some(Comm { runtime: self.clone(), state: state.upgrade()? }))
+    }
+
     /// The communicators that are alive, by their context less the bits for the kind of traffic.
     pub(crate) fn comms(&self) -> HashMap<u64, Comm> {
-        let states = self.0.registry.entries().comms.clone();
-        let comms =
-            states.iter().filter_map(Weak::upgrade).map(|state| Comm { runtime: self.clone(), state });
-        comms.map(|comm| (comm.context().0 >> KIND_BITS, comm)).collect()
+        self.all_comms().map(|comm| (comm.context().0 >> KIND_BITS, comm)).collect()
     }
 
     /// Takes the news that a rank of the job is stopped, as in a debugger, or that it runs again.
@@ -131,37 +149,78 @@ impl Runtime {
 
     /// Takes the news that a rank of the job has died. Whatever needs it fails, now and later.
     pub fn lose(&self, rank: u32, cause: String) {
-        let comms = self.comms();
         let mut engine = self.engine();
         // First, so that a lock passes on only when its dead holder can touch nothing more.
         engine.lose(rank, cause.clone());
-        self.0.registry.entries().dead.push(rank);
+        self.0.registry.entries().dead.insert(rank);
         // The engine is still locked, so a thread that sees one call fail also sees its next collective fail.
-        let lost = self.0.registry.note_lost(vec![(rank, cause)]);
-        comms.values().for_each(|comm| comm.assess(&lost));
+        self.note_lost(rank, cause);
         drop(engine);
-        self.fail_what_needs(Vec::new());
+        self.serve_notices();
+        self.wake_waiters();
     }
 
-    pub(crate) fn watch_losses(&self) {
-        self.engine().watch_losses(Arc::new(LossWaker(Arc::downgrade(&self.0))).into());
+    /// Counts a rank as lost, so that no new collective includes it. [`Runtime::serve_notices`] must follow.
+    pub(crate) fn note_lost(&self, peer: u32, cause: String) {
+        let Entries { comms, lost, is_lost, .. } = &mut *self.0.registry.entries();
+        if is_lost.insert(peer) {
+            let fault = Box::new(Fault::Lost { peer, cause });
+            for state in comms.iter().filter_map(Weak::upgrade) {
+                Comm { runtime: self.clone(), state }.assess(peer, &fault);
+            }
+            lost.push((peer, fault));
+            self.0.registry.has_losses.store(true, Relaxed);
+        }
     }
 
-    /// Fails the collectives, and the receives from any source, that cannot finish without these ranks.
-    fn fail_what_needs(&self, ranks: Vec<(u32, String)>) {
-        let lost = self.0.registry.note_lost(ranks);
-        let comms = self.comms();
-        comms.values().for_each(|comm| comm.assess(&lost));
-        // An operation looks at the failures under the engine's lock, so it sees that or is seen here.
-        self.engine().give_up_all(|envelope| {
-            let failures = &comms.get(&(envelope.context >> KIND_BITS))?.state.failures;
+    /// Fails the sends and receives that the communicators' failures have made hopeless.
+    ///
+    /// A receive from any source that has a cookie is one that a C program holds. It stays posted, and
+    /// [`Runtime::interruption`] speaks for it.
+    pub(crate) fn fail_hopeless(&self) {
+        let mut comms = self.comms();
+        comms.retain(|_, comm| comm.state.failures.broken.get().is_some());
+        // An operation looks at the failures under the engine's lock, so it sees them or is seen here.
+        let mut engine = self.engine();
+        engine.give_up_all(|envelope, cookie| {
+            let comm = comms.get(&(envelope.context >> KIND_BITS))?;
             match envelope.source {
-                _ if channel::is_collective(envelope) => failures.broken.get().map(|fault| &**fault),
-                ANY_SOURCE => failures.deserted.get().map(|fault| &**fault),
+                _ if comm.state.is_revoked() => Some(Box::new(Fault::Revoked)),
+                _ if channel::is_collective(envelope) => comm.state.failures.broken.get().cloned(),
+                ANY_SOURCE if cookie == 0 => Some(comm.wildcard_fault()?.0),
                 _ => None,
             }
         });
-        self.wake_waiters();
-        self.call_wakers();
+        engine.discard_unmatched(|envelope| {
+            let comm = comms.get(&(envelope.context >> KIND_BITS));
+            comm.is_some_and(|comm| comm.state.is_revoked() || channel::is_collective(envelope))
+        });
+        engine.wake_sleepers();
+    }
+
+    /// The error that ends a wait for this open request, if it is a receive from any source and its sender may have
+    /// failed. With the class [`Class::ProcFailedPending`] the receive stays posted. With another it has failed.
+    #[inline(always)]
+    pub(crate) fn interruption(&self, request: Request) -> Option<Error> {
+        if self.0.registry.has_losses() { self.interruption_after_loss(request) } else { None }
+    }
+
+    #[cold]
+    fn interruption_after_loss(&self, request: Request) -> Option<Error> {
+        let (pattern, cookie) = self.engine().posted_wildcard(request).filter(|&(_, cookie)| cookie != 0)?;
+        let comm = self.all_comms().find(|comm| comm.context().0 == pattern.context)?;
+        let (fault, is_curable) = comm.wildcard_fault()?;
+        if !is_curable {
+            self.engine().give_up(request, &fault);
+            return None;
+        }
+        let message = format!(
+            "{fault}; it may have been the sender, so acknowledge that with MPIX_Comm_ack_failed or cancel the receive"
+        );
+        let class = Class::ProcFailedPending as u8;
+        Some(Error::of_request(
+            Box::new(Fault::Above { class, message, status: None, peer: None }),
+            Some(cookie),
+        ))
     }
 }

@@ -155,7 +155,7 @@ impl Comm {
     /// The peer and the envelope of a message between this rank and `other`, unless anything is unusual.
     #[inline(always)]
     fn plain(&self, other: i32, source: i32, tag: i32) -> Option<(u32, Envelope)> {
-        let peer = self.peers().get(other as usize).filter(|_| tag >= 0)?;
+        let peer = self.peers().get(other as usize).filter(|_| self.state.admits(tag))?;
         Some((peer, Envelope { context: self.context().0, source, tag }))
     }
 
@@ -196,9 +196,11 @@ impl Comm {
         tag: i32,
         cookie: u32,
     ) -> Option<Request> {
+        // The lock comes first, so that a revocation is seen here or finds the receive.
+        let mut engine = self.runtime.0.engine.lock_if_owner()?;
         let (peer, pattern) = self.plain(source, source, tag)?;
         // SAFETY: `start` stays writable until the request that this returns has finished.
-        unsafe { self.runtime.0.engine.lock_if_owner()?.try_post(peer, pattern, start, len, cookie) }
+        unsafe { engine.try_post(peer, pattern, start, len, cookie) }
     }
 
     /// Sends, and returns when `buf` may be used again.
@@ -218,10 +220,21 @@ impl Comm {
     #[inline(always)]
     pub unsafe fn isend(&self, buf: Buf, dest: i32, tag: i32, mode: Mode, cookie: u32) -> Result<Request> {
         let Some((peer, envelope)) = self.address(dest, tag)? else {
-            return self.runtime.finished(Ok(Status::EMPTY), cookie);
+            return self.skip(Status::EMPTY, cookie);
         };
+        let mut engine = self.runtime.engine();
+        if self.state.is_revoked() {
+            drop(engine);
+            return self.skip(Status::EMPTY, cookie);
+        }
         // SAFETY: `buf` stays readable until the request that this returns has finished.
-        Ok(unsafe { self.runtime.engine().send(peer, envelope, buf, mode == Mode::Synchronous, cookie) }?)
+        Ok(unsafe { engine.send(peer, envelope, buf, mode == Mode::Synchronous, cookie) }?)
+    }
+
+    /// The request of an operation with [`PROC_NULL`], or of any on a revoked communicator, where it has failed.
+    #[inline(never)]
+    fn skip(&self, status: Status, cookie: u32) -> Result<Request> {
+        self.runtime.finished(self.require_unrevoked().map(|()| status), cookie)
     }
 
     /// Receives a message of at most `buf.len()` bytes.
@@ -247,18 +260,27 @@ impl Comm {
 
     /// Starts a receive. The request keeps `cookie` for the caller.
     ///
+    /// A failure that is not acknowledged fails a receive from any source. But one with a cookie other than zero stays
+    /// posted, and only the waits for it fail, with [`Class::ProcFailedPending`].
+    ///
     /// # Safety
     /// `buf` must stay writable, and otherwise unused, until the request finishes.
     #[inline(always)]
     pub unsafe fn irecv(&self, buf: Buf, source: i32, tag: i32, cookie: u32) -> Result<Request> {
         let Some((peer, pattern)) = self.pattern(source, tag)? else {
-            return self.runtime.finished(Ok(NOTHING), cookie);
+            return self.skip(NOTHING, cookie);
         };
         let mut engine = self.runtime.engine();
+        if self.state.is_revoked() {
+            drop(engine);
+            return self.skip(NOTHING, cookie);
+        }
         // SAFETY: `buf` stays writable until the request that this returns has finished.
         let request = unsafe { engine.receive(peer, pattern, buf, cookie) }?;
-        if let (None, Some(fault)) = (peer, self.state.failures.deserted.get()) {
-            engine.give_up(request, fault);
+        if let (None, 0) = (peer, cookie)
+            && let Some((fault, _)) = self.wildcard_fault()
+        {
+            engine.give_up(request, &fault);
         }
         Ok(request)
     }
@@ -267,6 +289,7 @@ impl Comm {
     /// Makes no progress.
     pub fn look(&self, source: i32, tag: i32, claim: bool) -> Result<Option<(Message, Status)>> {
         let message = |claimed| Message { runtime: self.runtime.clone(), claimed };
+        self.require_unrevoked()?;
         let Some((peer, pattern)) = self.pattern(source, tag)? else {
             return Ok(Some((message(None), NOTHING)));
         };
@@ -278,7 +301,7 @@ impl Comm {
         let loss = match peer {
             _ if found.is_some() => None,
             Some(peer) => engine.loss(peer),
-            None => self.state.failures.deserted.get().cloned(),
+            None => self.wildcard_fault().map(|(fault, _)| fault),
         };
         loss.map_or(Ok(found), |fault| Err(fault.into()))
     }

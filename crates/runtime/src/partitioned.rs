@@ -5,7 +5,6 @@
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use bytemuck::Zeroable;
 use tramline_datatype::Buf;
 
 use crate::{
@@ -54,8 +53,9 @@ impl Partitioned {
         }
         comm.check_send(peer, tag)?;
         let runtime = comm.runtime();
-        let mut context = if sending { runtime.new_context() } else { Context::zeroed() };
+        let mut context = runtime.new_context();
         let channel = Comm::new(runtime, context, comm.group().clone(), comm.remote_group().cloned());
+        channel.state.failures.parent.get_or_init(|| comm.state.clone());
         let (parent, child) = (comm.clone(), channel.clone());
         let pair = async move {
             let channel = Channel::tagged(&parent, PAIRING | tag as u32).remote();

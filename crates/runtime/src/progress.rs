@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 use tramline_engine::{FAST_PATHS, Guard, Wakeup};
 
 use crate::backoff::{Backoff, Waiting};
+use crate::coll::mismatch::AuditTimer;
 use crate::diagnosis::About;
 use crate::{Engine, Request, Result, Runtime, Status};
 
@@ -18,8 +19,11 @@ impl Runtime {
     /// Moves every operation on as far as it can go without waiting. Returns whether anything happened.
     pub fn progress(&self) -> bool {
         let moved = self.advance();
-        if !moved && self.0.waiting != Waiting::Spin {
-            self.0.contention.tested_in_vain();
+        if !moved {
+            self.note_idle_poll();
+            if self.0.waiting != Waiting::Spin {
+                self.0.contention.tested_in_vain();
+            }
         }
         moved
     }
@@ -111,9 +115,11 @@ impl Runtime {
     /// No sleep lasts beyond `deadline`, but only `done` ends the wait.
     fn keep_waiting(&self, about: About<'_>, done: &mut dyn FnMut() -> bool, deadline: Option<Instant>) {
         let (mut backoff, mut stalled) = (Backoff::default(), None);
+        let mut audit = AuditTimer::Unset;
         loop {
             if self.advance() {
                 backoff = Backoff::default();
+                audit.renew();
                 stalled = stalled.filter(|_| !self.0.stalls.note_events(&self.engine()));
                 // Those that share this processor can do their part of a long copy only if this rank lets them.
                 if self.0.waiting != Waiting::Spin && self.engine().has_helpers() {
@@ -123,7 +129,7 @@ impl Runtime {
                 if deadline.is_none() && stalled.is_none() {
                     stalled = Some(self.0.stalls.begin());
                 }
-                if self.sleep_unless(about, done, deadline) {
+                if self.sleep_unless(about, done, deadline, &mut audit) {
                     return;
                 }
             }
@@ -140,6 +146,7 @@ impl Runtime {
         about: About<'_>,
         done: &mut dyn FnMut() -> bool,
         deadline: Option<Instant>,
+        audit: &mut AuditTimer,
     ) -> bool {
         let wakeups = || self.0.wakeups.lock().unwrap_or_else(PoisonError::into_inner);
         let spare = wakeups().pop();
@@ -161,10 +168,13 @@ impl Runtime {
                 self.answer_if_asked(about, &wakeup);
             }
             // SAFETY: only `finalize` closes the providers, and no thread may be waiting then.
-            unsafe { sleep.until(deadline).wait() };
+            unsafe { sleep.until(deadline.into_iter().chain(audit.start()).min()).wait() };
         }
         self.engine().finish_sleep(&wakeup);
         wakeups().push(wakeup);
+        if !finished && audit.has_run_out() {
+            self.audit();
+        }
         finished
     }
 

@@ -6,7 +6,8 @@ use std::task::{Context, Poll, Waker};
 use crate::{Error, Request, Result, Runtime, Status};
 
 impl Runtime {
-    /// Waits until the request has finished, and frees it.
+    /// Waits until the request has finished, and frees it. It stays after an error of the class
+    /// [`ProcFailedPending`](crate::Class::ProcFailedPending).
     #[inline(always)]
     pub fn wait(&self, request: Request) -> Result<Status> {
         match self.take(request) {
@@ -20,7 +21,8 @@ impl Runtime {
         self.spin_until(|engine| !engine.is_active(request));
         let mut result = None;
         self.wait_until(|| {
-            result = self.take(request);
+            let interruption = self.interruption(request);
+            result = self.take(request).or(interruption.map(Err));
             result.is_some()
         });
         result.expect("the wait ends only with a result")
@@ -65,15 +67,17 @@ impl Runtime {
     /// As [`Runtime::take`], but the request stays.
     #[inline]
     pub fn peek(&self, request: Request) -> Option<Result<Status>> {
-        let mut engine = self.engine();
-        let (cookie, outcome) = (engine.cookie(request), engine.peek(request)?);
-        Some(outcome.map_err(|fault| Error::of_request(fault, cookie)))
+        let (interruption, mut engine) = (self.interruption(request), self.engine());
+        let (cookie, outcome) = (engine.cookie(request), engine.peek(request));
+        outcome
+            .map(|outcome| outcome.map_err(|fault| Error::of_request(fault, cookie)))
+            .or(interruption.map(Err))
     }
 
     /// Whether a wait would return at once. Makes no progress.
     #[inline(always)]
     pub fn is_done(&self, request: Request) -> bool {
-        request == Request::SENT || !self.engine().is_active(request)
+        request == Request::SENT || self.interruption(request).is_some() || !self.engine().is_active(request)
     }
 
     /// The number that the request was made with, or `None` if it is not open.

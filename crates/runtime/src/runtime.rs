@@ -10,10 +10,12 @@ use tramline_engine::{Config, Counter, Guard, Lock, Wakeup};
 use tramline_shm::Node;
 
 use crate::backoff::Contention;
+use crate::coll::mismatch::IdlePolls;
 use crate::comm::State;
 use crate::diagnosis::Diagnosis;
 use crate::helper::Helper;
 use crate::loss::Registry;
+use crate::notices::SharedProtocols;
 use crate::stall::Stalls;
 use crate::task::Tasks;
 use crate::{Comm, Context, Engine, Fabric, Group, Result, Waiting};
@@ -63,6 +65,8 @@ pub(crate) struct Shared {
     pub wakeups: Mutex<Vec<Wakeup>>,
     pub node: Option<Arc<Node>>,
     pub registry: Registry,
+    pub protocols: SharedProtocols,
+    pub idle_polls: IdlePolls,
     pub diagnosis: Diagnosis,
     pub stalls: Stalls,
     /// Given when a collective first gets a block that is shorter than its buffer.
@@ -99,6 +103,8 @@ impl Runtime {
             helper: Helper::default(),
             wakeups: Mutex::new(Wakeup::new().into_iter().collect()),
             registry: Registry::default(),
+            protocols: SharedProtocols::default(),
+            idle_polls: IdlePolls::default(),
             diagnosis: Diagnosis::default(),
             stalls: Stalls::default(),
             short_block_warning: Once::new(),
@@ -115,7 +121,7 @@ impl Runtime {
             runtime.0.registry.add(&comm);
         }
         hosts.into_iter().for_each(|hosts| runtime.world().place_on(&hosts));
-        runtime.watch_losses();
+        runtime.watch_notices();
         runtime.0.helper.urgency.store(networks, Relaxed);
         if helper {
             runtime.start_helper()?;
@@ -143,6 +149,10 @@ impl Runtime {
     /// Ranks with the same node share memory.
     pub fn node_of(&self, world_rank: u32) -> u32 {
         (self.0.node_of)(world_rank)
+    }
+
+    pub(crate) fn has_launcher(&self) -> bool {
+        self.0.launcher.is_some()
     }
 
     /// Which of the job's programs this rank runs.
@@ -197,7 +207,8 @@ impl Runtime {
             self.0.diagnosis.is_leaving.store(true, Relaxed);
             launcher.barrier()?;
             drop(async_progress);
-            launcher.finalize(&counters)
+            let audited = self.audit_at_end();
+            launcher.finalize(&counters).and(audited)
         });
         self.stop_helper();
         ended

@@ -35,6 +35,8 @@ pub enum ErrorKind {
     TimedOut,
     /// A peer cannot be reached any more.
     PeerLost,
+    /// A rank has [revoked](crate::Comm::revoke) the communicator.
+    Revoked,
     /// A rank that [`launch`](crate::launch) started has failed.
     RankFailed,
     /// Anything else, such as a provider that cannot start.
@@ -83,8 +85,9 @@ impl Error {
         let kind = match class {
             Truncate => ErrorKind::Truncated,
             ProcFailed => ErrorKind::PeerLost,
+            Revoked => ErrorKind::Revoked,
             Buffer | Count | Type | Tag | Comm | Rank | Root | Group | Op | Topology | Dims | Arg | Disp
-            | RmaRange | RmaSync => ErrorKind::InvalidArgument,
+            | RmaRange | RmaSync | NotSame => ErrorKind::InvalidArgument,
             _ => ErrorKind::Other,
         };
         Error::new(kind, message, peer.map(|peer| peer as usize))

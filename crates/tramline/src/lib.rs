@@ -20,6 +20,7 @@
 //! | read and write other ranks' memory | [`Window`] |
 //! | arrange ranks in grids, graphs and groups | [`Grid`], [`Comm::graph`], [`Group`], [`Comm::intercomm`] |
 //! | read and write one file together | [`File`] |
+//! | go on after a rank has failed | [`Comm::agree`], [`Comm::revoke`], [`Comm::shrink`] |
 //! | choose providers and limits | [`Builder`] |
 //! | be a library inside a C program | [`Comm::adopt`] |
 //!
@@ -41,6 +42,7 @@ mod intercomm;
 mod launch;
 mod messages;
 mod object;
+mod recovery;
 mod request;
 mod scope;
 mod span;

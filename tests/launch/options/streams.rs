@@ -60,7 +60,8 @@ fn ending() {
         cmd(format!("{limit} sleep 100")).expect(124, "*the job ran past its timeout of 0.1 s");
     }
     cmd("MPIEXEC_TIMEOUT=-1 mpiexec true").expect(0, "");
-    for option in ["-disable-auto-cleanup", "--enable-recovery", "--with-ft ulfm"] {
+    for option in ["-disable-auto-cleanup", "--enable-recovery", "--with-ft ulfm", "--mca mpi_ft_enable true"]
+    {
         cmd(format!("mpiexec {option} false : sh -c 'sleep 0.4; echo went on'")).expect(1, "*went on*");
     }
 }

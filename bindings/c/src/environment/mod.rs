@@ -86,6 +86,7 @@ pub fn enter() -> Result<&'static Runtime> {
         let runtime = crate::gpu::watch_around(|| tramline_runtime::startup::start(&settings))?;
         APPNUM.store(runtime.appnum() as i32, Ordering::Relaxed);
         UNIVERSE_SIZE.store(runtime.size() as i32, Ordering::Relaxed);
+        crate::comm::KEEPS_GOING.store(runtime.keeps_going().into(), Ordering::Relaxed);
         RUNTIME.get_or_init(|| runtime);
         PROCESS.get_or_init(std::process::id);
         crate::info::joined();
@@ -179,9 +180,14 @@ pub fn finalize() -> Result<()> {
     // A buffered message for a rank that has died is no reason to stay in the job.
     let buffers =
         [&MPI_COMM_SELF.get()?.attached, &MPI_COMM_WORLD.get()?.attached, &crate::p2p::buffered::PROCESS];
-    let flushed = buffers.map(|buffer| buffer.flush()).into_iter().collect::<Result<()>>();
+    let failures = buffers.map(|buffer| buffer.flush()).into_iter().filter_map(Result::err);
+    let flushed = failures.filter(|error| !error.is_about_a_failure()).map(Err).collect::<Result<()>>();
+    // The two communicators are gone by the time that an error is raised.
+    let handler = MPI_COMM_SELF.get()?.extras.errhandler().or(MPI_COMM_WORLD.get()?.extras.errhandler());
     FINALIZED.store(true, Ordering::Release);
-    let result = leave().and(flushed);
+    let result = leave()
+        .and(flushed)
+        .map_err(|error| error.on(handler.map_or(Owner::NONE, |handler| handler.handle().owner())));
     MPI_COMM_SELF.uninstall();
     MPI_COMM_WORLD.uninstall();
     result

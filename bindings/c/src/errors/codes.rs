@@ -59,11 +59,14 @@ classes! {
     MPI_ERR_OTHER "the call failed" Other;
     MPI_ERR_PENDING "the request is pending" Pending;
     MPI_ERR_PORT "invalid port name" Port;
-    MPI_ERR_PROC_ABORTED "a peer has failed" ProcAborted ProcFailed;
+    MPI_ERR_PROC_ABORTED "a peer has failed" ProcAborted;
+    MPI_ERR_PROC_FAILED "a peer has failed" ProcFailed;
+    MPI_ERR_PROC_FAILED_PENDING "a possible sender has failed" ProcFailedPending;
     MPI_ERR_QUOTA "quota exceeded" Quota;
     MPI_ERR_RANK "invalid rank" Rank;
     MPI_ERR_READ_ONLY "the file is read-only" ReadOnly;
     MPI_ERR_REQUEST "invalid request" Request;
+    MPI_ERR_REVOKED "the communicator is revoked" Revoked;
     MPI_ERR_RMA_ATTACH "the memory cannot be attached" RmaAttach;
     MPI_ERR_RMA_CONFLICT "conflicting accesses to a window" RmaConflict;
     MPI_ERR_RMA_FLAVOR "wrong flavour of window" RmaFlavor;

@@ -67,6 +67,11 @@ impl Error {
         self.0.code
     }
 
+    /// Whether a rank has failed or the communicator is revoked, after which others may never do their part.
+    pub fn is_about_a_failure(&self) -> bool {
+        [MPI_ERR_PROC_FAILED, MPI_ERR_PROC_FAILED_PENDING, MPI_ERR_REVOKED].contains(&self.code())
+    }
+
     /// This error as the cause of `MPI_ERR_IN_STATUS`.
     pub fn in_status(mut self, index: usize) -> Error {
         codes::remember(self.code(), self.0.message.clone());

@@ -229,6 +229,11 @@ impl<K: Kind> Object<K> {
 
 impl<K: Kind> Handle<K> {
     pub fn new(value: K) -> Result<Self> {
+        Self::reserve().inspect(|handle| handle.install(value))
+    }
+
+    /// A new handle, which names nothing until [`Handle::install`].
+    pub fn reserve() -> Result<Self> {
         let mut spare = lock(&SPARE);
         let (index, generation) = if spare.freed.len() < RESTING && spare.unused <= INDEX_MASK {
             spare.unused += 1;
@@ -239,10 +244,7 @@ impl<K: Kind> Handle<K> {
             let most = spare.unused - PREDEFINED_SLOTS;
             fail!(MPI_ERR_NO_MEM, "{most} objects have handles, which is the limit; free some")
         };
-        let handle =
-            Self::from_bits(MARK | 1 << 29 | generation << INDEX_BITS | (index - K::ID * SLOTS_PER_KIND));
-        handle.install(value);
-        Ok(handle)
+        Ok(Self::from_bits(MARK | 1 << 29 | generation << INDEX_BITS | (index - K::ID * SLOTS_PER_KIND)))
     }
 
     /// Makes this handle, which is predefined or new, name `value`.

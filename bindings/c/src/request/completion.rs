@@ -5,7 +5,7 @@ use crate::prelude::*;
 use std::cell::Cell;
 use std::sync::atomic::Ordering::Relaxed;
 use std::task::Poll;
-use tramline_runtime::Request;
+use tramline_runtime::{Class, Request};
 
 type Slot<'a> = Ptr<'a, RequestHandle>;
 type Requests<'a> = ArrayMut<'a, RequestHandle>;
@@ -53,7 +53,10 @@ pub fn conclude(request: Request, status: Ptr<CStatus>) -> Result<()> {
 #[inline(never)]
 fn wait_for_plain(slot: Slot, request: Request, status: Ptr<CStatus>) -> Result<()> {
     let result = conclude(request, status);
-    if !result.as_ref().is_err_and(|error| error.code() == MPI_ERR_REQUEST) {
+    if !result
+        .as_ref()
+        .is_err_and(|error| [MPI_ERR_REQUEST, MPI_ERR_PROC_FAILED_PENDING].contains(&error.code()))
+    {
         slot.set(MPI_REQUEST_NULL)?;
     }
     result
@@ -67,6 +70,9 @@ fn wait_for_object(slot: Slot, handle: RequestHandle, status: Ptr<CStatus>) -> R
     let object = handle.get()?;
     let Some(request) = object.running() else { return status.conclude_empty() };
     let result = runtime()?.wait(request);
+    if result.as_ref().is_err_and(|error| error.class() == Class::ProcFailedPending) {
+        return status.conclude(result);
+    }
     object.running.store(INACTIVE, Relaxed);
     object.unstage();
     if matches!(object.role, Role::Staged) {
@@ -148,8 +154,7 @@ impl Family {
         set(place, error.code());
         for (place, index) in rest {
             let slot = requests.at(index);
-            // Once a rank is lost, the others may never do their part.
-            if error.code() == MPI_ERR_PROC_ABORTED && matches!(slot.get().and_then(is_over), Ok(false)) {
+            if error.is_about_a_failure() && matches!(slot.get().and_then(is_over), Ok(false)) {
                 set(place, MPI_ERR_PENDING);
             } else {
                 set(
@@ -261,11 +266,21 @@ pub fn poll(handle: RequestHandle, flag: Ptr<c_int>) -> Result<bool> {
 }
 
 pub fn test(slot: Slot, flag: Ptr<c_int>, status: Ptr<CStatus>) -> Result<()> {
-    if poll(slot.get()?, flag)? { wait(slot, status) } else { Ok(()) }
+    if poll(slot.get()?, flag)? { lower_if_pending(wait(slot, status), flag) } else { Ok(()) }
+}
+
+/// Clears a test's flag if its request has reported a failure and is still open.
+#[inline(always)]
+fn lower_if_pending(result: Result<()>, flag: Ptr<c_int>) -> Result<()> {
+    result.inspect_err(|error| {
+        if error.code() == MPI_ERR_PROC_FAILED_PENDING {
+            _ = flag.set_flag(false);
+        }
+    })
 }
 
 pub fn request_get_status(handle: RequestHandle, flag: Ptr<c_int>, status: Ptr<CStatus>) -> Result<()> {
-    if poll(handle, flag)? { peek(handle, status) } else { Ok(()) }
+    if poll(handle, flag)? { lower_if_pending(peek(handle, status), flag) } else { Ok(()) }
 }
 
 pub fn waitall(len: c_int, requests: Requests, statuses: Statuses) -> Result<()> {
@@ -285,9 +300,16 @@ fn test_all(
     flag: Ptr<c_int>,
     statuses: Statuses,
 ) -> Result<()> {
-    // An error in a status comes with the flag set.
+    // An error in a status comes with the flag set, unless a receive from any source has stayed open.
     flag.set_flag(true)?;
-    flag.set_flag(family.all(len, requests, statuses)?)
+    let is_open =
+        |index| requests.at(index).get().and_then(RequestHandle::running).is_ok_and(|open| open.is_some());
+    let result = family.all(len, requests, statuses).inspect_err(|error| {
+        if error.code() == MPI_ERR_IN_STATUS && family == Family::Test {
+            _ = flag.set_flag(!(0..len as usize).any(is_open));
+        }
+    });
+    flag.set_flag(result?)
 }
 
 pub fn testall(len: c_int, requests: Requests, flag: Ptr<c_int>, statuses: Statuses) -> Result<()> {
@@ -315,7 +337,7 @@ pub fn testany(
     flag: Ptr<c_int>,
     status: Ptr<CStatus>,
 ) -> Result<()> {
-    Family::Test.any(len, requests, index, Some(flag), status)
+    lower_if_pending(Family::Test.any(len, requests, index, Some(flag), status), flag)
 }
 
 pub fn request_get_status_any(
@@ -326,7 +348,7 @@ pub fn request_get_status_any(
     status: Ptr<CStatus>,
 ) -> Result<()> {
     let mut copy = requests.to_vec(count(len)?)?;
-    Family::Peek.any(len, ArrayMut::over(&mut copy), index, Some(flag), status)
+    lower_if_pending(Family::Peek.any(len, ArrayMut::over(&mut copy), index, Some(flag), status), flag)
 }
 
 pub fn waitsome(

@@ -29,6 +29,9 @@ impl Constant {
     }
 }
 
+/// The constants that also have a name which starts with `MPIX_`.
+pub const EXTENSIONS: [&str; 4] = ["ERR_PROC_FAILED", "ERR_PROC_FAILED_PENDING", "ERR_REVOKED", "FT"];
+
 pub fn all() -> Vec<Constant> {
     let mut ty = "";
     let mut constants = Vec::new();

@@ -23,6 +23,7 @@ fn section(chapter: &Chapter, heading: &str, prefix: &str) -> String {
             Ok(_) if function.extra => "works; outside the standard ABI".into(),
             Ok(_) => "works".into(),
         };
+        let prefix = function.prefix(prefix);
         text += &format!("| `{prefix}_{name}`{} | {state} |\n", if large { " (`_c`)" } else { "" });
     }
     text

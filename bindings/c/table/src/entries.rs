@@ -15,7 +15,7 @@ pub fn rust(face: Face) -> String {
         // Open MPI 4 has the persistent collectives as extensions.
         extended.extend(standard.iter().filter(|f| f.form == Some(Form::Persistent) && !f.large).cloned());
     }
-    let standard = standard.iter().map(|function| entry(function, "MPI"));
+    let standard = standard.iter().map(|function| entry(function, &function.prefix("MPI")));
     standard.chain(extended.iter().map(|function| entry(function, "MPIX"))).collect()
 }
 

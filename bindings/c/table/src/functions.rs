@@ -8,9 +8,9 @@ macro_rules! chapters {
 }
 
 /// Each chapter's file name and text.
-const CHAPTERS: [(&str, &str); 14] = chapters!(
+const CHAPTERS: [(&str, &str); 15] = chapters!(
     "environment" "point-to-point" "datatypes" "collectives" "communicators" "attributes" "topologies"
-    "errors" "info" "one-sided" "io" "processes" "tools" "handles"
+    "errors" "info" "one-sided" "io" "processes" "tools" "handles" "failures"
 );
 
 /// What a `[module]` line says about the rows below it.
@@ -28,7 +28,7 @@ impl Section {
             return Ok(Section { module: Err(tail.trim()), flags: Vec::new() });
         }
         let flags: Vec<_> = tail.split_whitespace().collect();
-        match flags.iter().find(|flag| !["local", "c_only"].contains(flag)) {
+        match flags.iter().find(|flag| !["local", "c_only", "extension"].contains(flag)) {
             Some(flag) => Err(format!("`{flag}` is not a flag of a module")),
             None => Ok(Section { module: Ok(module), flags }),
         }
@@ -49,6 +49,7 @@ fn outline(row: &'static str, section: &Section) -> Result<(Function, Vec<&'stat
         large: name.ends_with("_c"),
         fortran: Fortran::All,
         extra: false,
+        extension: false,
         local: false,
         quick: None,
         implementation: path(&name.to_lowercase()),
@@ -62,6 +63,7 @@ fn outline(row: &'static str, section: &Section) -> Result<(Function, Vec<&'stat
             "quick" => function.quick = Some(name.to_lowercase()),
             "local" => function.local = true,
             "extra" => function.extra = true,
+            "extension" => (function.extra, function.extension) = (true, true),
             "mpi1" | "c_only" if function.fortran != Fortran::All => {
                 return Err("only one of `mpi1` and `c_only` can apply".into());
             }
@@ -143,7 +145,7 @@ pub fn parse(table: &'static str) -> Result<Chapter, String> {
 }
 
 /// Every function, by chapter. A bad row panics, which stops the build.
-pub fn chapters() -> [Chapter; 14] {
+pub fn chapters() -> [Chapter; 15] {
     CHAPTERS.map(|(name, table)| parse(table).unwrap_or_else(|e| panic!("functions/{name}.txt: {e}")))
 }
 

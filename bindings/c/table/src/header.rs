@@ -50,11 +50,23 @@ fn declarations(extra: bool) -> String {
         text += &format!("\n/* {} */\n", chapter.title);
         for prefix in ["MPI", "PMPI"] {
             for function in chapter.functions.iter().filter(|f| f.extra == extra) {
-                text += &format!("{};\n", function.declaration(&format!("{prefix}_{}", function.name)));
+                let name = format!("{}_{}", function.prefix(prefix), function.name);
+                text += &format!("{};\n", function.declaration(&name));
             }
         }
     }
     text
+}
+
+/// ULFM's constants under their other names, and what tells mpi4py of ULFM.
+fn extensions() -> String {
+    let constants = constants::all().into_iter().filter(|c| constants::EXTENSIONS.contains(&c.name));
+    let mut text: String = constants.map(|c| define(&c).replacen("MPI_", "MPIX_", 1)).collect();
+    text += "\n/* mpi4py looks for ULFM in Open MPI alone. Without these its Shrink would be a Dup. */\n#ifdef Py_PYTHON_H\n";
+    let functions = chapters().into_iter().flat_map(|chapter| chapter.functions).filter(|f| f.extension);
+    let names = functions.map(|f| f.name).chain(constants::EXTENSIONS.map(String::from));
+    text.extend(names.map(|name| format!("#define PyMPI_HAVE_MPIX_{name} 1\n")));
+    text + "#endif\n"
 }
 
 pub fn header() -> String {
@@ -70,10 +82,10 @@ pub fn header() -> String {
     for owner in ["Comm", "File", "Session", "Win"] {
         text += &format!("typedef MPI_{owner}_errhandler_function MPI_{owner}_errhandler_fn;\n");
     }
-    text += "\n/* The rest is outside the standard ABI. It is here for older programs. */\n";
+    text += "\n/* The rest is outside the standard ABI. It is here for older programs, and for ULFM. */\n";
     text += "typedef int MPI_Fint;\ntypedef MPI_Status MPI_F08_status;\n";
     text += "extern MPI_Fint *MPI_F_STATUS_IGNORE;\nextern MPI_Fint *MPI_F_STATUSES_IGNORE;\n";
     text +=
         "extern MPI_F08_status *MPI_F08_STATUS_IGNORE;\nextern MPI_F08_status *MPI_F08_STATUSES_IGNORE;\n";
-    text + &declarations(true) + "\n#ifdef __cplusplus\n}\n#endif\n\n#endif\n"
+    text + &declarations(true) + "\n" + &extensions() + "\n#ifdef __cplusplus\n}\n#endif\n\n#endif\n"
 }

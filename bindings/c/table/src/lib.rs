@@ -26,10 +26,11 @@
 //! | `quick` | First tries the function of the same name in the module `quick`. |
 //! | `local` | It never communicates: it skips the module `gate`, and so works in a child of `fork`. |
 //! | `extra` | It is outside the standard ABI. |
+//! | `extension` | The same, and its name starts with `MPIX_`. Unlike those in `extensions/`, every face has it. |
 //! | `c_only` | It has no Fortran form. |
 //! | `mpi1` | It is not in `mpi_f08`, and Fortran passes its `Aint`, `attribute` and `state` as default `INTEGER`s. |
 //!
-//! `local` and `c_only` may also follow a module, for all its rows. Large-count forms are in `mpi_f08` only.
+//! `local`, `c_only` and `extension` may also follow a module, for all its rows. Large-count forms are in `mpi_f08` only.
 //!
 //! # Parameters
 //!

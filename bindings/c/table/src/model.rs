@@ -11,7 +11,7 @@ pub struct Chapter {
 /// One C function, or the type of one callback.
 #[derive(Clone, Debug)]
 pub struct Function {
-    /// The name after `MPI_`.
+    /// The name after `MPI_` or `MPIX_`.
     pub name: String,
     pub parameters: Vec<Parameter>,
     pub variadic: bool,
@@ -24,6 +24,8 @@ pub struct Function {
     pub fortran: Fortran,
     /// Whether it is outside the standard ABI.
     pub extra: bool,
+    /// Whether its name starts with `MPIX_`.
+    pub extension: bool,
     /// Whether it needs neither another rank nor the engine.
     pub local: bool,
     /// The function in `quick` that is tried first.
@@ -219,6 +221,11 @@ impl Parameter {
 }
 
 impl Function {
+    /// What its name starts with, where that of a standard function starts with `standard`: `MPI` or `PMPI`.
+    pub fn prefix(&self, standard: &str) -> String {
+        format!("{standard}{}", if self.extension { "X" } else { "" })
+    }
+
     pub fn parameter(&self, name: &str) -> Option<&Parameter> {
         self.parameters.iter().find(|p| p.name == name)
     }

@@ -117,6 +117,7 @@ fn set_parameter(options: &mut Options, key: &str, value: &str) -> Result<bool, 
         "timeout" if value.parse().is_ok_and(|seconds: i64| seconds <= 0) => {}
         "timeout" => fill(&mut options.timeout, || flag::seconds(value))?,
         "abort_on_non_zero_status" => options.keep_going |= !switch(value)?,
+        "mpi_ft_enable" | "enable_recovery" => options.keep_going |= switch(value)?,
         "fork_agent" | "launch_agent" => {
             return Err("put the command before the program, or use --rsh".into());
         }

@@ -5,7 +5,7 @@ use super::memory::{Data, Scratch, Span};
 use super::reduction::pieces;
 use super::transfers::{Transfers, out_of_step};
 use super::tree::{Shape, Tree};
-use crate::{Channel, Comm, Result};
+use crate::{Channel, Result};
 
 /// Up to this many ranks, a binomial tree is just the root and its children.
 pub(super) const FLAT: usize = 3;
@@ -30,8 +30,9 @@ pub(super) async fn bcast(channel: Channel<'_>, data: &Data<'_>, root: usize) ->
 }
 
 /// The blocking form among more than [`FLAT`] ranks, in which large data may pass through shared memory.
-pub(super) fn bcast_now(comm: &Comm, data: &Data<'_>, root: usize) -> Result<()> {
-    let announced = comm.collectively(|channel| Announced::new(channel, data, root))?;
+pub(super) fn bcast_now(channel: Channel<'_>, data: &Data<'_>, root: usize) -> Result<()> {
+    let comm = channel.comm();
+    let announced = comm.runtime().block_on(Announced::new(channel, data, root))?;
     if announced.len > LARGE && comm.bcast_in_shm(data, announced.len, root)? {
         return comm.check_fit(announced.len, data.len());
     }

@@ -6,6 +6,7 @@ use tramline_datatype::Buf;
 use tramline_engine::FAST_PATHS;
 
 use super::memory::Data;
+use super::mismatch::{Call, Kind};
 use super::{Blocks, Operands, Role, Shares, bcast, entry, gather};
 use crate::{Channel, Comm, Request, Result, Sequence, Status, Waiting};
 
@@ -54,6 +55,28 @@ impl Collective {
         }
     }
 
+    /// What the other ranks must be calling too.
+    #[inline(always)]
+    fn call(&self, comm: &Comm) -> Call {
+        match self {
+            Self::Barrier => Call::of(Kind::Barrier),
+            Self::Bcast { root, .. } => Call::rooted(Kind::Bcast, comm, *root),
+            Self::Gather { root, .. } => Call::rooted(Kind::Gather, comm, *root),
+            Self::Scatter { root, .. } => Call::rooted(Kind::Scatter, comm, *root),
+            Self::Reduce { root, .. } => Call::rooted(Kind::Reduce, comm, *root),
+            Self::Allgather { uniform, .. } => {
+                Call::of(if *uniform { Kind::Allgather } else { Kind::Allgatherv })
+            }
+            Self::Alltoall { uniform, .. } => {
+                Call::of(if *uniform { Kind::Alltoall } else { Kind::Alltoallv })
+            }
+            Self::NeighborAlltoall { .. } => Call::of(Kind::Neighbor),
+            Self::Allreduce { operands } => Call::reducing(Kind::Allreduce, comm, operands),
+            Self::ReduceScatter { operands, .. } => Call::reducing(Kind::ReduceScatter, comm, operands),
+            Self::Scan { inclusive, .. } => Call::of(if *inclusive { Kind::Scan } else { Kind::Exscan }),
+        }
+    }
+
     /// Whether this rank's own block or vector is small.
     fn is_small(&self, rank: usize) -> bool {
         let len = match self {
@@ -96,11 +119,17 @@ impl Comm {
     /// # Safety
     /// See the [module](super); the memory is in use until the request is done.
     pub unsafe fn start(&self, collective: Collective, sequence: Sequence, cookie: u32) -> Result<Request> {
+        let call = collective.call(self);
+        if let Err(error) = self.note_collective(sequence, call) {
+            return self.runtime().finished(Err(error), cookie);
+        }
         let (comm, background) = (self.clone(), !collective.calls_user());
         let lingers = collective.is_small(self.rank()) && self.runtime().0.waiting == Waiting::Spin;
         let mut task = Box::pin(async move {
             // SAFETY: the memory stays valid until the request is done, which is when this task ends.
-            unsafe { collective.run(Channel::new(&comm, sequence)) }.await.map(|()| Status::EMPTY)
+            unsafe { collective.run(Channel::new(&comm, sequence).marked(call)) }
+                .await
+                .map(|()| Status::EMPTY)
         });
         let mut poll = || task.as_mut().poll(&mut Context::from_waker(Waker::noop()));
         let mut polled = if FAST_PATHS { poll() } else { Poll::Pending };
@@ -124,7 +153,7 @@ impl Comm {
         // SAFETY: the memory is valid during this call, and the collective is over when it returns.
         unsafe {
             match collective {
-                _ if !FAST_PATHS => self.by_messages(collective),
+                _ if !FAST_PATHS => by_messages(self.begin(collective.call(self))?, collective),
                 Collective::Barrier => self.barrier(),
                 Collective::Bcast { buf, root } => self.bcast(buf, root),
                 Collective::Gather { send, recv, root } => self.gather(send, recv, root),
@@ -133,52 +162,57 @@ impl Comm {
                 Collective::Alltoall { send, recv, uniform: true } => self.alltoall(send, recv),
                 Collective::Allreduce { operands } => self.allreduce(operands),
                 Collective::Reduce { operands, root } => {
-                    self.collectively(|channel| entry::reduce(channel, operands, root))
+                    let (_, channel) = self.begin_rooted(Kind::Reduce, root)?;
+                    self.runtime().block_on(entry::reduce(channel, operands, root))
                 }
-                Collective::Scan { operands, inclusive } => {
-                    self.collectively(|channel| entry::scan(channel, operands, inclusive))
+                other => {
+                    let channel = self.begin(other.call(self))?;
+                    match other {
+                        Collective::Scan { operands, inclusive } => {
+                            self.runtime().block_on(entry::scan(channel, operands, inclusive))
+                        }
+                        Collective::ReduceScatter { operands, shares }
+                            if self.reduce_scatter_in_shm(&operands, &shares)? =>
+                        {
+                            Ok(())
+                        }
+                        other => by_messages(channel, other),
+                    }
                 }
-                Collective::ReduceScatter { operands, shares }
-                    if self.reduce_scatter_in_shm(&operands, &shares)? =>
-                {
-                    Ok(())
-                }
-                other => self.by_messages(other),
             }
         }
     }
 
-    /// # Safety
-    /// See the [module](super).
-    #[inline(never)]
-    unsafe fn by_messages(&self, collective: Collective) -> Result<()> {
-        // SAFETY: the memory is valid during this call, and the collective is over when it returns.
-        self.collectively(|channel| unsafe { collective.run(channel) })
-    }
-
     #[inline]
     pub fn barrier(&self) -> Result<()> {
+        let channel = self.begin(Call::of(Kind::Barrier))?;
         // SAFETY: a barrier has no memory.
-        if self.barrier_in_shm()? { Ok(()) } else { unsafe { self.by_messages(Collective::Barrier) } }
+        if self.barrier_in_shm()? { Ok(()) } else { unsafe { by_messages(channel, Collective::Barrier) } }
+    }
+
+    /// Checks the root, and begins the collective.
+    #[inline(always)]
+    fn begin_rooted(&self, kind: Kind, root: i32) -> Result<(Role, Channel<'_>)> {
+        Ok((Role::of(self, root)?, self.begin(Call::rooted(kind, self, root))?))
     }
 
     /// # Safety
     /// See the [module](super).
     pub unsafe fn bcast(&self, buf: Buf, root: i32) -> Result<()> {
+        let (role, channel) = self.begin_rooted(Kind::Bcast, root)?;
         // SAFETY: the memory is valid during this call, and the collective is over when it returns.
         unsafe {
-            match Role::of(self, root)? {
+            match role {
                 Role::Within(root) if self.size() > bcast::FLAT => {
-                    bcast::bcast_now(self, &Data::new(buf), root)
+                    bcast::bcast_now(channel, &Data::new(buf), root)
                 }
                 Role::Within(root) if root != self.rank() => {
-                    self.check_fit(self.channel().recv_now(&buf, root)?, buf.len())
+                    self.check_fit(channel.recv_now(&buf, root)?, buf.len())
                 }
                 Role::Within(root) if buf.len() <= gather::BRIEF => {
-                    let channel = self.channel();
                     (0..self.size()).filter(|&to| to != root).try_for_each(|to| channel.send_now(&buf, to))
                 }
-                _ => self.collectively(|channel| entry::bcast(channel, buf, root)),
+                _ => self.runtime().block_on(entry::bcast(channel, buf, root)),
             }
         }
     }
@@ -186,13 +220,14 @@ impl Comm {
     /// # Safety
     /// See the [module](super).
     pub unsafe fn gather(&self, send: Option<Buf>, recv: Blocks, root: i32) -> Result<()> {
+        let (role, channel) = self.begin_rooted(Kind::Gather, root)?;
         // SAFETY: the memory is valid during this call, and the collective is over when it returns.
         unsafe {
-            match (&send, Role::of(self, root)?) {
+            match (&send, role) {
                 (Some(own), Role::Within(root)) if gather::is_brief(self, own, &recv, root) => {
-                    gather::gather_now(self.channel(), own, &recv, root)
+                    gather::gather_now(channel, own, &recv, root)
                 }
-                _ => self.by_messages(Collective::Gather { send, recv, root }),
+                _ => by_messages(channel, Collective::Gather { send, recv, root }),
             }
         }
     }
@@ -200,13 +235,14 @@ impl Comm {
     /// # Safety
     /// See the [module](super).
     unsafe fn scatter(&self, send: Blocks, recv: Option<Buf>, root: i32) -> Result<()> {
+        let (role, channel) = self.begin_rooted(Kind::Scatter, root)?;
         // SAFETY: the memory is valid during this call, and the collective is over when it returns.
         unsafe {
-            match (&recv, Role::of(self, root)?) {
+            match (&recv, role) {
                 (Some(own), Role::Within(root)) if gather::is_brief(self, own, &send, root) => {
-                    gather::scatter_now(self.channel(), &send, own, root)
+                    gather::scatter_now(channel, &send, own, root)
                 }
-                _ => self.by_messages(Collective::Scatter { send, recv, root }),
+                _ => by_messages(channel, Collective::Scatter { send, recv, root }),
             }
         }
     }
@@ -216,12 +252,13 @@ impl Comm {
     /// # Safety
     /// See the [module](super).
     pub unsafe fn allgather(&self, send: Option<Buf>, recv: Blocks) -> Result<()> {
+        let channel = self.begin(Call::of(Kind::Allgather))?;
         // SAFETY: the memory is valid during this call, and the collective is over when it returns.
         unsafe {
             if self.allgather_in_shm(send.as_ref(), &recv)? {
                 return Ok(());
             }
-            self.by_messages(Collective::Allgather { send, recv, uniform: true })
+            by_messages(channel, Collective::Allgather { send, recv, uniform: true })
         }
     }
 
@@ -230,25 +267,35 @@ impl Comm {
     /// # Safety
     /// See the [module](super).
     pub unsafe fn alltoall(&self, send: Option<Blocks>, recv: Blocks) -> Result<()> {
+        let channel = self.begin(Call::of(Kind::Alltoall))?;
         // SAFETY: the memory is valid during this call, and the collective is over when it returns.
         unsafe {
             if self.alltoall_in_shm(send.as_ref(), &recv)? {
                 return Ok(());
             }
-            self.by_messages(Collective::Alltoall { send, recv, uniform: true })
+            by_messages(channel, Collective::Alltoall { send, recv, uniform: true })
         }
     }
 
     /// # Safety
     /// See the [module](super).
     pub unsafe fn allreduce(&self, operands: Operands) -> Result<()> {
+        let channel = self.begin(Call::reducing(Kind::Allreduce, self, &operands))?;
         // SAFETY: the memory is valid during this call, and the collective is over when it returns.
         unsafe {
             if self.allreduce_in_shm(&operands)? {
                 Ok(())
             } else {
-                self.by_messages(Collective::Allreduce { operands })
+                by_messages(channel, Collective::Allreduce { operands })
             }
         }
     }
+}
+
+/// # Safety
+/// See the [module](super).
+#[inline(never)]
+unsafe fn by_messages(channel: Channel<'_>, collective: Collective) -> Result<()> {
+    // SAFETY: the memory is valid during this call, and the collective is over when it returns.
+    channel.comm().runtime().block_on(unsafe { collective.run(channel) })
 }

@@ -14,6 +14,7 @@ use tramline_engine::bytes;
 use super::buffers::{BufferedCall, SharedBuffers};
 use super::mapping::{Quota, SharedMapping};
 use super::memory::{Data, Table};
+use super::mismatch::Kind;
 use super::signature::Signature;
 use super::{Blocks, Operands, Reduction, Shares};
 use crate::{Comm, Result, Waiting};
@@ -34,7 +35,7 @@ const LOOKS: u32 = 4096;
 
 /// Processors fetch lines in pairs.
 const APART: usize = 128;
-/// A cell starts with a word: the low 16 bits of the round's number, the signature, and the length that the rank posted.
+/// A cell starts with a word: the low 16 bits of the round's number, the kind, the signature, and the length that the rank posted.
 const WORD: usize = 8;
 const ROUND_SHIFT: u32 = 48;
 /// The length of a rank that takes no part, because its bytes do not fit.
@@ -60,6 +61,8 @@ pub(super) struct SharedFlags {
     cell_bytes: usize,
     /// The last round's number. Only the thread that is in a collective uses it.
     round: AtomicU32,
+    /// The kind of the collective that is under way, in its place in the word.
+    kind: AtomicU64,
 }
 
 /// Where each rank's bytes of one round lie.
@@ -87,7 +90,8 @@ impl SharedFlags {
             let others = others.filter_map(|rank| memory.node.place(rank)).collect();
             // Two ranks share one line for everything: it then crosses between their cores once a round.
             let cell_bytes = if size == 2 { 2 * WORD } else { APART };
-            SharedFlags { memory, buffers: OnceLock::new(), others, size, cell_bytes, round: 0.into() }
+            let (buffers, round, kind) = Default::default();
+            SharedFlags { memory, buffers, others, size, cell_bytes, round, kind }
         }))
     }
 
@@ -177,7 +181,10 @@ impl SharedFlags {
         let cells = self.cells(round);
         // SAFETY: the cell lies in the mapping, and its word is only used atomically.
         let word = |rank: usize| unsafe { AtomicU64::from_ptr(cells.add(rank * self.cell_bytes).cast()) };
-        let mine = u64::from(round) << ROUND_SHIFT | signature.to_bits() << 32 | len as u64;
+        let mine = u64::from(round) << ROUND_SHIFT
+            | self.kind.load(Relaxed)
+            | signature.to_bits() << 32
+            | len as u64;
         let is_stale = |word: u64| (word ^ mine) >> ROUND_SHIFT != 0;
         word(comm.rank()).store(mine, Release);
         meanwhile();
@@ -217,13 +224,14 @@ impl SharedFlags {
 
 impl Comm {
     #[inline(always)]
-    fn flags(&self) -> Result<Option<&SharedFlags>> {
+    fn flags(&self, kind: Kind) -> Result<Option<&SharedFlags>> {
         // A rank that has left a round unfinished must not post again.
         self.require_whole()?;
-        match self.state.shm.flags.get() {
-            Some(flags) => Ok(flags.as_ref()),
-            None => self.consider_flags(),
-        }
+        let flags = match self.state.shm.flags.get() {
+            Some(flags) => flags.as_ref(),
+            None => self.consider_flags()?,
+        };
+        Ok(flags.inspect(|flags| flags.kind.store((kind as u64) << (32 + Signature::BITS), Relaxed)))
     }
 
     #[cold]
@@ -239,14 +247,14 @@ impl Comm {
     /// Each of these does its collective in shared memory and returns true, or returns false on every rank.
     #[inline]
     pub(super) fn barrier_in_shm(&self) -> Result<bool> {
-        Ok(self.flags()?.is_some_and(|flags| flags.sync(self, 0, || ())))
+        Ok(self.flags(Kind::Barrier)?.is_some_and(|flags| flags.sync(self, 0, || ())))
     }
 
     /// # Safety
     /// See the [module](super).
     #[inline]
     pub(super) unsafe fn allreduce_in_shm(&self, Operands { send, recv, op }: &Operands) -> Result<bool> {
-        let Some(flags) = self.flags()? else { return Ok(false) };
+        let Some(flags) = self.flags(Kind::Allreduce)? else { return Ok(false) };
         let (input, len) = (send.as_ref().unwrap_or(recv), recv.len());
         let Some(out) = recv.contiguous().filter(|_| input.len() == len && len > 0) else {
             return Ok(flags.sync(self, TOO_LONG, || ()));
@@ -289,7 +297,7 @@ impl Comm {
         Operands { send, recv, op }: &Operands,
         shares: &Shares,
     ) -> Result<bool> {
-        let Some(flags) = self.flags()? else { return Ok(false) };
+        let Some(flags) = self.flags(Kind::ReduceScatter)? else { return Ok(false) };
         let (input, size, len) = (send.as_ref().unwrap_or(recv), self.size(), shares.get(0));
         // SAFETY: the memory is valid during this call, and the views do not outlive it.
         let (whole, own) = unsafe { (Data::new(input.clone()).span(), Data::new(recv.clone()).span()) };
@@ -314,7 +322,7 @@ impl Comm {
     /// See the [module](super).
     #[inline]
     pub(super) unsafe fn allgather_in_shm(&self, send: Option<&Buf>, recv: &Blocks) -> Result<bool> {
-        let Some(flags) = self.flags()? else { return Ok(false) };
+        let Some(flags) = self.flags(Kind::Allgather)? else { return Ok(false) };
         let own = recv.get(self.rank());
         let input = send.unwrap_or(&own);
         let len = if input.len() == own.len() { own.len() } else { TOO_LONG };
@@ -336,7 +344,7 @@ impl Comm {
     /// # Safety
     /// See the [module](super).
     pub(super) unsafe fn alltoall_in_shm(&self, send: Option<&Blocks>, recv: &Blocks) -> Result<bool> {
-        let Some(flags) = self.flags()? else { return Ok(false) };
+        let Some(flags) = self.flags(Kind::Alltoall)? else { return Ok(false) };
         // SAFETY: the memory is valid during this call, and the views do not outlive it.
         let (source, target) = unsafe { (Table::new(send.unwrap_or(recv)), Table::new(recv)) };
         let len = Some(source.get(0).len()).filter(|&len| len > 0 && len == target.get(0).len());
@@ -346,7 +354,7 @@ impl Comm {
 
     /// For more than two ranks, once all know that the root has `len` bytes.
     pub(super) fn bcast_in_shm(&self, data: &Data, len: usize, root: usize) -> Result<bool> {
-        let Some(flags) = self.flags()? else { return Ok(false) };
+        let Some(flags) = self.flags(Kind::Bcast)? else { return Ok(false) };
         let buffered = |buffers| BufferedCall { comm: self, flags, buffers, len, signature: Signature::NONE };
         Ok(flags.buffers(self)?.is_some_and(|buffers| buffered(buffers).bcast(data, root)))
     }

@@ -30,6 +30,7 @@ mod halving;
 mod inter;
 mod mapping;
 mod memory;
+pub(crate) mod mismatch;
 mod nodes;
 mod records;
 mod reduce;

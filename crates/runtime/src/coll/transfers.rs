@@ -158,6 +158,7 @@ impl<'a> Transfers<'a> {
             let result = ready!(comm.runtime().poll_request(request, context.waker()));
             self.pending.pop();
             self.has_spun = false;
+            let result = result.map_err(|error| self.channel.explain(error));
             self.note(result.and_then(|status| comm.check_fit(status.len, room)))?;
         }
         Poll::Ready(Ok(()))

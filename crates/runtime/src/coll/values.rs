@@ -25,6 +25,7 @@ fn target<T: Pod>(values: &mut [T]) -> Data<'_> {
 
 /// Gives the value of each rank of the local group.
 pub async fn allgather_values<T: Pod>(channel: Channel<'_>, value: T) -> Result<Vec<T>> {
+    channel.require_members()?;
     let mut values = vec![value; channel.size()];
     let blocks = Blocks::bytes(values.as_mut_ptr().cast(), size_of::<T>());
     // SAFETY: the blocks are the vector, which this future owns.
@@ -123,6 +124,7 @@ async fn hear(channel: Channel<'_>, data: Data<'_>, from: usize) -> Result<()> {
 
 /// Returns on `root` once every rank of the local group has called, and on the others perhaps sooner.
 pub(crate) async fn gather_empty(channel: Channel<'_>, root: usize) -> Result<()> {
+    channel.require_members()?;
     let (tree, mut transfers) = (Tree::new(channel, root, Shape::Binomial), Transfers::new(channel));
     tree.children().for_each(|child| transfers.recv(Data::EMPTY, child.rank));
     transfers.wait().await?;

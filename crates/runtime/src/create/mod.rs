@@ -52,7 +52,7 @@ impl Comm {
 }
 
 /// Whether, of two disjoint groups, `ours` is the one whose first rank draws their context.
-fn leads(ours: &Group, theirs: &Group) -> bool {
+pub(crate) fn leads(ours: &Group, theirs: &Group) -> bool {
     ours.world_rank(0) < theirs.world_rank(0)
 }
 

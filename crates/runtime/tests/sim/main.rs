@@ -8,6 +8,7 @@ mod collectives;
 mod heap;
 mod losses;
 mod messages;
+mod recovery;
 mod scale;
 mod windows;
 

@@ -104,10 +104,15 @@ fn outliving(world: Comm, fail: fn() -> RankResult) -> RankResult {
     for error in errors.map(Result::unwrap_err) {
         assert_eq!((error.kind(), error.peer()), (ErrorKind::PeerLost, Some(1)), "{error}");
     }
+    assert_eq!(world.recv(&mut [0u8], None, 1).unwrap_err().kind(), ErrorKind::PeerLost);
+    assert!(!world.agree(true)? && world.failed_ranks()? == [1]);
+    assert!(world.acknowledge_failures()? == [1] && world.agree(true)?);
     match world.rank() {
         0 => world.send(&large, other, 0)?,
-        _ => assert!(world.recv_vec::<u8>(None, 0)?.0 == large),
+        _ => assert!(world.recv_vec::<u8>(None, 0)?.0 == large && world.revoke().is_ok()),
     }
+    assert_eq!(world.recv(&mut [0u8], other, 0).unwrap_err().kind(), ErrorKind::Revoked);
+    assert_eq!(world.shrink()?.all_gather_one(world.rank())?, [0, 2]);
     Ok(std::fs::write(witness(std::os::unix::process::parent_id(), world.rank()), "")?)
 }
 

@@ -1,0 +1,1 @@
+! The file in which Open MPI declares its extensions. Tramline's are in mpif.h.
