@@ -112,8 +112,13 @@ pub(crate) struct Stamp {
 }
 
 /// A communicator's latest calls, each below its sequence number plus one.
-#[derive(Default)]
 pub(crate) struct History([AtomicU64; HISTORY]);
+
+impl Default for History {
+    fn default() -> History {
+        History([const { AtomicU64::new(0) }; _])
+    }
+}
 
 impl History {
     #[inline(always)]
