@@ -30,6 +30,8 @@ fn server(text: &str) -> bool {
             | Action::Abort { .. }
             | Action::Listen
             | Action::Explained
+            | Action::Request(..)
+            | Action::Connected(_)
             | Action::Stall(_) => continue,
         };
         assert!(reply.0.starts_with("cmd=") && reply.0.find('\n') == Some(reply.0.len() - 1));

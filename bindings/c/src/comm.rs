@@ -71,16 +71,22 @@ pub fn comm_size(comm: CommHandle, size: Ptr<c_int>) -> Result<()> {
     size.set(comm.get()?.comm.size() as c_int)
 }
 
-pub fn comm_free(comm: Ptr<CommHandle>) -> Result<()> {
+/// Frees a communicator, which `release` takes from the runtime.
+fn free(comm: Ptr<CommHandle>, release: fn(&Comm)) -> Result<()> {
     let object = comm.freeable()?;
     crate::attributes::clear(object.handle())?;
     object.comm.remember_calls();
     object.attached.flush()?;
+    release(&object.comm);
     // Its own pin would keep it until the next free.
     drop(object);
     comm.free()
 }
 
+pub fn comm_free(comm: Ptr<CommHandle>) -> Result<()> {
+    free(comm, Comm::release)
+}
+
 pub fn comm_disconnect(comm: Ptr<CommHandle>) -> Result<()> {
-    comm_free(comm)
+    free(comm, Comm::disconnect)
 }

@@ -5,7 +5,7 @@
 #![allow(clippy::useless_conversion, clippy::redundant_closure)]
 
 use crate::args::{Terminated, lengths};
-use crate::errors::{raise, unsupported};
+use crate::errors::raise;
 use crate::gate;
 use crate::prelude::*;
 

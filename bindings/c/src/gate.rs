@@ -39,8 +39,8 @@ fn names<K: Kind>(owner: Owner) -> bool {
 pub fn admit(owner: Owner) -> Result<()> {
     let is_shared = names::<WinObject>(owner) || names::<FileObject>(owner);
     match runtime() {
-        // A job of one rank keeps its messages in private memory, so a child has a job of its own.
-        Ok(runtime) if is_fork_child() && runtime.size() == 1 && !is_shared => {}
+        // A job of one rank that has met no other keeps its messages in private memory, so a child has a job of its own.
+        Ok(runtime) if is_fork_child() && runtime.is_alone() && !is_shared => {}
         _ if is_fork_child() => return Err(fork_refusal().into()),
         Ok(_) => GATE.store(claim_home(), Relaxed),
         Err(_) if has_left() && (is_shared || names::<CommObject>(owner)) => return Err(not_running()),

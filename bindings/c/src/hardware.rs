@@ -31,8 +31,20 @@ fn level_of_open_mpi(kind: c_int) -> Option<Level> {
     levels.get(usize::try_from(kind).ok()?.checked_sub(1)?).copied().filter(|_| cfg!(openmpi))
 }
 
+/// A number for the first member of `comm` that `is_alike`, on which all its ranks agree. `own` is that number if all are
+/// in one job. Between jobs only ranks in the communicator mean the same to all.
+fn shared_number(comm: &Comm, own: u32, is_alike: impl Fn(u32) -> bool) -> u32 {
+    comm.members_across_jobs()
+        .and_then(|all| all.members().position(is_alike))
+        .map_or(own, |first| first as u32)
+}
+
+fn own_node(comm: &Comm) -> u32 {
+    comm.runtime().node_of(comm.runtime().rank())
+}
+
 fn node(comm: &Comm) -> u32 {
-    comm.runtime().node_of(comm.group().world_rank(comm.rank()))
+    shared_number(comm, own_node(comm), |member| comm.runtime().node_of(member) == own_node(comm))
 }
 
 /// A number for the object that the calling thread is bound within, which no other object of the job has.
@@ -53,7 +65,7 @@ fn split_unguided(
 ) -> tramline_runtime::Result<Option<Comm>> {
     // Ranks that pass MPI_UNDEFINED take part in this split alone.
     let of_node = split(comm, Some(node(comm)), key)?;
-    if comm.group().members().any(|rank| comm.runtime().node_of(rank) != node(comm)) {
+    if comm.group().members().any(|rank| comm.runtime().node_of(rank) != own_node(comm)) {
         found(SHARED_MEMORY.into());
         return Ok(of_node);
     }
@@ -83,9 +95,11 @@ pub fn comm_split_type(
         (_, Some(level), _) | (MPI_COMM_TYPE_HW_GUIDED | MPI_COMM_TYPE_RESOURCE_GUIDED, _, Some(level)) => {
             color(comm, level)
         }
-        (MPI_COMM_TYPE_RESOURCE_GUIDED, ..) if named("mpi://WORLD") => Some(0),
+        (MPI_COMM_TYPE_RESOURCE_GUIDED, ..) if named("mpi://WORLD") => {
+            Some(shared_number(comm, 0, |member| member < comm.runtime().size()))
+        }
         (MPI_COMM_TYPE_RESOURCE_GUIDED, ..) if named("mpi://SELF") => {
-            Some(comm.group().world_rank(comm.rank()))
+            Some(shared_number(comm, comm.runtime().rank(), |member| member == comm.runtime().rank()))
         }
         (MPI_COMM_TYPE_HW_UNGUIDED, ..) => {
             let mut resource = None;

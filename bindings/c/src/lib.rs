@@ -35,6 +35,7 @@ mod io;
 mod op;
 mod ordered;
 mod p2p;
+mod processes;
 mod quick;
 mod request;
 mod rma;

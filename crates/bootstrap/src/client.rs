@@ -31,11 +31,15 @@ pub struct Identity {
     pub size: u32,
     /// Which of the job's programs it runs.
     pub appnum: u32,
+    /// How many ranks the launcher has room for, if it tells.
+    pub universe: Option<u32>,
+    /// The port of the job that has spawned this one.
+    pub parent: Option<String>,
 }
 
 impl Identity {
     pub fn new(job: impl Into<Arc<str>>, rank: u32, size: u32, appnum: u32) -> Identity {
-        Identity { name: ProcessName { job: job.into(), rank }, size, appnum }
+        Identity { name: ProcessName { job: job.into(), rank }, size, appnum, universe: None, parent: None }
     }
 }
 

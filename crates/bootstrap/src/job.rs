@@ -14,7 +14,7 @@ use crate::origin::number;
 use crate::pmi1::Pmi1;
 use crate::pmi2::Pmi2;
 use crate::pmix::{self, Pmix};
-use crate::{Bootstrap, Error, HostMap, Listener, ProcessName, Round, Stall, socket};
+use crate::{Bootstrap, Error, HostMap, Listener, ProcessName, Reply, Request, Round, Stall, socket};
 
 /// The status of a job whose start fails: MPI's `MPI_ERR_OTHER`.
 const START_FAILED: i32 = 16;
@@ -155,6 +155,26 @@ impl Job {
     /// Which of the job's programs this is.
     pub fn appnum(&self) -> u32 {
         self.identity.appnum
+    }
+
+    /// How many ranks the launcher has room for in all, if it tells.
+    pub fn universe(&self) -> Option<u32> {
+        self.identity.universe
+    }
+
+    /// The port to connect to, if another job has spawned this one.
+    pub fn parent(&self) -> Option<&str> {
+        self.identity.parent.as_deref()
+    }
+
+    /// Asks Tramline's launcher, and waits for its reply. `None` under any other, or none.
+    pub fn request(&self, request: &Request) -> Option<Reply> {
+        self.own().map(|client| client.request(request).unwrap_or_else(|error| Err(error.0)))
+    }
+
+    /// In a spawned job, tells the launcher whether this rank's failure concerns other jobs.
+    pub fn set_connected(&self, is_connected: bool) {
+        self.own().filter(|_| self.parent().is_some()).inspect(|client| client.set_connected(is_connected));
     }
 
     /// Returns when every rank has called this.

@@ -10,9 +10,13 @@ impl Line {
         self.0.split_ascii_whitespace().find_map(|field| field.strip_prefix(key)?.strip_prefix('='))
     }
 
+    /// A field that holds any bytes, in hexadecimal.
+    pub(crate) fn bytes(&self, key: &str) -> Option<Vec<u8>> {
+        hex::decode(self.get(key)?).ok()
+    }
+
     /// A field that holds any text, in hexadecimal.
     pub(crate) fn text(&self, key: &str) -> String {
-        let bytes = self.get(key).and_then(|text| hex::decode(text).ok()).unwrap_or_default();
-        String::from_utf8_lossy(&bytes).into_owned()
+        String::from_utf8_lossy(&self.bytes(key).unwrap_or_default()).into_owned()
     }
 }

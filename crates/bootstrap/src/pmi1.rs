@@ -2,11 +2,15 @@
 
 use std::os::unix::net::UnixStream;
 use std::str::FromStr;
+use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use crate::client::{Client, Identity, hung_up};
 use crate::inbox::Inbox;
-use crate::{Error, HostMap, Line, Listener, ProcessName, Round, Stall, encode, parts, socket};
+use crate::request::{MAX_REQUEST, REPLY};
+use crate::{
+    Error, HostMap, Line, Listener, ProcessName, Reply, Request, Round, Stall, encode, parts, socket,
+};
 
 /// Set by a launcher that takes pipelined requests, and a message with an abort.
 pub const OURS: &str = "tramline";
@@ -19,11 +23,15 @@ pub struct Pmi1 {
     inbox: Arc<Inbox>,
     /// Held from a request until its reply, since replies do not say which request they answer.
     turn: Mutex<()>,
+    /// Held while a line is written.
+    writing: Mutex<()>,
     /// The most characters in a value.
     value_limit: usize,
     /// Whether the launcher is Tramline's.
     pub is_ours: bool,
     identity: Identity,
+    /// How many [`Request`]s have been made.
+    requests: AtomicU32,
 }
 
 fn field<T: FromStr>(line: &Line, key: &str) -> Result<T, Error> {
@@ -43,24 +51,43 @@ impl Pmi1 {
         let inbox =
             Arc::new(Inbox::new(socket).map_err(|error| Error(format!("cannot use PMI_FD: {error}")))?);
         let identity = Identity::new("", rank, size, 0);
-        let mut client = Pmi1 { inbox, turn: Mutex::new(()), value_limit: 0, is_ours: false, identity };
-        client.is_ours = client.init()?.get(OURS).is_some();
+        let mut client = Pmi1 {
+            inbox,
+            turn: Mutex::new(()),
+            writing: Mutex::new(()),
+            value_limit: 0,
+            is_ours: false,
+            identity,
+            requests: 0.into(),
+        };
+        let greeting = client.init()?;
+        client.is_ours = greeting.get(OURS).is_some();
         let facts = client.ask(&["get_maxes", "get_appnum", "get_my_kvsname"].map(String::from))?;
         // Servers count the key and the command against the line's length too.
         client.value_limit = (field::<usize>(&facts[0], "vallen_max")? / 4 * 3).max(32);
         let appnum = field::<i64>(&facts[1], "appnum")?.max(0) as u32;
-        let identity = Identity::new(field::<String>(&facts[2], "kvsname")?, rank, size, appnum);
+        let identity = Identity {
+            universe: field(&greeting, "universe").ok(),
+            parent: greeting.get("parent").map(String::from),
+            ..Identity::new(field::<String>(&facts[2], "kvsname")?, rank, size, appnum)
+        };
         client.identity = identity.clone();
         Ok((client, identity))
     }
 
     fn send(&self, text: &str) -> Result<(), Error> {
+        // A long line leaves in several writes. An abort, which may come from a signal's handler, waits for no lock.
+        let _whole = (!text.starts_with("cmd=abort"))
+            .then(|| self.writing.lock().unwrap_or_else(PoisonError::into_inner));
         socket::send(&self.inbox.socket, text)
     }
 
     /// Waits for the end of a barrier, or for any other reply.
     fn reply(&self, ends_barrier: bool) -> Result<Line, Error> {
-        self.inbox.reply(|line| (line.get("cmd") == Some("barrier_out")) == ends_barrier).ok_or_else(hung_up)
+        let is_wanted = |command: Option<&str>| {
+            command != Some(REPLY) && (command == Some("barrier_out")) == ends_barrier
+        };
+        self.inbox.reply(|line| is_wanted(line.get("cmd"))).ok_or_else(hung_up)
     }
 
     /// Sends the requests, and gives their replies, which may be refusals. The end of a barrier is not awaited.
@@ -104,6 +131,23 @@ impl Pmi1 {
 
     pub fn tell_stall(&self, stall: &Stall) -> Result<(), Error> {
         self.send(&format!("cmd=tramline_stall value={}\n", hex::encode(encode(stall)?)))
+    }
+
+    /// Other threads may talk to the launcher while this waits.
+    pub fn request(&self, request: &Request) -> Result<Reply, Error> {
+        let number = self.requests.fetch_add(1, Ordering::Relaxed).to_string();
+        let line = format!("cmd=tramline_request number={number} value={}\n", hex::encode(encode(request)?));
+        if line.len() > MAX_REQUEST {
+            return Err(Error(format!("the names and arguments have over {} bytes in all", MAX_REQUEST / 2)));
+        }
+        self.send(&line)?;
+        let is_wanted = |line: &Line| line.get("cmd") == Some(REPLY) && line.get("number") == Some(&number);
+        let reply = self.inbox.reply(is_wanted).ok_or_else(hung_up)?;
+        Ok(reply.bytes("value").ok_or_else(|| reply.text("error")))
+    }
+
+    pub fn set_connected(&self, is_connected: bool) {
+        let _ = self.send(&format!("cmd=tramline_connected value={is_connected}\n"));
     }
 
     pub fn abort_with(&self, code: i32, message: &str, alone: bool) -> Result<(), Error> {

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use crate::pmi1::OURS;
-use crate::{HostMap, Line, Round, Stall, decode, parts};
+use crate::{HostMap, Line, Request, Round, Stall, decode, parts};
 
 const KEY_LIMIT: usize = 64;
 const VALUE_LIMIT: usize = 1024;
@@ -29,6 +29,10 @@ pub enum Action {
     /// The rank has said what it waits for.
     Explained,
     Stall(Stall),
+    /// Answer with [`reply_line`](crate::reply_line) and this number.
+    Request(u32, Request),
+    /// The rank of a spawned job is connected to another job, or no longer.
+    Connected(bool),
     /// The request makes no sense, for this reason.
     Refuse(String),
 }
@@ -37,6 +41,8 @@ pub enum Action {
 pub struct Server {
     name: String,
     size: u32,
+    universe: u32,
+    parent: Option<String>,
     values: HashMap<String, String>,
     fresh: Vec<(String, String)>,
 }
@@ -47,7 +53,12 @@ impl Server {
     pub fn new(name: String, hosts: &HostMap) -> Server {
         let mapping = Some(hosts.to_string()).filter(|mapping| mapping.len() < VALUE_LIMIT);
         let values = mapping.map(|mapping| ("PMI_process_mapping".into(), mapping)).into_iter().collect();
-        Server { name, size: hosts.size(), values, fresh: Vec::new() }
+        Server { name, size: hosts.size(), universe: hosts.size(), parent: None, values, fresh: Vec::new() }
+    }
+
+    /// The same, for ranks with this `MPI_UNIVERSE_SIZE`. If they were spawned, `parent` is the port to connect to.
+    pub fn within(self, universe: u32, parent: Option<String>) -> Server {
+        Server { universe, parent, ..self }
     }
 
     /// What was put since the last call. A barrier may carry it to the other hosts.
@@ -83,7 +94,9 @@ impl Server {
         let reply = |text: &str| Action::Reply(format!("cmd={text}\n"));
         match request.get("cmd").unwrap_or_default() {
             "init" if request.get("pmi_version") == Some("1") => {
-                Action::Join(format!("cmd=response_to_init pmi_version=1 pmi_subversion=1 rc=0 {OURS}=1\n"))
+                let parent = self.parent.as_ref().map(|port| format!(" parent={port}")).unwrap_or_default();
+                let ours = format!("{OURS}=1 universe={}{parent}", self.universe);
+                Action::Join(format!("cmd=response_to_init pmi_version=1 pmi_subversion=1 rc=0 {ours}\n"))
             }
             "init" => reply("response_to_init pmi_version=1 pmi_subversion=1 rc=-1"),
             "get_maxes" => {
@@ -91,7 +104,7 @@ impl Server {
             }
             "get_appnum" => reply(&format!("appnum appnum={appnum}")),
             "get_my_kvsname" => reply(&format!("my_kvsname kvsname={}", self.name)),
-            "get_universe_size" => reply(&format!("universe_size size={}", self.size)),
+            "get_universe_size" => reply(&format!("universe_size size={}", self.universe)),
             "put" => match request.get("key").zip(request.get("value")) {
                 Some((key, value)) if key.len() <= KEY_LIMIT && value.len() <= VALUE_LIMIT => {
                     self.values.insert(key.into(), value.into());
@@ -117,10 +130,17 @@ impl Server {
             "tramline_listen" => Action::Listen,
             "tramline_explained" => Action::Explained,
             "tramline_stall" => {
-                let bytes = request.get("value").and_then(|value| hex::decode(value).ok());
-                let stall = bytes.and_then(|bytes| decode(&bytes).ok());
+                let stall = request.bytes("value").and_then(|bytes| decode(&bytes).ok());
                 stall.map_or_else(|| Action::Refuse("a damaged report of a stall".into()), Action::Stall)
             }
+            "tramline_request" => {
+                let number = request.get("number").and_then(|number| number.parse().ok());
+                match number.zip(request.bytes("value").and_then(|bytes| decode(&bytes).ok())) {
+                    Some((number, request)) => Action::Request(number, request),
+                    None => Action::Refuse("a damaged request".into()),
+                }
+            }
+            "tramline_connected" => Action::Connected(request.get("value") == Some("true")),
             name @ ("publish_name" | "unpublish_name" | "lookup_name") => {
                 reply(&name.replace("name", "result rc=1 msg=not_supported"))
             }

@@ -78,6 +78,11 @@ impl Sink for Core {
         self.events += 1;
         self.lose_and_report(peer, cause.0);
     }
+
+    fn ended(&mut self, peer: Rank, Error(cause): Error) {
+        self.events += 1;
+        self.cut_off(peer, Box::new(crate::Fault::Lost { peer, cause }));
+    }
 }
 
 #[cfg(test)]

@@ -95,8 +95,15 @@ impl<L: LocalProvider> Engine<L> {
         });
         let limits = limits.collect();
         let node = links.local.as_ref().map(L::members).unwrap_or_default();
-        let paths =
-            Paths { rank, size: fabric.size, node, router: fabric.router, limits, networks_in_use: 0 };
+        let paths = Paths {
+            rank,
+            size: fabric.size,
+            node,
+            router: fabric.router,
+            limits,
+            networks_in_use: 0,
+            foreign: None,
+        };
         let core = Core {
             rank,
             peers: Peers::new(paths),
@@ -122,6 +129,23 @@ impl<L: LocalProvider> Engine<L> {
             notices: Notices::default(),
         };
         Engine { links, core, sleepers: Vec::new(), polls: 0 }
+    }
+
+    /// Adds the provider that reaches the processes of other jobs, whose numbers are those from this job's size on.
+    /// Its limits hold whatever the [`Config`] says, since that may differ between jobs.
+    pub fn add_foreign(&mut self, provider: Box<dyn Provider>) {
+        let paths = &mut self.core.peers.paths;
+        paths.foreign = Some(self.links.networks.len() as u8);
+        paths.limits.push(provider.limits());
+        self.links.networks.push(provider);
+        // A sleeping thread must now sleep on this provider too.
+        self.core.has_progressed = true;
+    }
+
+    /// Frees the state of a process of another job, if that is gone.
+    pub fn forget(&mut self, peer: Rank) {
+        self.catch_up();
+        self.core.peers.forget(peer);
     }
 
     /// Takes in what has arrived and sends what has room. Returns whether anything happened.

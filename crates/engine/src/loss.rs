@@ -157,7 +157,10 @@ impl Core {
         let neighbours: Vec<Rank> = sound.chain([ahead(1)]).filter(|&rank| rank != self.rank).collect();
         for neighbour in neighbours {
             let sent = self.reports.sent.insert(neighbour, self.reports.reports.len()).unwrap_or(0);
-            for (rank, cause) in &self.reports.reports[sent..] {
+            // The number of a process of another job means nothing to the neighbour.
+            for (rank, cause) in
+                self.reports.reports[sent..].iter().filter(|report| (report.0 as usize) < size)
+            {
                 let control = Control { kind: wire::UNREACHABLE, value: *rank };
                 let mut frame = [bytemuck::bytes_of(&control), cause.as_bytes()].concat();
                 frame.truncate(MIN_FRAME);

@@ -8,6 +8,7 @@ use tramline_transport::{Limits, PeerTable, Rank};
 use crate::links::{Path, Route, Router};
 use crate::numbered::NumberedQueue;
 use crate::outbox::{Out, Stream};
+use crate::requests::NOBODY;
 use crate::stats::Traffic;
 use crate::wire::{self, Control, MessageHeader};
 use crate::{Fault, Request};
@@ -83,6 +84,8 @@ impl Peer {
 /// The peers that this rank has talked to. A peer's state is made on first contact.
 pub struct Peers {
     all: PeerTable<Peer>,
+    /// Stands for all the peers that have been forgotten, and has the sum of their traffic.
+    forgotten: Option<Box<Peer>>,
     pub paths: Paths,
     /// Peers with something to send.
     pub backlog: Vec<Rank>,
@@ -101,16 +104,19 @@ pub struct Paths {
     pub limits: Vec<Limits>,
     /// A bit for each network that has a peer.
     pub networks_in_use: u32,
+    /// The network that reaches the processes of other jobs.
+    pub foreign: Option<u8>,
 }
 
 impl Paths {
     #[cold]
     fn route(&self, peer: Rank) -> Route {
-        assert!(peer < self.size, "the job has no rank {peer}");
+        assert!(peer < self.size || self.foreign.is_some(), "the job has no rank {peer}");
         let place = self.node.binary_search(&peer).ok();
         let path = match place {
             _ if peer == self.rank => Path::Own,
             Some(_) => Path::Local,
+            None if peer >= self.size => Path::Network(self.foreign.unwrap_or(0)),
             None => Path::Network(self.router.as_ref().map_or(0, |router| router(peer))),
         };
         Route { peer, path, place: place.unwrap_or(0) }
@@ -119,7 +125,7 @@ impl Paths {
 
 impl Peers {
     pub fn new(paths: Paths) -> Peers {
-        Peers { all: PeerTable::default(), paths, backlog: Vec::new(), closed: None }
+        Peers { all: PeerTable::default(), forgotten: None, paths, backlog: Vec::new(), closed: None }
     }
 
     /// How many ranks the job has.
@@ -144,7 +150,17 @@ impl Peers {
     }
 
     pub fn all_known(&self) -> impl Iterator<Item = &Peer> {
-        self.all.values()
+        self.all.values().chain(self.forgotten.as_deref())
+    }
+
+    /// Frees the state of a lost peer that nothing refers to any more.
+    pub fn forget(&mut self, rank: Rank) {
+        if self.all.get(rank).is_some_and(|peer| peer.lost.is_some() && !peer.listed)
+            && let Some(mut peer) = self.all.remove(rank)
+        {
+            self.forgotten.iter().for_each(|earlier| peer.traffic.add(&earlier.traffic));
+            self.forgotten = Some(peer);
+        }
     }
 
     #[inline(always)]
@@ -182,7 +198,7 @@ impl Peers {
     /// peer that it has talked to, so a stranger is greeted.
     #[inline(always)]
     pub fn expect(&mut self, rank: Rank) {
-        if rank < self.paths.size && self.all.get(rank).is_none() {
+        if rank != NOBODY && self.all.get(rank).is_none() {
             self.greet(rank);
         }
     }
@@ -221,8 +237,9 @@ fn new_peer(rank: Rank, paths: &mut Paths, closed: &Option<Box<Fault>>) -> Box<P
     // Whole cache lines, so that every piece of a long message is aligned like the first.
     let fragment = (limits.max_frame - size_of::<MessageHeader>()) / 64 * 64;
     // A message of the eager limit must always come to fit, however much credit is held back in a batch.
-    let allowance =
-        (ALL_CREDIT / paths.size as usize).clamp(MIN_CREDIT, MAX_CREDIT).max(2 * limits.eager_limit);
+    // Both ends must come to the same amount, and another job may have any size.
+    let share = if rank < paths.size { ALL_CREDIT / paths.size as usize } else { 0 };
+    let allowance = share.clamp(MIN_CREDIT, MAX_CREDIT).max(2 * limits.eager_limit);
     Box::new(Peer {
         route,
         limits,

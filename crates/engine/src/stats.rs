@@ -35,6 +35,22 @@ pub struct Traffic {
     pub batched: u64,
 }
 
+impl Traffic {
+    pub fn add(&mut self, other: &Traffic) {
+        let Traffic { eager, announced, framed_bytes, direct, batches, batched } = self;
+        for (sum, more) in [
+            (eager, other.eager),
+            (announced, other.announced),
+            (direct, other.direct),
+            (batches, other.batches),
+        ] {
+            *sum = Volume { count: sum.count + more.count, bytes: sum.bytes + more.bytes };
+        }
+        *framed_bytes += other.framed_bytes;
+        *batched += other.batched;
+    }
+}
+
 /// One figure of one provider.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Counter {

@@ -53,6 +53,9 @@ pub struct Launch {
     pub peer_timeout: Duration,
     /// The silence after which the head is lost. There is none within a host.
     pub head_timeout: Option<Duration>,
+    pub universe: u32,
+    /// The port of the job that spawns this one.
+    pub parent: Option<String>,
 }
 
 impl Launch {
@@ -79,6 +82,8 @@ impl Launch {
             keep_going: spec.keep_going,
             peer_timeout: spec.peer_timeout,
             head_timeout: (!is_local).then_some(spec.peer_timeout),
+            universe: spec.universe(),
+            parent: spec.parent.clone(),
         })
     }
 }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use tramline_bootstrap::Blocked;
+use tramline_bootstrap::{Blocked, Reply, Request};
 
 use crate::failure::Cause;
 use crate::launch::Launch;
@@ -83,6 +83,12 @@ pub enum ToAgent {
     Explain,
     /// Have the ranks confirm that they are stalled. The number tells this question from earlier ones.
     Confirm(u32),
+    /// The answer to a [`ToHead::Request`].
+    Reply {
+        rank: u32,
+        number: u32,
+        reply: Reply,
+    },
     /// Send the ranks this signal, and kill what is left after the grace period.
     Terminate {
         signal: i32,
@@ -133,6 +139,17 @@ pub enum ToHead {
     Stalled(bool),
     /// Their answers to a [`ToAgent::Confirm`], by rank. If one cannot confirm, `Stalled(false)` comes instead.
     Confirmed(u32, Vec<(u32, Blocked)>),
+    /// A rank's request, with its number for it.
+    Request {
+        rank: u32,
+        number: u32,
+        request: Request,
+    },
+    /// A rank of a spawned job is connected to another job, or no longer.
+    Connected {
+        rank: u32,
+        is_connected: bool,
+    },
     /// Comes last: nothing of the job is left on the host.
     Done,
     Heartbeat,

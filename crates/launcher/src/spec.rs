@@ -38,6 +38,8 @@ pub struct Program {
     pub prepended: Vec<(OsString, OsString)>,
     /// The working directory; by default the caller's.
     pub directory: Option<OsString>,
+    /// Takes the place of its index as the ranks' `MPI_APPNUM`.
+    pub appnum: Option<u32>,
     /// Takes the place of [`Spec::hosts`] for this program.
     #[serde(skip)]
     pub hosts: Vec<Host>,
@@ -126,6 +128,10 @@ pub struct Spec {
     pub keep_going: bool,
     /// The silence after which another host or a rank is lost.
     pub peer_timeout: Duration,
+    /// `MPI_UNIVERSE_SIZE`, if that is not to be worked out.
+    pub universe: Option<u32>,
+    /// The port of the job that spawns this one.
+    pub parent: Option<String>,
 }
 
 impl Spec {
@@ -148,6 +154,22 @@ impl Spec {
             timeout: None,
             keep_going: false,
             peer_timeout: Duration::from_secs(60),
+            universe: None,
+            parent: None,
         }
+    }
+
+    /// How many ranks it has.
+    pub(crate) fn size(&self) -> u32 {
+        self.programs.iter().map(|program| program.ranks).fold(0, u32::saturating_add)
+    }
+
+    /// `MPI_UNIVERSE_SIZE`: the hosts' slots or else this one's processors, unless the job has more ranks.
+    pub fn universe(&self) -> u32 {
+        let room = || match self.hosts.is_empty() {
+            true => rustix::thread::sched_getaffinity(None).map_or(1, |set| set.count()),
+            false => self.hosts.iter().map(|host| host.slots).fold(0, u32::saturating_add),
+        };
+        self.universe.unwrap_or_else(|| room().min(crate::MAX_RANKS).max(self.size()))
     }
 }

@@ -9,6 +9,7 @@ use tramline_engine::Fault;
 
 use crate::coll::ShmState;
 use crate::coll::mismatch::History;
+use crate::dynamic::Hold;
 use crate::loss::Failures;
 use crate::topology::Arrangement;
 use crate::{Group, MAX_TAG, Runtime};
@@ -26,6 +27,11 @@ pub struct Context(pub(crate) u64);
 impl Context {
     pub(crate) fn new(rank: u32, serial: u64) -> Context {
         Context((u64::from(rank) << SERIAL_BITS | serial) << KIND_BITS)
+    }
+
+    /// One with the top bit set, which no job is large enough to give by [`Context::new`].
+    pub(crate) fn of_no_rank(number: u64) -> Context {
+        Context(number << KIND_BITS | 1 << 63)
     }
 }
 
@@ -47,6 +53,8 @@ pub(crate) struct State {
     pub shm: ShmState,
     arrangement: Arrangement,
     pub failures: Failures,
+    /// Only if it has members in other jobs.
+    pub hold: Mutex<Option<Hold>>,
     /// What reports call it.
     name: Mutex<Option<Box<str>>>,
 }
@@ -66,6 +74,7 @@ impl State {
             shm: ShmState::default(),
             arrangement: Arrangement::default(),
             failures: Failures::default(),
+            hold: Mutex::default(),
             name: Mutex::default(),
         })
     }
@@ -97,8 +106,12 @@ pub struct Comm {
 impl Comm {
     /// Every member must give the same `context`, and this rank must be in `group`.
     pub fn new(runtime: &Runtime, context: Context, group: Group, remote: Option<Group>) -> Comm {
+        let hold = runtime.hold(&group, remote.as_ref());
         let comm =
             Comm { runtime: runtime.clone(), state: State::new(runtime.rank(), context, group, remote) };
+        if hold.is_some() {
+            *comm.state.hold.lock().unwrap_or_else(PoisonError::into_inner) = hold;
+        }
         runtime.0.registry.add(&comm);
         runtime.with_protocols(|protocols| protocols.floods.catch_up(&comm));
         comm

@@ -13,6 +13,7 @@ use crate::backoff::Contention;
 use crate::coll::mismatch::IdlePolls;
 use crate::comm::State;
 use crate::diagnosis::Diagnosis;
+use crate::dynamic::{Dynamic, Home};
 use crate::helper::Helper;
 use crate::loss::Registry;
 use crate::notices::SharedProtocols;
@@ -32,6 +33,10 @@ pub trait Launcher: Send + Sync {
     fn abort(&self, code: i32, message: &str, alone: bool) -> !;
     /// Which of the job's programs this rank runs.
     fn appnum(&self) -> u32;
+    /// `None` if the job cannot meet others.
+    fn home(&self) -> Option<&Home> {
+        None
+    }
 }
 
 /// What a runtime is made from.
@@ -69,6 +74,7 @@ pub(crate) struct Shared {
     pub idle_polls: IdlePolls,
     pub diagnosis: Diagnosis,
     pub stalls: Stalls,
+    pub dynamic: Dynamic,
     /// Given when a collective first gets a block that is shorter than its buffer.
     pub short_block_warning: Once,
     rank: u32,
@@ -77,7 +83,7 @@ pub(crate) struct Shared {
     contexts: AtomicU64,
     world: Arc<State>,
     own: Arc<State>,
-    launcher: Option<Box<dyn Launcher>>,
+    pub launcher: Option<Box<dyn Launcher>>,
 }
 
 /// One rank's part in a job. Clones share it.
@@ -107,6 +113,7 @@ impl Runtime {
             idle_polls: IdlePolls::default(),
             diagnosis: Diagnosis::default(),
             stalls: Stalls::default(),
+            dynamic: Dynamic::default(),
             short_block_warning: Once::new(),
             rank,
             size,
@@ -146,9 +153,9 @@ impl Runtime {
         self.0.size
     }
 
-    /// Ranks with the same node share memory.
+    /// Ranks with the same node share memory. Those of two jobs never have the same.
     pub fn node_of(&self, world_rank: u32) -> u32 {
-        (self.0.node_of)(world_rank)
+        if world_rank < self.0.size { (self.0.node_of)(world_rank) } else { self.foreign_node(world_rank) }
     }
 
     pub(crate) fn has_launcher(&self) -> bool {
@@ -170,9 +177,10 @@ impl Runtime {
         Comm { runtime: self.clone(), state: self.0.own.clone() }
     }
 
-    /// A context that no rank of the job has made or will make.
+    /// A context that no other process has made or will make.
     pub fn new_context(&self) -> Context {
-        Context::new(self.0.rank, self.0.contexts.fetch_add(1, Relaxed))
+        let serial = self.0.contexts.fetch_add(1, Relaxed);
+        self.context_for_any_job(serial).unwrap_or(Context::new(self.0.rank, serial))
     }
 
     /// Says that all of `buf` is about to be received into, so that fresh pages can come in bulk.
@@ -207,6 +215,7 @@ impl Runtime {
             self.0.diagnosis.is_leaving.store(true, Relaxed);
             launcher.barrier()?;
             drop(async_progress);
+            self.leave_other_jobs();
             let audited = self.audit_at_end();
             launcher.finalize(&counters).and(audited)
         });
@@ -235,6 +244,7 @@ impl Runtime {
         self.stop_helper();
         self.engine().close();
         self.progress();
+        self.wait_for_spawned_jobs();
     }
 
     /// Ends the whole job with this status and message.

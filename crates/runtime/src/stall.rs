@@ -87,7 +87,7 @@ impl Runtime {
     /// A number that names the rank's present stall, if it is in one. This does not touch the engine's lock.
     pub(crate) fn stall(&self) -> Option<u64> {
         let stalls = &self.0.stalls;
-        (stalls.threads.load(SeqCst) > 0 || self.is_leaving())
+        ((stalls.threads.load(SeqCst) > 0 || self.is_leaving()) && !self.expects_other_jobs())
             .then(|| stalls.ended.load(SeqCst) + stalls.events.load(SeqCst))
     }
 

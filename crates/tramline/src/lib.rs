@@ -19,6 +19,7 @@
 //! | broadcast, gather, scatter and reduce | the collectives of [`Comm`], also in a [`Scope`] or as a [`Collective`] future |
 //! | read and write other ranks' memory | [`Window`] |
 //! | arrange ranks in grids, graphs and groups | [`Grid`], [`Comm::graph`], [`Group`], [`Comm::intercomm`] |
+//! | start more ranks, or connect to another job | [`Comm::spawn`], [`Program`], [`Port`] |
 //! | read and write one file together | [`File`] |
 //! | go on after a rank has failed | [`Comm::agree`], [`Comm::revoke`], [`Comm::shrink`] |
 //! | choose providers and limits | [`Builder`] |
@@ -46,6 +47,7 @@ mod recovery;
 mod request;
 mod scope;
 mod span;
+mod spawn;
 mod topology;
 mod transfer;
 mod values;
@@ -63,6 +65,7 @@ pub use group::Group;
 pub use launch::{Builder, LogLevel, OnDeadlock, Provider, RankResult, launch, launch_with};
 pub use messages::Status;
 pub use scope::{Receiving, Scope};
+pub use spawn::{Port, Program};
 pub use topology::Grid;
 pub use transfer::{Persistent, Transfer};
 pub use window::{Borrowed, Epoch, Get, Local, Window};

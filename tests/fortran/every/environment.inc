@@ -200,24 +200,26 @@ subroutine sessions
     call MPI_Session_finalize(session, e); CHECK(session == MPI_SESSION_NULL)
 end subroutine
 
-! Tramline refuses all of these. tests/fortran/mixed.F90 checks what they pass to C.
+! tests/fortran/mixed.F90 checks what spawning passes to C.
 subroutine processes
-    integer, parameter :: refusal = MPI_ERR_UNSUPPORTED_OPERATION
-    character(MPI_MAX_PORT_NAME) :: port
+    character(MPI_MAX_PORT_NAME) :: port, found
+    character(16) :: service
     HANDLE(MPI_Comm) :: comm
-    port = 'port'
+    integer :: codes(2)
+    write (service, '(a, i0)') 'service ', rank
     call MPI_Comm_set_errhandler(self, MPI_ERRORS_RETURN, e)
-    call MPI_Close_port(port, e); CHECK(failed_with(refusal))
-    call MPI_Comm_accept(port, no_info, 0, self, comm, e); CHECK(failed_with(refusal))
-    call MPI_Comm_connect(port, no_info, 0, self, comm, e); CHECK(failed_with(refusal))
-    call MPI_Comm_join(0, comm, e); CHECK(failed_with(refusal))
-    call MPI_Comm_spawn('x', MPI_ARGV_NULL, 1, no_info, 0, self, comm, MPI_ERRCODES_IGNORE, e); CHECK(failed_with(refusal))
-    call MPI_Comm_spawn_multiple(1, ['x'], MPI_ARGVS_NULL, [1], [no_info], 0, self, comm, MPI_ERRCODES_IGNORE, e)
-    CHECK(failed_with(refusal))
-    call MPI_Publish_name('service', no_info, port, e); CHECK(failed_with(refusal))
-    call MPI_Unpublish_name('service', no_info, port, e); CHECK(failed_with(refusal))
-    call MPI_Lookup_name('service', no_info, port, e); CHECK(failed_with(refusal))
-    call MPI_Open_port(no_info, port, e); CHECK(failed_with(refusal))
+    call MPI_Open_port(no_info, port, e); CHECK(port(1:9) == 'tramline/')
+    call MPI_Publish_name(service, no_info, port, e); CHECK(e == MPI_SUCCESS)
+    call MPI_Lookup_name(service, no_info, found, e); CHECK(found == port)
+    call MPI_Unpublish_name(service, no_info, port, e); CHECK(e == MPI_SUCCESS)
+    call MPI_Close_port(port, e); CHECK(e == MPI_SUCCESS)
+    call MPI_Comm_accept(port, no_info, 0, self, comm, e); CHECK(failed_with(MPI_ERR_PORT))
+    call MPI_Comm_connect(port, no_info, 0, self, comm, e); CHECK(failed_with(MPI_ERR_PORT))
+    call MPI_Comm_join(-1, comm, e); CHECK(failed_with(MPI_ERR_ARG))
+    call MPI_Comm_spawn('./x', MPI_ARGV_NULL, 2, no_info, 0, self, comm, codes, e); CHECK(failed_with(MPI_ERR_SPAWN))
+    CHECK(all(codes == MPI_ERR_SPAWN))
+    call MPI_Comm_spawn_multiple(1, ['./x'], MPI_ARGVS_NULL, [1], [no_info], 0, self, comm, MPI_ERRCODES_IGNORE, e)
+    CHECK(failed_with(MPI_ERR_SPAWN))
     call MPI_Comm_set_errhandler(self, MPI_ERRORS_ARE_FATAL, e)
 end subroutine
 #endif

@@ -26,7 +26,8 @@ pub use peer_table::PeerTable;
 pub use ports::Ports;
 pub use remote::{Access, Key, Region, RegionId, RemoteMemory, SmallTransfer, Transfer};
 
-/// A process's index in the whole job.
+/// A process's index in the whole job. Above the runtime's providers, numbers from the job's size on stand for
+/// processes of other jobs.
 pub type Rank = u32;
 
 /// Every provider carries frames of at least this many bytes.
@@ -66,6 +67,11 @@ pub trait Sink {
     /// `peer` is lost for good. Reported once, and only when no write of that peer can land here any
     /// more. Each of our transfers with it still gets its [`Sink::done`].
     fn failed(&mut self, peer: Rank, cause: Error);
+
+    /// As [`Sink::failed`], for a process of another job that has left in good order.
+    fn ended(&mut self, peer: Rank, cause: Error) {
+        self.failed(peer, cause);
+    }
 }
 
 /// A provider's [`insert_address`](Provider::insert_address) for one peer.

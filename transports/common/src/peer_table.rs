@@ -59,6 +59,11 @@ impl<T> PeerTable<T> {
         &mut self.direct[rank as usize]
     }
 
+    /// Takes the rank's value out.
+    pub fn remove(&mut self, rank: Rank) -> Slot<T> {
+        self.direct.get_mut(rank as usize).map_or_else(|| self.hashed.remove(&rank).flatten(), Option::take)
+    }
+
     /// The values, in no particular order.
     pub fn values(&self) -> impl Iterator<Item = &T> {
         self.direct.iter().chain(self.hashed.values()).filter_map(Option::as_deref)

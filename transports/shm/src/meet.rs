@@ -155,6 +155,27 @@ impl SegmentExchange {
             fetch(first.address.name)?
         };
         let me = members.iter().position(|member| member.rank == rank.into()).ok_or_else(invalid)?;
+        self.attach(file, &members, me, crowded)
+    }
+
+    /// The file for [`SegmentExchange::pair`].
+    pub fn pair_file() -> Result<OwnedFd, Error> {
+        create_file().map_err(explain)
+    }
+
+    /// Joins one other process of this host, as rank 0 of two if `is_first` and else as rank 1, without waiting for
+    /// it. Both give the same `file`.
+    pub fn pair(self, is_first: bool, other: &[u8], file: OwnedFd) -> Result<Shm, Error> {
+        let other = bytemuck::try_pod_read_unaligned(other)
+            .map_err(|_| explain(io::ErrorKind::InvalidData.into()))?;
+        let [first, second] = if is_first { [self.address, other] } else { [other, self.address] };
+        let members = [Entry { rank: 0, address: first }, Entry { rank: 1, address: second }];
+        // A process may have many pairs, most of which sleep.
+        self.attach(file, &members, usize::from(!is_first), true).map_err(explain)
+    }
+
+    /// Maps the segment, as the member at the place `me`.
+    fn attach(self, file: OwnedFd, members: &[Entry], me: usize, crowded: bool) -> io::Result<Shm> {
         let addresses: Vec<_> = members.iter().map(|member| member.address).collect();
         let asymmetric = !crowded && addresses.iter().all(|address| address.asymmetric != 0);
         let fences = if asymmetric { Fences::Asymmetric } else { Fences::Symmetric };

@@ -85,7 +85,7 @@ pub fn enter() -> Result<&'static Runtime> {
         let settings = Settings::from_env().map_err(|cause| error!(MPI_ERR_OTHER, "{cause}"))?;
         let runtime = crate::gpu::watch_around(|| tramline_runtime::startup::start(&settings))?;
         APPNUM.store(runtime.appnum() as i32, Ordering::Relaxed);
-        UNIVERSE_SIZE.store(runtime.size() as i32, Ordering::Relaxed);
+        UNIVERSE_SIZE.store(runtime.universe_size() as i32, Ordering::Relaxed);
         crate::comm::KEEPS_GOING.store(runtime.keeps_going().into(), Ordering::Relaxed);
         RUNTIME.get_or_init(|| runtime);
         PROCESS.get_or_init(std::process::id);
@@ -211,9 +211,4 @@ pub fn is_thread_main(flag: Ptr<c_int>) -> Result<()> {
 
 pub fn abort(comm: CommHandle, code: c_int) -> Result<()> {
     die(code, "MPI_Abort was called", comm == MPI_COMM_SELF)
-}
-
-/// No process is ever spawned, so none has a parent.
-pub fn comm_get_parent(parent: Ptr<CommHandle>) -> Result<()> {
-    parent.set(MPI_COMM_NULL)
 }

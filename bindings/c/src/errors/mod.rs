@@ -39,6 +39,15 @@ struct Failure {
     pin: Pin,
 }
 
+/// For an argument that only the root can check, and whose error the runtime tells the other ranks.
+impl From<Error> for tramline_runtime::Error {
+    fn from(error: Error) -> Self {
+        let class =
+            tramline_runtime::Class::ALL.iter().find(|&&class| codes::of_class(class) == error.code());
+        Self::new(*class.unwrap_or(&tramline_runtime::Class::Other), error.0.message)
+    }
+}
+
 impl Error {
     #[cold]
     #[inline(never)]
@@ -103,6 +112,7 @@ pub fn from_callback(code: c_int, what: &'static str) -> Result<()> {
     Ok(())
 }
 
+#[allow(dead_code, reason = "only some binary interfaces have such functions")]
 pub fn unsupported(reason: &'static str) -> Error {
     Error::new(MPI_ERR_UNSUPPORTED_OPERATION, reason.into())
 }

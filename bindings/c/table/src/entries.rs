@@ -104,7 +104,7 @@ fn entry(function: &Function, prefix: &str) -> String {
                 pin.unwrap_or_default()
             )
         }
-        (Err(reason), None) => raise(&format!("unsupported({reason:?})")),
+        (Err(reason), None) => raise(&format!("crate::errors::unsupported({reason:?})")),
         (Err(_), Some(_)) => "unsafe { std::mem::zeroed() }".into(),
     };
     let list: Vec<_> =

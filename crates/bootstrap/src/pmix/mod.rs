@@ -42,7 +42,7 @@ impl Pmix {
             Ok(Datum::Number(appnum)) => appnum,
             _ => 0,
         };
-        let identity = Identity { name, size, appnum };
+        let identity = Identity::new(name.job, name.rank, size, appnum);
         let client = Pmix { session, identity: identity.clone(), _mark: launcher::mark_as_rank() };
         if identity.name.rank == 0 {
             client.session.put(HOSTS, &encode(&client.find_hosts())?)?;

@@ -22,7 +22,7 @@ const IGNORED: [&str; 2] = [
      check-mpi trace-pt2pt trace-collectives trace-imbalance aps mps ilp64 \
      rdma RDMA dapl DAPL ib IB tmi TMI mx MX psm PSM psm2 PSM2 ofi OFI opa OPA tcp TCP",
     "am tmpdir stream-buffering max-vm-size personality spawn-timeout pmix-prefix app-pmix-prefix gpu-support \
-     memory-alloc-kinds demux topolib localhost branch-count",
+     memory-alloc-kinds demux topolib localhost branch-count ompi-server nameserver",
 ];
 
 /// Options that would change what the job does, and what to do without them.
@@ -39,8 +39,8 @@ const REFUSED: [(&str, &str); 13] = [
     ("xml xml-file", "use --tag-output or --output-filename"),
     ("s preload-binary preload-files preload-files-dest-dir", "put the files where every host sees them"),
     (
-        "ompi-server nameserver dvm hnp report-uri usize soft",
-        "a job here has a fixed set of ranks; start all its programs at once, with colons between them",
+        "dvm hnp report-uri soft",
+        "no server is needed for jobs to meet, and a job starts with as many ranks as -n says",
     ),
     ("launch-agent", "use --rsh, or --prefix"),
     ("max-restarts continuous", "use --keep-going, and restart the job from a script"),
@@ -52,7 +52,8 @@ const REFUSED: [(&str, &str); 13] = [
 ];
 
 /// The variables of Hydra and Intel MPI, and the parameter that each stands for.
-const VARIABLES: [(&str, &str); 9] = [
+const VARIABLES: [(&str, &str); 10] = [
+    ("MPIEXEC_UNIVERSE_SIZE", "usize"),
     ("MPIEXEC_TIMEOUT I_MPI_JOB_TIMEOUT I_MPI_MPIEXEC_TIMEOUT", "timeout"),
     ("HYDRA_HOST_FILE I_MPI_HYDRA_HOST_FILE", "hostfile"),
     ("HYDRA_IFACE I_MPI_HYDRA_IFACE", "iface"),
@@ -116,6 +117,8 @@ fn set_parameter(options: &mut Options, key: &str, value: &str) -> Result<bool, 
         }
         "timeout" if value.parse().is_ok_and(|seconds: i64| seconds <= 0) => {}
         "timeout" => fill(&mut options.timeout, || flag::seconds(value))?,
+        "usize" if value.starts_with(char::is_alphabetic) => {}
+        "usize" => fill(&mut options.universe, || flag::ranks(value))?,
         "abort_on_non_zero_status" => options.keep_going |= !switch(value)?,
         "mpi_ft_enable" | "enable_recovery" => options.keep_going |= switch(value)?,
         "fork_agent" | "launch_agent" => {

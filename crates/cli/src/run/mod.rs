@@ -62,7 +62,7 @@ fn specify(options: &mut Options, topology: &Topology) -> Result<Spec, Refusal> 
         layouts.push(layout);
     }
     if spec.programs.iter().any(|program| !program.ignores_environment) {
-        spec.environment = environment::forwarded();
+        spec.environment = tramline_launcher::environment::forwarded();
     }
     // A wrong value is refused once, here, and not by every rank. The first program's settings are the launcher's.
     for program in spec.programs.iter().rev() {
@@ -80,6 +80,7 @@ fn specify(options: &mut Options, topology: &Topology) -> Result<Spec, Refusal> 
     spec.terminal = size.map(|size| [size.ws_row, size.ws_col]);
     spec.timeout = options.timeout;
     spec.keep_going = options.keep_going;
+    spec.universe = options.universe;
     Ok(spec)
 }
 

@@ -42,6 +42,7 @@ pub struct Options {
     pub stdin: Option<Ranges>,
     pub timeout: Option<Duration>,
     pub keep_going: bool,
+    pub universe: Option<u32>,
     pub own_mpi: bool,
     pub is_quiet: bool,
     /// The variables that `-x` names, but that are not set.
@@ -107,6 +108,9 @@ impl Options {
             "s" if readers(&flag.peek()).is_ok() => self.stdin = Some(flag.parsed(readers)?),
             "timeout" => self.timeout = Some(flag.parsed(flag::seconds)?),
             "keep-going" | "disable-auto-cleanup" | "enable-recovery" => self.keep_going = true,
+            // Hydra's other values, `system` and `infinite`, leave it to the launcher.
+            "usize" if flag.peek().starts_with(char::is_alphabetic) => drop(flag.text()?),
+            "usize" => self.universe = Some(flag.parsed(flag::ranks)?),
             "own-mpi" => self.own_mpi = true,
             "q" | "quiet" => self.is_quiet = true,
             "v" | "verbose" => self.environment.set("TRAMLINE_LOG", "debug"),

@@ -85,7 +85,8 @@ impl Agent {
             let program = &launch.programs[appnum];
             let Spawned { child, pmi, out } = spawn::spawn(program, &options)?;
             let process = RankProcess { child, leads_group: options.leads_group };
-            let rank = Rank::new(number, appnum as u32, process, pmi, out, launch.prompts);
+            let rank =
+                Rank::new(number, program.appnum.unwrap_or(appnum as u32), process, pmi, out, launch.prompts);
             rank.and_then(|rank| self.add_rank(rank)).map_err(|error| spawn::explain(program, &error))?;
             if let Some(lines) = &report {
                 self.send_output(index, Stream::Err, format!("tramline: {}\n", lines[index]).into());

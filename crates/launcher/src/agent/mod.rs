@@ -55,7 +55,8 @@ pub fn serve(mut head: Connection, is_standalone: bool) -> io::Result<()> {
 /// As [`serve`], once the orders have come.
 pub fn obey(head: Connection, Orders { subtree, launch, .. }: Orders, is_standalone: bool) -> io::Result<()> {
     let (index, host) = (subtree.first as u32, &subtree.hosts[0]);
-    let server = Server::new(launch.name.clone(), &launch.mapping);
+    let server =
+        Server::new(launch.name.clone(), &launch.mapping).within(launch.universe, launch.parent.clone());
     let mut agent = Agent::new(head, server, &launch, subtree.first, is_standalone)?;
     let broken = |error| Cause::Launcher { status: 1, message: format!("cannot watch its ranks: {error}") };
     if let Err(cause) = agent.start_ranks(&launch, index, host).and_then(|()| agent.run().map_err(broken)) {
@@ -125,6 +126,7 @@ impl Agent {
             ToAgent::Stopped { ranks, is_stopped } => self.notify_of_stops(ranks, is_stopped),
             ToAgent::Explain => self.ask_to_explain(),
             ToAgent::Confirm(number) => self.ask_to_confirm(number),
+            ToAgent::Reply { rank, number, reply } => self.pass_reply(rank, number, &reply),
             ToAgent::Terminate { signal, grace } => self.terminate(signal, grace),
             ToAgent::Lookup(lookup) => self.on_lookup(lookup),
             ToAgent::Hosts(..) | ToAgent::For(..) | ToAgent::Launch(_) | ToAgent::Heartbeat => {}

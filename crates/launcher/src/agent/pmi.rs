@@ -2,15 +2,13 @@
 
 use mio::Interest;
 use rustix::process::{PidfdFlags, pidfd_open};
-use tramline_bootstrap::{Action, Line, Server, Stall};
+use tramline_bootstrap::{Action, Line, MAX_REQUEST, Reply, Server, Stall, reply_line};
 
 use super::rank::{PmiState, Rank};
 use super::state::{Agent, Event};
 use crate::failure::Cause;
 use crate::messages::ToHead;
 use crate::spec::Stream;
-
-const MAX_REQUEST: usize = 1 << 20;
 
 impl Agent {
     /// Answers what a rank has asked.
@@ -44,6 +42,14 @@ impl Agent {
         self.act(index, action);
     }
 
+    /// Gives a rank the head's answer to its request.
+    pub(super) fn pass_reply(&mut self, rank: u32, number: u32, reply: &Reply) {
+        if let Some(index) = self.ranks.iter().position(|own| own.number == rank) {
+            self.ranks[index].replies.push(reply_line(number, reply).as_bytes());
+            self.flush_replies(index);
+        }
+    }
+
     /// Tells the user, once for the job, if a request shows that rank 0 has not loaded Tramline.
     fn warn_of_other_mpi(&mut self, index: usize, request: &Line) {
         let is_foreign =
@@ -73,6 +79,12 @@ impl Agent {
             Action::Listen => return self.add_listener(index),
             Action::Explained => return rank.owes_explanation = false,
             Action::Stall(stall) => return self.on_stall(index, stall),
+            Action::Request(number, request) => {
+                return self.head.send(&ToHead::Request { rank: rank.number, number, request });
+            }
+            Action::Connected(is_connected) => {
+                return self.head.send(&ToHead::Connected { rank: rank.number, is_connected });
+            }
             Action::Abort { code, message, alone } => {
                 rank.listens &= alone;
                 Cause::Aborted { code, message }

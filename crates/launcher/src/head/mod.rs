@@ -2,11 +2,13 @@
 
 mod deadlock;
 mod hosts_lost;
+mod kin;
 mod launch;
 mod output;
 mod stdin;
 mod termination;
 
+use std::collections::HashSet;
 use std::io;
 
 use libc::{SIGCONT, SIGHUP, SIGQUIT, SIGSTOP, SIGTERM, SIGTSTP, SIGTTIN, SIGUSR1, SIGUSR2};
@@ -15,6 +17,7 @@ use tramline_bootstrap::HostMap;
 use tramline_settings::debug;
 
 use crate::failure::{Cause, Failure};
+use crate::family::{Child, Family, Mailbox, Order, Report};
 use crate::fork::Standalone;
 use crate::messages::{Severity, ToAgent, ToHead};
 use crate::placement::{JobHost, place};
@@ -31,11 +34,15 @@ use termination::Termination;
 /// The most keys and values in one message.
 const MAX_KEY_VALUES: usize = 1024;
 
+/// How long the heads of spawned jobs have to stop their ranks, before this process stops.
+const STOP_DELAY: std::time::Duration = std::time::Duration::from_millis(100);
+
 /// A reason for the head to wake. Those of one turn are handled in this order.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Event {
     Signal,
     OutputAck,
+    Order,
     Stdin,
     Agent(usize),
     Timer,
@@ -43,6 +50,13 @@ enum Event {
 
 /// The state of a job whose agents have been started.
 struct Head<'a> {
+    spec: &'a Spec,
+    family: &'a Family,
+    mailbox: Mailbox,
+    /// Only if the job was spawned.
+    child: Option<&'a mut Child>,
+    /// The ranks of a spawned job that are connected to no other job.
+    disconnected: HashSet<u32>,
     hosts: &'a [JobHost],
     mapping: &'a HostMap,
     host_states: HostStates,
@@ -60,7 +74,36 @@ struct Head<'a> {
     first_exit: Option<(u32, usize)>,
 }
 
+/// Runs a job, and those that it spawns.
 pub fn run(spec: &Spec, sink: Sink, standalone: Option<Standalone>) -> Result<(), Failure> {
+    let mailbox = Mailbox::new()?;
+    let head = mailbox.address();
+    let family = Family::new(spec.clone(), sink, move |report| {
+        head.send(match report {
+            Report::Failed { failure, is_fatal } => Order::Failed { failure, is_fatal },
+            Report::Ended => Order::Ended,
+        })
+    });
+    let ended = lead(spec, &family, mailbox, None, standalone);
+    // Jobs are left only if this head has broken down.
+    family.end(libc::SIGKILL);
+    family.finish();
+    ended
+}
+
+/// Runs a job that another of its family has spawned.
+pub fn run_spawned(spec: &Spec, family: &Family, mailbox: Mailbox, child: &mut Child) -> Result<(), Failure> {
+    lead(spec, family, mailbox, Some(child), None)
+}
+
+fn lead(
+    spec: &Spec,
+    family: &Family,
+    mailbox: Mailbox,
+    child: Option<&mut Child>,
+    standalone: Option<Standalone>,
+) -> Result<(), Failure> {
+    let sink = family.sink(child.as_ref().map(|child| child.ancestor));
     let ((hosts, mapping), is_standalone) = (place(spec)?, standalone.is_some());
     let starter = Starter {
         remote: spec.remote.clone(),
@@ -72,6 +115,11 @@ pub fn run(spec: &Spec, sink: Sink, standalone: Option<Standalone>) -> Result<()
     let started = launch::start_agents(spec, &hosts, &mapping, &mut agents, standalone);
     let result = started.and_then(|signals| {
         let mut head = Head {
+            spec,
+            family,
+            mailbox,
+            child,
+            disconnected: HashSet::new(),
             hosts: &hosts,
             mapping: &mapping,
             host_states: HostStates::default(),
@@ -101,9 +149,13 @@ impl Head<'_> {
             self.poller.watch(signals, Interest::READABLE, Event::Signal);
         }
         self.watch_stdin();
+        self.on_orders();
         loop {
             self.flush();
-            if !self.agents.is_running() {
+            self.pass_on_end();
+            if !self.agents.is_running() && (self.child.is_some() || !self.family.has_jobs()) {
+                // A job tells of its failure just before it ends.
+                self.on_orders();
                 let is_written = self.output.as_ref().is_none_or(|output| output.pending == 0);
                 if is_written || has_passed(self.termination.sink_deadline) {
                     return Ok(());
@@ -115,6 +167,7 @@ impl Head<'_> {
                 match event {
                     Event::Signal => self.on_signals(),
                     Event::OutputAck => self.on_output_acks(),
+                    Event::Order => self.on_orders(),
                     Event::Stdin => self.forward_stdin(),
                     Event::Agent(host) => self.on_agent(host)?,
                     Event::Timer => {}
@@ -131,12 +184,15 @@ impl Head<'_> {
     fn on_signals(&mut self) {
         while let Some(signal) = self.signals.as_ref().and_then(SignalFd::next) {
             match signal {
-                SIGUSR1 | SIGUSR2 => self.agents.signal(signal),
+                SIGUSR1 | SIGUSR2 => self.signal(signal),
                 SIGTSTP => {
-                    self.agents.signal(SIGSTOP);
+                    self.signal(SIGSTOP);
                     self.flush();
+                    if self.family.has_jobs() {
+                        std::thread::sleep(STOP_DELAY);
+                    }
                     signals::send(std::process::id() as i32, SIGSTOP);
-                    self.agents.signal(SIGCONT);
+                    self.signal(SIGCONT);
                 }
                 SIGTTIN => {}
                 // `timeout` signals both its child and its group, and that is one request.
@@ -223,6 +279,8 @@ impl Head<'_> {
                     self.report(host, &deadlock)?;
                 }
             }
+            ToHead::Request { rank, number, request } => self.on_request(host, rank, number, request),
+            ToHead::Connected { rank, is_connected } => self.on_connected(rank, is_connected),
             // The tree has seen to these.
             ToHead::Done
             | ToHead::Heartbeat
@@ -256,6 +314,7 @@ impl Head<'_> {
 
     fn fail(&mut self, host: usize, rank: Option<u32>, cause: Cause) {
         let failure = self.failure(host, rank, cause);
+        self.note_fatal(rank);
         self.termination.fail(self.agents, failure);
     }
 

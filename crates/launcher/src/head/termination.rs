@@ -27,6 +27,8 @@ pub struct Termination {
     pub failure: Option<Failure>,
     /// Whether the ranks have been told to end.
     pub is_begun: bool,
+    /// The signal that they were last told to end with, until the head has passed it on to spawned jobs.
+    pub last_signal: Option<i32>,
     /// The job's timeout, and when it is up.
     time_limit: Option<(Duration, Instant)>,
     diagnosis: Option<Diagnosis>,
@@ -126,7 +128,7 @@ impl Termination {
 
     fn terminate(&mut self, agents: &mut Agents, signal: i32, grace: Duration) {
         debug!("ending the ranks with {}, and SIGKILL after {grace:?}", signals::name(signal));
-        self.is_begun = true;
+        (self.is_begun, self.last_signal) = (true, Some(signal));
         agents.terminate(signal, grace);
     }
 }

@@ -2,8 +2,9 @@
 
 use bytemuck::{Pod, Zeroable};
 
-use super::{leads, named, shared_context, tagged};
+use super::{leads, named, parent_of, shared_context, tagged};
 use crate::coll::{bcast_among, bcast_values, gather_empty, swap_across, swap_with};
+use crate::dynamic::Introduction;
 use crate::{Channel, Class, Comm, Context, Error, Group, Result, Runtime};
 
 /// What a leader tells the other, and then its group.
@@ -13,6 +14,9 @@ struct Offer {
     context: Context,
     /// Zero if the leader has failed.
     size: u64,
+    /// The job that the whole group is in, or zero if it spans several. The leader's group is told zero unless both
+    /// groups are in one job.
+    job: u64,
 }
 
 /// Joins the channel's group to another, whose leader is rank `remote_leader` of `bridge`. Those two
@@ -41,6 +45,14 @@ pub async fn intercomm(
             || Error::new(Class::Arg, format!("the leader, rank {leader}, could not meet the other"));
         return Err(failure.unwrap_or_else(elsewhere));
     }
+    if offer[0].job == 0 {
+        let ours = Introduction::of(channel).await?;
+        let theirs = match channel.rank() == leader {
+            true => swap_bytes(leaders(comm, bridge, remote_leader, tag)?, ours.bytes()).await,
+            false => Ok(Vec::new()),
+        };
+        return ours.conclude(channel, leader, theirs).await;
+    }
     members.resize(offer[0].size as usize, 0);
     bcast_values(channel, &mut members, leader).await?;
     let remote = Group::new(members);
@@ -48,8 +60,13 @@ pub async fn intercomm(
     Ok(Comm::new(comm.runtime(), offer[0].context, comm.group().clone(), Some(remote)))
 }
 
-/// The leaders' talk. Gives the chosen context, and the other group's size and members.
-async fn meet(comm: &Comm, bridge: Option<&Comm>, remote_leader: i32, tag: i32) -> Result<(Offer, Vec<u32>)> {
+/// The channel between the two leaders, and the other's rank in it.
+fn leaders<'a>(
+    comm: &Comm,
+    bridge: Option<&'a Comm>,
+    remote_leader: i32,
+    tag: i32,
+) -> Result<(Channel<'a>, usize)> {
     let bridge =
         bridge.ok_or_else(|| Error::new(Class::Comm, "the leader's peer communicator is not valid"))?;
     let (channel, peers) = match bridge.remote_group() {
@@ -63,16 +80,34 @@ async fn meet(comm: &Comm, bridge: Option<&Comm>, remote_leader: i32, tag: i32) 
             format!("the remote leader, rank {peer}, is in the local group"),
         ));
     }
-    let ours = Offer { context: comm.runtime().new_context(), size: comm.size() as u64 };
+    Ok((channel, peer))
+}
+
+/// Gives the bytes that the other leader sends, however many.
+async fn swap_bytes((channel, peer): (Channel<'_>, usize), ours: &[u8]) -> Result<Vec<u8>> {
+    let mut len = [0];
+    swap_with(channel, peer, &[ours.len() as u64], &mut len).await?;
+    let mut theirs = vec![0; len[0] as usize];
+    swap_with(channel, peer, ours, &mut theirs).await.map(|()| theirs)
+}
+
+/// The leaders' talk. Gives the chosen context, and the other group's size and, within one job, its members.
+async fn meet(comm: &Comm, bridge: Option<&Comm>, remote_leader: i32, tag: i32) -> Result<(Offer, Vec<u32>)> {
+    let (runtime, (channel, peer)) = (comm.runtime(), leaders(comm, bridge, remote_leader, tag)?);
+    let job = if runtime.spans_jobs(comm.group()) { 0 } else { runtime.job_id() };
+    let ours = Offer { context: runtime.new_context(), size: comm.size() as u64, job };
     let mut theirs = [ours];
     swap_with(channel, peer, &[ours], &mut theirs).await?;
+    if job == 0 || theirs[0].job != job {
+        return Ok((Offer { job: 0, ..theirs[0] }, Vec::new()));
+    }
     let mut members = vec![0; theirs[0].size as usize];
     swap_with(channel, peer, &comm.group().members().collect::<Vec<_>>(), &mut members).await?;
     let context = if comm.group().world_rank(0) < members[0] { ours.context } else { theirs[0].context };
     Ok((Offer { context, ..theirs[0] }, members))
 }
 
-fn check_disjoint(local: &Group, remote: &Group) -> Result<()> {
+pub(crate) fn check_disjoint(local: &Group, remote: &Group) -> Result<()> {
     match local.members().position(|member| remote.contains(member)) {
         None => Ok(()),
         Some(rank) => {
@@ -94,13 +129,14 @@ pub async fn intercomm_from_groups(
     local.checked(leader.into())?;
     remote.checked(remote_leader.into())?;
     check_disjoint(local, remote)?;
-    let world = runtime.world();
-    let all = if leads(local, remote) { local.union(remote) } else { remote.union(local) };
-    let own = all.rank_of(world.rank() as u32).filter(|_| local.contains(world.rank() as u32));
+    let all = if leads(runtime, local, remote) { local.union(remote) } else { remote.union(local) };
+    let own = all.rank_of(runtime.rank()).filter(|_| local.contains(runtime.rank()));
     let own = own.ok_or_else(|| Error::new(Class::Group, "the calling process is not in the local group"))?;
     let mut context = [if own == 0 { runtime.new_context() } else { Context::zeroed() }];
-    bcast_among(named(&world, name), |rank| all.world_rank(rank) as usize, (own, all.size()), &mut context)
-        .await?;
+    let parent = parent_of(runtime, &all);
+    let member =
+        |rank| parent.group().rank_of(all.world_rank(rank)).expect("the parent has all of the group");
+    bcast_among(named(&parent, name), member, (own, all.size()), &mut context).await?;
     Ok(Some(Comm::new(runtime, context[0], local.clone(), Some(remote.clone()))))
 }
 
@@ -113,7 +149,7 @@ pub async fn merge(channel: Channel<'_>, high: bool) -> Result<Comm> {
     // The first rank's word counts, so that all agree on the order even if the group does not.
     bcast_values(channel, &mut ours, 0).await?;
     swap_across(channel, &ours, &mut theirs).await?;
-    let first = if ours == theirs { leads(local, remote) } else { ours < theirs };
+    let first = if ours == theirs { leads(comm.runtime(), local, remote) } else { ours < theirs };
     Ok(Comm::new(
         comm.runtime(),
         context,

@@ -1,7 +1,7 @@
 //! New communicators.
 //!
 //! A context differs from all earlier ones in the job as soon as any rank draws it. So one member draws it and tells the
-//! others, and no table of contexts has to be searched or agreed on.
+//! others, and no table of contexts has to be searched or agreed on. Between jobs, that holds by 59 random bits.
 //!
 //! Even so, no rank leaves one of these calls before all have entered it. MPI does not promise that, but every
 //! other implementation gives it, and programs such as FEniCSx separate their rounds of messages by it.
@@ -12,6 +12,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 
 use bytemuck::{Pod, Zeroable};
 
+pub(crate) use inter::check_disjoint;
 pub use inter::{intercomm, intercomm_from_groups, merge};
 
 use crate::coll::{allgather_values, bcast_among, bcast_values, gather_empty, swap_across};
@@ -52,8 +53,8 @@ impl Comm {
 }
 
 /// Whether, of two disjoint groups, `ours` is the one whose first rank draws their context.
-pub(crate) fn leads(ours: &Group, theirs: &Group) -> bool {
-    ours.world_rank(0) < theirs.world_rank(0)
+pub(crate) fn leads(runtime: &Runtime, ours: &Group, theirs: &Group) -> bool {
+    runtime.name_of(ours.world_rank(0)) < runtime.name_of(theirs.world_rank(0))
 }
 
 /// A new context for all ranks of the channel, in both groups.
@@ -65,7 +66,7 @@ async fn shared_context(channel: Channel<'_>) -> Result<Context> {
     let Some(remote) = comm.remote_group() else { return Ok(context[0]) };
     let mut theirs = context;
     swap_across(channel, &context, &mut theirs).await?;
-    Ok(if leads(comm.group(), remote) { context[0] } else { theirs[0] })
+    Ok(if leads(comm.runtime(), comm.group(), remote) { context[0] } else { theirs[0] })
 }
 
 pub async fn dup(channel: Channel<'_>) -> Result<Comm> {
@@ -113,7 +114,7 @@ pub async fn split(channel: Channel<'_>, color: Option<u32>, key: i32) -> Result
     let mut their_votes = vec![vote; remote.size()];
     swap_across(channel, &votes, &mut their_votes).await?;
     Ok(ours.zip(chosen(remote, &their_votes)).map(|(ours, theirs)| {
-        let context = if leads(&ours.0, &theirs.0) { ours.1 } else { theirs.1 };
+        let context = if leads(runtime, &ours.0, &theirs.0) { ours.1 } else { theirs.1 };
         Comm::new(runtime, context, ours.0, Some(theirs.0))
     }))
 }
@@ -159,12 +160,25 @@ pub async fn among(comm: &Comm, group: &Group, tag: i32) -> Result<Option<Comm>>
 
 /// As [`among`], with no parent.
 pub async fn from_group(runtime: &Runtime, group: &Group, name: &[u8]) -> Result<Option<Comm>> {
-    members_only(named(&runtime.world(), name), group).await
+    if runtime.spans_jobs(group) && !group.contains(runtime.rank()) {
+        return Ok(None);
+    }
+    members_only(named(&parent_of(runtime, group), name), group).await
 }
 
 fn tagged(comm: &Comm, tag: i32) -> Result<Channel<'_>> {
     let negative = |_| Error::new(Class::Tag, format!("tag {tag} is negative"));
     Ok(Channel::tagged(comm, u32::try_from(tag).map_err(negative)?))
+}
+
+/// A communicator that has all of `group`, and that its members can name without a word to each other.
+fn parent_of(runtime: &Runtime, group: &Group) -> Comm {
+    if !runtime.spans_jobs(group) {
+        return runtime.world();
+    }
+    let mut hasher = DefaultHasher::new();
+    group.members().for_each(|member| runtime.name_of(member).hash(&mut hasher));
+    Comm::new(runtime, Context::of_no_rank(hasher.finish()), group.clone(), None)
 }
 
 /// A channel that no number leads to.

@@ -101,7 +101,8 @@ impl Directory {
     }
 }
 
-fn check_addresses(name: ProviderName, ours: &[u8], theirs: &[u8]) -> std::result::Result<(), Error> {
+/// Fails unless two addresses of one network can reach each other.
+pub fn check_addresses(name: ProviderName, ours: &[u8], theirs: &[u8]) -> std::result::Result<(), Error> {
     match name {
         ProviderName::Shm => unreachable!("shared memory is never opened as a network"),
         ProviderName::Udp => tramline_udp::check_addresses(ours, theirs),

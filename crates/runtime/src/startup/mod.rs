@@ -23,6 +23,7 @@ mod watchdog;
 use std::fmt::Display;
 use std::sync::{Arc, Mutex, PoisonError};
 
+use crate::dynamic::Home;
 use crate::{Class, Counter, Error, Fabric, Launcher, Result, Runtime, Setup};
 use tramline_bootstrap::{Bootstrap, HostMap, Job};
 use tramline_settings::{Choice, ProviderName, Settings, debug, info, warn};
@@ -30,7 +31,8 @@ use tramline_shm::{SegmentExchange, Shm};
 
 use control_thread::ControlThread;
 use directory::Directory;
-use networks::Terms;
+pub(crate) use directory::check_addresses;
+pub(crate) use networks::{Terms, open_all as open_networks};
 use rank_info::{RankInfo, RankInfos};
 use ring::{Neighbour, Port};
 use step_watch::StepWatch;
@@ -63,11 +65,15 @@ pub fn start_in(job: Arc<Job>, settings: &Settings) -> Result<Runtime> {
     let port = (job.size() > 1 && !job.has_own_launcher()).then(|| Port::open(settings.ports)).transpose();
     let port = port.inspect_err(|error| warn!("cannot open a TCP port: {error}; {}", ring::CURE));
     let step_watch = StepWatch::start(&job);
-    let Prepared { setup, neighbours, directory } = prepare(&job, settings, port.ok().flatten())?;
+    let Prepared { setup, neighbours, directory, job_key } = prepare(&job, settings, port.ok().flatten())?;
     drop(step_watch);
     let control_thread = Arc::<Mutex<_>>::default();
-    let member =
-        Member { job: job.clone(), directory, stats: settings.stats, control_thread: control_thread.clone() };
+    let member = Member {
+        job: job.clone(),
+        home: Home { job: job.clone(), job_key, settings: settings.clone() },
+        directory,
+        control_thread: control_thread.clone(),
+    };
     let runtime = Runtime::new(Setup { launcher: Some(Box::new(member)), ..setup })?;
     if job.has_launcher() {
         let watchdog = Watchdog::new(&job, settings.deadlock);
@@ -75,6 +81,7 @@ pub fn start_in(job: Arc<Job>, settings: &Settings) -> Result<Runtime> {
         let started = started.map_err(|error| failure(format!("cannot listen to the launcher: {error}")))?;
         *control_thread.lock().unwrap_or_else(PoisonError::into_inner) = Some(started);
     }
+    runtime.connect_to_parent()?;
     debug!("started");
     Ok(runtime)
 }
@@ -99,6 +106,7 @@ struct Prepared {
     neighbours: Vec<Neighbour>,
     /// Only if the job has networks.
     directory: Option<Arc<Directory>>,
+    job_key: u64,
 }
 
 /// Opens the providers, with all other ranks. If every rank has a port, they also form a ring to watch each other.
@@ -128,8 +136,10 @@ fn prepare(job: &Arc<Job>, settings: &Settings, port: Option<Port>) -> Result<Pr
     // Hosts may be containers on one machine. If all of them are, their ranks count together.
     let mut machines =
         of_job.machines.iter().filter(|machine| machine.ranks == size).chain(&of_host.machines);
-    let (crowded, waiting) =
-        processors::judge(machines.find(|one| one.is(&own.machine)).unwrap_or(&own.machine));
+    let mut machine = machines.find(|one| one.is(&own.machine)).unwrap_or(&own.machine).clone();
+    // A spawned job mostly shares a host with a rank of its parent.
+    machine.ranks += u32::from(job.parent().is_some());
+    let (crowded, waiting) = processors::judge(&machine);
     let of_node = if of_job.is_one_node() { &of_job } else { &of_host };
     let profile = tuning::agree(loaded.ok().flatten(), &of_node.proposal, &of_job.proposal, crowded);
 
@@ -138,6 +148,8 @@ fn prepare(job: &Arc<Job>, settings: &Settings, port: Option<Port>) -> Result<Pr
     let shm = exchange.filter(|_| members.len() > 1).map(|shm| join_node(shm, &mut infos, &members, crowded));
     let mut fabric = Fabric { size, local: shm.transpose()?, ..Fabric::default() };
     let terms = Terms {
+        rank,
+        size,
         job_key: infos.get(0)?.random,
         verbs_buffer: of_job.verbs_buffer,
         preferred: &profile.networks,
@@ -154,7 +166,7 @@ fn prepare(job: &Arc<Job>, settings: &Settings, port: Option<Port>) -> Result<Pr
     let hosts = nodes.as_hosts(size);
     let node_of = Box::new(move |rank| nodes.node_of(rank));
     let setup = Setup { rank, fabric, node_of, hosts, config, waiting, helper: size > 1, launcher: None };
-    Ok(Prepared { setup, neighbours, directory })
+    Ok(Prepared { setup, neighbours, directory, job_key: terms.job_key })
 }
 
 /// Maps the segment of the node whose ranks are `members`. Only the first of them looks up the others.
@@ -176,7 +188,7 @@ fn join_node(
     Ok(shm)
 }
 
-fn allows_shm(choice: &Choice) -> bool {
+pub(crate) fn allows_shm(choice: &Choice) -> bool {
     !matches!(choice, Choice::Only(names) if !names.contains(&ProviderName::Shm))
 }
 
@@ -209,7 +221,7 @@ pub fn survey(settings: &Settings) -> Vec<(ProviderName, std::result::Result<Vec
 struct Member {
     job: Arc<Job>,
     directory: Option<Arc<Directory>>,
-    stats: bool,
+    home: Home,
     control_thread: Arc<Mutex<Option<ControlThread>>>,
 }
 
@@ -223,7 +235,7 @@ impl Launcher for Member {
     }
 
     fn finalize(&self, counters: &[Counter]) -> Result<()> {
-        if self.stats {
+        if self.home.settings.stats {
             let rank = self.job.rank();
             let line = |Counter { provider, name, value }: &Counter| {
                 format!("tramline: rank {rank}: {provider}: {name}: {value}\n")
@@ -246,5 +258,9 @@ impl Launcher for Member {
 
     fn appnum(&self) -> u32 {
         self.job.appnum()
+    }
+
+    fn home(&self) -> Option<&Home> {
+        Some(&self.home)
     }
 }

@@ -15,6 +15,8 @@ type Opened = std::result::Result<Box<dyn Provider>, Error>;
 
 /// What every rank of a job opens its networks with.
 pub struct Terms<'a> {
+    pub rank: u32,
+    pub size: u32,
     pub job_key: u64,
     /// The smallest receive buffer that any rank has for verbs.
     pub verbs_buffer: usize,
@@ -22,8 +24,8 @@ pub struct Terms<'a> {
     pub preferred: &'a [ProviderName],
 }
 
-fn open(name: ProviderName, job: &dyn Bootstrap, settings: &Settings, terms: &Terms) -> Opened {
-    let (rank, size, job_key) = (job.name().rank, job.size(), terms.job_key);
+fn open(name: ProviderName, settings: &Settings, terms: &Terms) -> Opened {
+    let Terms { rank, size, job_key, .. } = *terms;
     let (interface, ports, peer_timeout) =
         (settings.interface.clone(), settings.ports, settings.peer_timeout);
     Ok(match name {
@@ -62,8 +64,8 @@ fn open(name: ProviderName, job: &dyn Bootstrap, settings: &Settings, terms: &Te
 }
 
 /// The providers that the job may use, best first. The list has the same names on every rank.
-fn open_all(job: &dyn Bootstrap, settings: &Settings, terms: &Terms) -> Result<Vec<(ProviderName, Opened)>> {
-    let (open, preferred) = (|name| open(name, job, settings, terms), terms.preferred);
+pub fn open_all(settings: &Settings, terms: &Terms) -> Result<Vec<(ProviderName, Opened)>> {
+    let (open, preferred) = (|name| open(name, settings, terms), terms.preferred);
     if let Choice::Only(names) = &settings.provider {
         let insist = |name| match open(name) {
             Err(error) if name != ProviderName::Shm => {
@@ -102,7 +104,7 @@ pub fn connect(
     nodes: &Arc<NodeMap>,
     fabric: &mut Fabric,
 ) -> Result<Arc<Directory>> {
-    let (names, opened): (Vec<_>, Vec<_>) = open_all(&**job, settings, terms)?.into_iter().unzip();
+    let (names, opened): (Vec<_>, Vec<_>) = open_all(settings, terms)?.into_iter().unzip();
     let address =
         |opened: &Opened| opened.as_ref().map(|provider| provider.address()).map_err(|error| error.0.clone());
     let own = Addresses { host: super::host_name(), networks: opened.iter().map(address).collect() };

@@ -21,7 +21,7 @@ impl Members {
     pub fn of(comm: &Comm) -> Members {
         let (local, rank) = (comm.group().clone(), comm.rank() as u32);
         match comm.remote_group().cloned() {
-            Some(remote) if !leads(&local, &remote) => {
+            Some(remote) if !leads(comm.runtime(), &local, &remote) => {
                 Members { own: remote.size() as u32 + rank, first: remote, second: Some(local) }
             }
             second => Members { first: local, second, own: rank },

@@ -1,7 +1,7 @@
 //! Starting ranks.
 
 mod builder;
-mod entry;
+pub(crate) mod entry;
 mod rank;
 mod with;
 
@@ -64,6 +64,11 @@ pub fn launch(ranks: usize, body: fn(Comm) -> RankResult) -> Result<()> {
     Builder::new().launch(ranks, body)
 }
 
+/// The path of this executable.
+pub(crate) fn executable() -> Result<std::path::PathBuf> {
+    std::env::current_exe().map_err(|error| Error::other(format!("cannot find this executable: {error}")))
+}
+
 /// Starts a job whose ranks run `body`, with some more variables, and waits for it.
 fn start(builder: &Builder, ranks: usize, body: Body, mut variables: Vec<(&str, String)>) -> Result<()> {
     let settings = builder.settings()?;
@@ -76,9 +81,7 @@ fn start(builder: &Builder, ranks: usize, body: Body, mut variables: Vec<(&str, 
     let variables = variables.into_iter().map(|(name, value)| (name.into(), value.into()));
     let chosen = settings.variables().into_iter().map(|(name, value)| (name.into(), value.into()));
     let program = Program {
-        command: std::env::current_exe()
-            .map_err(|error| Error::other(format!("cannot find this executable: {error}")))?
-            .into(),
+        command: executable()?.into(),
         arguments: std::env::args_os().skip(1).collect(),
         ranks: ranks as u32,
         variables: chosen.chain(variables).collect(),

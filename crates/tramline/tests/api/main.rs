@@ -7,6 +7,7 @@ mod forks;
 mod futures;
 mod launching;
 mod messages;
+mod spawning;
 mod unwinding;
 mod values;
 mod windows;
