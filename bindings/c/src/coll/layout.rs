@@ -69,6 +69,7 @@ fn listed(peers: usize, block: impl Fn(usize) -> Result<Buf>) -> Result<Blocks> 
     failure.map_or(Ok(blocks), Err)
 }
 
+#[inline(always)]
 fn block(address: Address, offset: Count, items: Count, datatype: DatatypeHandle) -> Result<Buf> {
     // From `MPI_BOTTOM`, the displacement may be the whole address; a small one means a forgotten buffer.
     let lost = address.addr() == MPI_IN_PLACE || (address.is_null() && offset < 1 << 16);

@@ -7,7 +7,7 @@ use tramline_engine::FAST_PATHS;
 
 use super::memory::Data;
 use super::mismatch::{Call, Kind};
-use super::{Blocks, Operands, Role, Shares, bcast, entry, gather};
+use super::{Blocks, Operands, Role, Shares, bcast, brief, entry, gather};
 use crate::{Channel, Comm, Request, Result, Sequence, Status, Waiting};
 
 /// A small non-blocking collective within a node polls this often before it becomes a task. That takes about as long
@@ -162,14 +162,29 @@ impl Comm {
                 Collective::Alltoall { send, recv, uniform: true } => self.alltoall(send, recv),
                 Collective::Allreduce { operands } => self.allreduce(operands),
                 Collective::Reduce { operands, root } => {
-                    let (_, channel) = self.begin_rooted(Kind::Reduce, root)?;
+                    let (role, channel) = self.begin_rooted(Kind::Reduce, root)?;
+                    if let Role::Within(root) = role
+                        && let Some(result) = brief::reduce(channel, &operands, root)
+                    {
+                        return result;
+                    }
                     self.runtime().block_on(entry::reduce(channel, operands, root))
                 }
                 other => {
                     let channel = self.begin(other.call(self))?;
                     match other {
                         Collective::Scan { operands, inclusive } => {
-                            self.runtime().block_on(entry::scan(channel, operands, inclusive))
+                            brief::scan(channel, &operands, inclusive).unwrap_or_else(|| {
+                                self.runtime().block_on(entry::scan(channel, operands, inclusive))
+                            })
+                        }
+                        Collective::Allgather { send: Some(ref own), ref recv, .. } => {
+                            let result = brief::exchange(channel, |_| own.clone(), recv);
+                            result.unwrap_or_else(|| by_messages(channel, other))
+                        }
+                        Collective::Alltoall { send: Some(ref send), ref recv, .. } => {
+                            let result = brief::exchange(channel, |to| send.get(to), recv);
+                            result.unwrap_or_else(|| by_messages(channel, other))
                         }
                         Collective::ReduceScatter { operands, shares }
                             if self.reduce_scatter_in_shm(&operands, &shares)? =>

@@ -20,6 +20,7 @@ mod alltoall;
 mod barrier;
 mod bcast;
 mod blocks;
+mod brief;
 mod buffers;
 mod call;
 mod entry;

@@ -31,7 +31,8 @@ pub(super) struct Header(u64);
 impl Header {
     const DISPUTED: u64 = 1 << 63;
 
-    fn new(claim: u64, signature: Signature) -> Header {
+    #[inline]
+    pub fn new(claim: u64, signature: Signature) -> Header {
         Header(claim.min(MAX_CLAIM) | signature.to_bits() << CLAIM_BITS)
     }
 
@@ -45,6 +46,21 @@ impl Header {
 
     pub fn is_agreed(self) -> bool {
         self.0 & Header::DISPUTED == 0
+    }
+
+    /// Whether its vector is too long to come with it.
+    pub fn is_large(self) -> bool {
+        self.0 & MAX_CLAIM > SMALL as u64
+    }
+
+    /// The result of a reduction of `len` bytes that has ended with this header.
+    #[inline]
+    pub fn verdict(self, len: usize) -> Result<()> {
+        match self.rival() {
+            _ if self.is_agreed() => Ok(()),
+            Signature::NONE => Err(disagreement(len)),
+            rival => Err(self.signature().mismatch(rival)),
+        }
     }
 
     /// This header, after hearing one that does not go with it.
@@ -234,12 +250,7 @@ impl<'a> Partial<'a> {
 
     async fn finish(&mut self) -> Result<()> {
         self.transfers.finish().await?;
-        let header = self.mine.load::<Header>();
-        match header.rival() {
-            _ if self.agreed() => Ok(()),
-            Signature::NONE => Err(disagreement(self.len)),
-            rival => Err(header.signature().mismatch(rival)),
-        }
+        self.mine.load::<Header>().verdict(self.len)
     }
 
     /// Gives every rank the value of the whole tree, by recursive doubling. Returns false if the vector is too long

@@ -12,7 +12,7 @@ use crate::{Channel, Result};
 const FIRST_SEGMENT: usize = 4 << 10;
 const SEGMENT: usize = 128 << 10;
 /// The first segment is followed by the signature of its operation, in this many bytes.
-const TRAILER: usize = size_of::<u64>();
+pub(super) const TRAILER: usize = size_of::<u64>();
 
 /// `input` may be the same memory as `output`. If not `inclusive`, rank 0's output is left alone.
 ///
