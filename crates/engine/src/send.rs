@@ -74,3 +74,42 @@ impl<L: LocalProvider> Engine<L> {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{Config, Fabric};
+
+    #[test]
+    fn a_synchronous_send_brings_its_bytes_waits_for_its_match_and_gives_its_credit_back() {
+        let fabric = Fabric { size: 1, ..Fabric::default() };
+        let mut engine = Engine::<tramline_shm::Shm>::new(0, fabric, Config::default());
+        let envelope = Envelope { context: 0, source: 0, tag: 0 };
+        for len in [wire::MAX_INLINE_RTS, wire::MAX_INLINE_RTS + 1, 4000] {
+            for way in ["posted", "unexpected", "cancelled"] {
+                let (mut sent, mut got) = (vec![7u8; len], vec![0u8; len]);
+                let (from, to) = (Buf::bytes(sent.as_mut_ptr(), len), Buf::bytes(got.as_mut_ptr(), len));
+                // SAFETY: the buffer outlives the receive.
+                let post =
+                    |engine: &mut Engine<_>| unsafe { engine.receive(Some(0), envelope, to.clone(), 0) };
+                let mut receive = (way == "posted").then(|| post(&mut engine));
+                // SAFETY: the buffer outlives the send.
+                let send = unsafe { engine.send(0, envelope, from, true, 0) }.unwrap();
+                while engine.poll() {}
+                assert_eq!(engine.is_active(send), way != "posted");
+                match way {
+                    "unexpected" => receive = Some(post(&mut engine)),
+                    "cancelled" => engine.cancel(send),
+                    _ => {}
+                }
+                while engine.poll() {}
+                assert_eq!(engine.take(send).unwrap().unwrap().cancelled, receive.is_none());
+                if let Some(receive) = receive {
+                    assert_eq!((engine.take(receive.unwrap()).unwrap().unwrap().len, got), (len, sent));
+                }
+                let peer = engine.core.peers.get(0);
+                assert_eq!(peer.credit + peer.owed as usize, peer.allowance, "{len} bytes, {way}");
+            }
+        }
+    }
+}

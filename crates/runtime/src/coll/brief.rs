@@ -10,10 +10,10 @@ use tramline_datatype::Buf;
 use super::gather::BRIEF;
 use super::memory::{ALIGN, Data, Span};
 use super::reduce::{HEADER, Header};
+use super::scan::TRAILER;
 use super::signature::Signature;
 use super::transfers::{Transfers, disagreement, out_of_step};
 use super::tree::{ahead, behind};
-use super::scan::TRAILER;
 use super::{Blocks, FEW, Operands};
 use crate::{Channel, Result};
 
