@@ -1,11 +1,12 @@
 //! Sending what had to wait for room.
 
 use bytemuck::bytes_of;
-use tramline_transport::{Access, Key, LocalProvider, Rank, RemoteMemory};
+use tramline_transport::{Key, LocalProvider, Rank};
 
 use crate::links::{Links, Path};
 use crate::overdraft::Stalls;
 use crate::peer::{ENVELOPE_COST, Peer};
+use crate::rendezvous::offer;
 use crate::requests::{RequestState, Slot};
 use crate::wire::{self, Control, MessageHeader, RemoteBuffer, Rts};
 use crate::{Engine, Request};
@@ -85,7 +86,8 @@ impl<L: LocalProvider> Engine<L> {
                 Some(slot) => {
                     let step = send_message(links, peer, &mut core.stalls, (request, slot), synchronous);
                     let started = &mut core.local_sends.started;
-                    *started = started.wrapping_add(slot.region.is_some().into());
+                    *started = started
+                        .wrapping_add((slot.region.is_some() && peer.route.path == Path::Local).into());
                     step
                 }
                 None => Step::Gone,
@@ -195,17 +197,12 @@ fn send_rts(links: &mut Links<impl LocalProvider>, peer: &mut Peer, name: u32, s
     let (start, len) = (slot.buf.contiguous(), slot.buf.len());
     let mut remote =
         RemoteBuffer { len: len as u64, address: start.map_or(0, |start| start as u64), key: Key::default() };
-    let mut region = None;
-    if let (Path::Local, Some(start), 1..) = (peer.route.path, start, len) {
-        // SAFETY: the region is released when the send finishes.
-        let register =
-            |memory: &mut dyn RemoteMemory| unsafe { memory.register(start, len, Access::Read) }.ok();
-        region = links.local.as_mut().and_then(|local| local.remote()).and_then(register);
-        remote.key = region.map(|region| region.key).unwrap_or_default();
-    }
+    // SAFETY: the region is released when the send finishes.
+    let region = start.and_then(|start| unsafe { offer(links, peer, start, len) });
+    remote.key = region.map(|region| region.key).unwrap_or_default();
     let head = MessageHeader { kind: wire::RTS, detail: name, envelope: slot.envelope };
     if !links.send_bytes(&peer.route, bytes_of(&Rts { head, remote })) {
-        if let Some((region, memory)) = region.zip(links.local.as_mut().and_then(|local| local.remote())) {
+        if let Some((region, memory)) = region.zip(links.provider(peer.route.path).remote()) {
             memory.release(region.id);
         }
         return Step::Full;

@@ -1,14 +1,15 @@
 //! Messages whose bytes wait at the sender until a receive takes them.
 //!
-//! Within a node the receiver may read the bytes, and then sends a FIN. Otherwise it sends a CTS for each chunk:
-//! the sender writes a chunk that both could register, and sends any other in frames.
+//! The receiver may read the bytes, within a node or if the sender's provider has offered them, and then sends a FIN.
+//! Otherwise it sends a CTS for each chunk: the sender writes a chunk that both could register, and sends any other
+//! in frames.
 
 use bytemuck::bytes_of;
 use tramline_transport::pages::prepare_to_fill;
 use tramline_transport::{Access, Error, Key, LocalProvider, Rank, Region, RegionId, Transfer};
 
 use crate::engine::Core;
-use crate::links::{Path, Route};
+use crate::links::{Links, Path, Route};
 use crate::outbox::{Out, Stream};
 use crate::peer::Peer;
 use crate::receive::{Body, WaitingSend};
@@ -18,10 +19,12 @@ use crate::{Engine, Request};
 
 /// How many chunks of one message are granted at a time.
 const CHUNKS_AHEAD: usize = 3;
+/// A shorter message always comes in frames.
+const MIN_DIRECT: usize = 4096;
 
 /// Work that needs a provider.
 pub enum Action {
-    /// Read a whole message from a sender on this node, or ask for it in frames.
+    /// Read a whole message from its sender, or ask for it in frames.
     Pull {
         request: Request,
         send: u32,
@@ -55,7 +58,8 @@ pub struct Chunk {
 /// A read or write that a provider is doing.
 pub struct InFlight {
     pub route: Route,
-    pub region: RegionId,
+    /// None if the provider copies the local bytes.
+    pub region: Option<RegionId>,
     pub len: usize,
     pub purpose: Purpose,
 }
@@ -85,8 +89,8 @@ impl Core {
         (slot.moved, slot.is_timed) = (0, false);
         let Peer { limits, route, .. } = self.peers.get(peer);
         let direct = remote.address != 0 && buf.contiguous().is_some();
-        let direct = direct && wanted >= limits.remote_threshold.min(limits.eager_limit).max(4096);
-        if direct && route.path == Path::Local {
+        let direct = direct && wanted >= limits.remote_threshold.min(limits.eager_limit).max(MIN_DIRECT);
+        if direct && (route.path == Path::Local || remote.key != Key::default()) {
             return self.actions.push_back(Action::Pull { request, send, remote });
         }
         self.prepare_pages(request);
@@ -214,8 +218,9 @@ impl Core {
     pub(crate) fn finish_transfer(&mut self, request: Request) {
         let Some(slot) = self.requests.active(request) else { return };
         if let Some(region) = slot.region.take() {
-            self.actions.push_back(Action::Release(Path::Local, region));
-            self.local_sends.finished = self.local_sends.finished.wrapping_add(1);
+            let path = self.peers.path(slot.peer);
+            self.actions.push_back(Action::Release(path, region));
+            self.local_sends.finished = self.local_sends.finished.wrapping_add((path == Path::Local).into());
         }
         self.requests.finish(request);
     }
@@ -224,7 +229,7 @@ impl Core {
         let Some(InFlight { route, region, len, purpose }) = self.in_flight.try_remove(token as usize) else {
             return;
         };
-        self.actions.push_back(Action::Release(route.path, region));
+        self.actions.extend(region.map(|region| Action::Release(route.path, region)));
         let peer = self.peers.get(route.peer);
         peer.traffic.direct.add(len);
         let lost = peer.lost.is_some();
@@ -257,6 +262,29 @@ impl Core {
     }
 }
 
+/// Registers the bytes of a send for its receiver to read, if that may be the better way.
+///
+/// # Safety
+/// The bytes must stay readable until the region is released.
+pub unsafe fn offer(
+    links: &mut Links<impl LocalProvider>,
+    peer: &Peer,
+    start: *mut u8,
+    len: usize,
+) -> Option<Region> {
+    let Peer { route, limits, .. } = *peer;
+    // A longer message goes in chunks, so that registering one overlaps moving the last.
+    let is_one_chunk = len > limits.eager_limit.max(MIN_DIRECT) && len <= limits.chunk;
+    // SAFETY: the caller keeps the bytes readable until the region is released.
+    unsafe {
+        match route.path {
+            Path::Local if len > 0 => links.local.as_mut()?.remote()?.register(start, len, Access::Read).ok(),
+            Path::Network(_) if is_one_chunk => links.remote(route)?.offer(route.peer, start, len),
+            _ => None,
+        }
+    }
+}
+
 /// The other end of a transfer.
 #[derive(Clone, Copy)]
 pub enum Remote {
@@ -280,7 +308,7 @@ impl<L: LocalProvider> Engine<L> {
         len: usize,
         access: Access,
     ) -> Option<Region> {
-        // SAFETY: the caller's promise.
+        // SAFETY: the caller keeps the memory valid until the region is released.
         unsafe { self.links.remote(route)?.register(start, len, access) }.ok()
     }
 
@@ -303,7 +331,7 @@ impl<L: LocalProvider> Engine<L> {
             return false;
         };
         let Some(memory) = self.links.remote(route) else { return false };
-        let token = self.core.in_flight.insert(InFlight { route, region, len, purpose }) as u64;
+        let token = self.core.in_flight.insert(InFlight { route, region: Some(region), len, purpose }) as u64;
         let transfer = Transfer { peer: route.peer, region, local, key, remote, len, token };
         // SAFETY: the region covers exactly the local range.
         unsafe {
@@ -362,11 +390,17 @@ impl<L: LocalProvider> Engine<L> {
     }
 
     fn pull(&mut self, request: Request, send: u32, remote: RemoteBuffer) {
-        let is_shared = self.links.local.as_ref().is_some_and(|local| local.is_shared(remote.key));
-        let Some((route, slot)) = self.live(request) else { return };
-        slot.is_timed = !is_shared;
+        let Some((route, _)) = self.live(request) else { return };
+        let is_local = route.path == Path::Local;
+        if !is_local {
+            self.core.prepare_pages(request);
+        }
+        let is_timed =
+            is_local && !self.links.local.as_ref().is_some_and(|local| local.is_shared(remote.key));
+        let Some(slot) = self.core.requests.active(request) else { return };
+        slot.is_timed = is_timed;
         let (wanted, from) = (slot.wanted, Remote::Read(remote.key, remote.address));
-        let is_read = is_shared || self.core.single_copy.start(wanted, self.core.local_sends);
+        let is_read = !is_timed || self.core.single_copy.start(wanted, self.core.local_sends);
         if !(is_read && self.transfer_part(request, 0, wanted, from, Purpose::Pull { request, send })) {
             self.core.prepare_pages(request);
             self.core.request_chunks(route.peer, request, send, wanted, false);

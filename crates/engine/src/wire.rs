@@ -88,7 +88,7 @@ pub struct RemoteBuffer {
     pub len: u64,
     /// Where the bytes are, or zero if they have gaps.
     pub address: u64,
-    /// Over shared memory, lets the receiver read them.
+    /// Lets the receiver read them. Over a network, it is all zeroes if they are not offered.
     pub key: Key,
 }
 

@@ -1,7 +1,7 @@
 //! One-sided operations on windows that are not in shared memory.
 //!
 //! The origin packs small operations into a batch for each target, and the target's engine carries them
-//! out in order. Large puts and gets use the provider's remote memory.
+//! out in order. Large puts and gets use the provider's remote memory, and so does a lone small one at a flush.
 
 mod members;
 mod origin;

@@ -1,16 +1,18 @@
 //! Flushes and locks, and the answers that finish them.
 
-use tramline_transport::{Error, LocalProvider, Rank};
+use tramline_transport::{Error, LocalProvider, Rank, SmallTransfer};
 
 use crate::bytes::write;
 use crate::engine::Core;
+use crate::links::Path;
+use crate::rendezvous::{InFlight, Purpose};
 use crate::requests::{RequestState, Requests};
 use crate::rma::WindowId;
-use crate::rma::record::{self};
+use crate::rma::record::{self, WORD};
 use crate::wire::{self, Batch, Malformed, split};
 use crate::{Engine, Fault, Request};
 
-use super::{HEAD, Origin};
+use super::{HEAD, NO_RUN, Origin};
 
 impl Origin {
     /// Finishes the flushes whose time has come.
@@ -56,7 +58,8 @@ impl<L: LocalProvider> Engine<L> {
         locally: bool,
     ) -> Result<Option<Request>, Box<Fault>> {
         let Some(origin) = self.core.windows[id.0].origins.get_mut(target as u32) else { return Ok(None) };
-        if origin.fetching > 0 || !locally && (origin.used > HEAD || origin.unconfirmed) {
+        let must_ask = origin.fetching > 0 || !locally && (origin.used > HEAD || origin.unconfirmed);
+        if must_ask && !self.hand_to_device(id, target) {
             self.seal(id, target, true);
         }
         let core = &mut self.core;
@@ -68,6 +71,46 @@ impl<L: LocalProvider> Engine<L> {
         origin.flushes.push_back((origin.asked, request));
         origin.settle(&mut core.requests);
         Ok(Some(request))
+    }
+
+    /// Has the device carry out the open batch, if that is one put or get and it can. A flush then need not wait for
+    /// the target to poll. Several records cost less as one frame.
+    fn hand_to_device(&mut self, id: WindowId, target: usize) -> bool {
+        let Engine { links, core, .. } = self;
+        let Some(origin) = core.windows[id.0].origins.get_mut(target as u32) else { return false };
+        let is_lone = origin.used > HEAD && origin.run_at == HEAD && !origin.unconfirmed && !origin.lost;
+        let (route, (kind, offset, len)) = (origin.route, record::parts(origin.word));
+        let (true, Path::Network(_), Some((key, base)), 1..) = (is_lone, route.path, origin.remote, len)
+        else {
+            return false;
+        };
+        let local = match (kind, origin.results.back()) {
+            (record::PUT, _) => Some(origin.batch[HEAD + WORD..].as_mut_ptr()),
+            (record::GET, Some((buf, 0, size))) if *size == len => buf.contiguous(),
+            _ => None,
+        };
+        let (Some(local), Some(memory)) = (local, links.remote(route)) else { return false };
+        let entry = core.in_flight.vacant_entry();
+        let (remote, token) = (base + offset as u64, entry.key() as u64);
+        let transfer = SmallTransfer { peer: route.peer, local, key, remote, len, token };
+        // SAFETY: a put's bytes are in the batch. A get's buffer stays valid until a flush, which waits for the transfer.
+        if !unsafe {
+            if kind == record::PUT { memory.try_write(transfer) } else { memory.try_read(transfer) }
+        } {
+            return false;
+        }
+        entry.insert(InFlight {
+            route,
+            region: None,
+            len,
+            purpose: Purpose::OneSided { window: id.0, target },
+        });
+        if kind == record::GET {
+            origin.results.pop_back();
+        }
+        (origin.used, origin.run, origin.fetching, origin.operations) = (HEAD, NO_RUN, 0, 0);
+        origin.transfers += 1;
+        true
     }
 
     /// Sends the open batch, so that the target carries it out before it gets any later message from this rank.
