@@ -10,15 +10,15 @@ use tramline_tests::*;
 fn main() -> std::process::ExitCode {
     tramline_tests::main("guest", |group| {
         let two_rails = ("two rails", "TRAMLINE_PROVIDER=verbs");
-        let one_rail = ("one rail", "TRAMLINE_PROVIDER=verbs TRAMLINE_INTERFACE=rxe1");
         let verbs = Suite { setups: &[two_rails], ranks: &[2], scale: Some(64), ..Suite::default() };
 
         let (mpi, suite) = (group.named("mpi"), Suite { seconds: 300, ..verbs });
-        // These are scaled down only so far that their largest transfers still go by RDMA.
-        Suite { programs: "p2p rma collectives", setups: &[two_rails, one_rail], scale: Some(6), ..suite }
-            .add_to(&mpi);
-        Suite { programs: "layouts requests matching threads bad_input", ..suite }.add_to(&mpi);
+        // These are scaled down only so far that their largest transfers still go by RDMA. The stand-ins run the rest.
+        let large = Suite { programs: "p2p rma collectives", scale: Some(6), ..suite };
+        large.add_to(&mpi);
         Suite { programs: "requests", ranks: &[3], ..suite }.add_to(&mpi);
+        let setups = &[("siw", "TRAMLINE_PROVIDER=verbs TRAMLINE_INTERFACE=siw0")];
+        Suite { setups, ..large }.add_to(&group.named("iwarp"));
 
         let thorough = group.named("thorough");
         Suite { programs: "forks signals", ranks: &[3], scale: Some(16), ..verbs }.add_to(&thorough);

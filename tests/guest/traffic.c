@@ -1,10 +1,12 @@
 /* Usage: traffic send|put|get BYTES COUNT LAPS
  *        traffic gather BYTES
+ *        traffic rounds send|put|get BYTES COUNT
  *
  * The first form moves COUNT neighbouring blocks between two ranks, LAPS times, and checks the bytes.
  * It prints the seconds that the last lap took, and how many of them went into the calls that start it.
  * The second prints the seconds of a gather into fresh memory, of one into the same memory again, and of
  * touching as much fresh memory.
+ * The third completes COUNT operations, one at a time: a message and its answer, or a put or get and its flush.
  */
 #include "../c/check.h"
 
@@ -48,6 +50,28 @@ static void move(const char *how, int bytes, int count, int laps) {
     if (rank == 0) printf("%f %f\n", seconds, calls);
 }
 
+static void rounds(const char *how, int bytes, int count) {
+    int send = !strcmp(how, "send"), get = !strcmp(how, "get");
+    CHECK(send || get || !strcmp(how, "put"));
+    char *memory = fresh(bytes);
+    if (rank == get) fill(memory, bytes, 1);
+    MPI_Win window;
+    MPI_Win_create(memory, bytes, 1, MPI_INFO_NULL, WORLD, &window);
+    MPI_Win_lock_all(MPI_MODE_NOCHECK, window);
+    for (int turn = 0; send && turn < 2 * count; turn++) {
+        if (rank == turn % 2) MPI_Send(memory, bytes, MPI_BYTE, next, 0, WORLD);
+        else MPI_Recv(memory, bytes, MPI_BYTE, next, 0, WORLD, MPI_STATUS_IGNORE);
+    }
+    for (int turn = 0; !send && rank == 0 && turn < count; turn++) {
+        if (get) MPI_Get(memory, bytes, MPI_BYTE, 1, 0, bytes, MPI_BYTE, window);
+        else MPI_Put(memory, bytes, MPI_BYTE, 1, 0, bytes, MPI_BYTE, window);
+        MPI_Win_flush(1, window);
+    }
+    MPI_Win_unlock_all(window);
+    MPI_Win_free(&window);
+    CHECK_FILLED(memory, bytes, 1);
+}
+
 static double gather(const char *out, char *in, int bytes) {
     MPI_Barrier(WORLD);
     double began = MPI_Wtime();
@@ -73,6 +97,7 @@ static void gathers(int bytes) {
 int main(int argc, char **argv) {
     start();
     if (argc == 3 && !strcmp(argv[1], "gather")) gathers(atoi(argv[2]));
+    else if (argc == 5 && ranks == 2 && !strcmp(argv[1], "rounds")) rounds(argv[2], atoi(argv[3]), atoi(argv[4]));
     else if (argc == 5 && ranks == 2) move(argv[1], atoi(argv[2]), atoi(argv[3]), atoi(argv[4]));
     else FAIL("see the usage at the top of traffic.c");
     return finish();

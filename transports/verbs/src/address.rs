@@ -6,10 +6,12 @@ use std::net::Ipv6Addr;
 use bytemuck::{Pod, Zeroable};
 use tramline_transport::{Error, Key, MIN_FRAME};
 
-/// A [`Key`] holds a four-byte key for each rail.
-pub const MAX_RAILS: usize = size_of::<Key>() / 4;
+/// A [`Key`] holds a four-byte key for each rail, and one for transfers in datagrams.
+pub const MAX_RAILS: usize = size_of::<Key>() / 4 - 1;
+/// No port's MTU is less.
+const MIN_DATAGRAM: u16 = 256;
 
-const VERSION: u32 = u32::from_le_bytes(*b"TLV1");
+const VERSION: u32 = u32::from_le_bytes(*b"TLV2");
 
 /// How a port is addressed and connected. Only like can talk to like.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Pod, Zeroable)]
@@ -40,10 +42,15 @@ pub struct End {
     /// A byte that peers may read, to learn that all they sent before has arrived.
     pub probe: u64,
     pub probe_key: u32,
-    /// Where to ask for a connection: a datagram queue pair, or rdma_cm's port.
-    pub door: u32,
+    /// Where first contact is made: the datagram queue pair, or rdma_cm's port.
+    pub contact: u32,
     pub max_message: u32,
     pub rate: u32,
+    /// How many datagrams it has buffers for, and the bytes in each.
+    pub datagram_slots: u32,
+    pub datagram_size: u16,
+    /// On InfiniBand, the partition key.
+    pub partition: u16,
     pub lid: u16,
     pub fabric: Fabric,
     pub prefix: u8,
@@ -62,7 +69,8 @@ impl End {
 
     fn is_beside(&self, other: &End) -> bool {
         let common = (self.gid().to_bits() ^ other.gid().to_bits()).leading_zeros();
-        self.fabric == other.fabric && common >= self.prefix.max(other.prefix).into()
+        (self.fabric, self.partition) == (other.fabric, other.partition)
+            && common >= self.prefix.max(other.prefix).into()
     }
 
     fn can_route_to(&self, other: &End) -> bool {
@@ -74,7 +82,11 @@ impl End {
 
 impl fmt::Display for End {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "{} ({})", self.gid().to_canonical(), self.fabric)
+        write!(f, "{} ({}", self.gid().to_canonical(), self.fabric)?;
+        if self.fabric == Fabric::INFINIBAND {
+            write!(f, ", partition {:#x}", self.partition)?;
+        }
+        f.write_str(")")
     }
 }
 
@@ -96,8 +108,10 @@ impl Address {
             let [version, slot]: [u32; 2] = bytemuck::pod_read_unaligned(head);
             let ends = ends.chunks(size_of::<End>()).map(|end| bytemuck::try_pod_read_unaligned(end).ok());
             let ends: Vec<End> = ends.collect::<Option<_>>()?;
-            let is_sound =
-                |end: &End| usize::from(end.rail) < MAX_RAILS && end.max_message > 0 && end.rate > 0;
+            let is_sound = |end: &End| {
+                let takes_contact = end.fabric == Fabric::MANAGED || end.datagram_size >= MIN_DATAGRAM;
+                usize::from(end.rail) < MAX_RAILS && end.max_message > 0 && end.rate > 0 && takes_contact
+            };
             (version == VERSION && slot as usize >= MIN_FRAME + 4 && ends.iter().all(is_sound))
                 .then_some(Address { slot: slot as usize, ends })
         };
@@ -106,12 +120,17 @@ impl Address {
 }
 
 /// Pairs each rail of the lower rank with at most one of the higher, so that both come to one answer.
-/// Rails on one subnet go together. If there are none, routers are trusted.
+/// Rails on one subnet go together. If there are none, routers are trusted. Either rdma_cm connects all
+/// the pairs, or none.
 pub fn pair(lower: &[End], higher: &[End]) -> Vec<[End; 2]> {
     let by = |fits: fn(&End, &End) -> bool| {
         let mut free = higher.to_vec();
         let partner = |end: &End| Some([*end, free.remove(free.iter().position(|other| fits(end, other))?)]);
-        lower.iter().filter_map(partner).collect::<Vec<_>>()
+        let mut pairs: Vec<_> = lower.iter().filter_map(partner).collect();
+        let is_managed = |pair: &[End; 2]| pair[0].fabric == Fabric::MANAGED;
+        let first = pairs.first().map(is_managed);
+        pairs.retain(|pair| Some(is_managed(pair)) == first);
+        pairs
     };
     Some(by(End::is_beside)).filter(|pairs| !pairs.is_empty()).unwrap_or_else(|| by(End::can_route_to))
 }
@@ -135,7 +154,16 @@ mod tests {
     fn ends(fabric: Fabric, gids: &[&str]) -> Vec<End> {
         let end = |(rail, gid): (u8, &&str)| {
             let gid = gid.parse::<Ipv6Addr>().unwrap().octets();
-            End { gid, fabric, prefix: 120, rail, max_message: 1, rate: 1, ..End::default() }
+            End {
+                gid,
+                fabric,
+                prefix: 120,
+                rail,
+                max_message: 1,
+                rate: 1,
+                datagram_size: 1024,
+                ..End::default()
+            }
         };
         (0..).zip(gids).map(end).collect()
     }

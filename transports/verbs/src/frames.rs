@@ -1,63 +1,115 @@
 //! Frames, packed into batches of one send each.
 //!
 //! A batch is a run of records. Each starts with a little-endian word: a frame's length, followed by its
-//! bytes; or [`NOTICE`] and a write's notice; or, alone in its batch, [`GRANT`] and a number of credits.
+//! bytes; [`NOTICE`] and a write's notice; [`LAST`]; or, alone in its batch, [`GRANT`] and a number of credits.
+//!
+//! Every message but a grant costs a credit, so a sender never finds the receiver without a buffer. Where there
+//! is immediate data, that returns credits too, and can say that the message is one frame with no word before
+//! it. An 8-byte MPI message is then 32 bytes, which mlx5 delivers inside the completion.
 
 use tramline_transport::{Error, Rank, Sink};
 
-use crate::link::{Batch, Stage, Work};
+use crate::link::{Batch, Link, Stage, Work};
+use crate::peer::Mode;
 use crate::provider::Verbs;
 use crate::rail::WorkId;
 use crate::sys::verbs::*;
 
 pub const HEADER: usize = 4;
-const NOTICE: u32 = 1 << 31;
+pub const NOTICE: u32 = 1 << 31;
 const GRANT: u32 = 1 << 30;
+/// Nothing but grants will follow on this link.
+pub const LAST: u32 = 1 << 29;
+/// In immediate data, beside the credits.
+const LONE: u32 = 1 << 31;
 
 /// So many frames to one peer between two polls leave at once. Later ones wait for company.
 const PROMPT: u32 = 8;
 
-/// Hands a batch's records to `sink`. Returns the credits that it grants, or `None` if it is damaged.
+/// What a batch was, besides its frames and notices.
+enum Unpacked {
+    Plain,
+    Last,
+    Grant(u32),
+    Damaged,
+}
+
+/// Hands a batch's frames and notices to `sink`.
 #[inline]
-fn unpack(peer: Rank, mut batch: &[u8], sink: &mut dyn Sink) -> Option<u32> {
+fn unpack(peer: Rank, mut batch: &[u8], sink: &mut dyn Sink) -> Unpacked {
     while !batch.is_empty() {
-        let (word, rest) = batch.split_first_chunk()?;
+        let Some((word, rest)) = batch.split_first_chunk() else { return Unpacked::Damaged };
         batch = match u32::from_le_bytes(*word) {
             word @ NOTICE.. => {
                 sink.landed(peer, word - NOTICE);
                 rest
             }
-            word @ GRANT.. => return Some(word - GRANT),
+            word @ GRANT.. => return Unpacked::Grant(word - GRANT),
+            LAST => return Unpacked::Last,
             len => {
-                let (frame, rest) = rest.split_at_checked(len as usize)?;
+                let Some((frame, rest)) = rest.split_at_checked(len as usize) else {
+                    return Unpacked::Damaged;
+                };
                 sink.frame(peer, frame);
                 rest
             }
         };
     }
-    Some(0)
+    Unpacked::Plain
+}
+
+impl Link {
+    /// The credits that the peer should hold, if each peer's part of the shared buffers is `share`.
+    #[inline]
+    fn window(&self, share: u32) -> u32 {
+        self.ring.as_ref().map_or(share, |ring| ring.1)
+    }
+
+    /// Tops up the peer's credits, and returns what it must be told.
+    #[inline]
+    pub fn grant(&mut self, share: u32) -> u32 {
+        let owed = self.window(share).saturating_sub(self.granted);
+        self.granted += owed;
+        owed
+    }
+
+    /// A grant returns at least half of the credits, so at most two are ever on their way.
+    #[inline]
+    fn owes_grant(&self, share: u32) -> bool {
+        self.first && self.stage == Stage::Up && 2 * self.granted <= self.window(share)
+    }
 }
 
 impl Verbs {
     #[inline]
     pub(crate) fn reserve_frame(&mut self, peer: Rank, len: usize) -> Option<&mut [u8]> {
-        let index = self.first_link(peer)?;
-        let Batch { slot, len: used } = self.batch_with_room(index, HEADER + len)?;
+        let Some(state) = self.peers.get(peer).filter(|state| state.mode == Mode::Connected) else {
+            return self.reserve_datagram(peer, len);
+        };
+        let index = state.links.start;
+        let Batch { slot, len: used, .. } = self.batch_with_room(index, HEADER + len)?;
         let buffers = &mut self.rails[self.links[index].rail].pool().buffers;
         Some(&mut buffers.slot(slot, used + HEADER + len)[used + HEADER..])
     }
 
     #[inline]
     pub(crate) fn commit_frame(&mut self, peer: Rank, len: usize) {
-        let index = self.peers[peer].links.start;
-        self.append(index, len as u32, len);
         self.counts.frames += 1;
         self.counts.frame_bytes += len as u64;
+        let state = &mut self.peers[peer];
+        if state.mode != Mode::Connected {
+            return self.commit_datagram(peer, len);
+        }
+        state.usage.add(&mut self.traffic, 1);
+        let index = state.links.start;
+        self.append(index, len as u32, len);
         let link = &mut self.links[index];
         link.burst = (self.polls, if link.burst.0 == self.polls { link.burst.1 + 1 } else { 1 });
         // After a frame of over half a slot, its like would not fit.
         if link.burst.1 <= PROMPT || len > self.slot / 2 {
-            self.send_batch(index);
+            self.send_batch(index, Work::Nothing);
+        } else {
+            self.list(index);
         }
     }
 
@@ -65,16 +117,14 @@ impl Verbs {
     fn batch_with_room(&mut self, index: usize, bytes: usize) -> Option<Batch> {
         match self.links[index].batch {
             Some(batch) if batch.len + bytes <= self.slot => return Some(batch),
-            Some(_) => self.send_batch(index),
+            Some(_) => self.send_batch(index, Work::Nothing),
             None => {}
         }
-        let link = &self.links[index];
-        let cost = u32::from(link.ring.is_some());
-        if link.credits < cost {
+        if self.links[index].credits == 0 {
             return None;
         }
         let batch = self.open_batch(index)?;
-        self.links[index].credits -= cost;
+        self.links[index].credits -= 1;
         Some(batch)
     }
 
@@ -82,14 +132,13 @@ impl Verbs {
     fn open_batch(&mut self, index: usize) -> Option<Batch> {
         let link = &mut self.links[index];
         let rail = &mut self.rails[link.rail];
-        // A peer that is slow to receive must leave slots for the others.
+        // A peer whose device is slow to answer must leave slots for the others.
         if !link.has_room(rail, 1) || link.slots >= self.sizes.send_slots / 2 {
             return None;
         }
-        let batch = Batch { slot: rail.pool().free.pop()?, len: 0 };
+        let batch = Batch { slot: rail.pool().free.pop()?, len: 0, is_lone: false };
         rail.room -= 1;
         link.batch = Some(batch);
-        self.list(index);
         Some(batch)
     }
 
@@ -100,29 +149,38 @@ impl Verbs {
         let batch = link.batch.as_mut().expect("commit follows reserve");
         let bytes = self.rails[link.rail].pool().buffers.slot(batch.slot, batch.len + HEADER);
         bytes[batch.len..].copy_from_slice(&word.to_le_bytes());
+        batch.is_lone = batch.len == 0 && len > 0;
         batch.len += HEADER + len;
     }
 
+    /// `if_inline` is what the completion ends if the slot is free at once.
     #[inline]
-    fn send_batch(&mut self, index: usize) {
+    fn send_batch(&mut self, index: usize, if_inline: Work) {
         let link = &mut self.links[index];
-        let Some(Batch { slot, len }) = link.batch.take() else { return };
+        let Some(Batch { slot, len, is_lone }) = link.batch.take() else { return };
         let rail = &mut self.rails[link.rail];
         rail.room += 1;
         let pool = rail.pool();
+        let mut buffer = pool.buffers.sge(slot, len);
         let mut request = ibv_send_wr { opcode: IBV_WR_SEND, ..Default::default() };
-        let work = if len <= link.qp().inline {
+        if link.ring.is_none() {
+            let immediate = link.grant(self.share) | if is_lone { LONE } else { 0 };
+            (request.opcode, request.imm_data) = (IBV_WR_SEND_WITH_IMM, immediate.to_be());
+            if is_lone {
+                (buffer.addr, buffer.length) = (buffer.addr + HEADER as u64, buffer.length - HEADER as u32);
+            }
+        }
+        let work = if buffer.length as usize <= link.qp().inline {
             request.send_flags = IBV_SEND_INLINE;
             // No completion will tell a sender who found no slot.
             self.news |= pool.free.is_empty();
             pool.free.push(slot);
             self.counts.inline += 1;
-            Work::Nothing
+            if_inline
         } else {
             link.slots += 1;
             Work::Slot(slot)
         };
-        let buffer = pool.buffers.sge(slot, len);
         // SAFETY: the slot is not lent again before its completion or, if inline, before this returns.
         unsafe { self.post(index, request, buffer, work) };
     }
@@ -133,16 +191,18 @@ impl Verbs {
             && self.batch_with_room(index, HEADER).is_some()
         {
             self.links[index].notices.pop_front();
-            self.append(index, NOTICE | notice, 0);
+            self.append(index, notice, 0);
         }
-        self.send_batch(index);
-        // A grant returns at least half of the credits, so at most two are ever on their way.
-        let link = &self.links[index];
-        let mut owes = link.stage == Stage::Up && 2 * link.owed >= self.sizes.credits;
+        let state = &self.peers[self.links[index].peer];
+        // A link is given up only when its last request is known to be complete.
+        let work = if state.mode == Mode::Leaving { Work::Probe } else { Work::Nothing };
+        let may_send_more = !state.leaving.has_heard_last;
+        self.send_batch(index, work);
+        let mut owes = may_send_more && self.links[index].owes_grant(self.share);
         if owes && self.open_batch(index).is_some() {
-            let owed = std::mem::take(&mut self.links[index].owed);
+            let owed = self.links[index].grant(self.share);
             self.append(index, GRANT | owed, 0);
-            self.send_batch(index);
+            self.send_batch(index, work);
             owes = false;
         }
         owes || !self.links[index].notices.is_empty()
@@ -154,14 +214,21 @@ impl Verbs {
         if let Some(&index) = self.rails[rail].links.get(&wc.qp_num)
             && self.admit(index, wc)
         {
-            let peer = self.links[index].peer;
+            let (link, immediate) = (&mut self.links[index], u32::from_be(wc.imm_data));
+            let mut unpacked = Unpacked::Plain;
             if wc.opcode == IBV_WC_RECV_RDMA_WITH_IMM {
-                sink.landed(peer, u32::from_be(wc.imm_data));
-            } else if unpack(peer, self.rails[rail].pool().buffers.slot(slot, wc.byte_len as usize), sink)
-                .is_none()
-            {
-                self.lose(index, "it sent a damaged batch");
+                sink.landed(link.peer, immediate);
+            } else {
+                link.credits = link.credits.saturating_add(immediate & !LONE);
+                let bytes = self.rails[rail].pool().buffers.slot(slot, wc.byte_len as usize);
+                if immediate & LONE != 0 {
+                    sink.frame(link.peer, bytes);
+                } else {
+                    unpacked = unpack(link.peer, bytes, sink);
+                }
             }
+            self.peers[link.peer].usage.add(&mut self.traffic, 1);
+            self.account(index, unpacked);
         }
         if let Err(error) = self.rails[rail].pool().post(slot) {
             self.lose_rail(rail, &error);
@@ -170,28 +237,40 @@ impl Verbs {
 
     /// Handles a completion of a link's own receive queue.
     pub(crate) fn receive_own(&mut self, index: usize, slot: u32, wc: &ibv_wc, sink: &mut dyn Sink) {
-        if !self.admit(index, wc) {
+        if !self.links[index].owns(wc) || !self.admit(index, wc) {
             return;
         }
         let link = &mut self.links[index];
-        let ring = link.ring.as_mut().expect("only a ring has such slots");
-        match unpack(link.peer, ring.slot(slot, wc.byte_len as usize), sink) {
-            Some(0) => link.owed += 1,
-            Some(granted) => link.credits += granted,
-            None => return self.lose(index, "it sent a damaged batch"),
+        let (ring, _) = link.ring.as_mut().expect("only a ring has such slots");
+        let unpacked = unpack(link.peer, ring.slot(slot, wc.byte_len as usize), sink);
+        match self.post_own(index, slot) {
+            Ok(()) => self.account(index, unpacked),
+            Err(error) => self.lose(index, &error.0),
         }
-        self.list(index);
-        if let Err(error) = self.post_own(index, slot) {
-            self.lose(index, &error.0);
+    }
+
+    /// Counts the credit that a message cost or brought.
+    #[inline]
+    fn account(&mut self, index: usize, unpacked: Unpacked) {
+        let link = &mut self.links[index];
+        match unpacked {
+            Unpacked::Plain => link.granted = link.granted.saturating_sub(1),
+            Unpacked::Grant(credits) => link.credits = link.credits.saturating_add(credits),
+            Unpacked::Last if link.ring.is_none() => return self.hear_last(index),
+            Unpacked::Last | Unpacked::Damaged => return self.lose(index, "it sent a damaged batch"),
+        }
+        if link.owes_grant(self.share) {
+            self.list(index);
         }
     }
 
     /// Gives a slot of the link's ring, which nothing else uses now, to its receive queue.
     pub(crate) fn post_own(&self, index: usize, slot: u32) -> Result<(), Error> {
         let link = &self.links[index];
-        let Some(ring) = &link.ring else { return Ok(()) };
+        let Some((ring, _)) = &link.ring else { return Ok(()) };
+        let buffer = (WorkId::OwnSlot { link: index, slot }.pack(), ring.whole(slot));
         // SAFETY: a receive slot is only read between its completion and this call.
-        unsafe { link.qp().receive(WorkId::OwnSlot { link: index, slot }.pack(), ring.whole(slot)) }
+        unsafe { link.qp().receive([buffer].into_iter()) }
     }
 
     /// Whether a receive's completion is to be believed.

@@ -1,17 +1,22 @@
 //! The provider for InfiniBand, RoCE and iWARP.
 //!
-//! Each active port is a *rail*. A *link* is a reliable connection to one peer over one rail, made on
-//! first use. Frames go in batches over a peer's first link, and large transfers are striped over all.
+//! Each active port is a *rail*. Ranks first talk in datagrams, under the reliable protocol of the `udp`
+//! provider. The busiest peers get *links*: reliable connections, one over each rail. Frames go in batches
+//! over a peer's first link, and large transfers are striped over all. iWARP has links alone.
 
 mod address;
 mod connect;
+mod datagrams;
+mod events;
 mod frames;
 mod ib;
 mod link;
+mod peer;
 mod port;
 mod progress;
 mod provider;
 mod rail;
+mod remote;
 mod sizes;
 mod sys;
 mod transfer;
@@ -31,7 +36,7 @@ pub struct Config {
     pub rank: Rank,
     /// How many ranks the job has.
     pub size: u32,
-    /// Random, and the same on all ranks. Requests to connect that lack it are dropped.
+    /// Random, and the same on all ranks. Datagrams and requests to connect that lack it are dropped.
     pub job_key: u64,
     /// The ports to use, separated by commas: each a device, `device:port`, a network interface or a
     /// subnet. `None` means all that are active.
@@ -51,7 +56,7 @@ pub fn open(config: Config) -> Result<Verbs, Error> {
 
 /// The bytes in this process's receive buffers. [`Verbs::limit_buffer_size`] takes the least in the job.
 pub fn buffer_size() -> usize {
-    sizes::Sizes::within(tramline_transport::regcache::pin_limit()).slot
+    sizes::Sizes::within(tramline_transport::regcache::pin_limit(), 1).slot
 }
 
 /// A line for each usable port, or why there is none.

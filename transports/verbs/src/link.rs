@@ -3,17 +3,17 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
-use tramline_transport::{Error, Rank};
+use tramline_transport::Rank;
 
 use crate::address::End;
-use crate::ib::{AddressHandle, Buffers, QueuePair, cm};
-use crate::provider::{Report, Verbs};
+use crate::ib::{Buffers, QueuePair, cm};
+use crate::provider::Verbs;
 use crate::rail::{RAIL_DEPTH, Rail, WorkId};
 use crate::sys::verbs::*;
 use crate::transfer::Piece;
 
 /// At least one work request in so many asks for a completion.
-const SIGNAL_EVERY: u32 = 16;
+const SIGNAL_EVERY: u32 = 32;
 
 /// How far a link's connection has come.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -36,9 +36,13 @@ pub enum Work {
     Nothing,
     /// Nothing, but we want to hear of it.
     Probe,
+    /// The doubt whether a further link leads anywhere.
+    Trial,
     Slot(u32),
     /// A piece of the transfer with this index.
     Piece(usize),
+    /// So many of the link's unproven writes.
+    Proof(usize),
 }
 
 /// Frames that wait for company in a send slot. A batch holds all the room that posting it takes.
@@ -46,6 +50,8 @@ pub enum Work {
 pub struct Batch {
     pub slot: u32,
     pub len: usize,
+    /// Whether it holds one frame and nothing else.
+    pub is_lone: bool,
 }
 
 /// A connection to one peer over one rail.
@@ -60,9 +66,10 @@ pub struct Link {
     // Dropped in this order: the device must be done with the rest before they go.
     pub qp: Option<QueuePair>,
     pub id: Option<cm::Id>,
-    pub handle: Option<AddressHandle>,
-    /// Its own receive buffers, where rdma_cm connects.
-    pub ring: Option<Buffers>,
+    /// Its own receive buffers, where rdma_cm connects, and the credits that they are good for.
+    pub ring: Option<(Buffers, u32)>,
+    /// The first packet sequence number of our end, which also tells one connection from the next.
+    pub psn: u32,
 
     /// Work requests that are not known to be complete, oldest first.
     pub sent: VecDeque<Work>,
@@ -76,17 +83,21 @@ pub struct Link {
     /// The number of the last poll before it sent, and the frames since.
     pub burst: (u32, u32),
     pub pieces: VecDeque<Piece>,
+    /// The transfers of the writes that are not known to be in place, and how many at the end no read follows.
+    pub unproven: VecDeque<usize>,
+    pub unprobed: usize,
+    /// Records of one word that wait for room.
     pub notices: VecDeque<u32>,
-    /// Where there is a ring: messages that the peer has buffers for, and ours that it has not heard of.
+    /// How many more messages the peer has buffers for, and how many more we have told it to send.
     pub credits: u32,
-    pub owed: u32,
+    pub granted: u32,
     /// Whether it is in the list of links that have something to post.
     pub listed: bool,
 
     /// How long it has been connecting or, once up, has posted nothing.
     pub waited: Duration,
-    /// The value of `waited` at which to ask for a connection again.
-    pub ask_again: Duration,
+    /// Why rdma_cm's last call failed, and the value of `waited` at which to call again.
+    pub setback: Option<(String, Duration)>,
     /// Whether it has posted since the last tick.
     pub stirred: bool,
     /// Whether transfers have stopped waiting for it to connect.
@@ -103,11 +114,22 @@ impl Link {
         self.qp.as_ref().expect("a link that is connecting or up has a queue pair")
     }
 
+    /// Whether a completion is for the queue pair that it has now.
+    #[inline]
+    pub fn owns(&self, wc: &ibv_wc) -> bool {
+        self.qp.as_ref().is_some_and(|qp| qp.number == wc.qp_num)
+    }
+
     /// Whether `count` more work requests may be posted.
     #[inline]
     pub fn has_room(&self, rail: &Rail, count: u32) -> bool {
         let taken = self.sent.len() as u32 + u32::from(self.batch.is_some());
-        self.stage == Stage::Up && rail.room >= count && taken + count <= rail.link_depth
+        self.stage == Stage::Up && rail.room >= count as i32 && taken + count <= rail.link_depth
+    }
+
+    /// Whether all that it was given has arrived.
+    pub fn is_idle(&self) -> bool {
+        self.stage != Stage::Up || self.sent.is_empty() && self.batch.is_none() && self.notices.is_empty()
     }
 }
 
@@ -144,7 +166,7 @@ impl Verbs {
         request.wr_id =
             WorkId::Sent { link: index, serial: link.retired.wrapping_add(link.sent.len() as u32) }.pack();
         self.counts.work_requests += 1;
-        // SAFETY: the caller's promise.
+        // SAFETY: the caller keeps the buffer valid for as long as the device may use it.
         if let Err(error) = unsafe { link.qp().send(request, buffer) } {
             self.lose(index, &error.0);
         }
@@ -172,11 +194,18 @@ impl Verbs {
             rail.room += 1;
             match work {
                 Work::Nothing | Work::Probe => {}
+                Work::Trial => self.come_up(index),
                 Work::Slot(slot) => {
                     link.slots -= 1;
                     rail.pool().free.push(slot);
                 }
                 Work::Piece(transfer) => self.piece_done(transfer),
+                Work::Proof(count) => {
+                    for _ in 0..count {
+                        let transfer = self.links[index].unproven.pop_front();
+                        transfer.into_iter().for_each(|transfer| self.piece_done(transfer));
+                    }
+                }
             }
         }
     }
@@ -189,33 +218,28 @@ impl Verbs {
         }
     }
 
-    /// Gives up the peer of a link for good, and ends all that was under way with it.
+    /// Makes a link idle again, and drops all that it holds. The next poll destroys its queue pair.
     #[cold]
-    pub(crate) fn lose(&mut self, index: usize, cause: &str) {
-        let Link { peer, rail, far, stage, .. } = self.links[index];
-        if stage == Stage::Dead {
-            return;
+    pub(crate) fn close_link(&mut self, index: usize) {
+        let Link { peer, rail, far, first, listed, .. } = self.links[index];
+        let mut link =
+            std::mem::replace(&mut self.links[index], Link { listed, ..Link::new(peer, rail, far, first) });
+        let rail = &mut self.rails[rail];
+        for work in link.sent.drain(..).chain(link.batch.take().map(|batch| Work::Slot(batch.slot))) {
+            rail.room += 1;
+            if let Work::Slot(slot) = work {
+                rail.pool().free.push(slot);
+            }
         }
-        let error = Error(format!("lost rank {peer} at {far} over {}: {cause}", self.rails[rail].name));
-        for link in &mut self.links[self.peers[peer].links.clone()] {
-            let rail = &mut self.rails[link.rail];
-            link.stage = Stage::Dead;
+        if let Some(qp) = &link.qp {
+            rail.links.remove(&qp.number);
             // The device starts nothing new after this, and gives back the receive buffers that it holds.
-            if link.qp.as_ref().is_some_and(|qp| qp.enter(IBV_QPS_ERR, 0, &Default::default()).is_err()) {
-                link.qp = None;
-            }
-            for work in link.sent.drain(..).chain(link.batch.take().map(|batch| Work::Slot(batch.slot))) {
-                rail.room += 1;
-                if let Work::Slot(slot) = work {
-                    rail.pool().free.push(slot);
-                }
-            }
-            link.pieces.clear();
-            link.notices.clear();
+            // If it fails, destroying the queue pair will stop the device all the same.
+            _ = qp.enter(IBV_QPS_ERR, 0, &Default::default());
         }
-        self.closing.extend(self.peers[peer].links.clone());
-        self.fail_transfers(peer, &error);
-        self.reports.push(Report::Failed(peer, error.clone()));
-        self.peers[peer].lost = Some(error);
+        if let Some(id) = &mut link.id {
+            id.set_tag(usize::MAX);
+        }
+        self.closing.push(link);
     }
 }

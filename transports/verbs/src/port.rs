@@ -7,13 +7,15 @@ use std::sync::Arc;
 
 use if_addrs::{IfAddr, Interface};
 use ipnet::IpNet;
-use tramline_transport::Error;
+use tramline_transport::{Error, nearness};
 
 use crate::address::{Fabric, MAX_RAILS};
 use crate::ib::Context;
 use crate::sys::verbs::*;
 
 const DEVICES: &str = "/sys/class/infiniband";
+/// The bit of a partition key that makes a port a full member. Two limited members cannot talk.
+const FULL_MEMBER: u16 = 0x8000;
 
 fn entries(directory: impl AsRef<Path>) -> impl Iterator<Item = PathBuf> {
     fs::read_dir(directory).into_iter().flatten().flatten().map(|entry| entry.path())
@@ -87,17 +89,26 @@ pub struct Port {
     pub address: PortAddress,
     /// In Gb/s.
     pub rate: u32,
+    /// On InfiniBand, the first partition of which it is a full member: the key's index, and the key.
+    pub partition: (u16, u16),
+    /// The NUMA distance from this rank.
+    pub distance: u32,
 }
 
 impl Port {
     pub fn describe(&self) -> String {
         let PortAddress { gid, fabric, index, .. } = &self.address;
         let (gid, mtu) = (gid.to_canonical(), 128 << self.attributes.active_mtu);
-        format!("{} ({fabric}, {gid}, GID index {index}, MTU {mtu}, {} Gb/s)", self.name, self.rate)
+        let partition = match self.partition {
+            (_, 0) => String::new(),
+            (_, key) => format!(", partition {key:#x}"),
+        };
+        let Port { name, rate, .. } = self;
+        format!("{name} ({fabric}, {gid}, GID index {index}, MTU {mtu}, {rate} Gb/s{partition})")
     }
 }
 
-/// The active ports that `interface` allows, fastest first; at least one.
+/// The active ports that `interface` allows, fastest first and then nearest first; at least one.
 pub fn find(interface: Option<&str>, force_rdma_cm: bool) -> Result<Vec<Port>, Error> {
     let devices = Context::open_all()?;
     if devices.is_empty() {
@@ -125,7 +136,7 @@ pub fn find(interface: Option<&str>, force_rdma_cm: bool) -> Result<Vec<Port>, E
     if interface.is_none() && ports.iter().any(|port| !port.address.is_link_local()) {
         ports.retain(|port| !port.address.is_link_local());
     }
-    ports.sort_by(|a, b| (b.rate, &a.name).cmp(&(a.rate, &b.name)));
+    ports.sort_by(|a, b| (b.rate, a.distance, &a.name).cmp(&(a.rate, b.distance, &b.name)));
     ports.truncate(MAX_RAILS);
     Ok(ports)
 }
@@ -148,7 +159,8 @@ impl Search<'_> {
             (1..=device.phys_port_cnt).map(|number| context.port(number)).collect::<Result<_, _>>()?;
         let gids = context.gids(ports.iter().map(|port| port.gid_tbl_len as usize).sum())?;
         let managed = self.force_rdma_cm || context.transport() == IBV_TRANSPORT_IWARP || device.max_srq == 0;
-        let directory = Path::new(DEVICES).join(device_name);
+        let directory = context.folder();
+        let distance = nearness(&directory.join("device"));
         let examine = |(port, attributes): (u8, ibv_port_attr)| {
             let name = format!("{device_name}:{port}");
             if attributes.state != IBV_PORT_ACTIVE {
@@ -173,7 +185,19 @@ impl Search<'_> {
                 )
             })?;
             let rate = number(directory.join(format!("ports/{port}/rate"))).unwrap_or(1).max(1);
-            Ok(Port { name, context: context.clone(), number: port, device, attributes, address, rate })
+            let mut partition = (0, 0);
+            if address.fabric == Fabric::INFINIBAND {
+                let keys =
+                    (0..attributes.pkey_tbl_len).map(|index| (index, context.partition_key(port, index)));
+                let mut keys = keys.filter_map(|(index, key)| Some((index, key?)));
+                partition = keys.find(|&(_, key)| key > FULL_MEMBER).ok_or_else(|| {
+                    format!(
+                        "{name} is a full member of no partition; ask the subnet manager's keeper for one"
+                    )
+                })?;
+            }
+            let context = context.clone();
+            Ok(Port { name, context, number: port, device, attributes, address, rate, partition, distance })
         };
         Ok((1..).zip(ports).map(examine).collect())
     }

@@ -1,22 +1,28 @@
 //! The provider's state, and its face to the engine.
 
-use std::collections::VecDeque;
-use std::ops::Range;
 use std::os::fd::BorrowedFd;
 use std::sync::Arc;
 
+use rustc_hash::FxHashMap;
 use slab::Slab;
 use tramline_transport::regcache::{Cache, default_budget, pin_limit};
-use tramline_transport::{Armed, Error, Limits, PeerTable, Provider, Rank, RemoteMemory, Resolver, Sink};
+use tramline_transport::{
+    Armed, Error, Limits, PeerTable, Provider, Rank, RegionId, RemoteMemory, Resolver, Sink, warn,
+};
+use tramline_udp::Endpoint;
 
-use crate::address::{self, Address, End, MAX_RAILS};
+use crate::address::{Address, End, MAX_RAILS};
+use crate::connect::Control;
+use crate::datagrams::Datagrams;
 use crate::frames::HEADER;
-use crate::ib::cm;
-use crate::link::{Link, Stage};
+use crate::ib::{cm, prepare_for_forks};
+use crate::link::Link;
+use crate::peer::{Mode, Peer};
 use crate::progress::Clock;
 use crate::rail::Rail;
+use crate::remote::Registration;
 use crate::sizes::{self, HEADROOM, Sizes};
-use crate::transfer::{Moving, Registration};
+use crate::transfer::Moving;
 use crate::{Config, port};
 
 const RAIL_COUNTERS: [&str; MAX_RAILS] = [
@@ -27,22 +33,7 @@ const RAIL_COUNTERS: [&str; MAX_RAILS] = [
     "rail4_rdma_bytes",
     "rail5_rdma_bytes",
     "rail6_rdma_bytes",
-    "rail7_rdma_bytes",
 ];
-
-/// One peer's links, and what waits for them.
-#[derive(Default)]
-pub(crate) struct Peer {
-    /// Our rail and the peer's, for each link that there can be.
-    pub routes: Vec<(usize, End)>,
-    /// Empty until first use.
-    pub links: Range<usize>,
-    /// Transfers that wait for links to come up.
-    pub waiting: VecDeque<usize>,
-    pub lost: Option<Error>,
-    /// Whether its process is known to be stopped, so that it cannot answer a call.
-    pub is_stopped: bool,
-}
 
 /// What the next poll tells the engine.
 pub(crate) enum Report {
@@ -54,7 +45,12 @@ pub(crate) enum Report {
 #[derive(Default)]
 pub(crate) struct Counts {
     pub connections: u64,
+    pub disconnections: u64,
+    pub failed_connections: u64,
+    pub most_linked: u64,
     pub frames: u64,
+    pub datagram_frames: u64,
+    pub datagram_transfer_bytes: u64,
     pub frame_bytes: u64,
     pub work_requests: u64,
     pub inline: u64,
@@ -72,16 +68,33 @@ pub struct Verbs {
     chunk: usize,
     pub(crate) resolver: Option<Arc<dyn Resolver>>,
     pub(crate) peers: PeerTable<Peer>,
+    /// The peers that have links, and those among them whose links are being made or given up.
+    pub(crate) linked: Vec<Rank>,
+    pub(crate) changing: Vec<Rank>,
+    /// The credits of each peer that shares the receive buffers.
+    pub(crate) share: u32,
+    /// All the use of all peers so far.
+    pub(crate) traffic: u64,
+    pub(crate) last_psn: u32,
     /// Dropped before the memory that they use.
     pub(crate) links: Vec<Link>,
+    /// Closed links whose queue pairs the device may still be working on, and the rails' slots that it may write.
+    pub(crate) closing: Vec<Link>,
+    pub(crate) closing_slots: Vec<(usize, u32)>,
+    pub(crate) datagrams: Endpoint<Datagrams>,
+    /// Whether the next poll must run the datagram protocol. Otherwise only some polls look at its timers.
+    pub(crate) are_datagrams_due: bool,
+    /// Empty between polls, and kept for its memory.
+    pub(crate) heard: Vec<(Rank, Option<Control>)>,
     pub(crate) cache: Cache<Registration>,
+    /// The lengths of the messages that wait for peers to read them, and how many more bytes may.
+    pub(crate) offered: FxHashMap<RegionId, usize>,
+    pub(crate) offerable: usize,
     pub(crate) rails: Vec<Rail>,
     pub(crate) manager: Option<Arc<cm::Channel>>,
     pub(crate) transfers: Slab<Moving>,
     /// The links that may have something to post.
     pub(crate) listed: Vec<usize>,
-    /// The links to lost peers whose queue pairs the device may still be working on.
-    pub(crate) closing: Vec<usize>,
     pub(crate) reports: Vec<Report>,
     pub(crate) clock: Clock,
     pub(crate) polls: u32,
@@ -93,18 +106,26 @@ pub struct Verbs {
 
 impl Verbs {
     pub(crate) fn open(config: Config) -> Result<Verbs, Error> {
-        let sizes = Sizes::within(pin_limit());
-        let (mut rails, mut manager, mut failures) = (Vec::new(), None, Vec::new());
-        for port in port::find(config.interface.as_deref(), config.force_rdma_cm)? {
+        let ports = port::find(config.interface.as_deref(), config.force_rdma_cm)?;
+        if let Err(error) = prepare_for_forks() {
+            warn!("verbs: {error}; if the program forks, set RDMAV_FORK_SAFE=1");
+        }
+        let sizes = Sizes::within(pin_limit(), ports.len());
+        let (mut rails, mut queues, mut manager, mut failures) = (Vec::new(), Vec::new(), None, Vec::new());
+        for port in ports {
             let name = port.name.clone();
-            let opened = Rail::open(port, rails.len(), &config, &sizes, &mut manager).and_then(|mut rail| {
-                if rails.is_empty() {
-                    rail.carry_frames(&sizes)?;
-                }
-                Ok(rail)
-            });
+            let opened =
+                Rail::open(port, rails.len(), &config, &sizes, &mut manager).and_then(|mut opened| {
+                    if rails.is_empty() {
+                        opened.0.carry_frames(&sizes)?;
+                    }
+                    Ok(opened)
+                });
             match opened {
-                Ok(rail) => rails.push(rail),
+                Ok((rail, queue)) => {
+                    rails.push(rail);
+                    queues.push(queue);
+                }
                 Err(error) => failures.push(format!("{name}: {error}")),
             }
         }
@@ -112,16 +133,29 @@ impl Verbs {
             return Err(Error(failures.swap_remove(0)));
         }
         for failure in failures {
-            tramline_transport::warn!("verbs: going on without {failure}");
+            warn!("verbs: going on without {failure}");
         }
         let budget = default_budget();
+        let Config { rank, size, job_key, ports, peer_timeout, .. } = config;
+        let protocol = tramline_udp::Config { rank, size, job_key, interface: None, ports, peer_timeout };
         Ok(Verbs {
             sizes,
             slot: sizes.slot,
             chunk: sizes::chunk(budget, rails.len()),
             resolver: None,
             peers: PeerTable::default(),
+            linked: Vec::new(),
+            changing: Vec::new(),
+            share: sizes.share(1),
+            traffic: 0,
+            last_psn: job_key as u32,
             links: Vec::new(),
+            closing_slots: Vec::new(),
+            datagrams: Endpoint::direct(&protocol, rails[0].end.datagram_slots, Datagrams::new(queues)),
+            are_datagrams_due: false,
+            heard: Vec::new(),
+            offered: FxHashMap::default(),
+            offerable: budget / rails.len() / 4,
             // A page counts against the limit once for each rail.
             cache: Cache::new(budget / rails.len()),
             rails,
@@ -145,17 +179,18 @@ impl Verbs {
         self.cache.switch_off_invalidation();
     }
 
+    /// Lowers the bound on connected peers, so that a test can pass it with few ranks.
+    #[doc(hidden)]
+    pub fn limit_connections(&mut self, peers: usize) {
+        self.sizes.connections = peers;
+    }
+
     /// Keeps what is sent within a peer's receive buffers of `size` bytes. Call it before the first frame.
     pub fn limit_buffer_size(&mut self, size: usize) {
         self.slot = self.slot.min(size);
     }
 
-    /// What is kept for a peer, which is made if this is the first contact.
-    pub(crate) fn peer(&mut self, rank: Rank) -> &mut Peer {
-        self.peers.slot(rank).get_or_insert_default()
-    }
-
-    fn ends(&self) -> Vec<End> {
+    pub(crate) fn ends(&self) -> Vec<End> {
         self.rails.iter().map(|rail| rail.end).collect()
     }
 }
@@ -180,27 +215,7 @@ impl Provider for Verbs {
     }
 
     fn insert_address(&mut self, peer: Rank, address: &[u8]) -> Result<String, Error> {
-        let (ours, Address { slot, ends: theirs }) = (self.ends(), Address::decode(address)?);
-        let routes: Vec<_> = if self.config.rank < peer {
-            address::pair(&ours, &theirs)
-                .into_iter()
-                .map(|[near, far]| (usize::from(near.rail), far))
-                .collect()
-        } else {
-            address::pair(&theirs, &ours)
-                .into_iter()
-                .map(|[far, near]| (usize::from(near.rail), far))
-                .collect()
-        };
-        let Some(&(first, _)) = routes.first() else {
-            return Err(address::no_network(&ours, &theirs));
-        };
-        self.rails[first].carry_frames(&self.sizes)?;
-        self.limit_buffer_size(slot);
-        let path = |&(rail, far): &(usize, End)| format!("{} to {far}", self.rails[rail].name);
-        let paths: Vec<_> = routes.iter().map(path).collect();
-        self.peer(peer).routes = routes;
-        Ok(paths.join(", "))
+        self.add_routes(peer, address)
     }
 
     fn set_resolver(&mut self, resolver: Arc<dyn Resolver>) {
@@ -224,24 +239,34 @@ impl Provider for Verbs {
     }
 
     fn descriptors(&self) -> Vec<BorrowedFd<'_>> {
-        let rails = self.rails.iter().map(|rail| rail.completions.descriptor());
+        let rails = self
+            .rails
+            .iter()
+            .flat_map(|rail| [rail.completions.descriptor(), rail.domain.context.descriptor()]);
         rails.chain(self.manager.iter().map(|manager| manager.descriptor())).collect()
     }
 
     fn is_settled(&self) -> bool {
-        let is_idle = |link: &Link| link.sent.is_empty() && link.batch.is_none() && link.notices.is_empty();
-        self.transfers.is_empty() && self.links.iter().all(|link| link.stage == Stage::Dead || is_idle(link))
+        let is_idle = |&peer: &Rank| self.links[self.peers[peer].links.clone()].iter().all(Link::is_idle);
+        let are_links_idle =
+            self.transfers.is_empty() && self.changing.is_empty() && self.linked.iter().all(is_idle);
+        are_links_idle && self.datagrams.is_settled()
     }
 
     fn abandon(&mut self, peer: Rank, cause: &Error) {
-        match self.peer(peer).links.clone().next() {
-            Some(link) => self.lose(link, &cause.0),
-            None => self.peers[peer].lost = Some(cause.clone()),
+        let state = self.peer(peer);
+        match state.routes.first() {
+            Some(&route) => self.lose_on(peer, route, &cause.0),
+            None => (state.mode, state.lost) = (Mode::Lost, Some(cause.clone())),
         }
     }
 
     fn set_stopped(&mut self, peer: Rank, is_stopped: bool) {
-        self.peer(peer).is_stopped = is_stopped;
+        let state = self.peer(peer);
+        state.is_stopped = is_stopped;
+        let mode = state.mode;
+        self.set_mode(peer, mode);
+        self.clock.hurry = true;
     }
 
     fn remote(&mut self) -> Option<&mut dyn RemoteMemory> {
@@ -251,6 +276,11 @@ impl Provider for Verbs {
     fn counters(&self) -> Vec<(&'static str, u64)> {
         let mut counters = vec![
             ("connections", self.counts.connections),
+            ("disconnections", self.counts.disconnections),
+            ("failed_connections", self.counts.failed_connections),
+            ("peak_connected_peers", self.counts.most_linked),
+            ("datagram_frames", self.counts.datagram_frames),
+            ("datagram_transfer_bytes", self.counts.datagram_transfer_bytes),
             ("frames", self.counts.frames),
             ("frame_bytes", self.counts.frame_bytes),
             ("work_requests", self.counts.work_requests),
@@ -260,6 +290,8 @@ impl Provider for Verbs {
             ("refused_registrations", self.counts.refused_registrations),
         ];
         counters.extend(RAIL_COUNTERS.into_iter().zip(self.rails.iter().map(|rail| rail.moved)));
+        let is_wanted = |counter: &(&str, u64)| ["datagrams sent", "retransmissions"].contains(&counter.0);
+        counters.extend(self.datagrams.counters().into_iter().filter(is_wanted));
         counters.extend(self.cache.stats().counters());
         counters
     }

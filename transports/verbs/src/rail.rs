@@ -6,18 +6,19 @@ use tramline_transport::Error;
 
 use crate::Config;
 use crate::address::{End, Fabric};
-use crate::connect::Door;
+use crate::datagrams::DatagramQueue;
 use crate::ib::{Buffers, Completions, Context, Domain, SharedQueue, cm};
 use crate::port::{Port, PortAddress};
-use crate::sizes::Sizes;
+use crate::sizes::{GRANT_SLOTS, MAX_CONNECTIONS, MIN_CREDITS, Sizes};
 use crate::sys::verbs::*;
 
 /// Work requests in flight on a rail, and on one link.
-pub const RAIL_DEPTH: u32 = 1024;
+pub const RAIL_DEPTH: i32 = 1024;
 const LINK_DEPTH: u32 = 128;
 
-/// Receive buffers of a link beyond its credits, for the messages that return credit.
-pub const GRANT_SLOTS: u32 = 2;
+/// DSCP 26, and able to carry congestion marks. Switches that are set up for RoCE keep that class lossless,
+/// and UCX uses it too.
+const ROCE_TRAFFIC_CLASS: u8 = 106;
 
 /// What a completion belongs to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -32,7 +33,9 @@ pub enum WorkId {
         link: usize,
         slot: u32,
     },
-    DoorSlot(u32),
+    DatagramSlot(u32),
+    /// So many datagrams have left.
+    DatagramsSent(u32),
 }
 
 impl WorkId {
@@ -42,19 +45,21 @@ impl WorkId {
             WorkId::Sent { link, serial } => (0, link, serial),
             WorkId::SharedSlot(slot) => (1, 0, slot),
             WorkId::OwnSlot { link, slot } => (2, link, slot),
-            WorkId::DoorSlot(slot) => (3, 0, slot),
+            WorkId::DatagramSlot(slot) => (3, 0, slot),
+            WorkId::DatagramsSent(count) => (4, 0, count),
         };
-        (link as u64) << 34 | kind << 32 | u64::from(low)
+        (link as u64) << 35 | kind << 32 | u64::from(low)
     }
 
     #[inline]
     pub fn unpack(bits: u64) -> WorkId {
-        let (link, low) = ((bits >> 34) as usize, bits as u32);
-        match bits >> 32 & 3 {
+        let (link, low) = ((bits >> 35) as usize, bits as u32);
+        match bits >> 32 & 7 {
             0 => WorkId::Sent { link, serial: low },
             1 => WorkId::SharedSlot(low),
             2 => WorkId::OwnSlot { link, slot: low },
-            _ => WorkId::DoorSlot(low),
+            3 => WorkId::DatagramSlot(low),
+            _ => WorkId::DatagramsSent(low),
         }
     }
 }
@@ -64,22 +69,55 @@ pub struct Pool {
     pub shared: Option<Arc<SharedQueue>>,
     pub buffers: Buffers,
     pub free: Vec<u32>,
+    /// Receive slots that wait to be posted together, and how many make that worth a doorbell.
+    used: Vec<u32>,
+    repost: usize,
 }
 
 impl Pool {
-    /// Gives a slot, which nothing else uses now, to the shared receive queue.
+    /// Gives a slot, which nothing else uses now, back to the shared receive queue.
     #[inline]
-    pub fn post(&self, slot: u32) -> Result<(), Error> {
-        let Some(shared) = &self.shared else { return Ok(()) };
+    pub fn post(&mut self, slot: u32) -> Result<(), Error> {
+        self.used.push(slot);
+        let Some(shared) = self.shared.as_ref().filter(|_| self.used.len() >= self.repost) else {
+            return Ok(());
+        };
+        let buffers =
+            self.used.drain(..).map(|slot| (WorkId::SharedSlot(slot).pack(), self.buffers.whole(slot)));
         // SAFETY: a receive slot is only read between its completion and this call.
-        unsafe { shared.receive(WorkId::SharedSlot(slot).pack(), self.buffers.whole(slot)) }
+        unsafe { shared.receive(buffers) }
+    }
+}
+
+/// What a rail's links and its datagrams need to know of the port.
+#[derive(Clone, Copy)]
+pub struct Source {
+    pub number: u8,
+    pub partition_index: u16,
+    gid_index: u8,
+    needs_grh: u8,
+}
+
+impl Source {
+    /// The way to `far`.
+    pub fn path(&self, far: &End) -> ibv_ah_attr {
+        ibv_ah_attr {
+            dgid: bytemuck::cast(far.gid),
+            sgid_index: self.gid_index,
+            hop_limit: 64,
+            traffic_class: if far.fabric == Fabric::ROCE_V2 { ROCE_TRAFFIC_CLASS } else { 0 },
+            dlid: far.lid,
+            is_global: (far.fabric != Fabric::INFINIBAND || far.needs_grh | self.needs_grh != 0).into(),
+            port_num: self.number,
+            ..Default::default()
+        }
     }
 }
 
 /// A port that is in use, with its queues and buffers.
 pub struct Rail {
     pub name: String,
-    pub number: u8,
+    pub source: Source,
     pub address: PortAddress,
     pub end: End,
     pub domain: Arc<Domain>,
@@ -87,14 +125,18 @@ pub struct Rail {
     /// Completions that were taken from the queue and not yet handled.
     pub found: [ibv_wc; 16],
     pub found_count: usize,
-    /// `None` where rdma_cm makes the connections.
-    pub door: Option<Door>,
     /// `None` until the rail carries some peer's frames.
     pub pool: Option<Pool>,
     /// Slot 0 is read by peers' probes, and ours read into slot 1.
     pub probes: Buffers,
     /// How many more work requests may be posted before the completion queue could overflow.
-    pub room: u32,
+    pub room: i32,
+    /// Where rdma_cm connects, the same for links' own receive buffers.
+    pub receive_room: u32,
+    /// What the device has reported that would explain a failure.
+    pub trouble: Option<&'static str>,
+    /// Whether the device or its queues have failed for good.
+    pub is_broken: bool,
     pub link_depth: u32,
     /// The link of each queue pair.
     pub links: rustc_hash::FxHashMap<u32, usize>,
@@ -104,15 +146,17 @@ pub struct Rail {
 }
 
 impl Rail {
-    /// `manager` is opened if this port needs it.
+    /// Also returns the queue for datagrams, unless the port needs `manager`, which is then opened.
     pub fn open(
         port: Port,
         index: usize,
         config: &Config,
         sizes: &Sizes,
         manager: &mut Option<Arc<cm::Channel>>,
-    ) -> Result<Rail, Error> {
-        let Port { name, mut context, number, device, attributes, address, rate } = port;
+    ) -> Result<(Rail, Option<DatagramQueue>), Error> {
+        let Port { name, mut context, number, device, attributes, address, rate, partition, .. } = port;
+        let needs_grh = attributes.flags & IBV_QPF_GRH_REQUIRED;
+        let source = Source { number, partition_index: partition.0, gid_index: address.index, needs_grh };
         let mut listening = None;
         if address.fabric == Fabric::MANAGED {
             let channel = manager.clone().map_or_else(cm::Channel::new, Ok)?;
@@ -122,71 +166,80 @@ impl Rail {
         }
         let domain = Domain::new(context)?;
 
-        let door_slots = (2 * config.size).clamp(16, 256).min(device.max_qp_wr);
+        let datagrams = sizes.datagrams(128 << attributes.active_mtu, device.max_qp_wr);
         let shared_slots = if listening.is_some() { 0 } else { sizes.shared_slots.min(device.max_srq_wr) };
-        let receives = match listening {
-            Some(_) => config.size.saturating_mul(sizes.credits + GRANT_SLOTS),
-            None => shared_slots + 2 * door_slots,
-        };
         // Twice the depth, since a lost link's room is handed on before its completions have been seen.
-        let capacity = receives.saturating_add(2 * RAIL_DEPTH);
-        if capacity > device.max_cqe {
-            let (size, most) = (config.size, device.max_cqe);
-            return Err(Error(format!("{size} ranks need {capacity} completions, but a queue holds {most}")));
-        }
-        let completions = Completions::new(&domain, capacity)?;
-        let door =
-            listening.is_none().then(|| Door::open(&domain, &completions, number, door_slots)).transpose()?;
+        let sends = 2 * RAIL_DEPTH as u32;
+        let receives = match listening {
+            Some(_) => (config.size.saturating_mul(MIN_CREDITS + GRANT_SLOTS))
+                .saturating_add(MAX_CONNECTIONS as u32 * sizes.credits)
+                .min(device.max_cqe.saturating_sub(sends)),
+            None => shared_slots + datagrams.receives + datagrams.sends,
+        };
+        let completions = Completions::new(&domain, receives + sends)?;
+        let open_queue = || DatagramQueue::open(&domain, &completions, source, datagrams, config.job_key);
+        let queue = listening.is_none().then(open_queue).transpose()?;
         // iWARP writes the answer to a read as if the peer did.
         let probes = Buffers::new(&domain, 2, 64, IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_WRITE)?;
         let end = End {
             gid: address.gid.octets(),
             probe: probes.whole(0).addr,
             probe_key: probes.region.rkey,
-            door: door.as_ref().map(Door::number).or(listening.map(u32::from)).unwrap_or_default(),
+            contact: queue
+                .as_ref()
+                .map(DatagramQueue::number)
+                .or(listening.map(u32::from))
+                .unwrap_or_default(),
             // Some iWARP drivers leave it zero.
             max_message: Some(attributes.max_msg_sz.min(1 << 30)).filter(|&most| most > 0).unwrap_or(1 << 30),
             rate,
+            datagram_slots: datagrams.receives,
+            datagram_size: datagrams.size as u16,
+            partition: partition.1,
             lid: attributes.lid,
             fabric: address.fabric,
             prefix: address.prefix,
             mtu: attributes.active_mtu as u8,
             reads: device.max_qp_rd_atom.min(device.max_qp_init_rd_atom).min(16) as u8,
-            needs_grh: attributes.flags & IBV_QPF_GRH_REQUIRED,
+            needs_grh,
             rail: index as u8,
         };
-        Ok(Rail {
+        let rail = Rail {
             name,
-            number,
+            source,
             address,
             end,
             domain,
             completions,
             found: Default::default(),
             found_count: 0,
-            door,
             pool: None,
             probes,
             room: RAIL_DEPTH,
+            receive_room: receives,
+            trouble: None,
+            is_broken: false,
             link_depth: LINK_DEPTH.min(device.max_qp_wr),
             links: Default::default(),
             moved: 0,
             shared_slots,
-        })
+        };
+        Ok((rail, queue))
     }
 
     /// Makes the pool, unless it is there.
     pub fn carry_frames(&mut self, sizes: &Sizes) -> Result<(), Error> {
         if self.pool.is_none() {
             let all = self.shared_slots + sizes.send_slots;
-            let pool = Pool {
-                shared: self
-                    .door
-                    .as_ref()
-                    .map(|_| SharedQueue::new(&self.domain, self.shared_slots))
-                    .transpose()?,
-                buffers: Buffers::new(&self.domain, all as usize, sizes.slot, 0)?,
+            let share = || SharedQueue::new(&self.domain, self.shared_slots);
+            // Small reads land here, and iWARP writes the answer to a read as if the peer did.
+            let access = if self.is_managed() { IBV_ACCESS_REMOTE_WRITE } else { 0 };
+            let mut pool = Pool {
+                shared: (!self.is_managed()).then(share).transpose()?,
+                buffers: Buffers::new(&self.domain, all as usize, sizes.slot, access)?,
                 free: (self.shared_slots..all).collect(),
+                used: Vec::new(),
+                repost: sizes.repost(),
             };
             (0..self.shared_slots).try_for_each(|slot| pool.post(slot))?;
             self.pool = Some(pool);
@@ -199,8 +252,9 @@ impl Rail {
         self.pool.as_mut().expect("a peer's first rail has a pool")
     }
 
+    #[inline]
     pub fn is_managed(&self) -> bool {
-        self.door.is_none()
+        self.end.fabric == Fabric::MANAGED
     }
 
     /// Takes completions from the queue, unless some wait already. Returns how many wait.
@@ -210,18 +264,5 @@ impl Rail {
             self.found_count = self.completions.poll(&mut self.found)?;
         }
         Ok(self.found_count)
-    }
-
-    /// The way to `far`.
-    pub fn path(&self, far: &End) -> ibv_ah_attr {
-        ibv_ah_attr {
-            dgid: bytemuck::cast(far.gid),
-            sgid_index: self.address.index,
-            hop_limit: 64,
-            dlid: far.lid,
-            is_global: (far.fabric != Fabric::INFINIBAND || far.needs_grh | self.end.needs_grh != 0).into(),
-            port_num: self.number,
-            ..Default::default()
-        }
     }
 }

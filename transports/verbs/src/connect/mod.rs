@@ -1,102 +1,51 @@
-//! Connections on first use, by address exchange or by rdma_cm.
+//! Making links: for the busiest peers by a handover from datagrams, or for every peer by rdma_cm.
 
-mod exchange;
+mod handover;
 mod managed;
+mod usage;
 
-use std::ops::Range;
 use std::time::Duration;
 
-use bytemuck::{Pod, Zeroable};
-use tramline_transport::{Error, Provider, Rank};
+use tramline_transport::Error;
 
 use crate::ib::{QueuePair, Receives};
-use crate::link::{Link, Stage};
-use crate::provider::{Report, Verbs};
+use crate::link::Stage;
+use crate::peer::Mode;
+use crate::provider::Verbs;
 use crate::sys::verbs::IBV_QPT_RC;
 
-pub use exchange::Door;
+pub use handover::Control;
+pub use usage::{Usage, WORTH_A_LINK};
 
 /// How long transfers wait for a peer's other links once its first is up.
 const GRACE: Duration = Duration::from_secs(2);
 
-/// What one end tells the other while they connect.
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C)]
-struct Hello {
-    job_key: u64,
-    rank: Rank,
-    /// The sender's queue pair, and its [`Stage`]. rdma_cm needs neither.
-    qp: u32,
-    stage: u64,
+fn no_answer(patience: Duration) -> String {
+    format!(
+        "no answer in {patience:?}; its process has ended, or the ports are not on one network and \
+         TRAMLINE_INTERFACE must choose others"
+    )
 }
 
 impl Verbs {
-    /// The link that carries a peer's frames, unless the peer cannot be reached. It starts to connect if it has not.
-    #[inline]
-    pub(crate) fn first_link(&mut self, peer: Rank) -> Option<usize> {
-        let index = self.links_to(peer).next()?;
-        if self.links[index].stage == Stage::Idle {
-            self.call(index);
-        }
-        Some(index)
-    }
-
-    #[inline]
-    fn links_to(&mut self, peer: Rank) -> Range<usize> {
-        match self.peers.get(peer) {
-            Some(state) if !state.links.is_empty() => state.links.clone(),
-            _ => self.make_links(peer),
-        }
-    }
-
-    #[cold]
-    fn make_links(&mut self, peer: Rank) -> Range<usize> {
-        if self.peer(peer).lost.is_some() {
-            return 0..0;
-        }
-        if self.peers[peer].routes.is_empty()
-            && let Some(resolver) = self.resolver.clone()
-            && let Err(cause) = resolver.resolve(peer, &mut |address| self.insert_address(peer, address))
-        {
-            self.peers[peer].lost = Some(cause.clone());
-            self.reports.push(Report::Failed(peer, cause));
-        }
-        let (state, start) = (&mut self.peers[peer], self.links.len());
-        let routes = std::mem::take(&mut state.routes).into_iter().enumerate();
-        self.links.extend(routes.map(|(at, (rail, far))| Link::new(peer, rail, far, at == 0)));
-        state.links = start..self.links.len();
-        state.links.clone()
-    }
-
-    /// The link that a greeting which came over `rail` is about, unless it is a stray.
-    fn link_for(&mut self, rail: usize, greeting: &[u8]) -> Option<(usize, Hello)> {
-        let hello: Hello = bytemuck::pod_read_unaligned(greeting.get(..size_of::<Hello>())?);
-        if hello.job_key != self.config.job_key || hello.rank >= self.config.size {
-            return None;
-        }
-        let index = self.links_to(hello.rank).find(|&index| self.links[index].rail == rail)?;
-        Some((index, hello))
-    }
-
-    fn hello(&self, index: usize) -> Hello {
-        let link = &self.links[index];
-        let qp = link.qp.as_ref().map_or(0, |qp| qp.number);
-        Hello { job_key: self.config.job_key, rank: self.config.rank, qp, stage: link.stage as u64 }
-    }
-
     /// Starts to connect a link, unless that has begun.
     #[cold]
     pub(crate) fn call(&mut self, index: usize) {
         if self.links[index].stage == Stage::Idle {
             self.advance(index, Stage::Calling);
             let managed = self.rails[self.links[index].rail].is_managed();
-            let outcome = if managed { self.resolve(index) } else { self.knock(index) };
+            let outcome = if managed { self.resolve(index) } else { self.offer_link(index) };
             self.note(index, outcome);
         }
     }
 
     fn advance(&mut self, index: usize, stage: Stage) {
-        self.links[index].stage = stage;
+        let link = &mut self.links[index];
+        link.stage = stage;
+        let peer = link.peer;
+        if self.peers[peer].mode == Mode::Datagrams {
+            self.set_mode(peer, Mode::Connecting);
+        }
         // A sleeper must learn of the new timer, and a sender of the new room.
         (self.clock.hurry, self.news) = (true, true);
     }
@@ -105,16 +54,28 @@ impl Verbs {
     pub(crate) fn come_up(&mut self, index: usize) {
         self.advance(index, Stage::Up);
         self.counts.connections += 1;
-        self.links[index].stirred = true;
+        let link = &mut self.links[index];
+        link.stirred = true;
+        let peer = link.peer;
+        if link.first && self.is_managed(peer) {
+            self.set_mode(peer, Mode::Connected);
+        } else if self.links[index].first {
+            self.set_mode(peer, Mode::Draining);
+            self.watch(peer);
+        }
         // It may have credits to grant.
         self.list(index);
-        self.dispatch(self.links[index].peer);
+        self.dispatch(peer);
     }
 
     fn make_qp(&mut self, index: usize, receives: Receives) -> Result<(), Error> {
         let link = &mut self.links[index];
         let rail = &mut self.rails[link.rail];
-        let qp = QueuePair::new(IBV_QPT_RC, &rail.completions, rail.link_depth, receives, link.id.as_ref())?;
+        let make = || {
+            QueuePair::new(IBV_QPT_RC, &rail.completions, rail.link_depth, receives.clone(), link.id.as_ref())
+        };
+        // Its queues count as pinned memory.
+        let qp = make().or_else(|error| if self.cache.evict_unused() { make() } else { Err(error) })?;
         rail.links.insert(qp.number, index);
         link.qp = Some(qp);
         Ok(())
@@ -122,41 +83,45 @@ impl Verbs {
 
     /// A tick of a link that is connecting.
     pub(crate) fn keep_calling(&mut self, index: usize, elapsed: Duration) {
-        let first_is_up = self.links[self.peers[self.links[index].peer].links.start].stage == Stage::Up;
         let link = &mut self.links[index];
-        if link.given_up {
-            return;
-        } else if self.peers[link.peer].is_stopped {
-            (link.waited, link.ask_again) = (Duration::ZERO, Duration::ZERO);
+        let state = &self.peers[link.peer];
+        // The datagram protocol notices a peer that does not answer an offer.
+        if link.given_up || link.first && !self.rails[link.rail].is_managed() || state.mode == Mode::Leaving {
             return;
         }
-        self.clock.hurry = true;
-        if !link.first && !first_is_up {
+        self.clock.hurry |= !state.is_stopped;
+        if state.is_stopped || !link.first && state.mode != Mode::Connected {
+            link.waited = Duration::ZERO;
+            link.setback.iter_mut().for_each(|setback| setback.1 = Duration::ZERO);
             return;
         }
         link.waited += elapsed;
         let patience = if link.first { self.config.peer_timeout } else { GRACE };
         if link.waited >= patience {
-            let cause = format!(
-                "no answer in {patience:?}; its process has ended, or the ports are not on one network and \
-                 TRAMLINE_INTERFACE must choose others"
-            );
-            self.note(index, Err(Error(cause)));
-        } else if link.waited >= link.ask_again && !self.rails[link.rail].is_managed() {
-            let outcome = self.knock(index);
+            let setback = link.setback.as_ref().map(|setback| format!(" ({})", setback.0));
+            self.note(index, Err(Error(no_answer(patience) + &setback.unwrap_or_default())));
+        } else if link.id.is_none() && link.setback.as_ref().is_some_and(|setback| link.waited >= setback.1) {
+            let outcome = self.resolve(index);
             self.note(index, outcome);
         }
     }
 
-    /// Acts on a failure to connect. Without its first link a peer is lost; the others only add speed.
-    fn note(&mut self, index: usize, outcome: Result<(), Error>) {
+    /// Acts on a failure to connect. A peer is lost only if it has no datagrams and this is its first link.
+    pub(crate) fn note(&mut self, index: usize, outcome: Result<(), Error>) {
         let (Err(error), link) = (outcome, &mut self.links[index]) else { return };
-        if link.first {
+        let (peer, rail) = (link.peer, &self.rails[link.rail]);
+        if link.first && rail.is_managed() {
             self.lose(index, &error.0);
-        } else if !std::mem::replace(&mut link.given_up, true) {
-            let (peer, name) = (link.peer, &self.rails[link.rail].name);
+        } else if link.first {
+            if self.counts.failed_connections == 0 {
+                tramline_transport::warn!("verbs: using datagrams to rank {peer}, which is slower: {error}");
+            }
+            self.counts.failed_connections += 1;
+            self.stay_with_datagrams(peer);
+        } else if !std::mem::replace(&mut link.given_up, true) && self.peers[peer].mode != Mode::Leaving {
             tramline_transport::warn!(
-                "verbs: not striping over {name} to rank {peer} at {}: {error}",
+                "verbs: not striping over {} to rank {peer} at {}: {error}",
+                rail.name,
                 link.far
             );
             self.dispatch(peer);

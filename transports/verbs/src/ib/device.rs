@@ -1,14 +1,30 @@
 //! Devices and protection domains.
 
 use std::ffi::CStr;
+use std::os::fd::BorrowedFd;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use tramline_transport::Error;
 
-use super::{Owned, check, cm};
+use super::{Owned, check, cm, never_block};
 use crate::sys::verbs::*;
 
 type Opened = Result<Arc<Context>, Error>;
+
+/// Before Linux 5.12, a parent that writes to registered memory after a fork gets new pages, while the device
+/// keeps the old ones. This has libibverbs keep registered pages out of children there, and only there, since a
+/// child then lacks them. It fails if the process has registered memory already.
+pub fn prepare_for_forks() -> Result<(), Error> {
+    let system = rustix::system::uname();
+    let release = system.release().to_string_lossy();
+    let mut numbers = release.split(|c: char| !c.is_ascii_digit()).map(|part| part.parse().unwrap_or(0_u32));
+    if [numbers.next(), numbers.next()] >= [Some(5), Some(12)] {
+        return Ok(());
+    }
+    // SAFETY: the call takes nothing.
+    check(unsafe { (Library::get()?.ibv_fork_init)() }, "prepare for forks")
+}
 
 /// What keeps a device open: this provider, or the connection manager.
 enum Holder {
@@ -73,6 +89,45 @@ impl Context {
         unsafe { (*self.operations().device).transport_type }
     }
 
+    /// The device's folder in sysfs.
+    pub fn folder(&self) -> PathBuf {
+        // SAFETY: an open device keeps its description, in which the path ends with a zero.
+        let path = unsafe { CStr::from_ptr((*self.operations().device).ibdev_path.as_ptr()) };
+        path.to_string_lossy().into_owned().into()
+    }
+
+    /// Whether the two share their events.
+    pub fn is(&self, other: &Context) -> bool {
+        self.raw() == other.raw()
+    }
+
+    /// What is readable while [`next_event`](Context::next_event) has something.
+    pub fn descriptor(&self) -> BorrowedFd<'_> {
+        // SAFETY: it is open as long as the device is.
+        unsafe { BorrowedFd::borrow_raw(self.operations().async_fd) }
+    }
+
+    /// The kind of the next asynchronous event and, if it is about a port, that port's number.
+    /// It never blocks once the device has a [`Domain`].
+    pub fn next_event(&self) -> Option<(u32, u8)> {
+        let mut event = ibv_async_event::default();
+        // SAFETY: the device is open, and the event is acknowledged once.
+        unsafe {
+            ((self.library.ibv_get_async_event)(self.raw(), &mut event) == 0).then(|| {
+                (self.library.ibv_ack_async_event)(&mut event);
+                (event.event_type, event.element as u8)
+            })
+        }
+    }
+
+    /// An entry of a port's table of partition keys.
+    pub fn partition_key(&self, port: u8, index: u16) -> Option<u16> {
+        let mut key = 0;
+        // SAFETY: the device is open.
+        let status = unsafe { (self.library.ibv_query_pkey)(self.raw(), port, index.into(), &mut key) };
+        (status == 0).then_some(u16::from_be(key))
+    }
+
     pub fn attributes(&self) -> Result<ibv_device_attr, Error> {
         let mut attributes = ibv_device_attr::default();
         // SAFETY: the device is open.
@@ -104,12 +159,13 @@ impl Context {
 /// A protection domain.
 pub struct Domain {
     pub(super) pd: Owned<ibv_pd>,
-    pub(super) context: Arc<Context>,
+    pub context: Arc<Context>,
 }
 
 impl Domain {
     pub fn new(context: Arc<Context>) -> Result<Arc<Domain>, Error> {
         let library = context.library;
+        never_block(context.descriptor())?;
         // SAFETY: the device is open.
         let pd = unsafe { (library.ibv_alloc_pd)(context.raw()) };
         Ok(Arc::new(Domain {

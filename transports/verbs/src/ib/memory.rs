@@ -21,9 +21,12 @@ impl MemoryRegion {
     /// While the memory is in other use, nobody may be asked to write it through these keys.
     pub unsafe fn new(domain: &Arc<Domain>, start: *mut u8, len: usize, access: u32) -> Result<Self, Error> {
         let (library, what) = (domain.library(), format!("register {len} bytes"));
+        // Nobody takes one byte's arrival as proof of another's: a completion or a read comes between. So the
+        // device may write in any order, which some processors need for full speed. Others ignore the flag.
+        let access = access | IBV_ACCESS_RELAXED_ORDERING;
         // SAFETY: the kernel checks the range, and a region that it returns is valid.
         unsafe {
-            let mr = (library.ibv_reg_mr)(domain.pd.raw, start.cast(), len, access);
+            let mr = (library.ibv_reg_mr_iova2)(domain.pd.raw, start.cast(), len, start as u64, access);
             let mr = Owned::new(mr, library.ibv_dereg_mr, &what)?;
             Ok(MemoryRegion { lkey: (*mr.raw).lkey, rkey: (*mr.raw).rkey, _mr: mr, _domain: domain.clone() })
         }

@@ -11,9 +11,9 @@ use std::os::fd::BorrowedFd;
 
 use tramline_transport::Error;
 
-pub use device::{AddressHandle, Context, Domain};
+pub use device::{AddressHandle, Context, Domain, prepare_for_forks};
 pub use memory::{Buffers, MemoryRegion};
-pub use queues::{Completions, QueuePair, Receives, SharedQueue, describe_status};
+pub use queues::{Completions, MAX_CHAIN, QueuePair, Receives, SharedQueue, describe_status};
 
 /// A C object and the function that ends it.
 struct Owned<T, R = c_int> {
@@ -23,7 +23,7 @@ struct Owned<T, R = c_int> {
 
 // SAFETY: both libraries may be called from any thread, and lock their own objects.
 unsafe impl<T, R> Send for Owned<T, R> {}
-// SAFETY: as above.
+// SAFETY: the libraries lock their objects, so threads may also share one.
 unsafe impl<T, R> Sync for Owned<T, R> {}
 
 impl<T, R> Owned<T, R> {

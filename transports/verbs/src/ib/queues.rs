@@ -12,6 +12,26 @@ use crate::sys::verbs::*;
 
 const DRIVER: &str = "every driver has the data path's functions";
 
+/// The most work requests that one call posts.
+pub const MAX_CHAIN: usize = 16;
+
+/// Links receive requests for up to [`MAX_CHAIN`] buffers, each with its identifier, and has `post` post the first.
+#[inline]
+fn chain_receives(
+    buffers: impl Iterator<Item = (u64, ibv_sge)>,
+    post: impl FnOnce(*mut ibv_recv_wr) -> i32,
+) -> Result<(), Error> {
+    let mut chain = [(ibv_recv_wr::default(), ibv_sge::default()); MAX_CHAIN];
+    let (mut places, mut next) = (chain.iter_mut(), null_mut());
+    for (wr_id, buffer) in buffers {
+        let (request, sge) = places.next().expect("a chain is at most so long");
+        *sge = buffer;
+        *request = ibv_recv_wr { wr_id, next, sg_list: sge, num_sge: 1 };
+        next = request;
+    }
+    if next.is_null() { Ok(()) } else { check(post(next), "post a receive") }
+}
+
 /// libibverbs' words for a completion's status.
 pub fn describe_status(status: u32) -> String {
     // SAFETY: the function returns a static string for any number.
@@ -85,25 +105,27 @@ impl SharedQueue {
         Ok(Arc::new(SharedQueue { srq, domain: domain.clone() }))
     }
 
+    /// Posts up to [`MAX_CHAIN`] buffers, each with its identifier, with one doorbell.
+    ///
     /// # Safety
-    /// Nothing else may use the buffer until its completion.
+    /// Nothing else may use a buffer until its completion.
     #[inline]
-    pub unsafe fn receive(&self, wr_id: u64, buffer: ibv_sge) -> Result<(), Error> {
+    pub unsafe fn receive(&self, buffers: impl Iterator<Item = (u64, ibv_sge)>) -> Result<(), Error> {
         let post = self.domain.context.operations().post_srq_recv.expect(DRIVER);
-        let mut request = ibv_recv_wr { wr_id, sg_list: &buffer, num_sge: 1, ..Default::default() };
-        // SAFETY: the request is copied before the call returns.
-        check(unsafe { post(self.srq.raw, &mut request, &mut null_mut()) }, "post a receive")
+        // SAFETY: the requests are copied before the call returns.
+        chain_receives(buffers, |first| unsafe { post(self.srq.raw, first, &mut null_mut()) })
     }
 }
 
 /// Where a queue pair gets its receive buffers.
+#[derive(Clone)]
 pub enum Receives {
     Shared(Arc<SharedQueue>),
     /// From a queue of its own, this deep.
     Own(u32),
 }
 
-/// A reliable connection's queue pair.
+/// A queue pair: one end of a reliable connection, or a port's end of all its datagrams.
 pub struct QueuePair {
     qp: Owned<ibv_qp>,
     completions: Arc<Completions>,
@@ -167,11 +189,25 @@ impl QueuePair {
 
     /// # Safety
     /// As for [`SharedQueue::receive`].
-    pub unsafe fn receive(&self, wr_id: u64, buffer: ibv_sge) -> Result<(), Error> {
+    pub unsafe fn receive(&self, buffers: impl Iterator<Item = (u64, ibv_sge)>) -> Result<(), Error> {
         let post = self.completions.domain.context.operations().post_recv.expect(DRIVER);
-        let mut request = ibv_recv_wr { wr_id, sg_list: &buffer, num_sge: 1, ..Default::default() };
-        // SAFETY: the request is copied before the call returns.
-        check(unsafe { post(self.qp.raw, &mut request, &mut null_mut()) }, "post a receive")
+        // SAFETY: the requests are copied before the call returns.
+        chain_receives(buffers, |first| unsafe { post(self.qp.raw, first, &mut null_mut()) })
+    }
+
+    /// Posts requests in order, with one doorbell.
+    ///
+    /// # Safety
+    /// As for [`send`](QueuePair::send), for each.
+    pub unsafe fn send_all(&self, chain: &mut [(ibv_send_wr, ibv_sge)]) -> Result<(), Error> {
+        let post = self.completions.domain.context.operations().post_send.expect(DRIVER);
+        let mut next: *mut ibv_send_wr = null_mut();
+        for (request, buffer) in chain.iter_mut().rev() {
+            (request.next, request.sg_list, request.num_sge) = (next, buffer, 1);
+            next = request;
+        }
+        // SAFETY: the requests are copied before the call returns.
+        check(unsafe { post(self.qp.raw, next, &mut null_mut()) }, "post a work request")
     }
 
     /// # Safety

@@ -24,6 +24,7 @@ constants! {
         IBV_ACCESS_LOCAL_WRITE = 1,
         IBV_ACCESS_REMOTE_WRITE = 2,
         IBV_ACCESS_REMOTE_READ = 4,
+        IBV_ACCESS_RELAXED_ORDERING = 1 << 20,
         IBV_QPT_RC = 2,
         IBV_QPT_UD = 4,
         IBV_QPS_INIT = 1,
@@ -49,6 +50,7 @@ constants! {
         IBV_WR_RDMA_WRITE = 0,
         IBV_WR_RDMA_WRITE_WITH_IMM = 1,
         IBV_WR_SEND = 2,
+        IBV_WR_SEND_WITH_IMM = 3,
         IBV_WR_RDMA_READ = 4,
         IBV_SEND_SIGNALED = 2,
         IBV_SEND_INLINE = 8,
@@ -57,6 +59,12 @@ constants! {
         IBV_WC_REM_ACCESS_ERR = 10,
         IBV_WC_RETRY_EXC_ERR = 12,
         IBV_WC_RECV_RDMA_WITH_IMM = 129,
+        IBV_EVENT_CQ_ERR = 0,
+        IBV_EVENT_DEVICE_FATAL = 8,
+        IBV_EVENT_PORT_ACTIVE = 9,
+        IBV_EVENT_PORT_ERR = 10,
+        IBV_EVENT_LID_CHANGE = 11,
+        IBV_EVENT_SRQ_ERR = 14,
     }
 }
 
@@ -66,6 +74,8 @@ structs! {
         _node_type: i32,
         transport_type: i32,
         name: [c_char; 64],
+        _uverbs: [c_char; 320],
+        ibdev_path: [c_char; 256],
         _rest: (),
     }
     struct ibv_context {
@@ -78,6 +88,9 @@ structs! {
         _after: [usize; 4],
         post_send = "ops.post_send": Post<ibv_qp, ibv_send_wr>,
         post_recv = "ops.post_recv": Post<ibv_qp, ibv_recv_wr>,
+        _last: [usize; 5],
+        _cmd_fd: c_int,
+        async_fd: c_int,
         _rest: (),
     }
     struct ibv_device_attr {
@@ -104,7 +117,8 @@ structs! {
         gid_tbl_len: u32,
         _port_cap_flags: u32,
         max_msg_sz: u32,
-        _counters: [u16; 5],
+        _counters: [u32; 2],
+        pkey_tbl_len: u16,
         lid: u16,
         _link: [u8; 10],
         link_layer: u8,
@@ -130,6 +144,11 @@ structs! {
         _context: usize,
         fd: c_int,
         _refcnt: c_int,
+    }
+    struct ibv_async_event {
+        // For an event of a port, the low half is its number.
+        element: u64,
+        event_type: u32,
     }
     struct ibv_wc {
         wr_id: u64,
@@ -171,7 +190,8 @@ structs! {
         _flow_label: u32,
         sgid_index = "grh.sgid_index": u8,
         hop_limit = "grh.hop_limit": u8,
-        _traffic_class: [u8; 2],
+        traffic_class = "grh.traffic_class": u8,
+        _padding: u8,
         dlid: u16,
         _path: [u8; 3],
         is_global: u8,
@@ -190,7 +210,8 @@ structs! {
         _cap: [u32; 5],
         ah_attr: ibv_ah_attr,
         _alt_ah_attr: ibv_ah_attr,
-        _keys: [u8; 6],
+        pkey_index: u16,
+        _draining: [u8; 4],
         max_rd_atomic: u8,
         max_dest_rd_atomic: u8,
         min_rnr_timer: u8,
@@ -208,13 +229,13 @@ structs! {
     }
     struct ibv_recv_wr {
         wr_id: u64,
-        _next: usize,
+        next: *const ibv_recv_wr,
         sg_list: *const ibv_sge,
         num_sge: c_int,
     }
     struct ibv_send_wr {
         wr_id: u64,
-        _next: usize,
+        next: *const ibv_send_wr,
         sg_list: *const ibv_sge,
         num_sge: c_int,
         opcode: u32,
@@ -237,9 +258,13 @@ library! {
     fn ibv_query_device(*mut ibv_context, *mut ibv_device_attr) -> c_int;
     fn ibv_query_port(*mut ibv_context, u8, *mut ibv_port_attr) -> c_int;
     fn _ibv_query_gid_table(*mut ibv_context, *mut ibv_gid_entry, usize, u32, usize) -> isize;
+    fn ibv_query_pkey(*mut ibv_context, u8, c_int, *mut u16) -> c_int;
+    fn ibv_get_async_event(*mut ibv_context, *mut ibv_async_event) -> c_int;
+    fn ibv_ack_async_event(*mut ibv_async_event);
+    fn ibv_fork_init() -> c_int;
     fn ibv_alloc_pd(*mut ibv_context) -> *mut ibv_pd;
     fn ibv_dealloc_pd(*mut ibv_pd) -> c_int;
-    fn ibv_reg_mr(*mut ibv_pd, *mut c_void, usize, u32) -> *mut ibv_mr;
+    fn ibv_reg_mr_iova2(*mut ibv_pd, *mut c_void, usize, u64, u32) -> *mut ibv_mr;
     fn ibv_dereg_mr(*mut ibv_mr) -> c_int;
     fn ibv_create_comp_channel(*mut ibv_context) -> *mut ibv_comp_channel;
     fn ibv_destroy_comp_channel(*mut ibv_comp_channel) -> c_int;

@@ -1,6 +1,6 @@
 //! What goes wrong is said, with the peer and the cause.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tramline_transport::{Access, Provider, RemoteMemory};
@@ -16,85 +16,24 @@ fn impatient(force_rdma_cm: bool) -> Pair {
     })
 }
 
-fn assert_loses_rank_1(pair: &mut Pair, cause: &str) {
-    pair.until(|pair| pair.seen.failed.is_some());
-    let (peer, error) = pair.seen.failed.take().unwrap();
-    assert!(
-        peer == 1 && error.0.starts_with("lost rank 1 at 192.0.2.1") && error.0.contains(cause),
-        "{error}"
-    );
-    assert!(pair.ranks[0].is_settled());
-}
-
 #[test]
 fn a_read_past_a_region_names_the_peer_and_the_cause() {
     let mut pair = Pair::new(|rank| config(rank, Some("rxe0")));
+    pair.connect();
     let (from, to) = (map(8192, 1), map(8192, 0));
     let key = pair.register(1, from, 4096, Access::Read).key;
     let error = pair.fetch(key, from, to, 8192).unwrap_err().0;
     assert!(error.contains("rank 1") && error.contains("remote access error"), "{error}");
-    assert_loses_rank_1(&mut pair, "has not registered");
+    pair.assert_loses_rank_1("has not registered");
 }
 
 #[test]
 fn a_peer_that_ends_is_noticed_though_nothing_is_sent_to_it() {
     for force_rdma_cm in [false, true] {
         let mut pair = impatient(force_rdma_cm);
-        pair.send(1);
-        pair.until(|pair| pair.ranks[0].is_settled());
+        pair.connect();
         pair.ranks.pop();
-        assert_loses_rank_1(&mut pair, "its process has ended");
-    }
-}
-
-#[test]
-fn a_peer_that_ended_before_first_use_is_noticed() {
-    for force_rdma_cm in [false, true] {
-        let mut pair = impatient(force_rdma_cm);
-        pair.ranks.pop();
-        assert!(pair.ranks[0].reserve(1, 1).is_none());
-        assert_loses_rank_1(&mut pair, "its process has ended");
-    }
-}
-
-#[test]
-fn a_peer_that_is_stopped_before_first_use_is_waited_for() {
-    for force_rdma_cm in [false, true] {
-        let peer_timeout = Duration::from_secs(1);
-        let mut pair = Pair::new(|rank| Config { force_rdma_cm, peer_timeout, ..config(rank, Some("rxe0")) });
-        let (stopped, began) = (pair.ranks.pop(), Instant::now());
-        pair.ranks[0].set_stopped(1, true);
-        assert!(pair.ranks[0].reserve(1, 1).is_none());
-        pair.until(|_| began.elapsed() > 2 * peer_timeout);
-        assert_eq!(pair.seen.failed, None);
-        pair.ranks.extend(stopped);
-        pair.ranks[0].set_stopped(1, false);
-        pair.send(1);
-    }
-}
-
-#[test]
-fn a_rank_of_another_job_gets_no_connection() {
-    let peer_timeout = Duration::from_millis(500);
-    let mut pair =
-        Pair::new(|rank| Config { job_key: rank.into(), peer_timeout, ..config(rank, Some("rxe0")) });
-    assert!(pair.ranks[0].reserve(1, 1).is_none());
-    assert_loses_rank_1(&mut pair, "no answer in 500ms");
-}
-
-#[test]
-fn both_ends_refuse_ports_of_different_kinds() {
-    let mut ranks =
-        [0, 1].map(|rank| open(Config { force_rdma_cm: rank == 1, ..config(rank, None) }).unwrap());
-    for (rank, peer) in [(0, 1), (1, 0)] {
-        let address = ranks[peer].address();
-        assert!(
-            ranks[rank]
-                .insert_address(peer as u32, &address)
-                .unwrap_err()
-                .0
-                .contains("no RDMA network joins")
-        );
+        pair.assert_loses_rank_1("its process has ended");
     }
 }
 

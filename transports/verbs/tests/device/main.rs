@@ -13,13 +13,13 @@ use tramline_transport::Access;
 use tramline_transport::conformance::Suite;
 use tramline_verbs::{Config, open, survey};
 
-fn conforms(interface: Option<&str>, force_rdma_cm: bool, shrink: usize) {
+fn conforms(interface: Option<&str>, force_rdma_cm: bool) {
     let rank = |rank, size, job_key| {
-        let peer_timeout = Duration::from_secs(10);
+        let peer_timeout = Duration::from_secs(if force_rdma_cm { 10 } else { 5 });
         open(Config { size, job_key, force_rdma_cm, peer_timeout, ..config(rank, interface) })
     };
     Suite::new(|size, job_key| (0..size).map(|index| rank(index, size, job_key)).collect())
-        .shrink(shrink)
+        .shrink(32)
         .ranks(3)
         .patience(Duration::from_secs(60))
         .has_remote(true)
@@ -28,18 +28,19 @@ fn conforms(interface: Option<&str>, force_rdma_cm: bool, shrink: usize) {
 }
 
 #[test]
-fn conforms_on_one_rail() {
-    conforms(Some("rxe1"), false, 16);
-}
-
-#[test]
 fn conforms_on_two_rails() {
-    conforms(None, false, 32);
+    conforms(None, false);
 }
 
 #[test]
 fn conforms_by_rdma_cm() {
-    conforms(None, true, 32);
+    conforms(None, true);
+}
+
+#[test]
+#[ignore = "scripts/stages/extra/iwarp makes the device"]
+fn conforms_on_siw() {
+    conforms(Some("siw0"), false);
 }
 
 #[test]
@@ -83,21 +84,4 @@ fn a_transfer_past_the_largest_message_is_split_between_two_devices() {
     let back = map(LEN, 0);
     pair.fetch(key, to, back, LEN).unwrap();
     assert!(pair::holds(back, LEN, 7));
-}
-
-#[test]
-fn small_frames_go_inline_seldom_signalled_and_share_requests_in_a_burst() {
-    let mut pair = Pair::new(|rank| config(rank, Some("rxe0")));
-    let counts = |pair: &Pair| {
-        ["work_requests", "inline_requests", "signalled_requests", "probes"]
-            .map(|name| counter(&pair.ranks[0], name))
-    };
-    assert_eq!(counter(&pair.ranks[0], "connections"), 0);
-    (0..64).for_each(|_| pair.send(1));
-    let [all, inline, signalled, probes] = counts(&pair);
-    assert_eq!((all - probes, inline), (64, 64));
-    assert!(signalled - probes <= 4, "{signalled} signalled, {probes} of them probes");
-    pair.send(1000);
-    let [more, _, _, more_probes] = counts(&pair);
-    assert_eq!((more - more_probes) - 64, 8 + 1);
 }

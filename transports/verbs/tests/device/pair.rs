@@ -65,7 +65,7 @@ impl Sink for Seen {
     }
 
     fn failed(&mut self, peer: Rank, cause: Error) {
-        self.failed = Some((peer, cause));
+        self.failed.get_or_insert((peer, cause));
     }
 }
 
@@ -100,6 +100,22 @@ impl Pair {
             self.ranks[0].commit(1, 8);
         }
         self.until(|pair| pair.seen.frames == all);
+    }
+
+    /// Sends enough for the ranks to connect.
+    pub fn connect(&mut self) {
+        self.send(16);
+        self.until(|pair| {
+            pair.ranks.iter().all(|rank| counter(rank, "connections") > 0 && rank.is_settled())
+        });
+    }
+
+    /// Waits for rank 0 to lose rank 1, for a cause that holds `words`.
+    pub fn assert_loses_rank_1(&mut self, words: &str) {
+        self.until(|pair| pair.seen.failed.is_some());
+        let (peer, error) = self.seen.failed.take().unwrap();
+        assert!(peer == 1 && error.0.starts_with("lost rank 1 at ") && error.0.contains(words), "{error}");
+        assert!(self.ranks[0].is_settled());
     }
 
     pub fn register(&mut self, rank: usize, start: *mut u8, len: usize, access: Access) -> Region {

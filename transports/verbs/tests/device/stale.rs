@@ -16,7 +16,7 @@ fn pair(invalidating: bool) -> Pair {
         pair.ranks.iter_mut().for_each(Verbs::switch_off_invalidation);
     }
     // What connecting allocates must not land in a hole that a test has made.
-    pair.send(1);
+    pair.connect();
     pair
 }
 
@@ -79,8 +79,8 @@ fn mremap_away_and_over() {
 
 #[test]
 fn madv_dontneed_on_one_page() {
-    // SAFETY: the test owns the mapping.
     check(mapped, |start| {
+        // SAFETY: the test owns the mapping.
         assert_eq!(unsafe { libc::madvise(start.add(8192).cast(), 4096, libc::MADV_DONTNEED) }, 0)
     });
 }
@@ -125,12 +125,12 @@ fn fork() {
         // SAFETY: the child ends by `_exit`, or by the alarm.
         let child = unsafe { libc::fork() };
         if child == 0 {
-            // SAFETY: as above.
+            // SAFETY: the alarm only ends this child, should it hang.
             unsafe { libc::alarm(120) };
             fill(buffer, LEN, 2);
             child_end.write_all(&pair.register(1, buffer, LEN, Access::ReadWrite).key.0).unwrap();
             _ = child_end.read(&mut [0]);
-            // SAFETY: as above.
+            // SAFETY: the child must not run the parent's destructors.
             unsafe { libc::_exit(0) };
         }
         drop(child_end);
