@@ -77,7 +77,8 @@ pub struct Cache<R> {
 
 impl<R> Cache<R> {
     /// A cache that drops unused registrations while more than `budget` bytes are registered; see
-    /// [`default_budget`](crate::regcache::default_budget). It starts no thread before its first miss.
+    /// [`default_budget`](crate::regcache::default_budget). It starts no thread before its first miss, and with a
+    /// budget of zero it watches no memory.
     pub fn new(budget: usize) -> Cache<R> {
         Cache {
             entries: Slab::new(),
@@ -95,6 +96,14 @@ impl<R> Cache<R> {
     #[doc(hidden)]
     pub fn switch_off_invalidation(&mut self) {
         self.blind = true;
+    }
+
+    /// Acts as on a kernel that can overlook a change, and hides every change so far.
+    #[cfg(test)]
+    pub(super) fn overlook_changes(&mut self) {
+        self.watch.overlooks = true;
+        self.watch.catch_up();
+        while self.watch.next_change().is_some() {}
     }
 
     /// Finds or makes a registration that covers `len` bytes at `start`, and holds it until
@@ -117,8 +126,11 @@ impl<R> Cache<R> {
                 self.invalidate(&(0..usize::MAX));
             }
             self.sweep();
+            if self.watch.overlooks && self.find(&span, access).is_some() && self.watch.doubts(&span) {
+                self.invalidate(&span);
+            }
         }
-        if let Some(id) = self.index[access as usize..].iter().find_map(|index| index.covering(&span)) {
+        if let Some(id) = self.find(&span, access) {
             let entry = &mut self.entries[id];
             if entry.users == 0 {
                 self.idle.remove(&entry.released);
@@ -130,8 +142,11 @@ impl<R> Cache<R> {
 
         self.stats.misses += 1;
         // The watch comes first, so that no change falls between pinning and watching.
-        let kept = self.watch.add(&span);
+        let kept = self.budget > 0 && self.watch.add(&span);
         self.stats.unwatched += u64::from(!kept);
+        if let Some(newly_watched) = self.watch.newly_watched.take() {
+            self.invalidate(&newly_watched);
+        }
         for weaker in 0..=access as usize {
             while kept && let Some(id) = self.index[weaker].take_within(&span) {
                 self.retire(id);
@@ -202,6 +217,10 @@ impl<R> Cache<R> {
     /// What the cache has done so far.
     pub fn stats(&self) -> Stats {
         self.stats
+    }
+
+    fn find(&self, span: &Span, access: Access) -> Option<usize> {
+        self.index[access as usize..].iter().find_map(|index| index.covering(span))
     }
 
     fn disown_after_fork(&mut self) {

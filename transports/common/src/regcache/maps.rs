@@ -3,11 +3,15 @@
 use std::fs::File;
 use std::io::{BufRead, BufReader};
 
+use crate::pages::HUGE_PAGE;
 use crate::regcache::Span;
 
-/// The whole mappings that hold `span`, if they are all private and anonymous and leave no gap.
+/// What to watch of the mappings that hold `span`, if they are all private and anonymous and leave no gap.
 ///
 /// Pages of any other kind can be taken away with no event here, as by truncating their file.
+///
+/// Watching a part of a mapping splits it, and `mremap` refuses to span the parts, so each is taken whole. But the
+/// kernel gives watched memory no huge pages of the smaller sizes, so the heap, which is never remapped, is not.
 pub fn private_mappings(span: &Span) -> Option<Span> {
     find(BufReader::new(File::open("/proc/self/maps").ok()?), span)
 }
@@ -28,6 +32,11 @@ fn find(maps: impl BufRead, span: &Span) -> Option<Span> {
         if start > next || !permissions.ends_with('p') || device != "00:00" || inode != "0" {
             return None;
         }
+        let (start, end) = if line.ends_with(" [heap]") {
+            (start.max(span.start / HUGE_PAGE * HUGE_PAGE), end.min(span.end.next_multiple_of(HUGE_PAGE)))
+        } else {
+            (start, end)
+        };
         found = Some(found.map_or(start, |found| found.start)..end);
         if end >= span.end {
             return found;
@@ -48,4 +57,13 @@ fn only_gapless_private_anonymous_mappings_count() {
     for span in [0x2000..0x4000, 0x7000..0xa000, 0x9000..0xb000, 0xb000..0xc000] {
         assert_eq!(find(&maps[..], &span), None, "{span:x?}");
     }
+}
+
+#[test]
+fn only_the_heap_is_watched_in_part() {
+    let maps = b"100000-900000 rw-p 00000000 00:00 0     [heap]\n\
+                 a00000-f00000 rw-p 00000000 00:00 0 \n";
+    assert_eq!(find(&maps[..], &(0x101000..0x102000)), Some(0x100000..0x200000));
+    assert_eq!(find(&maps[..], &(0x3ff000..0x401000)), Some(0x200000..0x600000));
+    assert_eq!(find(&maps[..], &(0xc01000..0xc02000)), Some(0xa00000..0xf00000));
 }

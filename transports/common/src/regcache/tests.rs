@@ -105,6 +105,33 @@ fn each_kind_of_change_reaches_every_cache() {
 }
 
 #[test]
+fn a_new_mapping_is_noticed_even_if_the_kernel_overlooks_it() {
+    let Some(_turn) = turn() else { return };
+    for is_touched in [false, true] {
+        let (mut cache, memory) = (Cache::new(usize::MAX), private(8));
+        cache.overlook_changes();
+        if is_touched {
+            // SAFETY: the test owns these pages.
+            unsafe { memory.write_bytes(7, pages(8)) };
+        }
+        assert!(!is_hit(&mut cache, memory, pages(3), ReadWrite));
+        assert!(is_hit(&mut cache, memory, pages(3), ReadWrite));
+        replace(memory.wrapping_add(pages(1)));
+        cache.overlook_changes();
+        assert!(!is_hit(&mut cache, memory, pages(3), ReadWrite));
+        // SAFETY: the first page is still mapped.
+        assert_eq!(unsafe { memory.read() }, if is_touched { 7 } else { 0 });
+    }
+}
+
+#[test]
+fn a_cache_with_no_budget_keeps_and_watches_nothing() {
+    let (mut cache, memory) = (Cache::new(0), private(1));
+    assert!(!is_hit(&mut cache, memory, 1, Read) && !is_hit(&mut cache, memory, 1, Read));
+    assert_eq!((cache.stats().unwatched, cache.stats().pinned), (2, 0));
+}
+
+#[test]
 fn a_held_registration_outlives_its_memory_but_serves_nobody_else() {
     let Some(_turn) = turn() else { return };
     let (mut cache, memory) = (Cache::new(usize::MAX), private(1));

@@ -17,6 +17,7 @@ const EVENT_REMAP: u8 = 0x14;
 const EVENT_REMOVE: u8 = 0x15;
 const EVENT_UNMAP: u8 = 0x16;
 const IOCTL_REGISTER: u32 = 0x00;
+const IOCTL_COPY: u32 = 0x03;
 const IOCTL_WRITEPROTECT: u32 = 0x06;
 const IOCTL_API: u32 = 0x3f;
 
@@ -62,7 +63,7 @@ impl Uffd {
 
     fn control<const N: usize>(self, number: u32, mut argument: [u64; N]) -> io::Result<()> {
         let request = libc::_IOWR::<[u64; N]>(API_VERSION as u32, number);
-        // SAFETY: the request holds the argument's size, and none that we use has a pointer in it.
+        // SAFETY: the request holds the argument's size, and none that we make writes to other memory.
         match unsafe { libc::ioctl(self.0, request, &raw mut argument) } {
             0 => Ok(()),
             _ => Err(io::Error::last_os_error()),
@@ -72,6 +73,14 @@ impl Uffd {
     /// Asks for events about `span`. Fails if another userfaultfd has it.
     pub fn register(self, span: &Span) -> io::Result<()> {
         self.control(IOCTL_REGISTER, [span.start as u64, span.len() as u64, REGISTER_MODE_WP, 0])
+    }
+
+    /// Whether `span` lies in one mapping that is watched. `unreadable` is the address of a page with no access.
+    pub fn has(self, span: &Span, unreadable: usize) -> bool {
+        // The kernel checks the mapping first. Then the copy fails, for its source or for the page that is there.
+        let copy = [span.start as u64, unreadable as u64, span.len() as u64, 0, 0];
+        let error = self.control(IOCTL_COPY, copy).err().and_then(|error| error.raw_os_error());
+        matches!(error, Some(libc::EFAULT | libc::EEXIST))
     }
 
     /// Whether a thread has begun a change whose event has not been read yet.

@@ -1,5 +1,7 @@
 //! One cache's view of the watcher: which memory is watched, and what has changed since it looked.
 
+use std::time::Duration;
+
 use crate::regcache::Span;
 use crate::regcache::maps::private_mappings;
 use crate::regcache::spans::Spans;
@@ -10,6 +12,15 @@ const EVERYTHING: Change = Change { span: 0..usize::MAX, unmapped: true };
 
 /// How often memory that could not be watched is refused again without a look.
 const REFUSALS: u8 = 63;
+/// How long to wait for the log to be complete.
+const PATIENCE: Duration = Duration::from_millis(250);
+
+/// Whether this release of Linux keeps one flag for all the changes under way, where later ones count them. The
+/// first of two changes to end then hides the other.
+fn overlooks_changes(release: &str) -> bool {
+    let mut numbers = release.split(['.', '-']).map(|number| number.parse().unwrap_or(0));
+    (numbers.next(), numbers.next()) < (Some(5), Some(15))
+}
 
 /// Whether the process's watcher runs, and how far this cache has read its log.
 enum State {
@@ -26,6 +37,12 @@ pub struct Watch {
     watched: Spans<()>,
     /// Addresses around the last refusal, and how many more they get.
     refused: (Span, u8),
+    /// Whether the last wait for the log ran out. There is no further wait until the log is found complete.
+    is_behind: bool,
+    /// See [`overlooks_changes`].
+    pub overlooks: bool,
+    /// Addresses that have just come to be watched, where [`doubts`](Watch::doubts) no longer shows a new mapping.
+    pub newly_watched: Option<Span>,
 }
 
 impl Watch {
@@ -37,6 +54,9 @@ impl Watch {
             generation: watcher::generation(),
             watched: Spans::default(),
             refused: (0..0, 0),
+            is_behind: false,
+            overlooks: overlooks_changes(&rustix::system::uname().release().to_string_lossy()),
+            newly_watched: None,
         }
     }
 
@@ -58,14 +78,15 @@ impl Watch {
             self.refused = (near.start.min(span.start)..near.end.max(span.end), *left - 1);
             return false;
         }
-        // Watching part of a mapping would split it, and `mremap` refuses to span the parts. The second
-        // look leaves out whatever another thread put in place of the rest before the watch began.
+        // The second look leaves out whatever another thread put in place of the rest before the watch began.
         let whole = private_mappings(span).filter(|whole| watcher.register(whole).is_ok());
-        let Some(whole) = whole.and_then(|_| private_mappings(span)) else {
+        let shared = |first: Span, second: Span| first.start.max(second.start)..first.end.min(second.end);
+        let Some(whole) = whole.and_then(|whole| Some(shared(whole, private_mappings(span)?))) else {
             self.refused = (span.clone(), REFUSALS);
             return false;
         };
         while self.watched.take_within(&whole).is_some() {}
+        self.newly_watched = self.overlooks.then(|| whole.clone());
         self.watched.insert(whole, ());
         true
     }
@@ -79,12 +100,18 @@ impl Watch {
         forked
     }
 
-    /// Makes [`next_change`](Watch::next_change) complete up to this moment. False if it never will be.
+    /// Makes [`next_change`](Watch::next_change) complete up to this moment, if that can be done soon.
     pub fn catch_up(&mut self) -> bool {
-        if matches!(self.state, State::Running { watcher, .. } if watcher.catch_up().is_err()) {
-            self.state = State::Off;
-        }
-        !matches!(self.state, State::Off)
+        let State::Running { watcher, .. } = self.state else { return true };
+        let patience = if self.is_behind { Duration::ZERO } else { PATIENCE };
+        self.is_behind = !watcher.catch_up(patience);
+        !self.is_behind
+    }
+
+    /// Whether `span`, which was watched, may have been mapped anew although [`catch_up`](Watch::catch_up) has
+    /// found no such change.
+    pub fn doubts(&self, span: &Span) -> bool {
+        matches!(self.state, State::Running { watcher, .. } if !watcher.has(span))
     }
 
     /// Addresses whose registrations are stale.
@@ -104,4 +131,10 @@ impl Watch {
         while change.unmapped && self.watched.take_overlapping(&change.span).is_some() {}
         Some(change.span)
     }
+}
+
+#[test]
+fn linux_counts_changes_from_5_15_on() {
+    assert!(["5.11.0", "5.14.0-427.el9.x86_64", "4.18.0", "unknown"].into_iter().all(overlooks_changes));
+    assert!(!["5.15.0-91-generic", "6.1.0", "10.0-rc1"].into_iter().any(overlooks_changes));
 }

@@ -9,6 +9,7 @@ use std::ptr::null_mut;
 use std::sync::Once;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU64, AtomicUsize};
+use std::time::{Duration, Instant};
 
 use crate::regcache::Span;
 use crate::regcache::uffd::{Change, Uffd};
@@ -49,6 +50,19 @@ pub fn count_forks() {
     ONCE.call_once(|| _ = unsafe { libc::pthread_atfork(None, Some(in_parent), Some(in_child)) });
 }
 
+/// Yields until `is_done`, and returns false if `patience` runs out first. The usual case reads no clock.
+fn wait_until(patience: Duration, is_done: impl Fn() -> bool) -> bool {
+    let mut deadline = None;
+    while !is_done() {
+        let now = Instant::now();
+        if now >= *deadline.get_or_insert(now + patience) {
+            return false;
+        }
+        std::thread::yield_now();
+    }
+    true
+}
+
 /// An entry of the log: a range whose pages have changed.
 #[derive(Default)]
 struct Record {
@@ -60,6 +74,8 @@ struct Record {
 /// The process's userfaultfd, and the log of its events.
 pub struct Watcher {
     uffd: Uffd,
+    /// The address of a page with no access.
+    unreadable: usize,
     /// Set from before an event is read until it is in the log.
     busy: AtomicBool,
     /// How many changes have ever been logged.
@@ -81,8 +97,11 @@ impl Watcher {
     }
 
     fn start() -> io::Result<&'static Watcher> {
+        let (uffd, flags) = (Uffd::open()?, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS);
         let watcher: &Watcher = Box::leak(Box::new(Watcher {
-            uffd: Uffd::open()?,
+            uffd,
+            // SAFETY: a new mapping changes no memory. If it fails, its value is no address that can be read either.
+            unreadable: unsafe { libc::mmap(null_mut(), 1, libc::PROT_NONE, flags, -1, 0) } as usize,
             busy: AtomicBool::new(true),
             head: AtomicU64::new(0),
             log: (0..LOG).map(|_| Record::default()).collect(),
@@ -126,14 +145,17 @@ impl Watcher {
     ///
     /// `munmap` frees its addresses before it sends its event, so another thread can have mapped them
     /// again while the watcher still sleeps. Only the kernel knows of that, hence the system call.
-    pub fn catch_up(&self) -> io::Result<()> {
-        while self.uffd.is_changing()? {
-            std::thread::yield_now();
-        }
-        while self.busy.load(SeqCst) {
-            std::thread::yield_now();
-        }
-        Ok(())
+    ///
+    /// Returns false if that takes longer than `patience`. Other threads may change memory without a pause, and
+    /// after an `mremap` that failed, some kernels say for ever that a change is under way.
+    pub fn catch_up(&self, patience: Duration) -> bool {
+        wait_until(patience, || self.uffd.is_changing().is_ok_and(|is_changing| !is_changing))
+            && wait_until(patience, || !self.busy.load(SeqCst))
+    }
+
+    /// Whether `span` lies in one mapping that is watched.
+    pub fn has(&self, span: &Span) -> bool {
+        self.uffd.has(span, self.unreadable)
     }
 
     pub fn head(&self) -> u64 {
@@ -147,4 +169,11 @@ impl Watcher {
         let change = Change { span, unmapped: record.unmapped.load(SeqCst) };
         (self.head() - number < LOG).then_some(change)
     }
+}
+
+#[test]
+fn a_wait_for_a_change_that_never_ends_does() {
+    assert!(!wait_until(Duration::from_millis(5), || false));
+    let looks = AtomicUsize::new(0);
+    assert!(wait_until(Duration::from_secs(60), || looks.fetch_add(1, SeqCst) == 3));
 }
