@@ -22,6 +22,11 @@ fn counter(said: &str, name: &str, range: RangeInclusive<u64>) {
     assert!(is_in_range, "{name} is not in {range:?}\n{said}");
 }
 
+/// The libfabric provider that the case asks for, or empty for the default.
+fn provider() -> String {
+    std::env::var("FI_PROVIDER").or(std::env::var("STAND_IN")).unwrap_or_default()
+}
+
 fn with_traffic(group: &Group) -> Group {
     group.program("tests/guest/traffic.c", "mpicc -O1")
 }
@@ -37,17 +42,23 @@ impl Jobs {
         for how in ["send", "put", "get"] {
             group.case(how, move || {
                 (self.before)();
-                // Memory is registered a MiB at a time. The second lap must only hit.
                 let said = self.run(0, &format!("./traffic {how} {} 1 2", 4 * MIB));
                 counter(&said, "rma_bytes", 8 * MIB..=8 * MIB);
-                counter(&said, "cache_misses", 4..=4);
-                counter(&said, "cache_hits", 4..=4);
+                // Pinned memory is registered a MiB at a time. The second lap must only hit.
+                let pins = ["verbs;ofi_rxm", "cxi", "efa"].contains(&&*provider());
+                let hits = if pins { 4 } else { 0 };
+                counter(&said, "cache_hits", hits..=hits);
+                counter(&said, "cache_misses", if pins { 4..=4 } else { 2..=8 });
             });
         }
         group.case("small puts", move || {
             (self.before)();
-            // 65,536 puts go in frames of about 8 KiB, of which a message holds two.
-            counter(&self.run(0, "./traffic put 16 65536 1"), "sends", 65..=200);
+            // 65,536 puts go in frames of about 8 KiB, of which a message holds two, or more over plain TCP.
+            counter(
+                &self.run(0, "./traffic put 16 65536 1"),
+                "sends",
+                if provider().is_empty() { 8..=40 } else { 65..=200 },
+            );
         });
     }
 

@@ -1,18 +1,22 @@
 //! What a rank tells its peers about its endpoint.
 
+use std::sync::Once;
+
 use tramline_transport::Error;
 
 use crate::fabric::Facts;
 
 /// Changes whenever addresses or messages do.
-const VERSION: &str = "ofi-1";
+const VERSION: &str = "ofi-2";
 
-/// Five fields with a newline between them; only the last can hold one.
+/// Six fields with a newline between them; only the last can hold one.
 pub struct Address {
     /// The libfabric provider.
     provider: String,
     /// The address format, and the sizes that both ends must share.
     shape: String,
+    /// Slingshot's virtual network, as the scheduler gave it, or empty.
+    vni: String,
     /// The only host that can be reached, or empty.
     host: String,
     pub name: Vec<u8>,
@@ -28,22 +32,24 @@ impl Address {
                 "addresses of format {} and length {name_len}, messages of {message_size} bytes",
                 facts.address_format
             ),
+            vni: if facts.core() == "cxi" { slingshot_vni() } else { String::new() },
             host: if facts.is_local() { format!("host {}", boot().trim()) } else { String::new() },
             name,
         }
     }
 
     pub fn encode(&self) -> Vec<u8> {
-        [format!("{VERSION}\n{}\n{}\n{}\n", self.provider, self.shape, self.host).as_bytes(), &self.name]
-            .concat()
+        let Address { provider, shape, vni, host, name } = self;
+        [format!("{VERSION}\n{provider}\n{shape}\n{vni}\n{host}\n").as_bytes(), name].concat()
     }
 
     fn decode(bytes: &[u8]) -> Result<Address, Error> {
         let text = |field| String::from_utf8_lossy(field).into_owned();
-        match bytes.splitn(5, |&byte| byte == b'\n').collect::<Vec<_>>()[..] {
-            [version, provider, shape, host, name] if version == VERSION.as_bytes() => Ok(Address {
+        match bytes.splitn(6, |&byte| byte == b'\n').collect::<Vec<_>>()[..] {
+            [version, provider, shape, vni, host, name] if version == VERSION.as_bytes() => Ok(Address {
                 provider: text(provider),
                 shape: text(shape),
+                vni: text(vni),
                 host: text(host),
                 name: name.into(),
             }),
@@ -63,6 +69,16 @@ impl Address {
                 )));
             }
         }
+        if self.vni != theirs.vni {
+            let why = format!(
+                "SLINGSHOT_VNIS gives the virtual network {:?} here and {:?} there; start all ranks with one `srun`",
+                self.vni, theirs.vni
+            );
+            // `auto` goes on to a far slower network, which must not pass unnoticed.
+            static WARNING: Once = Once::new();
+            WARNING.call_once(|| tramline_transport::warn!("Slingshot does not reach every rank: {why}"));
+            return Err(Error(why));
+        }
         if self.host != theirs.host {
             return Err(Error(format!(
                 "libfabric's {} reaches only its own host at one end or both; pick a network with FI_PROVIDER and TRAMLINE_INTERFACE",
@@ -71,6 +87,11 @@ impl Address {
         }
         Ok(theirs.name)
     }
+}
+
+/// `cxi` takes the first of the list. The network drops what is sent from one virtual network to another.
+fn slingshot_vni() -> String {
+    std::env::var("SLINGSHOT_VNIS").unwrap_or_default().chars().take_while(char::is_ascii_digit).collect()
 }
 
 /// Says why the ranks with these two addresses cannot reach each other, if that is so.
@@ -86,6 +107,7 @@ mod tests {
         Address {
             provider: provider.into(),
             shape: shape.into(),
+            vni: String::new(),
             host: host.into(),
             name: b"\0\n\xff\n".to_vec(),
         }

@@ -1,21 +1,9 @@
 //! Which of libfabric's offers to take.
 
-use std::path::Path;
-
 use ipnet::IpNet;
 use tramline_transport::Error;
 
 use crate::fabric::{Facts, Offer, offers};
-
-/// Whether this host has a device that is best reached through libfabric: EFA, Slingshot or Omni-Path.
-pub fn has_hardware() -> bool {
-    let devices =
-        |class: &str| Path::new("/sys/class").join(class).read_dir().into_iter().flatten().flatten();
-    let drivers =
-        devices("infiniband").filter_map(|device| device.path().join("device/driver").read_link().ok());
-    devices("cxi").next().is_some()
-        || drivers.into_iter().any(|path| path.ends_with("efa") || path.ends_with("hfi1"))
-}
 
 /// A line for each libfabric provider that could be used, best first.
 pub fn survey(interface: Option<&str>) -> Result<Vec<String>, Error> {
@@ -36,9 +24,24 @@ fn is_on(facts: &Facts, interface: &str) -> bool {
     facts.domain == interface || in_subnet
 }
 
+/// Orders the software providers. Plain TCP is faster than TCP under `ofi_rxm`, and takes a tenth of the memory.
+fn slowness(facts: &Facts) -> u8 {
+    let is_set =
+        |start: &[u8]| std::env::vars_os().any(|(name, _)| name.as_encoded_bytes().starts_with(start));
+    match facts.core() {
+        // `net` would ignore the ports or the interface that the user has given `tcp`.
+        "net" if is_set(b"FI_TCP_") && !is_set(b"FI_NET_") => 2,
+        _ if facts.is_stream() => 1,
+        "tcp" | "net" | "udp" | "sockets" | "shm" | "sm2" => 2,
+        _ => 0,
+    }
+}
+
 /// The offers that fit, best first; at least one.
 pub(crate) fn candidates(provider: Option<&str>, interface: Option<&str>) -> Result<Vec<Offer>, Error> {
     let mut offers = offers(provider)?;
+    // This fabric states the size limit of its remote writes, but its messages end at one packet.
+    offers.retain(|offer| offer.facts.fabric != "efa-direct");
     if offers.is_empty() {
         let asked = provider
             .map(str::to_owned)
@@ -62,6 +65,6 @@ pub(crate) fn candidates(provider: Option<&str>, interface: Option<&str>) -> Res
             )));
         }
     }
-    offers.sort_by_key(|offer| offer.facts.is_local());
+    offers.sort_by_key(|offer| (offer.facts.is_local(), slowness(&offer.facts)));
     Ok(offers)
 }

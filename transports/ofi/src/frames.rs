@@ -9,9 +9,6 @@ use crate::pool::Buffer;
 use crate::provider::Ofi;
 use crate::wire::{self, HEADER, Header, Record, WORD};
 
-/// The most buffers that one peer may hold, so that a slow peer does not starve the others.
-const PEER_BUFFERS: usize = 16;
-
 impl Ofi {
     /// Makes room for a record of `len` bytes at the end of the peer's last draft.
     #[inline]
@@ -24,7 +21,7 @@ impl Ofi {
             self.send_drafts(rank);
         }
         let peer = &mut self.peers[rank];
-        if peer.address.is_none() || peer.buffers >= PEER_BUFFERS {
+        if peer.address.is_none() || peer.buffers >= self.sizes.peer_buffers {
             return false;
         }
         // If the pool cannot grow, the buffers that it has will come back.

@@ -2,6 +2,7 @@
 //!
 //! libfabric is loaded when [`open`] or [`survey`] is first called, so a build needs none of its files.
 
+mod adapters;
 mod address;
 mod choice;
 mod fabric;
@@ -10,6 +11,7 @@ mod loss;
 mod peer;
 mod pool;
 mod provider;
+mod sizes;
 mod transfers;
 mod wire;
 
@@ -17,9 +19,10 @@ use std::time::Duration;
 
 use tramline_transport::Rank;
 
+pub use adapters::has_hardware;
 pub use address::check_addresses;
-pub use choice::{has_hardware, survey};
-pub use provider::{Ofi, open};
+pub use choice::survey;
+pub use provider::{Ofi, open, open_adapter};
 
 /// What one rank needs to open the provider.
 #[derive(Clone, Debug)]

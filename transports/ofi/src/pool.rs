@@ -40,9 +40,18 @@ unsafe impl Send for Block {}
 
 impl Drop for Block {
     fn drop(&mut self) {
-        // SAFETY: they came from a box, and the endpoint is closed before a pool's blocks are dropped.
-        drop(unsafe { Box::from_raw(self.bytes.as_ptr()) });
+        // SAFETY: the mapping is ours, and the endpoint is closed before a pool's blocks are dropped.
+        unsafe { libc::munmap(self.bytes.as_ptr().cast(), self.bytes.len()) };
     }
+}
+
+/// Pages that take no memory until they are used, and that share no mapping with the application's heap.
+fn map(len: usize) -> Result<NonNull<[u8]>, Code> {
+    let (protection, flags) = (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS);
+    // SAFETY: a new mapping at no fixed address changes no memory.
+    let start = unsafe { libc::mmap(std::ptr::null_mut(), len, protection, flags, -1, 0) };
+    let start = NonNull::new(start).filter(|_| start != libc::MAP_FAILED).ok_or(Code::NO_MEMORY)?;
+    Ok(NonNull::slice_from_raw_parts(start.cast(), len))
 }
 
 /// Must be dropped after the endpoint that it is used with.
@@ -85,10 +94,10 @@ impl Pool {
         }
         let buffers = (first..first + BLOCK).map(|index| Buffer(index as u32));
         let block = Block {
-            bytes: NonNull::from(Box::leak(vec![0; BLOCK * self.size].into_boxed_slice())),
+            bytes: map(BLOCK * self.size)?,
             contexts: buffers.clone().map(|buffer| Context::new(Operation::Message(buffer))).collect(),
         };
-        if endpoint.facts().registers_buffers {
+        if endpoint.facts().pins {
             // SAFETY: the block outlives its registration.
             let made = unsafe {
                 endpoint.register(block.bytes.as_ptr().cast(), block.bytes.len(), Access::ReadWrite, false)

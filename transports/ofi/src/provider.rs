@@ -10,19 +10,17 @@ use tramline_transport::{
 };
 
 use crate::Config;
+use crate::adapters::{nearest_first, only_adapters};
 use crate::address::Address;
 use crate::choice::candidates;
-use crate::fabric::{Code, Completion, Endpoint, Registration};
+use crate::fabric::{Code, Completion, Endpoint, Offer, Registration};
 use crate::loss::{Evidence, Loss};
 use crate::peer::{Health, Peer, TICKS};
 use crate::pool::{Buffer, Operation, Pool};
-use crate::transfers::{PIECES, Transfers};
+use crate::sizes::Sizes;
+use crate::transfers::Transfers;
 use crate::wire::{HEADER, NoticeCode, PING, WORD};
 
-/// The most that `ofi_rxm` sends without a handshake of its own.
-const MESSAGE: usize = 16 << 10;
-const RECEIVES: usize = 48;
-const BUFFERS: usize = 1024;
 /// This many frames to a peer between two polls leave at once; later ones wait for company.
 const LONE_FRAMES: u32 = 2;
 /// How long an acknowledgement waits for a message to ride on.
@@ -32,6 +30,7 @@ const NAPS: (Duration, Duration) = (Duration::from_micros(30), Duration::from_mi
 /// Software providers run their timers, such as for retransmission, only when they are polled.
 const MAX_SLEEP: Duration = Duration::from_millis(100);
 const POLLS_PER_CLOCK: u64 = 32;
+const MAX_CLOSING_POLLS: usize = 4096;
 
 /// Counts for `TRAMLINE_STATS`.
 #[derive(Default)]
@@ -54,6 +53,7 @@ pub struct Ofi {
     pub(crate) pool: Pool,
     pub(crate) transfers: Transfers,
 
+    pub(crate) sizes: Sizes,
     pub(crate) rank: Rank,
     pub(crate) size: u32,
     pub(crate) job: u32,
@@ -90,26 +90,42 @@ pub struct Ofi {
 
 /// Loads libfabric, and opens an endpoint on the best provider that fits `config`.
 pub fn open(config: Config) -> Result<Ofi, Error> {
-    let offer = candidates(config.provider.as_deref(), config.interface.as_deref())?.swap_remove(0);
+    open_nearest(candidates(config.provider.as_deref(), config.interface.as_deref())?, &config)
+}
+
+/// As [`open`], but only on an adapter of the kinds that [`has_hardware`](crate::has_hardware) finds.
+pub fn open_adapter(config: Config) -> Result<Ofi, Error> {
+    let offers = candidates(config.provider.as_deref(), config.interface.as_deref())?;
+    open_nearest(only_adapters(offers)?, &config)
+}
+
+/// A job may be allowed only some of a host's adapters, so this tries the others if the nearest refuses.
+fn open_nearest(offers: Vec<Offer>, config: &Config) -> Result<Ofi, Error> {
+    let mut tries = nearest_first(offers, config.rank).into_iter().map(|offer| open_offer(offer, config));
+    let first = tries.next().expect("there is at least one candidate");
+    first.or_else(|error| tries.find_map(Result::ok).ok_or(error))
+}
+
+fn open_offer(offer: Offer, config: &Config) -> Result<Ofi, Error> {
     let facts = offer.facts.clone();
-    let place = format!("libfabric's {} on {}", facts.provider, facts.domain);
-    let message = MESSAGE.min(facts.max_message);
-    if message < HEADER + WORD + MIN_FRAME || facts.inject_size < HEADER {
+    let (place, sizes) = (facts.place(), Sizes::new(&facts));
+    if sizes.message < HEADER + WORD + MIN_FRAME || facts.inject_size < HEADER {
         return Err(Error(format!("{place} has too small messages; pick another with FI_PROVIDER")));
     }
-    let size = config.size as usize;
-    let endpoint = Endpoint::open(offer, size, BUFFERS + 2 * PIECES + size, config.job_key >> 32)?;
+    let endpoint = Endpoint::open(offer, config.job_key >> 32)?;
     let name = endpoint.name().map_err(|code| Error(format!("{place} has no address: {code}")))?;
     let mut ofi = Ofi {
         endpoint,
-        cache: Cache::new(if facts.pins { default_budget() } else { usize::MAX }),
-        pool: Pool::new(message, BUFFERS),
+        // A registration that pins nothing costs less than watching its memory would.
+        cache: Cache::new(if facts.pins { default_budget() } else { 0 }),
+        pool: Pool::new(sizes.message, sizes.buffers),
         transfers: Transfers::default(),
+        sizes,
         rank: config.rank,
         size: config.size,
         job: config.job_key as u32,
-        notice_code: NoticeCode::new(config.size, facts.data_bits),
-        address: Address::new(&facts, message, name),
+        notice_code: NoticeCode::new(config.size, facts.write_data_bits()),
+        address: Address::new(&facts, sizes.message, name),
         resolver: None,
         peers: PeerTable::default(),
         in_use: Vec::new(),
@@ -131,7 +147,7 @@ pub fn open(config: Config) -> Result<Ofi, Error> {
         counts: Counts::default(),
     };
     // One more than is posted, so that the pool has buffers to send from even if it can never grow.
-    let buffers = (0..=RECEIVES.min(facts.max_receives)).map(|_| ofi.pool.take(&mut ofi.endpoint));
+    let buffers = (0..=sizes.receives).map(|_| ofi.pool.take(&mut ofi.endpoint));
     ofi.unposted = (buffers.collect::<Result<_, _>>())
         .map_err(|code| Error(explain_refusal(&format!("{place} cannot register message buffers"), &code)))?;
     ofi.pool.give_back(ofi.unposted.swap_remove(0));
@@ -160,7 +176,15 @@ impl Ofi {
     #[inline]
     pub(crate) fn mark_in_use(&mut self, rank: Rank) {
         if !std::mem::replace(&mut self.peers[rank].in_use, true) {
-            self.in_use.push(rank);
+            self.add_peer_in_use(rank);
+        }
+    }
+
+    #[cold]
+    fn add_peer_in_use(&mut self, rank: Rank) {
+        self.in_use.push(rank);
+        if self.sizes.receives + self.in_use.len() <= self.sizes.max_receives {
+            self.unposted.extend(self.pool.take(&mut self.endpoint));
         }
     }
 
@@ -267,16 +291,34 @@ impl Ofi {
     }
 }
 
+impl Drop for Ofi {
+    /// Takes the messages that wait, since libfabric 2.6.0's `shm` crashes if it is closed with any.
+    fn drop(&mut self) {
+        let mut found = Vec::new();
+        for _ in 0..MAX_CLOSING_POLLS {
+            if self.post_receives().and_then(|()| self.endpoint.progress(&mut found)).is_err()
+                || found.is_empty()
+            {
+                break;
+            }
+            for completion in found.drain(..) {
+                if let Completion::Ended(Operation::Message(buffer), _) = completion
+                    && self.pool.reclaim(buffer).is_none()
+                {
+                    self.unposted.push(buffer);
+                }
+            }
+        }
+    }
+}
+
 impl Provider for Ofi {
     fn name(&self) -> &'static str {
         "ofi"
     }
 
     fn limits(&self) -> Limits {
-        let max_frame = self.pool.buffer_size() - HEADER - WORD;
-        // Where nothing is pinned the bytes pass through a socket or a copy anyway, so a rendezvous saves less.
-        let eager_limit = if self.endpoint.facts().pins { 16 << 10 } else { 64 << 10 };
-        Limits { max_frame, eager_limit, remote_threshold: 16 << 10, chunk: 1 << 20 }
+        self.sizes.limits()
     }
 
     fn address(&self) -> Vec<u8> {
@@ -285,8 +327,7 @@ impl Provider for Ofi {
 
     fn insert_address(&mut self, peer: Rank, address: &[u8]) -> Result<String, Error> {
         let address = self.endpoint.insert(&self.address.peer_name(address)?);
-        let facts = self.endpoint.facts();
-        let path = format!("libfabric's {} on {}", facts.provider, facts.domain);
+        let path = self.endpoint.facts().place();
         let address =
             address.map_err(|code| Error(format!("{path} refuses the address of rank {peer}: {code}")))?;
         let peer = self.peers.slot(peer).get_or_insert_default();

@@ -11,10 +11,12 @@ use crate::provider::Ofi;
 use crate::wire::NOTICE;
 
 /// The most pieces under way.
-pub const PIECES: usize = 128;
+const PIECES: usize = 128;
 /// Pieces are kept short and few, so that a slow link still shows signs of life.
 const PIECE_BYTES: usize = 4 << 20;
 const PEER_BYTES: usize = 16 << 20;
+/// While the engine holds this many regions, a send is registered only once its receive has matched.
+const MAX_OFFERS: usize = 64;
 
 /// A remote read or write, and how many of its bytes have started and ended.
 struct Task {
@@ -160,7 +162,7 @@ impl RemoteMemory for Ofi {
         })?;
         self.transfers.regions += 1;
         let registration = self.cache.get(id);
-        Ok(Region { id, key: Key(bytemuck::cast([registration.key(), registration.origin, 0, 0])) })
+        Ok(Region { id, key: Key(bytemuck::cast([registration.key, registration.origin, 0, 0])) })
     }
 
     fn release(&mut self, region: RegionId) {
@@ -177,5 +179,12 @@ impl RemoteMemory for Ofi {
 
     unsafe fn read(&mut self, transfer: Transfer) {
         self.add_task(transfer, Direction::Read, None);
+    }
+
+    unsafe fn offer(&mut self, _: Rank, start: *mut u8, len: usize) -> Option<Region> {
+        // Through a socket, a read takes as many hops as a write.
+        let gains = !self.endpoint.facts().is_stream() && self.transfers.regions < MAX_OFFERS;
+        // SAFETY: the caller keeps the memory readable until it releases the region.
+        gains.then(|| unsafe { self.register(start, len, Access::Read) }.ok())?
     }
 }

@@ -49,8 +49,17 @@ fn conforms(provider: &str) {
 }
 
 #[test]
-fn tcp_conforms() {
+fn tcp_under_rxm_conforms() {
     conforms("tcp;ofi_rxm");
+}
+
+#[test]
+fn the_default_is_plain_tcp_and_conforms() {
+    if !skipped() {
+        let best = survey(Some("lo")).unwrap().remove(0);
+        assert!(best == "tcp on lo" || best == "net on lo", "{best}");
+        conforms(&best[..3]);
+    }
 }
 
 #[test]

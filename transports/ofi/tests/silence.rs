@@ -40,9 +40,9 @@ struct Pair {
 }
 
 impl Pair {
-    fn new(provider: &str) -> Pair {
+    fn new(provider: Option<&str>) -> Pair {
         let mut ranks = [(0, TIMEOUT), (1, 1000 * TIMEOUT)].map(|(rank, peer_timeout)| {
-            let (provider, interface) = (Some(provider.into()), Some("lo".into()));
+            let (provider, interface) = (provider.map(String::from), Some("lo".into()));
             open(Config { rank, size: 2, job_key: 1, interface, provider, peer_timeout }).unwrap()
         });
         let buffers = [0, 1].map(|byte| vec![byte; LEN].leak().as_mut_ptr());
@@ -94,7 +94,7 @@ fn on_each_provider(test: impl Fn(Pair)) {
         assert!(std::env::var("CI").as_deref() != Ok("true"), "{why}");
         return eprintln!("skipped: {why}");
     }
-    ["tcp;ofi_rxm", "udp;ofi_rxd"].map(Pair::new).into_iter().for_each(test);
+    [None, Some("tcp;ofi_rxm"), Some("udp;ofi_rxd")].map(Pair::new).into_iter().for_each(test);
 }
 
 #[test]

@@ -52,20 +52,20 @@ pub fn compile(mpi: &Mpi, folder: &Path, program: &str, binary: &str) -> Command
 fn path_settings(make: Make, route: &Route, is_alone: bool) -> Result<String, &'static str> {
     let if_alone = |settings| if is_alone { settings } else { "" };
     let (name, near) = (route.provider.as_str(), |path| if is_alone { "" } else { path });
+    // The peers' libfabric may be newer than ours, and know `net` by its later name.
+    let device = if route.device == "net" { "tcp" } else { &route.device };
     let fabric = match route.provider {
         Udp => format!("FI_PROVIDER=tcp {}", if_alone("FI_TCP_IFACE=lo")),
         Verbs => "FI_PROVIDER=verbs".into(),
-        _ => format!(
-            "FI_PROVIDER={} {}",
-            route.device.split(';').next().unwrap_or(""),
-            if_alone("FI_TCP_IFACE=lo")
-        ),
+        _ => {
+            format!("FI_PROVIDER={} {}", device.split(';').next().unwrap_or(""), if_alone("FI_TCP_IFACE=lo"))
+        }
     };
     let hydra = if_alone("MPIR_CVAR_NOLOCAL=1");
     Ok(match (make, route.provider) {
         (Make::Tramline, Shm) => "TRAMLINE_PROVIDER=shm".into(),
         (Make::Tramline, Udp) if is_alone => "TRAMLINE_PROVIDER=udp TRAMLINE_INTERFACE=lo".into(),
-        (Make::Tramline, Ofi) if is_alone => "TRAMLINE_PROVIDER=ofi FI_TCP_IFACE=lo".into(),
+        (Make::Tramline, Ofi) if is_alone => "TRAMLINE_PROVIDER=ofi FI_TCP_IFACE=lo FI_NET_IFACE=lo".into(),
         (Make::Tramline, _) => format!("TRAMLINE_PROVIDER={}{name}", near("shm,")),
         (Make::Intel, Shm) => "I_MPI_FABRICS=shm".into(),
         (_, Shm) => String::new(),
@@ -77,9 +77,8 @@ fn path_settings(make: Make, route: &Route, is_alone: bool) -> Result<String, &'
         (Make::OpenMpi, Verbs) => format!("OMPI_MCA_pml=ucx OMPI_MCA_osc=ucx UCX_TLS={}ib,self", near("sm,")),
         (Make::OpenMpi, Ofi) => format!(
             "OMPI_MCA_pml=cm OMPI_MCA_mtl=ofi OMPI_MCA_osc=^ucx,sm {} \
-             OMPI_MCA_opal_common_ofi_provider_include={} {fabric}",
-            if_alone("OMPI_MCA_btl=^vader,uct OMPI_MCA_btl_tcp_if_include=lo"),
-            route.device
+             OMPI_MCA_opal_common_ofi_provider_include={device} {fabric}",
+            if_alone("OMPI_MCA_btl=^vader,uct OMPI_MCA_btl_tcp_if_include=lo")
         ),
         (Make::Intel, _) if is_alone => format!("I_MPI_FABRICS=ofi I_MPI_COLL_INTRANODE=pt2pt {fabric}"),
         (Make::Intel, _) => format!("I_MPI_FABRICS=shm:ofi {fabric}"),

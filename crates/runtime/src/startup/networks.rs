@@ -52,14 +52,16 @@ fn open(name: ProviderName, settings: &Settings, terms: &Terms) -> Opened {
             verbs.limit_buffer_size(terms.verbs_buffer);
             Box::new(verbs)
         }
-        ProviderName::Ofi => Box::new(tramline_ofi::open(tramline_ofi::Config {
-            rank,
-            size,
-            job_key,
-            interface,
-            provider: None,
-            peer_timeout,
-        })?),
+        ProviderName::Ofi => {
+            let config =
+                tramline_ofi::Config { rank, size, job_key, interface, provider: None, peer_timeout };
+            let is_asked_for = settings.provider != Choice::Auto || terms.preferred.contains(&name);
+            Box::new(if is_asked_for {
+                tramline_ofi::open(config)
+            } else {
+                tramline_ofi::open_adapter(config)
+            }?)
+        }
     })
 }
 
@@ -75,21 +77,28 @@ pub fn open_all(settings: &Settings, terms: &Terms) -> Result<Vec<(ProviderName,
         };
         return names.iter().copied().map(insist).collect();
     }
-    let open_if = |wanted: bool, name, why: &str| {
-        if wanted || preferred.contains(&name) { open(name) } else { Err(Error(why.into())) }
+    let open_if = |name, device: Option<&str>, why_not: &str| {
+        if device.is_none() && !preferred.contains(&name) {
+            return Err(Error(why_not.into()));
+        }
+        open(name).inspect_err(|error| {
+            if let (Some(device), None) = (device, &settings.interface) {
+                tramline_settings::warn!("this host has {device}, but {name} cannot use it: {error}");
+            }
+        })
     };
-    let verbs = open_if(tramline_verbs::has_hardware(), ProviderName::Verbs, "there is no RDMA device");
-    if let Err(error) = &verbs
-        && settings.interface.is_none()
-        && tramline_verbs::has_hardware()
-    {
-        tramline_settings::warn!("this host has an active RDMA port, but verbs cannot use it: {error}");
-    }
-    let ofi =
-        open_if(verbs.is_err() && tramline_ofi::has_hardware(), ProviderName::Ofi, "no device needs it");
+    // Verbs would drive Omni-Path too, but slowly, or take a RoCE port that is meant for storage.
+    let adapter = tramline_ofi::has_hardware().then_some("a Slingshot, EFA or Omni-Path adapter");
+    let ofi = open_if(ProviderName::Ofi, adapter, "no device needs it");
+    let verbs = if adapter.is_some() && ofi.is_ok() {
+        open_if(ProviderName::Verbs, None, "libfabric drives the fast adapter")
+    } else {
+        let port = tramline_verbs::has_hardware().then_some("an active RDMA port");
+        open_if(ProviderName::Verbs, port, "there is no RDMA device")
+    };
     let mut all = vec![
-        (ProviderName::Verbs, verbs),
         (ProviderName::Ofi, ofi),
+        (ProviderName::Verbs, verbs),
         (ProviderName::Udp, open(ProviderName::Udp)),
     ];
     all.sort_by_key(|(name, _)| preferred.iter().take_while(|other| *other != name).count());

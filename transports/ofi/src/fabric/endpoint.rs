@@ -11,85 +11,40 @@ use tramline_transport::regcache::explain_refusal;
 use tramline_transport::{Access, Error};
 
 use super::library::Code;
+use super::object::Object;
 use super::offer::{Facts, Offer};
+use super::registration::{Registrar, Registration, descriptor};
 use super::sys::*;
 
 /// The most completions that one call reads.
 const BATCH: usize = 16;
-
-type Parent = Arc<dyn Send + Sync>;
-
-/// An open libfabric object, whose structure `T` starts with a `fid`. It keeps open what it depends on.
-struct Object<T> {
-    raw: *mut T,
-    _parents: Vec<Parent>,
-}
-
-// SAFETY: all objects of a domain belong to one provider, which one thread at a time calls. That is what
-// `FI_THREAD_DOMAIN` demands.
-unsafe impl<T> Send for Object<T> {}
-// SAFETY: as above.
-unsafe impl<T> Sync for Object<T> {}
-
-impl<T> Object<T> {
-    /// # Safety
-    /// Unless `open` returns an error, it must store a new object.
-    unsafe fn open(parents: Vec<Parent>, open: impl FnOnce(*mut *mut T) -> c_int) -> Result<Self, Code> {
-        let mut raw = null_mut();
-        Code::check(open(&mut raw) as isize).map(|_| Object { raw, _parents: parents })
-    }
-
-    fn fid(&self) -> *mut fid {
-        self.raw.cast()
-    }
-
-    fn bind<U>(&self, other: &Object<U>, flags: u64) -> Result<usize, Code> {
-        // SAFETY: both are open.
-        Code::check(unsafe { ((*(*self.fid()).ops).bind)(self.fid(), other.fid(), flags) } as isize)
-    }
-
-    fn enable(&self) -> Result<usize, Code> {
-        // SAFETY: it is open, and this command takes no argument.
-        Code::check(unsafe { ((*(*self.fid()).ops).control)(self.fid(), FI_ENABLE, null_mut()) } as isize)
-    }
-}
-
-impl<T> Drop for Object<T> {
-    fn drop(&mut self) {
-        // SAFETY: it is open, and all that depended on it is closed.
-        unsafe { ((*(*self.fid()).ops).close)(self.fid()) };
-    }
-}
-
-/// Registered memory.
-pub struct Registration {
-    object: Object<fid_mr>,
-    /// What peers subtract from an address in it.
-    pub origin: u64,
-}
-
-impl Registration {
-    pub fn key(&self) -> u64 {
-        // SAFETY: it is open.
-        unsafe { (*self.object.raw).key }
-    }
-}
-
-fn descriptor(registration: Option<&Registration>) -> Ptr {
-    // SAFETY: it is open.
-    registration.map_or(null_mut(), |registration| unsafe { (*registration.object.raw).mem_desc })
-}
+const CLOSED: Code = Code(libc::ENOTCONN);
 
 /// Names an operation in its completion, and is libfabric's scratch space until then.
 #[repr(C)]
 pub struct Context<T> {
     scratch: UnsafeCell<fi_context2>,
+    lists: UnsafeCell<MaybeUninit<Lists>>,
     name: T,
 }
 
+/// The lists of a remote read or write, which libfabric may read until it completes (`FI_ASYNC_IOV`).
+struct Lists {
+    local: libc::iovec,
+    remote: fi_rma_iov,
+    descriptor: Ptr,
+}
+
+// SAFETY: only libfabric follows these pointers.
+unsafe impl Send for Lists {}
+
 impl<T> Context<T> {
     pub fn new(name: T) -> Self {
-        Context { scratch: UnsafeCell::new(fi_context2 { internal: [0; 8] }), name }
+        Context {
+            scratch: UnsafeCell::new(fi_context2 { internal: [0; 8] }),
+            lists: MaybeUninit::uninit().into(),
+            name,
+        }
     }
 
     fn raw(&self) -> Ptr {
@@ -139,23 +94,23 @@ pub struct Endpoint<T> {
     endpoint: Option<Arc<Object<fid_ep>>>,
     queue: Arc<Object<fid_cq>>,
     addresses: Arc<Object<fid_av>>,
-    domain: Arc<Object<fid_domain>>,
+    registrar: Registrar,
     fabric: Arc<Object<fid_fabric>>,
     offer: Arc<Offer>,
-    wait: Option<c_int>,
-    next_key: u64,
+    /// The queue to sleep on, and its descriptor.
+    waitable: Option<(Arc<Object<fid_cq>>, c_int)>,
     names: std::marker::PhantomData<T>,
 }
 
 impl<T: Copy> Endpoint<T> {
-    /// Opens an endpoint for `peers` addresses and `operations` at once. Keys that we choose start at
-    /// `first_key`.
-    pub fn open(offer: Offer, peers: usize, operations: usize, first_key: u64) -> Result<Self, Error> {
+    /// Opens an endpoint whose address vector and completion queue have libfabric's own sizes, and grow.
+    /// Keys that we choose start at `first_key`.
+    pub fn open(offer: Offer, first_key: u64) -> Result<Self, Error> {
         let offer = Arc::new(offer);
-        let Facts { provider, domain, .. } = &offer.facts;
+        let place = &offer.facts.place();
         let failed = |step: &'static str| {
             move |code: Code| {
-                let what = format!("libfabric's {provider} on {domain} cannot {step}");
+                let what = format!("{place} cannot {step}");
                 let cause = if code == Code::NO_MEMORY {
                     explain_refusal(&what, &code)
                 } else {
@@ -177,14 +132,14 @@ impl<T: Copy> Endpoint<T> {
             let calls = &*(*domain.raw).ops;
 
             let mut wish = Padded::<fi_av_attr>::zeroed();
-            (wish.0.r#type, wish.0.count) = ((*(*info).domain_attr).av_type, peers);
+            wish.0.r#type = (*(*info).domain_attr).av_type;
             let open = |out| (calls.av_open)(domain.raw, wish.as_mut_ptr(), out, null_mut());
             let addresses =
-                Object::open(vec![domain.clone()], open).map_err(failed("hold the job's addresses"))?;
+                Object::open(vec![domain.clone()], open).map_err(failed("open an address vector"))?;
 
             let open_queue = |wait| {
                 let mut wish = Padded::<fi_cq_attr>::zeroed();
-                (wish.0.size, wish.0.format, wish.0.wait_obj) = (operations, FI_CQ_FORMAT_DATA, wait);
+                (wish.0.format, wish.0.wait_obj) = (FI_CQ_FORMAT_DATA, wait);
                 Object::open(vec![domain.clone()], |out| {
                     (calls.cq_open)(domain.raw, wish.as_mut_ptr(), out, null_mut())
                 })
@@ -192,14 +147,16 @@ impl<T: Copy> Endpoint<T> {
             let waitable = open_queue(FI_WAIT_FD).ok().and_then(|queue| {
                 let mut fd: c_int = -1;
                 let code = ((*(*queue.fid()).ops).control)(queue.fid(), FI_GETWAIT, (&raw mut fd).cast());
-                (code == 0 && fd >= 0).then_some((queue, Some(fd)))
+                (code == 0 && fd >= 0).then(|| (Arc::new(queue), fd))
             });
-            let (queue, wait) = match waitable {
-                Some(both) => both,
-                None => (open_queue(FI_WAIT_NONE).map_err(failed("open a completion queue"))?, None),
+            // libfabric 1.17's `net` never clears the descriptor of a queue that has had a completion. But that of
+            // an unused queue tells of the domain's sockets just as well, and spares a system call for each sleep.
+            let queue = match &waitable {
+                Some((queue, _)) if !offer.facts.is_stream() => queue.clone(),
+                _ => Arc::new(open_queue(FI_WAIT_NONE).map_err(failed("open a completion queue"))?),
             };
 
-            let (queue, addresses) = (Arc::new(queue), Arc::new(addresses));
+            let addresses = Arc::new(addresses);
             let open = |out| (calls.endpoint)(domain.raw, info, out, null_mut());
             let endpoint = Object::open(vec![queue.clone(), addresses.clone()], open);
             let endpoint = Arc::new(endpoint.map_err(failed("open an endpoint"))?);
@@ -211,11 +168,10 @@ impl<T: Copy> Endpoint<T> {
                 endpoint: Some(endpoint),
                 queue,
                 addresses,
-                domain,
+                registrar: Registrar::new(domain, offer.clone(), first_key),
                 fabric,
                 offer,
-                wait,
-                next_key: first_key,
+                waitable,
                 names,
             })
         }
@@ -228,7 +184,7 @@ impl<T: Copy> Endpoint<T> {
 
     #[inline]
     fn object(&self) -> Result<&Arc<Object<fid_ep>>, Code> {
-        self.endpoint.as_ref().ok_or(Code(libc::ENOTCONN))
+        self.endpoint.as_ref().ok_or(CLOSED)
     }
 
     pub fn is_closed(&self) -> bool {
@@ -236,16 +192,9 @@ impl<T: Copy> Endpoint<T> {
     }
 
     /// Ends every operation, ours and the peers'. Later ones fail.
-    ///
-    /// # Panics
-    /// If registrations are bound to the endpoint. Ending the process is then the only way to protect its memory.
     pub fn close(&mut self) {
-        let is_last = self.endpoint.take().is_none_or(|object| Arc::into_inner(object).is_some());
-        assert!(
-            is_last,
-            "libfabric's {} cannot keep a lost rank from this one's memory",
-            self.facts().provider
-        );
+        self.registrar.revoke_bound();
+        self.endpoint = None;
     }
 
     /// The endpoint's address.
@@ -288,29 +237,9 @@ impl<T: Copy> Endpoint<T> {
         access: Access,
         for_peers: bool,
     ) -> Result<Registration, Code> {
-        let rights = match (for_peers, access) {
-            (false, _) => FI_SEND | FI_RECV,
-            (true, Access::Read) => FI_WRITE | FI_REMOTE_READ,
-            (true, Access::ReadWrite) => FI_WRITE | FI_REMOTE_READ | FI_READ | FI_REMOTE_WRITE,
-        };
-        let mode = self.offer.mr_mode;
-        self.next_key = self.next_key.wrapping_add(1);
-        // Ignored under `FI_MR_PROV_KEY`. The top bit stays clear, since all ones means "no key".
-        let key = self.next_key & u64::MAX >> (65 - 8 * self.offer.key_bytes.clamp(1, 8));
-        let binds = mode & FI_MR_ENDPOINT != 0;
-        let parent: Parent = if binds { self.object()?.clone() } else { self.domain.clone() };
-        // SAFETY: the domain is open; the caller answers for the memory.
-        let object = unsafe {
-            let register = (*(*self.domain.raw).mr).reg;
-            let open =
-                |out| register(self.domain.fid(), start.cast(), len, rights, 0, key, 0, out, null_mut());
-            Object::open(vec![parent], open)?
-        };
-        if binds {
-            object.bind(self.object()?, 0)?;
-            object.enable()?;
-        }
-        Ok(Registration { object, origin: if mode & FI_MR_VIRT_ADDR != 0 { 0 } else { start as u64 } })
+        let endpoint = self.endpoint.as_ref().ok_or(CLOSED)?;
+        // SAFETY: the caller keeps the memory valid while operations use the registration.
+        unsafe { self.registrar.register(endpoint, start, len, access, for_peers) }
     }
 
     /// Sends at most `inject_size` bytes, with no completion.
@@ -335,7 +264,7 @@ impl<T: Copy> Endpoint<T> {
         context: &Context<T>,
     ) -> Result<usize, Code> {
         let (endpoint, peer) = (self.object()?.raw, to.unwrap_or(FI_ADDR_UNSPEC));
-        // SAFETY: the caller's promise.
+        // SAFETY: the endpoint is open, and the caller keeps all three in place until the operation ends.
         Code::check(unsafe {
             let calls = &*(*endpoint).msg;
             let call = if to.is_some() { calls.send } else { calls.recv };
@@ -348,22 +277,25 @@ impl<T: Copy> Endpoint<T> {
     /// # Safety
     /// As for [`message`](Endpoint::message).
     pub unsafe fn transfer(&mut self, peer: u64, piece: Piece, context: &Context<T>) -> Result<usize, Code> {
-        let local = libc::iovec { iov_base: piece.local.cast(), iov_len: piece.len };
-        let remote = fi_rma_iov { addr: piece.remote, len: piece.len, key: piece.key };
-        let mut descriptor = descriptor(Some(piece.registration));
+        // SAFETY: the context is not in use, by the caller's promise.
+        let lists = unsafe { &mut *context.lists.get() }.write(Lists {
+            local: libc::iovec { iov_base: piece.local.cast(), iov_len: piece.len },
+            remote: fi_rma_iov { addr: piece.remote, len: piece.len, key: piece.key },
+            descriptor: descriptor(Some(piece.registration)),
+        });
         let message = fi_msg_rma {
-            msg_iov: &local,
-            desc: &mut descriptor,
+            msg_iov: &lists.local,
+            desc: &mut lists.descriptor,
             iov_count: 1,
             addr: peer,
-            rma_iov: &remote,
+            rma_iov: &lists.remote,
             rma_iov_count: 1,
             context: context.raw(),
             data: piece.data.unwrap_or(0),
         };
         let endpoint = self.object()?.raw;
         let with_data = if piece.data.is_some() { FI_REMOTE_CQ_DATA } else { 0 };
-        // SAFETY: the caller's promise. The lists are read during the call, as we do not offer `FI_ASYNC_IOV`.
+        // SAFETY: the endpoint is open, and the caller keeps the memory and the context, which holds the lists.
         Code::check(unsafe {
             let calls = &*(*endpoint).rma;
             match piece.direction {
@@ -414,13 +346,20 @@ impl<T: Copy> Endpoint<T> {
     /// The descriptor to sleep on, if this libfabric provider has one.
     pub fn descriptor(&self) -> Option<BorrowedFd<'_>> {
         // SAFETY: it is open as long as the queue.
-        self.wait.map(|fd| unsafe { BorrowedFd::borrow_raw(fd) })
+        self.waitable.as_ref().map(|&(_, fd)| unsafe { BorrowedFd::borrow_raw(fd) })
     }
 
     /// Arms the descriptor. [`Code::AGAIN`] means that there is work already.
     pub fn arm(&mut self) -> Result<usize, Code> {
         // The queue of `tcp;ofi_rxm` still points into an endpoint that is closed.
         self.object()?;
+        if self.facts().is_stream() {
+            let queue = self.queue.raw;
+            // SAFETY: it is open, and a read of no entries only tells whether there are any.
+            let has_none =
+                Code::check(unsafe { ((*(*queue).ops).read)(queue, null_mut(), 0) }) == Err(Code::AGAIN);
+            return if has_none { Ok(0) } else { Err(Code::AGAIN) };
+        }
         let (fabric, mut queue) = (self.fabric.raw, self.queue.fid());
         // SAFETY: both are open.
         Code::check(unsafe { ((*(*fabric).ops).trywait)(fabric, &mut queue, 1) } as isize)

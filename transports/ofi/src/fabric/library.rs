@@ -11,8 +11,9 @@ use super::sys::{FI_EAGAIN, Ptr, fi_fabric_attr, fi_info, fid_fabric};
 
 const FILE: &str = "libfabric.so.1";
 const OLDEST: u32 = 1 << 16 | 9;
-/// The newest API whose rules we follow. Later libraries keep them for a caller that asks.
-const NEWEST: u32 = 1 << 16 | 17;
+/// The newest API whose rules we follow. Later libraries keep them for a caller that asks. From this one
+/// on, EFA reads and writes remote memory in hardware.
+const NEWEST: u32 = 1 << 16 | 18;
 
 /// The exported functions; all others are reached through objects. These are the newest version of each
 /// symbol, which suits structures that are declared by their first fields.
@@ -65,9 +66,10 @@ fn load() -> Result<Library, Box<dyn std::error::Error>> {
     }
 }
 
-/// The PSM libraries that libfabric links take these signals when they are loaded, used or not. Their
-/// handlers turn a crash or a Ctrl-C into `exit(1)` and a file of backtraces.
-fn keeping_signal_handlers<T>(load: impl FnOnce() -> T) -> T {
+/// The PSM libraries that libfabric links take these signals when they are loaded, used or not, and a
+/// provider in a file of its own is loaded by the first `fi_getinfo`. Their handlers
+/// turn a crash or a Ctrl-C into `exit(1)` and a file of backtraces.
+pub fn keeping_signal_handlers<T>(load: impl FnOnce() -> T) -> T {
     let signals = [libc::SIGINT, libc::SIGTERM, libc::SIGSEGV, libc::SIGBUS, libc::SIGILL, libc::SIGABRT];
     // SAFETY: `sigaction` only fills in the zeroed structure.
     let actions = signals.map(|signal| unsafe {
@@ -88,7 +90,7 @@ fn keeping_signal_handlers<T>(load: impl FnOnce() -> T) -> T {
 /// # Safety
 /// `start` is null or a C string.
 pub unsafe fn text(start: *const c_char) -> String {
-    // SAFETY: the caller's promise.
+    // SAFETY: it is not null there, so the caller gave a C string.
     if start.is_null() { String::new() } else { unsafe { CStr::from_ptr(start) }.to_string_lossy().into() }
 }
 

@@ -6,7 +6,7 @@ use std::ptr::{null, null_mut};
 
 use tramline_transport::Error;
 
-use super::library::{Code, Library, library, text};
+use super::library::{Code, Library, keeping_signal_handlers, library, text};
 use super::sys::*;
 
 /// An owned list of `fi_info`.
@@ -37,6 +37,8 @@ pub struct Offer {
 pub struct Facts {
     /// Such as `tcp;ofi_rxm`.
     pub provider: String,
+    /// Such as `efa-direct`, or a subnet.
+    pub fabric: String,
     /// The interface or device.
     pub domain: String,
     pub ip: Option<IpAddr>,
@@ -44,15 +46,35 @@ pub struct Facts {
     pub inject_size: usize,
     pub max_message: usize,
     pub max_receives: usize,
-    /// How many bits a write can hand to its target's completion queue.
-    pub data_bits: u32,
-    /// Whether message buffers must be registered.
-    pub registers_buffers: bool,
-    /// Whether registering pins pages.
+    cq_data_size: usize,
+    /// Whether registering pins pages or programs a device. Otherwise it only notes the addresses.
     pub pins: bool,
 }
 
 impl Facts {
+    /// The provider under any layers, such as `tcp` for `tcp;ofi_rxm`.
+    pub fn core(&self) -> &str {
+        self.provider.split(';').next().unwrap_or_default()
+    }
+
+    /// Whether a message of any size goes straight into a TCP socket, and from there into the posted buffer.
+    /// That provider is `net` in libfabric 1.16 and 1.17, and `tcp` afterwards.
+    pub fn is_stream(&self) -> bool {
+        self.provider == "tcp" || self.provider == "net"
+    }
+
+    /// How many bits a write can hand to its target's completion queue. libfabric states the size for messages
+    /// only: `cxi` refuses such data with a write, and `opx` before 2.1 drops it. So only tested providers count.
+    pub fn write_data_bits(&self) -> u32 {
+        let is_tested = ["tcp", "net", "udp", "shm", "verbs"].contains(&self.core());
+        if is_tested { 8 * self.cq_data_size.min(8) as u32 } else { 0 }
+    }
+
+    /// The provider and domain, for the user.
+    pub fn place(&self) -> String {
+        format!("libfabric's {} on {}", self.provider, self.domain)
+    }
+
     pub fn is_shared_memory(&self) -> bool {
         self.provider == "shm" || self.provider == "sm2"
     }
@@ -78,17 +100,20 @@ pub fn offers(provider: Option<&str>) -> Result<Vec<Offer>, Error> {
         let hints = copy(library, null())?;
         let wish = &mut *hints.0;
         wish.caps = FI_MSG | FI_RMA;
-        wish.mode = FI_CONTEXT | FI_CONTEXT2;
+        wish.mode = FI_CONTEXT | FI_CONTEXT2 | FI_ASYNC_IOV;
         (*wish.ep_attr).r#type = FI_EP_RDM;
         (*wish.tx_attr).op_flags = FI_DELIVERY_COMPLETE;
         let domain = &mut *wish.domain_attr;
         domain.threading = FI_THREAD_DOMAIN;
+        // Otherwise some providers start a thread, which competes with the ranks.
+        (domain.data_progress, domain.control_progress) = (FI_PROGRESS_MANUAL, FI_PROGRESS_MANUAL);
         domain.resource_mgmt = FI_RM_ENABLED;
         domain.mr_mode = FI_MR_LOCAL | FI_MR_VIRT_ADDR | FI_MR_ALLOCATED | FI_MR_PROV_KEY | FI_MR_ENDPOINT;
         (*wish.fabric_attr).prov_name = name.map_or(null_mut(), |name| libc::strdup(name.as_ptr()));
 
         let mut list = Info(null_mut(), library);
-        match Code::check((library.getinfo)(library.api, null(), null(), 0, hints.0, &mut list.0) as isize) {
+        let ask = || (library.getinfo)(library.api, null(), null(), 0, hints.0, &mut list.0);
+        match Code::check(keeping_signal_handlers(ask) as isize) {
             Ok(_) | Err(Code(FI_ENODATA)) => {}
             Err(code) => return Err(Error(format!("libfabric's fi_getinfo failed: {code}"))),
         }
@@ -100,7 +125,7 @@ pub fn offers(provider: Option<&str>) -> Result<Vec<Offer>, Error> {
 /// # Safety
 /// `entry` is null, for a blank one, or came from libfabric.
 unsafe fn copy(library: &'static Library, entry: *const fi_info) -> Result<Info, Error> {
-    // SAFETY: the caller's promise.
+    // SAFETY: `fi_dupinfo` takes null or one of its own entries, which is what the caller gives.
     let copy = unsafe { (library.dupinfo)(entry) };
     if copy.is_null() { Err(Error("libfabric is out of memory".into())) } else { Ok(Info(copy, library)) }
 }
@@ -111,20 +136,23 @@ fn describe(info: Info) -> Offer {
         let entry = &*info.0;
         let domain = &*entry.domain_attr;
         // Only writes wait for delivery, and they ask for it themselves.
-        (*entry.tx_attr).op_flags = 0;
+        (*entry.tx_attr).op_flags = FI_COMPLETION;
+        // Builds of `opx` may answer with the name that these three modes had before libfabric 1.5.
+        let basic = FI_MR_VIRT_ADDR | FI_MR_ALLOCATED | FI_MR_PROV_KEY;
+        let mr_mode = domain.mr_mode | if domain.mr_mode & FI_MR_BASIC != 0 { basic } else { 0 };
         let facts = Facts {
             provider: text((*entry.fabric_attr).prov_name),
+            fabric: text((*entry.fabric_attr).name),
             domain: text(domain.name),
             ip: source_ip(entry),
             address_format: entry.addr_format,
             inject_size: (*entry.tx_attr).inject_size,
             max_message: (*entry.ep_attr).max_msg_size,
             max_receives: (*entry.rx_attr).size,
-            data_bits: 8 * domain.cq_data_size.min(8) as u32,
-            registers_buffers: domain.mr_mode & FI_MR_LOCAL != 0,
-            pins: domain.mr_mode & (FI_MR_LOCAL | FI_MR_ALLOCATED) != 0,
+            cq_data_size: domain.cq_data_size,
+            pins: mr_mode & (FI_MR_LOCAL | FI_MR_ALLOCATED | FI_MR_ENDPOINT) != 0,
         };
-        Offer { mr_mode: domain.mr_mode, key_bytes: domain.mr_key_size, facts, info }
+        Offer { mr_mode, key_bytes: domain.mr_key_size, facts, info }
     }
 }
 

@@ -38,8 +38,10 @@ constants! {
     FI_COMPLETION: u64 = 1 << 24;
     FI_DELIVERY_COMPLETE: u64 = 1 << 28;
     FI_CONTEXT2: u64 = 1 << 52;
+    FI_ASYNC_IOV: u64 = 1 << 57;
     FI_CONTEXT: u64 = 1 << 59;
     FI_ADDR_UNSPEC: u64 = u64::MAX;
+    FI_MR_BASIC: c_int = 1;
     FI_MR_LOCAL: c_int = 1 << 2;
     FI_MR_VIRT_ADDR: c_int = 1 << 4;
     FI_MR_ALLOCATED: c_int = 1 << 5;
@@ -50,6 +52,7 @@ constants! {
     FI_ADDR_STR: u32 = 9;
     FI_EP_RDM: c_int = 3;
     FI_THREAD_DOMAIN: c_int = 3;
+    FI_PROGRESS_MANUAL: c_int = 2;
     FI_RM_ENABLED: c_int = 2;
     FI_CQ_FORMAT_DATA: c_int = 3;
     FI_WAIT_NONE: c_int = 0;
@@ -170,7 +173,7 @@ impl<T: Copy> Padded<T> {
     /// # Safety
     /// All zeroes must be a valid `T`.
     pub unsafe fn zeroed() -> Self {
-        // SAFETY: the caller's promise.
+        // SAFETY: the caller says that zeroes are a `T`, and the padding is integers.
         unsafe { std::mem::zeroed() }
     }
 
