@@ -42,6 +42,7 @@ fn quit(arguments: &str) {
 pub fn cases(group: &Group) {
     found(&group.named("found").load(Load::Idle));
     not_ended(&group.named("not ended").load(Load::Idle));
+    elsewhere(&group.named("elsewhere").load(Load::Idle));
     asked(&group.env("TRAMLINE_DEADLOCK", "ignore"));
 }
 
@@ -78,6 +79,35 @@ fn found(group: &Group) {
         "*rank 0 waits for itself*",
         cmd("mpiexec ./blocked ring"),
     );
+}
+
+/// A job under MPICH's launcher.
+pub fn hydra(arguments: &str) -> Cmd {
+    let hydra = quote(tools() + "/mpich/bin/mpiexec");
+    cmd(format!("{hydra} -launcher fork -hosts 127.0.0.1 -localhost 127.0.0.1 {arguments}"))
+}
+
+/// Without Tramline's launcher, the ranks find a deadlock among themselves.
+fn elsewhere(group: &Group) {
+    let ended = "tramline: rank 0: the job was ended, since it is deadlocked";
+    let said = format!("ready *\ntramline: deadlock: rank 0 waits for itself\n*await_rank*\n{ended}");
+    group.expect("no launcher", 124, said, cmd("./blocked ring"));
+    let group = group.python_package(MPICH);
+    group.case("Hydra", move || hydra("-n 3 ./blocked ring").expect(124, format!("*{RING}\n{ended}*")));
+    group.case("Hydra and six kinds of wait", || {
+        hydra("-n 6 ./stuck").expect(124, "*deadlock: *rank 5 waits in MPI_Finalize*");
+    });
+    group.case("Hydra and a rank that sleeps", || {
+        let text = hydra("-n 3 ./blocked sleep").output().with_status(0);
+        assert!(!text.contains("deadlock"), "{text}");
+    });
+    group.case("Hydra and a second thread", || {
+        let job = hydra("-n 2 ./blocked thread").spawn("log");
+        eventually("the report", || job.log().contains("keeps waiting"));
+        pause(3);
+        run("touch go");
+        assert_eq!(job.end().with_status(0).matches("deadlock:").count(), 1);
+    });
 }
 
 /// Jobs that look stuck for long, and can go on.

@@ -16,7 +16,7 @@ static void end(void) {
     if (!strcmp(way, "exit")) exit(3);
     if (!strcmp(way, "return")) exit(0);
     if (!strcmp(way, "abort")) MPI_Abort(WORLD, 5);
-    if (!strcmp(way, "segfault")) raise(SIGSEGV);
+    if (!strcmp(way, "segfault")) signal(SIGSEGV, SIG_DFL), raise(SIGSEGV);
     if (!strcmp(way, "kill")) raise(SIGKILL);
     FAIL("there is no way '%s'", way);
 }

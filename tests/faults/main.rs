@@ -1,7 +1,8 @@
-//! Deaths, deadlocks, containers, ranks that differ, neighbours on the host, last words and stopped ranks:
+//! Deaths, crashes, deadlocks, containers, ranks that differ, neighbours on the host, last words and stopped ranks:
 //! over shm, udp and ofi.
 
 mod container;
+mod crashes;
 mod deadlocks;
 mod deaths;
 mod differences;
@@ -9,6 +10,7 @@ mod mismatches;
 mod neighbours;
 mod output;
 mod recovery;
+mod status;
 mod stops;
 mod survivors;
 
@@ -28,6 +30,10 @@ fn main() -> std::process::ExitCode {
         container::cases(&part("container", &["work", "refused", "deny"]));
         let stuck = part("deadlocks", &["stuck"]).program("tests/faults/blocked.c", "mpicc -O1 -g -pthread");
         deadlocks::cases(&stuck);
+        status::cases(
+            &part("status", &["stranger"]).program("tests/faults/blocked.c", "mpicc -O1 -g -pthread"),
+        );
+        crashes::cases(&part("crashes", &[]).program("tests/faults/crash.c", "mpicc -O0 -g"));
         neighbours::cases(&part("neighbours", &["work"]));
         deaths::cases(&part("deaths", &["death", "work"]));
         survivors::cases(&part("survivors", &["survive"]));

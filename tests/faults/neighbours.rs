@@ -3,7 +3,7 @@
 use crate::PROVIDERS;
 use tramline_tests::*;
 
-const NOBODY: &str = "setpriv --reuid=65534 --regid=65534 --clear-groups";
+pub const NOBODY: &str = "setpriv --reuid=65534 --regid=65534 --clear-groups";
 const RIGHT: &str = "2 ranks are right";
 
 pub fn cases(group: &Group) {

@@ -15,6 +15,7 @@ static void die(void) {
     if (!strcmp(way, "return")) exit(0);
     if (!strcmp(way, "abort")) MPI_Abort(MPI_COMM_SELF, 5);
     if (!strcmp(way, "world")) MPI_Abort(WORLD, 6);
+    signal(SIGSEGV, SIG_DFL);
     raise(!strcmp(way, "segfault") ? SIGSEGV : SIGKILL);
 }
 

@@ -15,7 +15,7 @@ int main(int argc, char **argv) {
     MPI_Comm_rank(MPI_COMM_WORLD, &rank), MPI_Comm_size(MPI_COMM_WORLD, &ranks);
     for (int i = 1; i <= lines; i++) printf("line %d\n", i);
     MPI_Barrier(MPI_COMM_WORLD);
-    if (rank == ranks - 1 && !strcmp(argv[1], "crash")) raise(SIGSEGV);
+    if (rank == ranks - 1 && !strcmp(argv[1], "crash")) signal(SIGSEGV, SIG_DFL), raise(SIGSEGV);
     if (rank == ranks - 1 && !strcmp(argv[1], "abort")) MPI_Abort(MPI_COMM_WORLD, 7);
     if (rank == ranks - 1 && !strcmp(argv[1], "fork") && fork()) raise(SIGKILL);
     for (;;) pause();

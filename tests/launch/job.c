@@ -13,7 +13,7 @@ static void end(const char *way) {
     if (!strcmp(way, "exit")) exit(3);
     if (!strcmp(way, "return")) exit(0);
     if (!strcmp(way, "abort")) MPI_Abort(MPI_COMM_WORLD, 5);
-    if (!strcmp(way, "segfault")) raise(SIGSEGV);
+    if (!strcmp(way, "segfault")) signal(SIGSEGV, SIG_DFL), raise(SIGSEGV);
     if (!strcmp(way, "kill")) raise(SIGKILL);
 }
 

@@ -25,6 +25,9 @@ pub fn cases(group: &Group) {
         mpirun("-H h1,h2 -n 2 ./job return").expect("[1-9]*", "*");
         mpirun("-H h1,h2 -n 2 ./job abort").expect(5, "*tramline: rank 1: *MPI_Abort*");
     });
+    group.load(Load::Idle).program("tests/faults/blocked.c", "mpicc -pthread").case("a deadlock", || {
+        mpirun("-H h1,h2 -n 2 ./blocked ring").expect(124, "*deadlock: rank 0 waits for rank 1, which *");
+    });
     let group = group.packages("libpmix-dev");
     let job = cmd("./job").env("PMIX_NAMESPACE", "gone").env("PMIX_RANK", 0);
     group.expect(

@@ -2,6 +2,7 @@
 
 mod client;
 mod codec;
+mod deadlock;
 mod hosts;
 mod inbox;
 mod job;
@@ -17,10 +18,12 @@ mod server;
 mod signals;
 mod socket;
 mod stall;
+pub mod status;
 
 use std::sync::Arc;
 
 pub use codec::{decode, encode};
+pub use deadlock::Deadlock;
 pub use hosts::HostMap;
 pub use job::{Job, tell_launcher};
 pub use line::Line;

@@ -20,6 +20,8 @@ pub enum LauncherEvent {
     /// Every rank has said that it is stalled. Answer the question with this number by
     /// [`Job::tell_stall`](crate::Job::tell_stall).
     Confirm(u32),
+    /// The user has asked what the rank is doing. Answer by [`Job::tell_stall`](crate::Job::tell_stall).
+    Describe,
 }
 
 impl LauncherEvent {
@@ -33,6 +35,7 @@ impl LauncherEvent {
                 let ranks: Vec<_> = ranks.iter().map(u32::to_string).collect();
                 format!("cmd=tramline_stopped ranks={} stopped={is_stopped}\n", ranks.join(","))
             }
+            LauncherEvent::Describe => "cmd=tramline_describe\n".into(),
             LauncherEvent::Explain => "cmd=tramline_explain\n".into(),
             LauncherEvent::Confirm(number) => format!("cmd=tramline_confirm number={number}\n"),
         }
@@ -47,6 +50,7 @@ impl LauncherEvent {
                 ranks: line.get("ranks")?.split(',').filter_map(|rank| rank.parse().ok()).collect(),
                 is_stopped: line.get("stopped")?.parse().ok()?,
             }),
+            "tramline_describe" => Some(LauncherEvent::Describe),
             "tramline_explain" => Some(LauncherEvent::Explain),
             "tramline_confirm" => Some(LauncherEvent::Confirm(line.get("number")?.parse().ok()?)),
             _ => None,

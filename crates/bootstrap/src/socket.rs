@@ -23,11 +23,16 @@ pub fn find() -> Option<RawFd> {
 
 /// The process that made the socket, unless it is outside this one's PID namespace.
 pub fn peer(socket: &UnixStream) -> Option<Pid> {
+    Pid::from_raw(credentials(socket)?.pid)
+}
+
+/// Who is at the socket's other end.
+pub fn credentials(socket: &UnixStream) -> Option<libc::ucred> {
     // rustix's call for this assumes that there is a number.
     let (mut peer, mut len) =
         (libc::ucred { pid: 0, uid: 0, gid: 0 }, size_of::<libc::ucred>() as libc::socklen_t);
     // SAFETY: the kernel writes at most `len` bytes, and none if it fails.
-    unsafe {
+    let result = unsafe {
         libc::getsockopt(
             socket.as_raw_fd(),
             libc::SOL_SOCKET,
@@ -36,7 +41,7 @@ pub fn peer(socket: &UnixStream) -> Option<Pid> {
             &mut len,
         )
     };
-    Pid::from_raw(peer.pid)
+    (result == 0).then_some(peer)
 }
 
 /// Writes all of `text`, with no SIGPIPE.

@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::status::Activity;
+
 /// A rank's statement about its own progress.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Stall {
@@ -12,6 +14,8 @@ pub enum Stall {
     /// Answers the [`LauncherEvent::Confirm`](crate::LauncherEvent::Confirm) with this number: nothing has come
     /// since `Begun`, and all that it sent has arrived.
     Confirmed(u32, Blocked),
+    /// Answers [`LauncherEvent::Describe`](crate::LauncherEvent::Describe), whether it is blocked or not.
+    Described(Activity),
 }
 
 /// A blocked rank's account of itself.

@@ -5,6 +5,7 @@ mod compile;
 mod info;
 mod prefix;
 mod run;
+mod status;
 mod tune;
 
 use std::ffi::{OsStr, OsString};
@@ -18,13 +19,14 @@ const VERSION: &str = concat!("Tramline ", env!("CARGO_PKG_VERSION"));
 const USAGE: &str = "\
 Usage: tramline COMMAND [ARGUMENT...]
 
-  run    start a job (also called mpiexec and mpirun); see `tramline run --help`
-  cc     compile and link a C program (also called mpicc)
-  c++    compile and link a C++ program (also called mpicxx)
-  fort   compile and link a Fortran program (also called mpifort)
-  tune   measure this machine, and store the best thresholds for later jobs
-  bench  compare Tramline with other MPIs; see `tramline bench --help`
-  info   list the providers, interfaces and settings";
+  run     start a job (also called mpiexec and mpirun); see `tramline run --help`
+  cc      compile and link a C program (also called mpicc)
+  c++     compile and link a C++ program (also called mpicxx)
+  fort    compile and link a Fortran program (also called mpifort)
+  tune    measure this machine, and store the best thresholds for later jobs
+  bench   compare Tramline with other MPIs; see `tramline bench --help`
+  info    list the providers, interfaces and settings
+  status  show what the ranks of your running jobs are doing";
 
 /// Why a command stops, and its exit status.
 struct Refusal {
@@ -56,6 +58,7 @@ fn tramline(arguments: &[OsString]) -> Result<u8, Refusal> {
         "cc" => compile::main(Language::C, rest),
         "c++" => compile::main(Language::Cxx, rest),
         "fort" => compile::main(Language::Fortran, rest),
+        "status" => status::main(rest),
         "tune" => tune::main(rest),
         "bench" => Ok(bench::main(&prefix::find()?, rest)?),
         "info" if rest.is_empty() => info::main(),
@@ -63,7 +66,8 @@ fn tramline(arguments: &[OsString]) -> Result<u8, Refusal> {
         "help" | "--help" | "-h" => answer(USAGE),
         "--version" | "-V" => answer(VERSION),
         other => {
-            Err(format!("there is no command `{other}`; use run, cc, c++, fort, tune, bench or info").into())
+            Err(format!("there is no command `{other}`; use run, cc, c++, fort, tune, bench, info or status")
+                .into())
         }
     }
 }

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
+use tramline_bootstrap::status::Activity;
 use tramline_bootstrap::{Blocked, Reply, Request};
 
 use crate::failure::Cause;
@@ -89,6 +90,8 @@ pub enum ToAgent {
         number: u32,
         reply: Reply,
     },
+    /// Have each rank say what it is doing, for `tramline status`.
+    Describe,
     /// Send the ranks this signal, and kill what is left after the grace period.
     Terminate {
         signal: i32,
@@ -150,6 +153,8 @@ pub enum ToHead {
         rank: u32,
         is_connected: bool,
     },
+    /// One rank's answer to [`ToAgent::Describe`].
+    Described(Activity),
     /// Comes last: nothing of the job is left on the host.
     Done,
     Heartbeat,

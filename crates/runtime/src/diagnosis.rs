@@ -1,25 +1,26 @@
 //! A rank's account of what it waits for, for whoever looks into a job that seems stuck.
 
 use std::cell::Cell;
-use std::collections::{BTreeMap, HashMap};
-use std::sync::atomic::AtomicBool;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicBool, AtomicU32};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use tramline_bootstrap::Blocked;
+use tramline_bootstrap::status::Activity;
 use tramline_engine::{Envelope, Unfinished, this_thread};
 
 use crate::comm::KIND_BITS;
+use crate::stack::{call_site, return_addresses};
+use crate::startup::host_name;
 use crate::{ANY_SOURCE, ANY_TAG, Comm, Runtime, channel};
 
 /// How many open operations are listed, and as many unmatched messages.
 const MAX_LISTED: usize = 10;
 /// A waiting thread answers when it next goes to sleep, which a spinning one does within this.
 const MIN_WAIT: Duration = Duration::from_millis(20);
-const MAX_WAIT: Duration = Duration::from_millis(500);
-
-pub(crate) const LEAVING: &str = "waits in MPI_Finalize for the other ranks";
+const MAX_WAIT: Duration = Duration::from_millis(800);
 
 /// Says what a wait is for, and for which rank of the job; or nothing, if the open requests do.
 pub(crate) type About<'a> = &'a dyn Fn() -> (String, Option<u32>);
@@ -34,32 +35,65 @@ pub fn note_call(name: &'static &'static str) {
     CALL.set(name);
 }
 
-/// Says that this thread waits in its current call, and for what, if that is not empty.
-pub(crate) fn waits_in(what: &str) -> String {
-    format!("waits in {}{}{what}", CALL.get(), if what.is_empty() { "" } else { " for " })
+/// One thread's wait, as that thread tells it.
+pub(crate) struct Wait {
+    call: &'static str,
+    /// What it is for, and for which rank, as [`About`] says.
+    what: String,
+    awaited: Option<u32>,
+    pub has_deadline: bool,
+    stack: Vec<usize>,
 }
 
-/// The question what each thread waits for, and the answers so far.
+impl Wait {
+    fn called_from(&self) -> String {
+        call_site(&self.stack).map(|site| format!(", called from {site}")).unwrap_or_default()
+    }
+
+    fn line(&self) -> String {
+        format!("waits in {}{}{}", self.call, if self.what.is_empty() { "" } else { " for " }, self.what)
+    }
+}
+
+/// The question what each thread waits for, and the answers so far. Only the control thread asks.
 #[derive(Default)]
 pub(crate) struct Diagnosis {
-    is_open: AtomicBool,
+    /// Grows when a question opens, and when it closes. So it is odd while one is open.
+    question: AtomicU32,
     /// By thread.
-    answers: Mutex<BTreeMap<usize, String>>,
+    answers: Mutex<BTreeMap<usize, Wait>>,
     /// Whether the rank waits in the launcher for the others to finalize.
     pub is_leaving: AtomicBool,
 }
 
 impl Diagnosis {
-    fn answers(&self) -> MutexGuard<'_, BTreeMap<usize, String>> {
+    fn answers(&self) -> MutexGuard<'_, BTreeMap<usize, Wait>> {
         self.answers.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// A waiting thread's part.
-    pub fn answer(&self, about: About<'_>) {
-        if self.is_open.load(SeqCst) {
-            let line = waits_in(&about().0);
-            self.answers().insert(this_thread(), line);
+    /// The number of the open question, if there is one.
+    pub fn question(&self) -> Option<u32> {
+        Some(self.question.load(SeqCst)).filter(|number| number % 2 == 1)
+    }
+
+    /// A waiting thread's part, just before it sleeps. It has found nothing to do since it saw `question`.
+    pub fn answer(&self, question: Option<u32>, about: About<'_>, has_deadline: bool) {
+        if question.is_some() {
+            let (what, awaited) = about();
+            let wait = Wait { call: CALL.get(), what, awaited, has_deadline, stack: return_addresses() };
+            let mut answers = self.answers();
+            answers.extend((self.question() == question).then(|| (this_thread(), wait)));
         }
+    }
+}
+
+/// What the process's first thread does, by the kernel's word for its state.
+fn outside_mpi() -> &'static str {
+    let stat = std::fs::read("/proc/self/stat").unwrap_or_default();
+    match stat.rsplit(|&byte| byte == b')').next().and_then(|rest| rest.get(1)) {
+        Some(b'S') => "not waiting for any rank; asleep, or in a system call",
+        Some(b'D') => "not waiting for any rank; waiting for a disk or a file system",
+        _ => "not waiting for any rank; computing",
     }
 }
 
@@ -95,31 +129,73 @@ fn sample<T>(mut items: impl Iterator<Item = T>) -> (Vec<T>, usize) {
 }
 
 impl Runtime {
-    /// Lines that say what this rank waits for, and what it holds unmatched. It takes a moment, and must be
-    /// called from a thread that does not otherwise use the runtime.
-    pub fn explain(&self) -> Vec<String> {
+    pub(crate) fn is_leaving(&self) -> bool {
+        self.0.diagnosis.is_leaving.load(SeqCst)
+    }
+
+    /// Wakes the waiting threads, each of which polls and then tells of its wait. It takes a moment.
+    pub(crate) fn ask_waiters(&self) -> Vec<Wait> {
         let (diagnosis, sleepers, began) = (&self.0.diagnosis, self.0.helper.sleepers(), Instant::now());
-        diagnosis.answers().clear();
-        diagnosis.is_open.store(true, SeqCst);
-        self.wake_waiters();
+        diagnosis.question.fetch_add(1, SeqCst);
+        self.0.engine.visit().wake_sleepers();
         std::thread::sleep(MIN_WAIT);
         while diagnosis.answers().len() < sleepers && began.elapsed() < MAX_WAIT {
             std::thread::sleep(MIN_WAIT);
         }
-        diagnosis.is_open.store(false, SeqCst);
-        let mut lines: Vec<_> = diagnosis.answers().values().cloned().collect();
-        if diagnosis.is_leaving.load(SeqCst) {
-            lines.push(LEAVING.into());
-        } else if lines.is_empty() {
-            lines.push("is not blocked in a call: it computes, polls or moves data".into());
+        diagnosis.question.fetch_add(1, SeqCst);
+        std::mem::take(&mut *diagnosis.answers()).into_values().collect()
+    }
+
+    /// These waits, and what the rank has open or holds unmatched. Places need the program's symbols, which may take
+    /// long to read.
+    pub(crate) fn account(&self, waits: &[Wait], with_places: bool) -> Blocked {
+        let (operations, is_leaving) = (self.list_operations(), self.is_leaving());
+        let line = |wait: &Wait| wait.line() + &with_places.then(|| wait.called_from()).unwrap_or_default();
+        let leaving = is_leaving.then(|| "waits in MPI_Finalize for the other ranks".into());
+        Blocked {
+            lines: waits.iter().map(line).chain(leaving).chain(operations.lines).collect(),
+            awaited: waits.iter().filter_map(|wait| wait.awaited).chain(operations.awaited).collect(),
+            is_leaving,
+            objection: None,
         }
-        lines.extend(self.list_operations().lines);
-        lines
+    }
+
+    /// Lines that say what this rank waits for, for a job that is about to be ended.
+    pub(crate) fn explain(&self) -> Vec<String> {
+        let waits = self.ask_waiters();
+        let is_busy = waits.is_empty() && !self.is_leaving();
+        let busy = is_busy.then(|| "is not blocked in a call: it computes, polls or moves data".into());
+        busy.into_iter().chain(self.account(&waits, false).lines).collect()
+    }
+
+    /// What this rank is doing, for `tramline status`.
+    pub(crate) fn activity(&self) -> Activity {
+        let waits = self.ask_waiters();
+        // A poll of long ago does not count.
+        self.0.helper.take_activity();
+        let has_polled = |_| {
+            std::thread::sleep(MIN_WAIT / 4);
+            self.0.helper.take_activity()
+        };
+        let summary = if !waits.is_empty() {
+            let places = waits.iter().map(|wait| format!("in {}{}", wait.call, wait.called_from()));
+            places.collect::<BTreeSet<_>>().into_iter().collect::<Vec<_>>().join("; and ")
+        } else if self.is_leaving() {
+            "in MPI_Finalize".into()
+        } else if (0..8).any(has_polled) {
+            "communicating or polling".into()
+        } else {
+            outside_mpi().into()
+        };
+        let process = format!("is process {} on {}", std::process::id(), host_name());
+        let particular = waits.iter().filter(|wait| !wait.what.is_empty()).map(Wait::line);
+        let details = [process].into_iter().chain(particular).chain(self.list_operations().lines).collect();
+        Activity { rank: self.rank(), summary, details }
     }
 
     /// Describes the open operations and the unmatched messages, and names the ranks that the former need.
-    pub(crate) fn list_operations(&self) -> Blocked {
-        let (comms, engine) = (self.comms(), self.engine());
+    fn list_operations(&self) -> Blocked {
+        let (comms, engine) = (self.comms(), self.0.engine.visit());
         let ((open, more_open), (held, more_held)) =
             (sample(engine.unfinished()), sample(engine.unmatched()));
         drop(engine);

@@ -55,6 +55,11 @@ impl Helper {
         self.active.store(true, Relaxed);
     }
 
+    /// Whether the application has polled since the last tick, or the last call of this.
+    pub fn take_activity(&self) -> bool {
+        self.active.swap(false, Relaxed)
+    }
+
     pub fn rest(&self) -> Sleeping<'_> {
         self.sleepers.fetch_add(1, SeqCst);
         Sleeping(self)

@@ -7,7 +7,6 @@
 mod allocation;
 mod backoff;
 mod buffered;
-mod call_site;
 mod channel;
 pub mod coll;
 mod comm;
@@ -27,6 +26,7 @@ mod partitioned;
 mod progress;
 mod request;
 mod runtime;
+mod stack;
 mod stall;
 pub mod startup;
 mod task;

@@ -155,18 +155,16 @@ impl Runtime {
             std::thread::sleep(Duration::from_micros(200));
             return false;
         };
+        let question = self.0.diagnosis.question();
         let sleep = {
             let mut engine = self.engine();
             self.0.stalls.note_events(&engine);
             if engine.note_waiting(true) { None } else { engine.prepare_sleep(&wakeup) }
         };
-        self.0.diagnosis.answer(about);
         let finished = sleep.is_some() && done();
         if let Some(sleep) = sleep.filter(|_| !finished && !self.0.tasks.is_ready(true)) {
             let _resting = self.0.helper.rest();
-            if deadline.is_none() {
-                self.answer_if_asked(about, &wakeup);
-            }
+            self.0.diagnosis.answer(question, about, deadline.is_some());
             // SAFETY: only `finalize` closes the providers, and no thread may be waiting then.
             unsafe { sleep.until(deadline.into_iter().chain(audit.start()).min()).wait() };
         }

@@ -70,6 +70,8 @@ pub fn grequest_start(
     out.checked()?;
     // SAFETY: the fields have the types that MPI gives these callbacks.
     let (query, free, cancel) = unsafe { (query.cast(), free.cast(), cancel.cast()) };
+    // Programs complete these from other threads, whatever level they have asked for.
+    runtime()?.allow_callers(tramline_runtime::Callers::Existing);
     let role =
         Role::Generalised(Generalised { query, free, cancel, state: state as usize, events: 0.into() });
     out.create(RequestObject {

@@ -126,6 +126,20 @@ impl<T: UnlockHook> Lock<T> {
         (!self.is_biased() && !self.inside.load(Acquire)).then(|| Guard::new(self, Some(owner)))
     }
 
+    /// Enters as a thread that only has a look now and then, so that the owner takes the bias back afterwards.
+    pub fn visit(&self) -> Guard<'_, T> {
+        let owner = self.revoke();
+        while self.inside.load(Acquire) {
+            yield_now();
+        }
+        Guard::new(self, Some(owner))
+    }
+
+    /// Whether the lock has become an ordinary one for good.
+    pub fn is_shared(&self) -> bool {
+        *self.owner.lock().unwrap_or_else(PoisonError::into_inner) == Owner::Never
+    }
+
     /// Whether the owner has the lock to itself.
     #[inline(always)]
     pub fn is_biased(&self) -> bool {

@@ -27,7 +27,7 @@ impl Agent {
         self.head.send(&ToHead::Failed { rank: rank.map(|rank| rank.number), cause, severity });
         if let Some(index) = index.filter(|_| severity == Severity::Recoverable) {
             self.mark_lost(index);
-            self.report_stalls();
+            self.forget_stalls(index);
         }
     }
 

@@ -125,6 +125,7 @@ impl Agent {
             ToAgent::Lost(rank, cause) => self.notify_of_loss(rank, cause),
             ToAgent::Stopped { ranks, is_stopped } => self.notify_of_stops(ranks, is_stopped),
             ToAgent::Explain => self.ask_to_explain(),
+            ToAgent::Describe => self.ask_to_describe(),
             ToAgent::Confirm(number) => self.ask_to_confirm(number),
             ToAgent::Reply { rank, number, reply } => self.pass_reply(rank, number, &reply),
             ToAgent::Terminate { signal, grace } => self.terminate(signal, grace),

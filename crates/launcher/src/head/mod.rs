@@ -5,6 +5,7 @@ mod hosts_lost;
 mod kin;
 mod launch;
 mod output;
+mod status;
 mod stdin;
 mod termination;
 
@@ -13,7 +14,7 @@ use std::io;
 
 use libc::{SIGCONT, SIGHUP, SIGQUIT, SIGSTOP, SIGTERM, SIGTSTP, SIGTTIN, SIGUSR1, SIGUSR2};
 use mio::Interest;
-use tramline_bootstrap::HostMap;
+use tramline_bootstrap::{Deadlock, HostMap};
 use tramline_settings::debug;
 
 use crate::failure::{Cause, Failure};
@@ -25,9 +26,10 @@ use crate::poller::{Poller, has_passed};
 use crate::signals::{self, SignalFd};
 use crate::spec::{Sink, Spec, Stream};
 use crate::tree::{Agents, Barrier, Role, Starter};
-use deadlock::{Deadlock, Detector};
+use deadlock::Detector;
 use hosts_lost::HostStates;
 use output::{OutputChunk, OutputThread};
+use status::Status;
 use stdin::Readers;
 use termination::Termination;
 
@@ -45,6 +47,7 @@ enum Event {
     Order,
     Stdin,
     Agent(usize),
+    Status,
     Timer,
 }
 
@@ -70,6 +73,7 @@ struct Head<'a> {
     readers: Readers,
     barrier: Barrier,
     detector: Detector,
+    status: Status,
     /// The first rank that ended well, and its host.
     first_exit: Option<(u32, usize)>,
 }
@@ -132,6 +136,7 @@ fn lead(
             readers: Readers::new(spec, &hosts),
             barrier: Barrier::default(),
             detector: Detector::new(hosts.len()),
+            status: Status::new(mapping.size()),
             first_exit: None,
         };
         Ok(head.run()?)
@@ -150,6 +155,7 @@ impl Head<'_> {
         }
         self.watch_stdin();
         self.on_orders();
+        self.status.advance(self.agents, &mut self.poller);
         loop {
             self.flush();
             self.pass_on_end();
@@ -170,6 +176,7 @@ impl Head<'_> {
                     Event::Order => self.on_orders(),
                     Event::Stdin => self.forward_stdin(),
                     Event::Agent(host) => self.on_agent(host)?,
+                    Event::Status => self.status.advance(self.agents, &mut self.poller),
                     Event::Timer => {}
                 }
             }
@@ -274,6 +281,7 @@ impl Head<'_> {
             }
             ToHead::Explained => self.termination.on_explained(),
             ToHead::Stalled(is_stalled) => self.detector.on_stalled(self.agents, host, is_stalled),
+            ToHead::Described(activity) => self.status.on_described(activity),
             ToHead::Confirmed(question, answers) => {
                 if let Some(deadlock) = self.detector.on_confirmed(self.agents, question, answers) {
                     self.report(host, &deadlock)?;

@@ -4,18 +4,20 @@
 //! host's ranks. Network addresses are looked up later, on first contact.
 
 mod control_thread;
+mod crash;
 mod directory;
 mod exchange;
 mod networks;
 mod processors;
-mod quit;
 mod rank_info;
 mod ring;
+mod ring_detector;
 mod stdout;
 mod step_watch;
 mod summary;
 #[cfg(test)]
 mod tests;
+mod traps;
 mod trial;
 mod tuning;
 mod watchdog;
@@ -40,13 +42,12 @@ use summary::NodeMap;
 pub use tramline_bootstrap::tell_launcher;
 pub use trial::Trial;
 use tuning::Proposal;
-use watchdog::Watchdog;
 
 fn failure(cause: impl Display) -> Error {
     Error::new(Class::Other, cause.to_string())
 }
 
-fn host_name() -> String {
+pub(crate) fn host_name() -> String {
     rustix::system::uname().nodename().to_string_lossy().into_owned()
 }
 
@@ -75,12 +76,9 @@ pub fn start_in(job: Arc<Job>, settings: &Settings) -> Result<Runtime> {
         control_thread: control_thread.clone(),
     };
     let runtime = Runtime::new(Setup { launcher: Some(Box::new(member)), ..setup })?;
-    if job.has_launcher() {
-        let watchdog = Watchdog::new(&job, settings.deadlock);
-        let started = ControlThread::start(job, runtime.clone(), neighbours, watchdog);
-        let started = started.map_err(|error| failure(format!("cannot listen to the launcher: {error}")))?;
-        *control_thread.lock().unwrap_or_else(PoisonError::into_inner) = Some(started);
-    }
+    let started = ControlThread::start(job, runtime.clone(), neighbours, settings.deadlock);
+    let started = started.map_err(|error| failure(format!("cannot start the control thread: {error}")))?;
+    *control_thread.lock().unwrap_or_else(PoisonError::into_inner) = Some(started);
     runtime.connect_to_parent()?;
     debug!("started");
     Ok(runtime)

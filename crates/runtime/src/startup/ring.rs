@@ -1,7 +1,8 @@
 //! Noticing a rank's death under a launcher that does not end the job for it, such as `srun`.
 //!
 //! The ranks form a ring of idle TCP connections. The kernel closes a dead process's sockets however it died, and
-//! keeps a stopped one's open. A rank that leaves in good order says so first.
+//! keeps a stopped one's open. A rank that leaves in good order says so first. The ring also carries the
+//! tokens that [find a deadlock](super::ring_detector).
 
 use std::io::{self, Read, Write};
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, TcpStream};
@@ -11,20 +12,21 @@ use std::time::{Duration, Instant};
 
 use crate::Result;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::io::retry_on_intr;
 use rustix::net::{SendFlags, send};
 use serde::{Deserialize, Serialize};
 use socket2::{Domain, Socket, TcpKeepalive, Type};
-use tramline_bootstrap::Job;
+use tramline_bootstrap::{Job, decode, encode};
 use tramline_settings::{Ports, debug, warn};
 
 use crate::startup::failure;
 use crate::startup::rank_info::RankInfos;
+use crate::startup::ring_detector::Token;
 
 pub const CURE: &str = "so that a rank's death ends the job, use `srun -K` or mpiexec";
 const MAX_ADDRESSES: usize = 8;
 /// How long to try for a connection, and to wait for its first bytes.
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
-const GOODBYE: &[u8] = b".";
 
 /// Where a rank takes the connection from the rank before it.
 #[derive(Clone, Serialize, Deserialize)]
@@ -125,7 +127,7 @@ impl Port {
             let keepalive = TcpKeepalive::new().with_time(part).with_interval(part).with_retries(4);
             let _ = socket2::SockRef::from(&stream).set_tcp_keepalive(&keepalive);
             SOCKETS[slot].store(stream.as_raw_fd(), SeqCst);
-            Some(Neighbour { rank, stream, unproved, slot })
+            Some(Neighbour { rank, stream, unproved, received: Vec::new(), slot })
         });
         // SAFETY: the handler makes only calls that a child of `fork` may.
         unsafe { libc::pthread_atfork(None, None, Some(close_in_child)) };
@@ -149,35 +151,58 @@ pub struct Neighbour {
     stream: TcpStream,
     /// The bytes that it has yet to send, to show that it is that rank.
     unproved: Vec<u8>,
+    /// The start of a message. Each is its length in four bytes, and then a token, or none to say goodbye.
+    received: Vec<u8>,
+    /// 0 for the next rank, and 1 for the one before.
     slot: usize,
 }
 
 /// What a neighbour's socket says.
 pub enum Fate {
-    Alive,
+    /// It lives, and has sent these.
+    Alive(Vec<Token>),
     /// It has finalized, or never was the rank.
     Left,
     Dead,
 }
 
 impl Neighbour {
-    /// Tells it that this rank may end.
-    pub fn leave(self) {
-        let _ = send(&self.stream, GOODBYE, SendFlags::NOSIGNAL);
+    pub fn is_next(&self) -> bool {
+        self.slot == 0
+    }
+
+    /// Passes it a token; or without one, tells it that this rank may end.
+    pub fn send(&self, token: Option<Token>) {
+        let Ok(body) = encode(&token) else { return };
+        let message = [&(body.len() as u32).to_le_bytes(), &body[..]].concat();
+        let mut rest = &message[..];
+        while let Ok(sent @ 1..) = retry_on_intr(|| send(&self.stream, rest, SendFlags::NOSIGNAL)) {
+            rest = &rest[sent..];
+        }
     }
 
     /// For a socket that is readable.
     pub fn fate(&mut self) -> Fate {
-        let mut byte = [0];
-        match (self.stream.read(&mut byte), self.unproved.first()) {
-            (Err(error), _) if error.kind() == io::ErrorKind::Interrupted => Fate::Alive,
-            (Ok(1), Some(&wanted)) if wanted == byte[0] => {
-                self.unproved.remove(0);
-                Fate::Alive
-            }
-            (Ok(1), _) | (_, Some(_)) => Fate::Left,
-            (_, None) => Fate::Dead,
+        let mut bytes = [0; 4096];
+        let len = match self.stream.read(&mut bytes) {
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => return Fate::Alive(Vec::new()),
+            Ok(len @ 1..) => len,
+            _ => return if self.unproved.is_empty() { Fate::Dead } else { Fate::Left },
+        };
+        let (proof, rest) = bytes[..len].split_at(len.min(self.unproved.len()));
+        if !self.unproved.drain(..proof.len()).eq(proof.iter().copied()) {
+            return Fate::Left;
         }
+        self.received.extend(rest);
+        let mut tokens = Vec::new();
+        while let Some((head, rest)) = self.received.split_first_chunk::<4>()
+            && let Some(body) = rest.get(..u32::from_le_bytes(*head) as usize)
+        {
+            let Ok(Some(token)) = decode(body) else { return Fate::Left };
+            tokens.push(token);
+            self.received.drain(..head.len() + body.len());
+        }
+        Fate::Alive(tokens)
     }
 }
 

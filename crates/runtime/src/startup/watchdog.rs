@@ -1,9 +1,9 @@
-//! The control thread's part in finding a deadlock: it tells the launcher when this rank has long been blocked.
+//! The control thread's part in finding a deadlock: it sees when this rank has long been blocked.
 
 use std::time::{Duration, Instant};
 
 use rustix::time::{ClockId, clock_gettime};
-use tramline_bootstrap::{Job, Stall};
+use tramline_bootstrap::{Blocked, Job, Stall};
 use tramline_settings::OnDeadlock;
 
 use crate::Runtime;
@@ -14,7 +14,8 @@ const TICKS: u32 = 4;
 /// A process that uses this much processor time in a tick has a thread that computes.
 const COMPUTING: Duration = Duration::from_millis(100);
 
-/// What the control thread has seen of the rank's stalls.
+/// What the control thread has seen of the rank's stalls. It tells Tramline's launcher, if there is one, when a long
+/// one begins and ends.
 pub struct Watchdog {
     on_deadlock: OnDeadlock,
     next_tick: Instant,
@@ -29,20 +30,20 @@ fn processor_time() -> Duration {
 }
 
 impl Watchdog {
-    /// `None` if nobody would act on what it says.
-    pub fn new(job: &Job, on_deadlock: OnDeadlock) -> Option<Watchdog> {
-        (job.has_own_launcher() && on_deadlock != OnDeadlock::Ignore).then(|| Watchdog {
-            on_deadlock,
-            next_tick: Instant::now() + TICK,
-            stall: None,
-            ticks: 0,
-            processor_time: Duration::ZERO,
-        })
+    pub fn new(on_deadlock: OnDeadlock) -> Watchdog {
+        let next_tick = Instant::now() + TICK;
+        Watchdog { on_deadlock, next_tick, stall: None, ticks: 0, processor_time: Duration::ZERO }
     }
 
-    /// How long until [`Watchdog::tick`] is due.
-    pub fn time_left(&self) -> Duration {
-        self.next_tick.saturating_duration_since(Instant::now())
+    /// How long until [`Watchdog::tick`] is due, if it ever is.
+    pub fn time_left(&self) -> Option<Duration> {
+        (self.on_deadlock != OnDeadlock::Ignore)
+            .then(|| self.next_tick.saturating_duration_since(Instant::now()))
+    }
+
+    /// The rank's stall at the last tick, if that had lasted long.
+    pub fn long_stall(&self) -> Option<u64> {
+        self.stall.filter(|_| self.ticks >= TICKS)
     }
 
     pub fn tick(&mut self, job: &Job, runtime: &Runtime) {
@@ -59,11 +60,11 @@ impl Watchdog {
         }
     }
 
-    /// Answers the launcher's question with this number, unless the end of the stall has answered it.
-    pub fn confirm(&mut self, job: &Job, runtime: &Runtime, question: u32) {
-        let stall = self.stall.filter(|_| self.ticks >= TICKS);
-        let Some(mut blocked) = stall.and_then(|stall| runtime.confirm_stall(stall)) else {
-            return self.restart(job, None);
+    /// The rank's account, if its long stall goes on and nothing is in flight. Otherwise the stall counts as ended.
+    pub fn confirm(&mut self, job: &Job, runtime: &Runtime) -> Option<Blocked> {
+        let Some(mut blocked) = self.long_stall().and_then(|stall| runtime.confirm_stall(stall)) else {
+            self.restart(job, None);
+            return None;
         };
         if self.on_deadlock == OnDeadlock::Report {
             blocked.objection = Some("TRAMLINE_DEADLOCK is `report`".into());
@@ -72,7 +73,7 @@ impl Watchdog {
         }
         // Reading the program's symbols is no sign of a thread that computes.
         self.processor_time = processor_time();
-        job.tell_stall(&Stall::Confirmed(question, blocked));
+        Some(blocked)
     }
 
     fn restart(&mut self, job: &Job, stall: Option<u64>) {
