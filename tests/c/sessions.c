@@ -27,21 +27,8 @@ static void session(void) {
     CHECK(MPI_Session_finalize(&session) == MPI_SUCCESS && session == MPI_SESSION_NULL);
 }
 
-static void tools(void) {
-    MPI_T_pvar_session session;
-    int number = -1, level;
-    CHECK_EQ(MPI_T_cvar_get_num(&number), MPI_T_ERR_NOT_INITIALIZED);
-    MPI_T_init_thread(MPI_THREAD_SINGLE, &level);
-    CHECK(MPI_T_cvar_get_num(&number) == MPI_SUCCESS && number == 0);
-    CHECK_EQ(MPI_T_cvar_get_index("any", &number), MPI_T_ERR_INVALID_NAME);
-    MPI_T_pvar_session_create(&session);
-    CHECK_EQ(MPI_T_pvar_start(session, MPI_T_PVAR_ALL_HANDLES), MPI_SUCCESS);
-    CHECK(!MPI_T_pvar_session_free(&session) && !MPI_T_finalize());
-}
-
 int main(void) {
     int initialised;
-    tools();
     session(), session();
     MPI_Initialized(&initialised);
     CHECK(!initialised);

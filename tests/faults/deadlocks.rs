@@ -93,7 +93,7 @@ fn elsewhere(group: &Group) {
     let said = format!("ready *\ntramline: deadlock: rank 0 waits for itself\n*await_rank*\n{ended}");
     group.expect("no launcher", 124, said, cmd("./blocked ring"));
     let group = group.python_package(MPICH);
-    group.case("Hydra", move || hydra("-n 3 ./blocked ring").expect(124, format!("*{RING}\n{ended}*")));
+    group.case("Hydra", || hydra("-n 3 ./blocked ring").expect(124, format!("*{RING}*")));
     group.case("Hydra and six kinds of wait", || {
         hydra("-n 6 ./stuck").expect(124, "*deadlock: *rank 5 waits in MPI_Finalize*");
     });

@@ -1,11 +1,13 @@
 //! Deaths, crashes, deadlocks, containers, ranks that differ, neighbours on the host, last words and stopped ranks:
 //! over shm, udp and ofi.
 
+mod checkers;
 mod container;
 mod crashes;
 mod deadlocks;
 mod deaths;
 mod differences;
+mod info;
 mod mismatches;
 mod neighbours;
 mod output;
@@ -33,6 +35,8 @@ fn main() -> std::process::ExitCode {
         status::cases(
             &part("status", &["stranger"]).program("tests/faults/blocked.c", "mpicc -O1 -g -pthread"),
         );
+        checkers::cases(&part("checkers", &[]));
+        info::cases(&part("info", &[]));
         crashes::cases(&part("crashes", &[]).program("tests/faults/crash.c", "mpicc -O0 -g"));
         neighbours::cases(&part("neighbours", &["work"]));
         deaths::cases(&part("deaths", &["death", "work"]));

@@ -39,6 +39,7 @@ mod processes;
 mod quick;
 mod request;
 mod rma;
+mod sanitizer;
 mod session;
 mod status;
 mod tools;

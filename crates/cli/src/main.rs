@@ -25,7 +25,7 @@ Usage: tramline COMMAND [ARGUMENT...]
   fort    compile and link a Fortran program (also called mpifort)
   tune    measure this machine, and store the best thresholds for later jobs
   bench   compare Tramline with other MPIs; see `tramline bench --help`
-  info    list the providers, interfaces and settings
+  info    list the providers, interfaces and settings; with -hosts, check a set of hosts
   status  show what the ranks of your running jobs are doing";
 
 /// Why a command stops, and its exit status.
@@ -61,8 +61,7 @@ fn tramline(arguments: &[OsString]) -> Result<u8, Refusal> {
         "status" => status::main(rest),
         "tune" => tune::main(rest),
         "bench" => Ok(bench::main(&prefix::find()?, rest)?),
-        "info" if rest.is_empty() => info::main(),
-        "info" => Err("`tramline info` takes no arguments".into()),
+        "info" => info::main(rest),
         "help" | "--help" | "-h" => answer(USAGE),
         "--version" | "-V" => answer(VERSION),
         other => {

@@ -35,6 +35,7 @@ impl<'a> Leaf<'a> {
             Shape::Repeat { stride, item: inner } => {
                 Leaf::find(inner, *stride, item.size / inner.size, base, within)
             }
+            Shape::Watched(ty, _) => Leaf::find(&ty.0.plan, 0, 1, base, within),
             Shape::Runs(runs) => {
                 let runs = seek(runs, within, |run| run.before);
                 (Leaf::Runs { base, runs }, within - runs[0].before)

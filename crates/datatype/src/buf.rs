@@ -4,10 +4,13 @@ use std::mem::MaybeUninit;
 use std::ops::Range;
 use std::ptr;
 
-use crate::{Datatype, copy};
+use crate::{Datatype, Result, copy};
 
 /// Bytes that pass through the stack at a time between two layouts that both have gaps.
 const BOUNCE: usize = 8192;
+
+/// A function that is told the start and the length of a block of user memory, and whether it is to be written.
+pub type Watcher = fn(*const u8, usize, bool);
 
 /// A description of memory, like a raw pointer: it neither owns nor borrows what it describes.
 #[derive(Clone, Debug)]
@@ -40,6 +43,12 @@ impl Buf {
             Some(offset) => Buf::bytes(base.wrapping_offset(offset), len),
             None => Buf { start: base, len, layout: Some(ty.clone()) },
         }
+    }
+
+    /// As [`Buf::typed`], for at least one byte. The buffer does not count as contiguous, so every access to it is a
+    /// copy of this crate's, which first calls `watcher`.
+    pub fn watched(base: *mut u8, count: usize, ty: &Datatype, watcher: Watcher) -> Result<Buf> {
+        Ok(Buf::typed(base, 1, &Datatype::contiguous(count, ty)?.watched(watcher)?))
     }
 
     /// Packed bytes.

@@ -8,6 +8,7 @@
 use std::ptr::copy_nonoverlapping;
 
 use crate::plan::{Plan, Run, Shape, seek};
+use crate::{Datatype, Watcher};
 
 /// Copies `len` packed bytes, after the first `skip`, of items that lie `stride` apart.
 pub(crate) unsafe fn items<const PACK: bool>(
@@ -54,6 +55,7 @@ unsafe fn part<const PACK: bool>(plan: &Plan, user: *mut u8, skip: usize, packed
         match &plan.shape {
             Shape::Run => bytes::<PACK>(user.wrapping_add(skip), packed, len),
             Shape::Repeat { stride, item } => items::<PACK>(item, *stride, user, skip, packed, len),
+            Shape::Watched(ty, watcher) => watched::<PACK>(ty, *watcher, user, skip, packed, len),
             Shape::Runs(runs) => {
                 for run in seek(runs, skip, |run| run.before).iter().take_while(|run| run.before < end) {
                     let (skip, packed, len) = overlap(run.before, run.len);
@@ -69,6 +71,22 @@ unsafe fn part<const PACK: bool>(plan: &Plan, user: *mut u8, skip: usize, packed
             }
         }
     }
+}
+
+/// As [`part`], for a type whose blocks the watcher sees first.
+#[cold]
+#[inline(never)]
+unsafe fn watched<const PACK: bool>(
+    ty: &Datatype,
+    watcher: Watcher,
+    user: *mut u8,
+    skip: usize,
+    packed: *mut u8,
+    len: usize,
+) {
+    ty.blocks_at(skip, len).for_each(|(offset, len)| watcher(user.wrapping_offset(offset), len, !PACK));
+    // SAFETY: this is the caller's range.
+    unsafe { part::<PACK>(&ty.0.plan, user, skip, packed, len) }
 }
 
 /// Copies `count` whole items. Not inlined, so that the recursion's frames stay small.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crate::bounds::Bounds;
 use crate::plan::{self, Plan};
 use crate::signature::{self, Signature};
-use crate::{Element, Error, MAX_DEPTH, Result, times};
+use crate::{Element, Error, MAX_DEPTH, Result, Watcher, times};
 
 /// An immutable MPI type map. A clone is `MPI_Type_dup`, and there is nothing to commit.
 #[derive(Clone, Debug)]
@@ -77,6 +77,13 @@ impl Datatype {
 
     pub fn contiguous(count: usize, item: &Datatype) -> Result<Datatype> {
         item.repeated(count, item.extent())
+    }
+
+    /// The same type, but never one run, and copies show their blocks to `watcher`.
+    pub(crate) fn watched(&self, watcher: Watcher) -> Result<Datatype> {
+        let Compiled { plan, signature, bounds, depth, .. } = &*self.0;
+        let plan = Plan { offset: 0, size: plan.size, shape: plan::Shape::Watched(self.clone(), watcher) };
+        Datatype::new(plan, signature.clone(), *bounds, *depth)
     }
 
     /// `count` blocks of `length` items, `stride` items apart.

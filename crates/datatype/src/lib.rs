@@ -19,7 +19,7 @@ mod signature;
 
 pub use array::{Distribution, Order, Slab, Spread};
 pub use blocks::Blocks;
-pub use buf::Buf;
+pub use buf::{Buf, Watcher};
 pub use datatype::Datatype;
 pub use element::Element;
 pub use reduce::{Kernel, Op};

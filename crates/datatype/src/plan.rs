@@ -5,6 +5,8 @@
 
 use std::sync::Arc;
 
+use crate::{Datatype, Watcher};
+
 /// A list of at most this many runs is copied into a list that holds it, where runs can merge.
 const INLINE_RUNS: usize = 8;
 
@@ -29,6 +31,8 @@ pub(crate) enum Shape {
     },
     Runs(Arc<[Run]>),
     List(Arc<[Part]>),
+    /// The bytes of this type, each block of which is shown to the watcher before it is copied.
+    Watched(Datatype, Watcher),
 }
 
 /// Contiguous bytes in a list of such runs.
@@ -90,6 +94,7 @@ impl Plan {
         let follow = |all: (isize, isize), next: (isize, isize)| (next.0 >= all.1).then_some((all.0, next.1));
         let (first, last) = match &self.shape {
             Shape::Run => (0, 0),
+            Shape::Watched(ty, _) => ty.0.plan.ascending()?,
             Shape::Repeat { stride, item } => {
                 let (first, last) = item.ascending()?;
                 follow((first, last), (first.wrapping_add(*stride), 0))?;

@@ -150,7 +150,7 @@ impl Runtime {
     /// long to read.
     pub(crate) fn account(&self, waits: &[Wait], with_places: bool) -> Blocked {
         let (operations, is_leaving) = (self.list_operations(), self.is_leaving());
-        let line = |wait: &Wait| wait.line() + &with_places.then(|| wait.called_from()).unwrap_or_default();
+        let line = |wait: &Wait| if with_places { wait.line() + &wait.called_from() } else { wait.line() };
         let leaving = is_leaving.then(|| "waits in MPI_Finalize for the other ranks".into());
         Blocked {
             lines: waits.iter().map(line).chain(leaving).chain(operations.lines).collect(),

@@ -95,6 +95,13 @@ impl Drop for AsyncProgress {
     }
 }
 
+/// Runs the work of one of Tramline's threads, and gives the message of its panic if there is one.
+pub(crate) fn catch_panic(work: impl FnOnce()) -> Option<String> {
+    let panic = catch_unwind(AssertUnwindSafe(work)).err()?;
+    let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
+    Some(text.unwrap_or("no message").into())
+}
+
 impl Runtime {
     /// For a caller that waits elsewhere, such as a future on another executor: the helper thread watches
     /// the providers meanwhile, and calls the wakers of requests that finish.
@@ -143,10 +150,8 @@ impl Runtime {
 
     /// Without this thread a rank that computes would seem lost, so its panic ends the job.
     fn help_or_abort(&self, wakeup: &Wakeup) {
-        if let Err(panic) = catch_unwind(AssertUnwindSafe(|| self.help(wakeup))) {
-            let text =
-                panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
-            self.abort(1, &format!("the progress thread panicked: {}", text.unwrap_or("no message")));
+        if let Some(text) = catch_panic(|| self.help(wakeup)) {
+            self.abort(1, &format!("the progress thread panicked: {text}"));
         }
     }
 

@@ -194,6 +194,12 @@ impl Runtime {
         self.engine().counters()
     }
 
+    /// How many operations are open, and how many messages no receive has matched.
+    pub fn queue_lengths(&self) -> (usize, usize) {
+        let engine = self.engine();
+        (engine.unfinished().count(), engine.unmatched().count())
+    }
+
     /// Delivers what was sent, waits for the other ranks, and closes the providers. Afterwards every
     /// operation with a peer fails. No other thread may be waiting in the runtime.
     pub fn finalize(&self) -> Result<()> {

@@ -12,6 +12,7 @@ use std::time::Duration;
 
 pub use profile::Profile;
 pub use source::{Source, machine};
+pub use table::Kind;
 use table::{Access, PREFIX, TABLE};
 pub use tramline_transport::log::{Level, enabled, set_log, set_log_level};
 pub use tramline_transport::{Ports, debug, info, warn};
@@ -70,6 +71,9 @@ pub struct Row {
     pub value: String,
     pub default: String,
     pub meaning: &'static str,
+    /// Completes "use ...".
+    pub valid: &'static str,
+    pub kind: Kind,
 }
 
 impl Settings {
@@ -125,7 +129,14 @@ impl Settings {
                     (tool(entry.name).to_string_lossy().into_owned(), default.to_owned())
                 }
             };
-            Row { name: entry.name, value, default, meaning: entry.meaning }
+            Row {
+                name: entry.name,
+                value,
+                default,
+                meaning: entry.meaning,
+                valid: entry.valid,
+                kind: entry.kind,
+            }
         };
         TABLE.iter().map(row).collect()
     }

@@ -9,6 +9,7 @@ pub mod conformance;
 pub mod copy;
 mod local;
 pub mod log;
+pub mod memcheck;
 mod nearness;
 pub mod pages;
 mod peer_table;

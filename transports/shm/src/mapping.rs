@@ -8,6 +8,7 @@ use std::ptr::{NonNull, null_mut};
 use rustix::mm::{
     Advice, MapFlags, MremapFlags, ProtFlags, madvise, mmap, mmap_anonymous, mremap_fixed, munmap,
 };
+use tramline_transport::memcheck::AlwaysDefined;
 
 const READ_WRITE: ProtFlags = ProtFlags::READ.union(ProtFlags::WRITE);
 
@@ -16,6 +17,7 @@ const READ_WRITE: ProtFlags = ProtFlags::READ.union(ProtFlags::WRITE);
 pub struct Mapping {
     start: NonNull<u8>,
     len: usize,
+    always_defined: Option<AlwaysDefined>,
 }
 
 // SAFETY: a mapping only hands out a raw pointer; whoever uses that answers for the access.
@@ -36,7 +38,17 @@ impl Mapping {
     }
 
     fn new(start: *mut u8, len: usize) -> io::Result<Mapping> {
-        Ok(Mapping { start: NonNull::new(start).ok_or(io::ErrorKind::OutOfMemory)?, len })
+        Ok(Mapping {
+            start: NonNull::new(start).ok_or(io::ErrorKind::OutOfMemory)?,
+            len,
+            always_defined: None,
+        })
+    }
+
+    /// Tells Valgrind that peers reuse this memory for messages. See [`AlwaysDefined`].
+    pub fn for_messages(mut self) -> Mapping {
+        self.always_defined = AlwaysDefined::new(self.start(), self.len);
+        self
     }
 
     /// Moves the pages to `start` for good, in place of what is there.
@@ -66,6 +78,7 @@ impl Mapping {
 
 impl Drop for Mapping {
     fn drop(&mut self) {
+        self.always_defined = None;
         // SAFETY: this value owns the range, and pointers into it may not outlive it.
         let _ = unsafe { munmap(self.start.as_ptr().cast(), self.len) };
     }

@@ -75,7 +75,7 @@ impl Segment {
         let cells_at = pairs_at + ranks * ranks * pair_bytes;
         let total = (cells_at + ranks * (ranks + 1) / 2 * usize::from(cells) * CELL).next_multiple_of(page);
         check_length(total as u64)?;
-        let map = Mapping::shared(file.as_fd(), 0, total)?;
+        let map = Mapping::shared(file.as_fd(), 0, total)?.for_messages();
         let (ring_lines, heap_at) = (ring_bytes / LINE, total as u64);
         let segment = Segment {
             file,

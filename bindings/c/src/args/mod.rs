@@ -11,7 +11,7 @@ mod pointer;
 
 pub use array::{Array, ArrayMut, TextMut, Wides};
 pub use buffer::{Buffer, PendingRecv, PendingSend, RecvBuf, SendBuf};
-pub use pointer::{Input, Ptr, Terminated, Text, Wide};
+pub use pointer::{Input, Output, Ptr, Terminated, Text, Wide};
 
 use crate::prelude::*;
 

@@ -11,8 +11,18 @@ pub fn regular(address: Address, items: Count, datatype: DatatypeHandle, peers: 
     buffer(address, total(items, peers)?, datatype)?;
     Ok(match plain_bytes(items, datatype) {
         Some(len) => Blocks::bytes(address, len),
-        None => Blocks::regular(address, items as usize, &*datatype.committed()?),
+        None => any_regular(address, items, datatype, peers)?,
     })
+}
+
+#[inline(never)]
+fn any_regular(address: Address, items: Count, datatype: DatatypeHandle, peers: usize) -> Result<Blocks> {
+    let layout = datatype.committed()?;
+    if crate::sanitizer::is_overrun(address, items as usize * peers, &layout) {
+        let stride = items.wrapping_mul(layout.extent() as Count);
+        return listed(peers, |peer| block(address, stride.wrapping_mul(peer as Count), items, datatype));
+    }
+    Ok(Blocks::regular(address, items as usize, &layout))
 }
 
 /// The items in `peers` blocks.

@@ -110,6 +110,9 @@ fn any_buffer(address: Address, items: Count, datatype: DatatypeHandle) -> Resul
         "the buffer is a null pointer, but count is {items}"
     );
     crate::gpu::check(address.addr().wrapping_add_signed(layout.true_lb()))?;
+    if crate::sanitizer::is_overrun(address, items, &layout) {
+        return crate::sanitizer::watched(address, items, &layout);
+    }
     Ok(buf)
 }
 

@@ -11,7 +11,6 @@ use crate::prelude::*;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 use tramline_runtime::{Callers, Runtime, fork_refusal, is_fork_child};
-use tramline_settings::Settings;
 
 static RUNTIME: OnceLock<Runtime> = OnceLock::new();
 /// Whether the process has left the job, and no later session is open.
@@ -82,7 +81,7 @@ pub fn enter() -> Result<&'static Runtime> {
         RESUMED.store(true, Ordering::Relaxed);
         LEFT.store(false, Ordering::Release);
     } else if RUNTIME.get().is_none() {
-        let settings = Settings::from_env().map_err(|cause| error!(MPI_ERR_OTHER, "{cause}"))?;
+        let settings = crate::tools::settings().map_err(|cause| error!(MPI_ERR_OTHER, "{cause}"))?;
         let runtime = crate::gpu::watch_around(|| tramline_runtime::startup::start(&settings))?;
         APPNUM.store(runtime.appnum() as i32, Ordering::Relaxed);
         UNIVERSE_SIZE.store(runtime.universe_size() as i32, Ordering::Relaxed);
@@ -90,6 +89,7 @@ pub fn enter() -> Result<&'static Runtime> {
         RUNTIME.get_or_init(|| runtime);
         PROCESS.get_or_init(std::process::id);
         crate::info::joined();
+        crate::sanitizer::look_for();
         // SAFETY: the library is never unloaded.
         unsafe {
             libc::atexit(at_exit);
@@ -114,6 +114,7 @@ fn leave_job() -> Result<()> {
     } else {
         result = runtime.suspend();
     }
+    crate::tools::keep_counters();
     LEFT.store(true, Ordering::Release);
     crate::gate::close();
     Ok(result?)

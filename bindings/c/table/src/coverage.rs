@@ -19,7 +19,9 @@ fn section(chapter: &Chapter, heading: &str, prefix: &str) -> String {
         let large = chapter.functions.iter().any(|f| f.name == format!("{name}_c"));
         let state = match function.implementation {
             Err(reason) => format!("unsupported: {reason}"),
-            Ok(_) if name.starts_with("T_") => "empty: there are no variables or events".into(),
+            Ok(_) if name.starts_with("T_event") || name.starts_with("T_source") => {
+                "works; Tramline raises no events".into()
+            }
             Ok(_) if function.extra => "works; outside the standard ABI".into(),
             Ok(_) => "works".into(),
         };

@@ -33,6 +33,7 @@ impl Isa {
 
 /// The loop for `isa` that takes `N` elements at a time.
 pub(super) fn vector<T: Copy, O: Operation<T>, const N: usize>(isa: Isa) -> Loop {
+    #[cfg(target_arch = "x86_64")]
     macro_rules! compiled_for {
         ($features:literal) => {{
             #[target_feature(enable = $features)]

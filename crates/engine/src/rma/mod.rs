@@ -106,6 +106,7 @@ impl<L: LocalProvider> Engine<L> {
             let provider = self.links.provider(path);
             // SAFETY: the caller's promise. Without a registration, all goes in batches.
             let region = unsafe { provider.remote()?.register(start, len, Access::ReadWrite) }.ok()?;
+            tramline_transport::memcheck::expect_write(start, len);
             (address.providers[index], address.keys[index]) = (label(provider.name()), region.key);
             Some((path, region.id))
         });

@@ -5,7 +5,7 @@
 //! since, and that all it sent has arrived. After the first wave nothing is in flight, and the second shows that
 //! nothing arrived during the first.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use tramline_bootstrap::{Blocked, Deadlock};
 

@@ -44,7 +44,9 @@ impl SharedMapping {
         let allowed = quota.used.load(Relaxed) < quota.most;
         let reserved = (allowed && comm.rank() == 0).then(|| node.reserve(bytes).ok()).flatten();
         let offset = allgather_values(comm.channel(), reserved.unwrap_or(0)).await?[0];
-        let memory = (allowed && offset != 0).then(|| node.map(offset, bytes).ok()).flatten();
+        let memory = (allowed && offset != 0)
+            .then(|| node.map(offset, bytes).ok().map(Mapping::for_messages))
+            .flatten();
         let everywhere = !allgather_values(comm.channel(), u8::from(memory.is_some())).await?.contains(&0);
         let Some(memory) = memory.filter(|_| everywhere) else {
             reserved.into_iter().for_each(|offset| node.free(offset, bytes));

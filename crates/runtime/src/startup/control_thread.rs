@@ -3,7 +3,6 @@
 
 use std::io::{self, PipeReader, Read};
 use std::os::fd::AsFd;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
@@ -15,13 +14,14 @@ use tramline_bootstrap::status::StatusListener;
 use tramline_bootstrap::{Deadlock, Job, LauncherEvent, Listener, Stall, without_signals};
 use tramline_settings::{OnDeadlock, debug};
 
-use crate::startup::crash;
+use crate::helper::catch_panic;
 use crate::startup::ring::{Fate, Neighbour};
 use crate::startup::ring_detector::{RingDetector, Step, Token};
 use crate::startup::traps::{CRASH, QUIT, Traps};
 use crate::startup::watchdog::Watchdog;
+use crate::startup::{crash, stdout};
 
-/// After SIGQUIT a rank lives this long, so that its death cuts no other rank's account short.
+/// After SIGQUIT or a report a rank lives this long, since a launcher may drop output when the job ends.
 const LAST_WORDS: Duration = Duration::from_millis(300);
 /// After a neighbour's death the launcher has this long to end the job itself, with the true status.
 const LAUNCHER_FIRST: Duration = Duration::from_millis(500);
@@ -83,10 +83,7 @@ fn print(lines: impl Iterator<Item = String>) {
 
 /// Without this thread the rank would never hear of a death.
 fn abort_on_panic(job: &Job, work: impl FnOnce()) {
-    if let Err(panic) = catch_unwind(AssertUnwindSafe(work)) {
-        let text =
-            panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
-        let text = text.unwrap_or("(not a string)");
+    if let Some(text) = catch_panic(work) {
         job.abort(101, &format!("the thread that listens to the launcher panicked: {text}"), false);
     }
 }
@@ -236,8 +233,10 @@ impl Control {
 
     /// Prints who waits for whom, and ends the job unless it might still go on.
     fn report(&self, deadlock: &Deadlock) {
+        stdout::flush();
         print(deadlock.report().into_iter().map(|(_, line)| line));
         if deadlock.objection().is_none() {
+            thread::sleep(LAST_WORDS);
             self.job.abort(DEADLOCKED, "the job was ended, since it is deadlocked", false);
         }
     }

@@ -179,6 +179,11 @@ fn locate(address: usize) -> String {
 
 /// The control thread's part.
 pub fn print(rank: u32) {
+    // glibc keeps a few small blocks of each size that this thread has freed. Some are from the heap of the thread that
+    // crashed, and growing one would take that heap's lock. So they are used up first.
+    for len in (16..=1024).step_by(16).flat_map(|len| [len; 16]) {
+        std::mem::forget(std::hint::black_box(Vec::<u8>::with_capacity(len)));
+    }
     let name =
         SIGNALS.iter().find(|(signal, _)| *signal == FIRST.signal.load(SeqCst)).map_or("", |found| found.1);
     let mut text = format!("tramline: rank {rank} has crashed with {name}");

@@ -191,9 +191,9 @@ pub(crate) fn allows_shm(choice: &Choice) -> bool {
 }
 
 fn open_exchange(settings: &Settings, size: u32) -> Result<Option<SegmentExchange>> {
-    match (size > 1 && allows_shm(&settings.provider))
-        .then(|| SegmentExchange::open(settings.single_copy))
-        .transpose()
+    // Valgrind would not see what a peer copies into this process.
+    let single_copy = settings.single_copy && !tramline_transport::memcheck::is_running();
+    match (size > 1 && allows_shm(&settings.provider)).then(|| SegmentExchange::open(single_copy)).transpose()
     {
         Err(error) if settings.provider == Choice::Auto => {
             warn!("{error}; using the network within this node");

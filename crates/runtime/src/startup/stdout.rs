@@ -12,10 +12,24 @@ use tramline_bootstrap::Job;
 #[unsafe(link_section = ".init_array")]
 static AT_LOAD: extern "C" fn() = buffer_by_lines;
 
-extern "C" fn buffer_by_lines() {
-    unsafe extern "C" {
-        static stdout: *mut libc::FILE;
+unsafe extern "C" {
+    static stdout: *mut libc::FILE;
+    fn ftrylockfile(stream: *mut libc::FILE) -> libc::c_int;
+    fn funlockfile(stream: *mut libc::FILE);
+}
+
+/// Writes out what the program has printed, unless another thread holds the stream.
+pub fn flush() {
+    // SAFETY: the standard stream lasts as long as the process, and this thread unlocks what it has locked.
+    unsafe {
+        if ftrylockfile(stdout) == 0 {
+            libc::fflush(stdout);
+            funlockfile(stdout);
+        }
     }
+}
+
+extern "C" fn buffer_by_lines() {
     let kind = || fstat(io::stdout()).map(|status| FileType::from_raw_mode(status.st_mode));
     // `stdbuf -o` states the user's own choice in this variable.
     let is_ours_to_choose = Job::is_launched() && std::env::var_os("_STDBUF_O").is_none();

@@ -97,8 +97,9 @@ impl RmaFastPath {
     /// As [`Window::flush`].
     #[inline(always)]
     pub fn flush(&self, locally: bool) -> bool {
-        if self.flushes_at_once && !locally {
-            fence(SeqCst);
+        if self.flushes_at_once {
+            // Even a local flush completes a get, whose loads must come before all later accesses. x86 needs no help.
+            if locally { fence(Acquire) } else { fence(SeqCst) }
         }
         self.flushes_at_once
     }
