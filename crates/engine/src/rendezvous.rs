@@ -308,14 +308,10 @@ impl<L: LocalProvider> Engine<L> {
         len: usize,
         access: Access,
     ) -> Option<Region> {
-<<<<<<< HEAD
-        // SAFETY: the caller keeps the memory valid until the region is released.
-=======
         if access == Access::ReadWrite && route.path != Path::Local {
             tramline_transport::memcheck::expect_write(start, len);
         }
-        // SAFETY: the caller's promise.
->>>>>>> 3cde3fa (Serve Valgrind, AddressSanitizer and MPI_T, and check hosts with tramline info)
+        // SAFETY: the caller keeps the memory valid until the region is released.
         unsafe { self.links.remote(route)?.register(start, len, access) }.ok()
     }
 
