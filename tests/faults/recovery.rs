@@ -25,34 +25,37 @@ pub fn cases(group: &Group) {
     }
 }
 
-/// Starts two ranks on each host, harms the second host, and checks who survives. `harm` gets the pid of its agent.
-fn lose_a_host(hosts: &str, harm: fn(i32), survivors: &str, said: &str) {
-    let ranks = 2 * hosts.split(',').count();
-    let job = start(ranks, format!("--keep-going --rsh {RSH} -hosts {hosts} -ppn 2 ./ulfm host"));
+/// Starts two ranks on each of three hosts, harms the second host, and checks who survives. `harm` gets the pid of its
+/// agent.
+fn lose_a_host(harm: fn(i32), survivors: &str, said: &str) {
+    let job = start(6, format!("--keep-going --rsh {RSH} -hosts h1,h2,h3 -ppn 2 ./ulfm host"));
     harm(capture(&job.log(), r"ready 2 (\d+)")[0].parse().unwrap());
     let text = job.end().with_status("@(1|143)");
     assert_eq!(text.matches(&format!("9{survivors} survived")).count(), survivors.len(), "{text}");
     says(&text, &format!("^tramline: host h2 {said}.*; the job goes on without it"));
 }
 
+fn kill_agent(agent: i32) {
+    kill(agent, Signal::KILL);
+}
+
+fn kill_relay(agent: i32) {
+    let parent = capture(&read(&format!("/proc/{agent}/status")), r"PPid:\s*(\d+)");
+    kill(parent[0].parse().unwrap(), Signal::KILL);
+}
+
+/// The agent's connection is a pipe here, so the link alone would not silence it.
+fn silence(agent: i32) {
+    kill(agent, Signal::STOP);
+    run("ip link set to-h2 down");
+}
+
 fn host_cases(group: &Group) {
-    let three = group.hosts(3);
-    three.case("its agent is killed", || {
-        lose_a_host("h1,h2,h3", |agent| kill(agent, Signal::KILL), "0145", "was lost")
-    });
-    three.case("it shuts down", || {
-        lose_a_host("h1,h2,h3", |agent| kill(agent, Signal::TERM), "0145", "had its agent")
-    });
-    three.env("TRAMLINE_FAN_OUT", 1).case("it is a relay's", || {
-        lose_a_host("h1,h2,h3", |agent| kill(agent, Signal::KILL), "0145", "was lost")
-    });
-    three.env("TRAMLINE_FAN_OUT", 1).case("its relay is killed", || {
-        let kill_relay = |agent| {
-            kill(
-                capture(&read(&format!("/proc/{agent}/status")), r"PPid:\s*(\d+)")[0].parse().unwrap(),
-                Signal::KILL,
-            )
-        };
-        lose_a_host("h1,h2,h3", kill_relay, "01", "was lost")
-    });
+    let (flat, chain) = (group.hosts(3), group.hosts(3).env("TRAMLINE_FAN_OUT", 1));
+    flat.case("its agent is killed", || lose_a_host(kill_agent, "0145", "was lost"));
+    flat.case("it shuts down", || lose_a_host(|agent| kill(agent, Signal::TERM), "0145", "had its agent"));
+    flat.env("TRAMLINE_PEER_TIMEOUT", 3)
+        .case("it falls silent", || lose_a_host(silence, "0145", "has been silent"));
+    chain.case("its agent is killed under a relay", || lose_a_host(kill_agent, "0145", "lost its agent"));
+    chain.case("its relay is killed", || lose_a_host(kill_relay, "01", "was lost"));
 }

@@ -160,6 +160,7 @@ static void without_blocking(void) {
     dies(1);
     OK(MPIX_Comm_iagree(WORLD, &flag, &requests[0]));
     OK(MPIX_Comm_ishrink(WORLD, &rest, &requests[1]));
+    OK(MPI_Comm_set_errhandler(rest, MPI_ERRORS_RETURN));
     OK(MPI_Wait(&requests[1], MPI_STATUS_IGNORE));
     CHECK_FAILED(MPI_Wait(&requests[0], MPI_STATUS_IGNORE));
     CHECK_EQ(flag, ~13);

@@ -10,11 +10,13 @@ pub struct CommObject {
     pub comm: Comm,
     pub extras: Extras,
     pub attached: Attached,
+    /// What the handle named before `MPIX_Comm_ishrink` had finished.
+    pub _placeholder: Option<Arc<Object<CommObject>>>,
 }
 
 impl CommObject {
     pub fn new(comm: Comm, extras: Extras) -> CommObject {
-        CommObject { comm, extras, attached: Attached::new() }
+        CommObject { comm, extras, attached: Attached::new(), _placeholder: None }
     }
 
     /// A communicator that was made from this one. It inherits the error handler.

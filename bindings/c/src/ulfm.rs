@@ -60,21 +60,25 @@ pub fn comm_shrink(comm: CommHandle, out: Ptr<CommHandle>) -> Result<()> {
     derive(comm, MPI_INFO_NULL, out, |comm| comm.runtime().block_on(comm.shrink()?))
 }
 
-/// The new handle is stored at once, as Fortran needs, and names a communicator once the request has finished.
+/// The new handle is valid at once, since mpi4py sets its error handler then. It has one member until the request has
+/// finished.
 pub fn comm_ishrink(handle: CommHandle, out: Ptr<CommHandle>, request: Ptr<RequestHandle>) -> Result<()> {
     let parent = handle.get()?;
     request.checked()?;
-    out.checked()?;
-    let (new, extras) = (CommHandle::reserve()?, parent.extras.inherit());
-    out.set(new)?;
+    out.create(parent.child(parent.comm.runtime().own()))?;
+    let placeholder = out.get()?.get()?.share();
     request.start(|| {
         let shrinking = parent.comm.shrink()?;
         let finish = async move {
             let deserted =
                 || tramline_runtime::Error::new(Class::ProcFailed, "all of the other group have failed");
-            new.install(CommObject::new(shrinking.await?.ok_or_else(deserted)?, extras));
+            let comm = shrinking.await?.ok_or_else(deserted)?;
+            let (new, object) = (placeholder.handle(), placeholder.child(comm));
+            // SAFETY: the new object keeps the old one.
+            unsafe { new.replace(CommObject { _placeholder: Some(placeholder), ..object }) };
             Ok(Status::EMPTY)
         };
-        parent.comm.runtime().spawn(finish, true, handle.cookie())
+        // On the helper thread, it could miss an error handler that the program is setting.
+        parent.comm.runtime().spawn(finish, false, handle.cookie())
     })
 }

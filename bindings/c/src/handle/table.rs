@@ -229,11 +229,6 @@ impl<K: Kind> Object<K> {
 
 impl<K: Kind> Handle<K> {
     pub fn new(value: K) -> Result<Self> {
-        Self::reserve().inspect(|handle| handle.install(value))
-    }
-
-    /// A new handle, which names nothing until [`Handle::install`].
-    pub fn reserve() -> Result<Self> {
         let mut spare = lock(&SPARE);
         let (index, generation) = if spare.freed.len() < RESTING && spare.unused <= INDEX_MASK {
             spare.unused += 1;
@@ -244,7 +239,23 @@ impl<K: Kind> Handle<K> {
             let most = spare.unused - PREDEFINED_SLOTS;
             fail!(MPI_ERR_NO_MEM, "{most} objects have handles, which is the limit; free some")
         };
-        Ok(Self::from_bits(MARK | 1 << 29 | generation << INDEX_BITS | (index - K::ID * SLOTS_PER_KIND)))
+        let handle =
+            Self::from_bits(MARK | 1 << 29 | generation << INDEX_BITS | (index - K::ID * SLOTS_PER_KIND));
+        handle.install(value);
+        Ok(handle)
+    }
+
+    /// Makes this handle name `value` in place of its object, unless it has been freed.
+    ///
+    /// # Safety
+    /// `value` must keep that object alive, since a call that has pinned the slot may be using it.
+    pub unsafe fn replace(self, value: K) {
+        let _spare = lock(&SPARE);
+        if let Some(old) = self.slot().lookup(self) {
+            self.install(value);
+            // SAFETY: this was the slot's count, and `value` has another.
+            unsafe { Arc::decrement_strong_count(old.as_ptr()) };
+        }
     }
 
     /// Makes this handle, which is predefined or new, name `value`.
