@@ -12,7 +12,7 @@ use tramline_settings::warn;
 use crate::coll::mismatch::{Audit, Stamp};
 use crate::runtime::Shared;
 use crate::ulfm::agreement::{Agreements, Step};
-use crate::ulfm::revocation::{Cause, Floods};
+use crate::ulfm::revocation::{Cause, Floods, Topic};
 use crate::{Runtime, Status};
 
 /// One notice about a communicator.
@@ -20,10 +20,10 @@ use crate::{Runtime, Status};
 pub(crate) enum Notice {
     /// A step of the agreement with this number.
     Agreement(u32, Step),
-    /// The communicator is revoked, or its collectives are over.
+    /// News that all members must hear.
     Interrupt(Cause),
     /// The answer to that, which says whether the sender has the communicator, and so tells others.
-    Interrupted { is_revocation: bool, passes_on: bool },
+    Interrupted { topic: Topic, passes_on: bool },
     /// The sender has long been waiting for the receiver in this collective.
     Waiting(Stamp),
 }
@@ -103,8 +103,8 @@ impl Protocols {
                 self.agreements.on_step(runtime, (context, number), peer, step)
             }
             Notice::Interrupt(cause) => self.floods.on_interrupt(runtime, context, peer, cause),
-            Notice::Interrupted { is_revocation, passes_on } => {
-                self.floods.on_answer(runtime, (context, is_revocation), peer, passes_on)
+            Notice::Interrupted { topic, passes_on } => {
+                self.floods.on_answer(runtime, (context, topic), peer, passes_on)
             }
             Notice::Waiting(stamp) => self.on_waiting(runtime, context, stamp),
         }
@@ -113,11 +113,13 @@ impl Protocols {
     /// An agreement may tell of further losses, so this goes on until none is new.
     fn serve_losses(&mut self, runtime: &Runtime) {
         while runtime.0.registry.has_losses()
-            && let new @ 1.. = runtime.0.registry.lost(self.lost).len()
+            && let new = runtime.0.registry.lost(self.lost)
+            && !new.is_empty()
         {
-            self.lost += new;
+            self.lost += new.len();
             runtime.fail_hopeless();
             self.floods.advance_all(runtime);
+            self.floods.spread_losses(runtime, &new);
             self.agreements.advance_all(runtime);
         }
     }

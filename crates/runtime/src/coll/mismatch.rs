@@ -13,7 +13,7 @@ use std::sync::atomic::{AtomicU32, AtomicU64};
 use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
-use tramline_engine::{Envelope, Unfinished};
+use tramline_engine::{Envelope, Fault, Unfinished};
 
 use super::signature::Signature;
 use super::{Operands, ROOT};
@@ -188,7 +188,7 @@ impl Record {
     }
 
     /// `own` is `None` if this rank has never received the message that `theirs` is from, and cannot tell why.
-    fn disagreement(&self, own: Option<Call>, theirs: Stamp) -> Cause {
+    fn disagreement(&self, own: Option<Call>, theirs: Stamp) -> (Class, String) {
         let class = match own.map(Call::parts) {
             Some((kind, ..)) if kind != theirs.call.parts().0 => Class::NotSame,
             Some((Kind::Allreduce | Kind::ReduceScatter, ..)) => Class::Op,
@@ -207,7 +207,7 @@ impl Record {
             if theirs.is_remote { " of the other group" } else { "" },
             self.describe(theirs.call, theirs.sequence, theirs.mask),
         );
-        Cause::Disagreement { class: class as u8, message }
+        (class, message)
     }
 }
 
@@ -301,30 +301,37 @@ impl Protocols {
             let open = open.filter(|own| (own.call.0 ^ theirs.call.0) & own.mask != 0).map(|own| own.call);
             let own = comm.state.history.differs_from(theirs).or(open);
             if own.is_some() && comm.state.failures.broken.get().is_none() {
-                self.floods.start(comm, Record::of(comm).disagreement(own, theirs));
+                let (class, message) = Record::of(comm).disagreement(own, theirs);
+                self.floods.start(comm, Cause::Disagreement { class: class as u8, message });
             }
         }
-        // What a failure has cut short leaves messages behind.
-        let is_stray = |&envelope: &Envelope| !self.floods.is_interrupted(context_of(envelope));
-        if let Some(stray) =
-            unmatched.into_iter().find(is_stray).filter(|_| at_end && !runtime.0.registry.has_losses())
-        {
+        if !at_end || runtime.0.registry.has_losses() {
+            return;
+        }
+        // A collective that a failure has cut short leaves messages behind, and so does one that is not waited for.
+        let is_stray = |&envelope: &Envelope| {
+            let is_shared = stamped(envelope).is_some_and(|(comm, Stamp { sequence, .. })| {
+                comm.state.history.get(sequence).is_some() || open.contains_key(&(comm.context().0, sequence))
+            });
+            !is_shared && !self.floods.is_interrupted(context_of(envelope))
+        };
+        if let Some(stray) = unmatched.into_iter().find(is_stray) {
             let living = comms.get(&(stray.context >> KIND_BITS)).map(Record::of);
             let freed = || self.audit.freed.iter().find(|record| record.context == context_of(stray));
-            let cause = match living.as_ref().or_else(freed) {
+            let (class, message) = match living.as_ref().or_else(freed) {
                 Some(record) => {
                     let theirs = stamp_of(stray, record.rank_bits);
                     record.disagreement(record.history.differs_from(theirs), theirs)
                 }
-                None => Cause::Disagreement {
-                    class: Class::NotSame as u8,
-                    message:
-                        "the ranks disagreed on a collective on a communicator that was freed long ago: this \
-                              rank never received a message of it"
-                            .into(),
-                },
+                None => {
+                    let message = "the ranks disagreed on a collective on a communicator that was freed long ago: \
+                                   this rank never received a message of it";
+                    (Class::NotSame, message.into())
+                }
             };
-            self.floods.disagreement.get_or_insert(cause.fault());
+            self.floods
+                .disagreement
+                .get_or_insert(Box::new(Fault::Disagreement { class: class as u8, message }));
         }
     }
 
