@@ -41,7 +41,7 @@ fn main() -> std::process::ExitCode {
         neighbours::cases(&part("neighbours", &["work"]));
         deaths::cases(&part("deaths", &["death", "work"]));
         survivors::cases(&part("survivors", &["survive"]));
-        recovery::cases(&part("recovery", &["ulfm"]));
+        recovery::cases(&part("recovery", &["ulfm"]).program("bindings/c/examples/heat.c", "mpicc -O1"));
         mismatches::cases(&part("mismatches", &["mismatch"]));
         differences::cases(&part("differences", &["work"]));
     })

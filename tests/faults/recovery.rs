@@ -15,6 +15,13 @@ pub fn cases(group: &Group) {
         (group.named("between hosts").hosts(2), format!("--keep-going --rsh {RSH} -hosts h1:2,h2:2")),
     ];
     for (group, options) in setups {
+        let job = cmd(format!("mpiexec {options} ./heat"));
+        group.case("the example replaces its dead", move || {
+            let said = job.output().with_status(137);
+            assert_eq!(said.matches("of 4 has the right answer").count(), 4, "{said}");
+            let replaced = capture(&said, r"^replacing (\d) of 4");
+            assert_eq!(replaced.iter().map(|count| count.parse::<u32>().unwrap()).sum::<u32>(), 3, "{said}");
+        });
         for (scene, survivors) in SCENES {
             let job = cmd(format!("mpiexec {options} ./ulfm {scene}"));
             group.case(scene, move || {

@@ -34,10 +34,6 @@ impl Comm {
         self.runtime.with_protocols(|protocols| protocols.floods.start(self, Cause::Revoked));
     }
 
-    fn spans_jobs(&self) -> bool {
-        self.group().members().chain(self.peers().members()).any(|member| member >= self.runtime.size())
-    }
-
     /// Whether this rank has heard that it is revoked.
     pub fn is_revoked(&self) -> bool {
         self.runtime.progress();

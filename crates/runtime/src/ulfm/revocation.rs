@@ -132,7 +132,7 @@ impl Floods {
 
     /// Tells the members in other jobs of these losses.
     pub fn spread_losses(&mut self, runtime: &Runtime, lost: &[(u32, Box<Fault>)]) {
-        for comm in runtime.all_comms().filter(Comm::spans_jobs) {
+        for comm in runtime.all_comms().filter(|comm| comm.members_across_jobs().is_some()) {
             let members = Members::of(&comm);
             for (rank, fault) in lost {
                 if let (Some(position), Fault::Lost { cause, .. }) = (members.position_of(*rank), &**fault) {
