@@ -181,8 +181,8 @@ pub fn finalize() -> Result<()> {
     // A buffered message for a rank that has died is no reason to stay in the job.
     let buffers =
         [&MPI_COMM_SELF.get()?.attached, &MPI_COMM_WORLD.get()?.attached, &crate::p2p::buffered::PROCESS];
-    let failures = buffers.map(|buffer| buffer.flush()).into_iter().filter_map(Result::err);
-    let flushed = failures.filter(|error| !error.is_about_a_failure()).map(Err).collect::<Result<()>>();
+    let mut failures = buffers.map(|buffer| buffer.flush()).into_iter().filter_map(Result::err);
+    let flushed = failures.find(|error| !error.is_about_a_failure()).map_or(Ok(()), Err);
     // The two communicators are gone by the time that an error is raised.
     let handler = MPI_COMM_SELF.get()?.extras.errhandler().or(MPI_COMM_WORLD.get()?.extras.errhandler());
     FINALIZED.store(true, Ordering::Release);

@@ -25,6 +25,9 @@ use crate::startup::{crash, stdout};
 const LAST_WORDS: Duration = Duration::from_millis(300);
 /// After a neighbour's death the launcher has this long to end the job itself, with the true status.
 const LAUNCHER_FIRST: Duration = Duration::from_millis(500);
+/// A death is acted on this much later. A collective that the dead rank had finished can then end well on the others,
+/// which programs that kill a rank right after one count on.
+const LOSS_DELAY: Duration = Duration::from_millis(100);
 /// The exit status after a deadlock, as under Tramline's launcher.
 const DEADLOCKED: i32 = 124;
 
@@ -139,7 +142,12 @@ impl Control {
                     _ => self.status = None,
                 },
                 Event::Launcher => match self.listener.as_ref().and_then(Listener::events) {
-                    Some(events) => events.into_iter().for_each(|event| self.hear_launcher(event)),
+                    Some(events) => {
+                        if events.iter().any(|event| matches!(event, LauncherEvent::Lost { .. })) {
+                            thread::sleep(LOSS_DELAY);
+                        }
+                        events.into_iter().for_each(|event| self.hear_launcher(event))
+                    }
                     None => self.listener = None,
                 },
             }
