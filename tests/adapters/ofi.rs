@@ -102,6 +102,15 @@ fn auto(group: &Group) {
     });
 }
 
+/// The C suite, but for the program that counts descriptors: the registration cache opens one on its first use.
+fn all_programs() -> String {
+    let files = fs::read_dir(format!("{}/tests/c", root())).unwrap();
+    let files: Vec<_> = files.map(|file| file.unwrap().file_name().into_string().unwrap()).collect();
+    let mut names = capture(&files.join("\n"), r"^(.*)\.c(?:pp)?$");
+    names.retain(|name| name != "descriptors");
+    names.join(" ")
+}
+
 fn main() -> std::process::ExitCode {
     tramline_tests::main("adapters", |group| {
         let group = group.named("ofi").isolated().packages("libfabric-dev");
@@ -120,7 +129,8 @@ fn main() -> std::process::ExitCode {
             short.add_to(&on("short").load(Load::Light));
             jobs.lost(&on("short").load(Load::Idle), &["put"], 2);
 
-            Suite { ranks: &[2, 3, 5], scale: Some(8), ..suite }.add_to(&on("full"));
+            Suite { programs: &all_programs(), ranks: &[2, 3, 5], scale: Some(8), ..suite }
+                .add_to(&on("full"));
             jobs.counters(&on("full"));
             jobs.lost(&on("full").load(Load::Idle), &["receive", "send"], 2);
         }

@@ -30,7 +30,6 @@ const NAPS: (Duration, Duration) = (Duration::from_micros(30), Duration::from_mi
 /// Software providers run their timers, such as for retransmission, only when they are polled.
 const MAX_SLEEP: Duration = Duration::from_millis(100);
 const POLLS_PER_CLOCK: u64 = 32;
-const MAX_CLOSING_POLLS: usize = 4096;
 
 /// Counts for `TRAMLINE_STATS`.
 #[derive(Default)]
@@ -287,27 +286,6 @@ impl Ofi {
                 );
             }
             _ => {}
-        }
-    }
-}
-
-impl Drop for Ofi {
-    /// Takes the messages that wait, since libfabric 2.6.0's `shm` crashes if it is closed with any.
-    fn drop(&mut self) {
-        let mut found = Vec::new();
-        for _ in 0..MAX_CLOSING_POLLS {
-            if self.post_receives().and_then(|()| self.endpoint.progress(&mut found)).is_err()
-                || found.is_empty()
-            {
-                break;
-            }
-            for completion in found.drain(..) {
-                if let Completion::Ended(Operation::Message(buffer), _) = completion
-                    && self.pool.reclaim(buffer).is_none()
-                {
-                    self.unposted.push(buffer);
-                }
-            }
         }
     }
 }
