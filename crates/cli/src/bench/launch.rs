@@ -52,8 +52,8 @@ pub fn compile(mpi: &Mpi, folder: &Path, program: &str, binary: &str) -> Command
 fn path_settings(make: Make, route: &Route, is_alone: bool) -> Result<String, &'static str> {
     let if_alone = |settings| if is_alone { settings } else { "" };
     let (name, near) = (route.provider.as_str(), |path| if is_alone { "" } else { path });
-    // The peers' libfabric may be newer than ours, and know `net` by its later name.
-    let device = if route.device == "net" { "tcp" } else { &route.device };
+    // The peers' libfabric may know `net` by its later name, and Open MPI runs on TCP only under `ofi_rxm`.
+    let device = if ["net", "tcp"].contains(&&*route.device) { "tcp;ofi_rxm" } else { &route.device };
     let fabric = match route.provider {
         Udp => format!("FI_PROVIDER=tcp {}", if_alone("FI_TCP_IFACE=lo")),
         Verbs => "FI_PROVIDER=verbs".into(),
@@ -65,7 +65,9 @@ fn path_settings(make: Make, route: &Route, is_alone: bool) -> Result<String, &'
     Ok(match (make, route.provider) {
         (Make::Tramline, Shm) => "TRAMLINE_PROVIDER=shm".into(),
         (Make::Tramline, Udp) if is_alone => "TRAMLINE_PROVIDER=udp TRAMLINE_INTERFACE=lo".into(),
-        (Make::Tramline, Ofi) if is_alone => "TRAMLINE_PROVIDER=ofi FI_TCP_IFACE=lo FI_NET_IFACE=lo".into(),
+        (Make::Tramline, Ofi) if is_alone => {
+            format!("TRAMLINE_PROVIDER=ofi FI_PROVIDER={} FI_TCP_IFACE=lo FI_NET_IFACE=lo", route.device)
+        }
         (Make::Tramline, _) => format!("TRAMLINE_PROVIDER={}{name}", near("shm,")),
         (Make::Intel, Shm) => "I_MPI_FABRICS=shm".into(),
         (_, Shm) => String::new(),
