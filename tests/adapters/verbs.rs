@@ -22,6 +22,7 @@ fn main() -> std::process::ExitCode {
     tramline_tests::main("adapters", |group| {
         let folder = std::env::var("STAND_IN_FOLDER").unwrap_or_default();
         let group = group.named("verbs").provider("verbs").env("LD_LIBRARY_PATH", format!("{folder}/lib"));
+        let group = group.env("STAND_IN_FAULTS_IN", 1);
         let suite = if std::env::var_os("TEST_THOROUGH").is_some() {
             Suite { ranks: &[2, 3, 4, 5, 6], scale: Some(4), seconds: 300, ..Suite::default() }
         } else {

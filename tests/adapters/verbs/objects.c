@@ -40,7 +40,9 @@ struct ibv_mr *ibv_reg_mr_iova2(struct ibv_pd *pd, void *start, size_t length, u
     if (!length || iova != (uint64_t)start || (access & IBV_ACCESS_REMOTE_WRITE && !is_written)) return refuse(EINVAL);
     char *page = (char *)start - (long)start % getpagesize();
     if (msync(page, pages_of(start, length), MS_ASYNC)) return refuse(EFAULT);
-    if (madvise(page, 1, is_written ? MADV_POPULATE_WRITE : MADV_POPULATE_READ)) return refuse(EFAULT);
+    /* Pinning faults every page in. Hundreds of ranks in one test cannot afford that, so a job must ask for it. */
+    size_t faulted = getenv("STAND_IN_FAULTS_IN") ? pages_of(start, length) : 1;
+    if (madvise(page, faulted, is_written ? MADV_POPULATE_WRITE : MADV_POPULATE_READ)) return refuse(EFAULT);
     if (!pin(pages_of(start, length))) return refuse(ENOMEM);
     struct ibv_mr *mr = calloc(1, sizeof *mr);
     enter();
