@@ -24,7 +24,14 @@ fn main() -> std::process::ExitCode {
         let group = group.named("verbs").provider("verbs").env("LD_LIBRARY_PATH", format!("{folder}/lib"));
         let group = group.env("STAND_IN_FAULTS_IN", 1);
         let suite = if std::env::var_os("TEST_THOROUGH").is_some() {
-            Suite { ranks: &[2, 3, 4, 5, 6], scale: Some(4), seconds: 300, ..Suite::default() }
+            // The registration cache opens its userfaultfd at the first long message, which `descriptors` forbids.
+            Suite {
+                except: "descriptors",
+                ranks: &[2, 3, 4, 5, 6],
+                scale: Some(4),
+                seconds: 300,
+                ..Suite::default()
+            }
         } else {
             Suite { programs: "p2p rma collectives", spread: Some(3), scale: Some(6), ..Suite::default() }
         };

@@ -17,6 +17,8 @@ use std::fs;
 pub struct Suite<'a> {
     /// Names with spaces between them. Empty means all.
     pub programs: &'a str,
+    /// Names to leave out of those.
+    pub except: &'a str,
     /// The environments to run in: a name, and `A=1 B=2`.
     pub setups: &'a [(&'a str, &'a str)],
     /// Job sizes that are not in this list are left out, unless it is empty.
@@ -41,6 +43,7 @@ impl Default for Suite<'_> {
     fn default() -> Self {
         Self {
             programs: "",
+            except: "",
             setups: &[("auto", "TRAMLINE_PROVIDER=auto")],
             ranks: &[],
             spread: None,
@@ -63,6 +66,7 @@ impl Suite<'_> {
             names = capture(&files.join("\n"), r"^(.*)\.(c|cpp)$");
             names.sort();
         }
+        names.retain(|name| !self.except.split_whitespace().any(|other| other == name));
         let group = self.scale.map_or(group.clone(), |scale| group.env("TEST_SCALE", scale));
         let before = group.cases.borrow().len();
         for name in &names {
