@@ -215,7 +215,7 @@ impl Verbs {
         };
         let link = &mut self.links[index];
         match (kind, link.stage) {
-            _ if link.psn != psn => {}
+            _ if link.psn != psn || link.given_up => {}
             (READY, Stage::Ready) if link.first => {
                 link.credits = value;
                 self.come_up(index);

@@ -118,8 +118,12 @@ impl Verbs {
         self.hang_up(index);
         self.links[index].id = Some(id);
         self.advance(index, Stage::Ready);
-        let outcome = self.equip(index).and_then(|terms| self.id(index).accept(terms));
-        self.note(index, outcome);
+        match self.equip(index).map(|terms| self.id(index).accept(terms)) {
+            Ok(Ok(())) => {}
+            // The caller may have given up this call while it waited here.
+            Ok(Err(error)) => self.call_later(index, error.0),
+            Err(error) => self.note(index, Err(error)),
+        }
     }
 
     fn id(&self, index: usize) -> &Id {
