@@ -29,7 +29,9 @@ int adapter_of(struct ibv_context *context) { return ((struct context *)context)
 static struct ibv_gid_entry gid_of(int adapter, int index) {
     enum kind kind = adapters[adapter].kind;
     struct ibv_gid_entry entry = {.gid.raw = {0xfe, 0x80, [15] = adapter + 1}, .gid_index = index, .port_num = 1};
-    if (kind != INFINIBAND) entry.ndev_ifindex = if_nametoindex("lo");
+    /* It starts with the MAC address, which is all zeroes for `lo`. Linux 6.1 names no interface. */
+    if (kind == IWARP) entry.gid = (union ibv_gid){0};
+    if (kind == ROCE) entry.ndev_ifindex = if_nametoindex("lo");
     if (kind == ROCE) entry.gid_type = index % 2 ? IBV_GID_TYPE_ROCE_V2 : IBV_GID_TYPE_ROCE_V1;
     if (index >= 2) entry.gid = (union ibv_gid){.raw = {[10] = 0xff, 0xff, 127, 0, 0, 1}};
     return entry;

@@ -217,7 +217,14 @@ impl Search<'_> {
             }
             index => interface.index == Some(index),
         };
-        let on_port = self.interfaces.iter().filter(is_on_port);
+        // Nor does an iWARP one on older kernels, but it starts with the MAC address, which VLANs share.
+        let mac = bytemuck::bytes_of(&entry.gid)[..6].iter().map(|byte| format!("{byte:02x}"));
+        let mac = mac.collect::<Vec<_>>().join(":");
+        let has_mac = |interface: &Interface| {
+            let address = fs::read_to_string(format!("/sys/class/net/{}/address", interface.name));
+            managed && address.is_ok_and(|address| address.trim() == mac)
+        };
+        let on_port = self.interfaces.iter().filter(|interface| is_on_port(interface) || has_mac(interface));
         let alias = |interface: &Interface| (interface.name.clone(), interface.ip());
         let gid = Ipv6Addr::from(bytemuck::cast::<_, [u8; 16]>(entry.gid));
         let (index, interface) = (entry.gid_index as u8, entry.ndev_ifindex);
