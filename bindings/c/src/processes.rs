@@ -10,6 +10,10 @@ use std::os::unix::ffi::OsStrExt;
 use std::time::Duration;
 use tramline_runtime::dynamic::{self, Command, Spawned};
 
+/// MPI says that a connection which is not accepted times out. The default, and the variables that change it, are MPICH's.
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(180);
+const MPICH_TIMEOUTS: &[&str] = &["MPIR_CVAR_CH4_COMM_CONNECT_TIMEOUT", "MPIR_CVAR_CH3_COMM_CONNECT_TIMEOUT"];
+
 /// What `MPI_Comm_get_parent` has given. It is the same each time.
 static PARENT: Mutex<Option<CommHandle>> = Mutex::new(None);
 
@@ -125,17 +129,16 @@ pub fn close_port(name: Text) -> Result<()> {
     Ok(dynamic::close_port(runtime()?, name.text()?)?)
 }
 
-/// A port's name, and the longest wait for it, which is the key `timeout` in seconds.
-fn port_and_timeout(name: Text, info: InfoHandle) -> Result<(Vec<u8>, Option<Duration>)> {
-    let seconds = |value: &[u8]| {
-        let time = str::from_utf8(value)
-            .ok()
-            .and_then(|text| Duration::try_from_secs_f64(text.trim().parse().ok()?).ok());
-        time.ok_or_else(|| {
-            error!(MPI_ERR_INFO_VALUE, "timeout={} is not a number of seconds", value.escape_ascii())
-        })
+/// The longest wait at a port: the key `timeout`, or else the first of these variables that is set, in seconds.
+fn timeout(info: InfoHandle, variables: &[&str]) -> Result<Option<Duration>> {
+    let by_key = info.contents()?.get("timeout").map(|value| ("timeout", OsStr::from_bytes(value).into()));
+    let given = by_key.or_else(|| variables.iter().find_map(|&name| Some((name, std::env::var_os(name)?))));
+    let seconds = |(name, value): (&str, OsString)| {
+        let time =
+            value.to_str().and_then(|text| Duration::try_from_secs_f64(text.trim().parse().ok()?).ok());
+        time.ok_or_else(|| error!(MPI_ERR_INFO_VALUE, "{name}={value:?} is not a number of seconds"))
     };
-    Ok((name.text()?.into(), info.contents()?.get("timeout").map(seconds).transpose()?))
+    given.map(seconds).transpose()
 }
 
 pub fn comm_accept(
@@ -145,7 +148,9 @@ pub fn comm_accept(
     comm: CommHandle,
     out: Ptr<CommHandle>,
 ) -> Result<()> {
-    derive(comm, MPI_INFO_NULL, out, |comm| dynamic::accept(comm, root, || Ok(port_and_timeout(port, info)?)))
+    derive(comm, MPI_INFO_NULL, out, |comm| {
+        dynamic::accept(comm, root, || Ok((port.text()?.into(), timeout(info, &[])?)))
+    })
 }
 
 pub fn comm_connect(
@@ -156,7 +161,9 @@ pub fn comm_connect(
     out: Ptr<CommHandle>,
 ) -> Result<()> {
     derive(comm, MPI_INFO_NULL, out, |comm| {
-        dynamic::connect(comm, root, || Ok(port_and_timeout(port, info)?))
+        dynamic::connect(comm, root, || {
+            Ok((port.text()?.into(), timeout(info, MPICH_TIMEOUTS)?.or(Some(CONNECT_TIMEOUT))))
+        })
     })
 }
 

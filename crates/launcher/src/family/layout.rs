@@ -68,6 +68,7 @@ pub fn specify(first: &Spec, taken: u32, asker: &Asker, commands: Vec<Command>) 
     if programs.is_empty() {
         return Err("there is no program to start".into());
     }
+    let all = programs.iter().map(|program| program.ranks).fold(taken, u32::saturating_add);
     Ok(Spec {
         programs,
         hosts: after(&known, taken),
@@ -77,7 +78,7 @@ pub fn specify(first: &Spec, taken: u32, asker: &Asker, commands: Vec<Command>) 
         },
         // The jobs of a family come and go, so the kernel is better at sharing out the processors.
         binding: Binding { method: Method::Unbound, ..first.binding.clone() },
-        universe: Some(first.universe()),
+        universe: Some(first.universe().max(all)),
         stdin: Default::default(),
         prompts: false,
         timeout: None,

@@ -92,6 +92,9 @@ pub fn connect(
                 ConnectionRefused | ConnectionReset | BrokenPipe | UnexpectedEof => {
                     "it is closed, or has another name".into()
                 }
+                io::ErrorKind::TimedOut => {
+                    "the wait for it to accept has timed out; the info key `timeout` gives the seconds".into()
+                }
                 _ => error.to_string(),
             };
             Error::new(Class::Port, format!("cannot connect to the port: {why}"))

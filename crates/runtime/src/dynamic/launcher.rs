@@ -30,7 +30,7 @@ fn own_family(Home { job, settings, .. }: &Home) -> Family {
         environment: environment::forwarded(),
         fan_out: settings.fan_out,
         peer_timeout: settings.peer_timeout,
-        ..Spec::new(Vec::new())
+        ..Spec::new(vec![Program { ranks: job.size(), ..Program::default() }])
     };
     installed_command().into_iter().for_each(|command| spec.agent[0] = command.into());
     // The program's own output is no worse off if it cannot be written, so that ends no job.

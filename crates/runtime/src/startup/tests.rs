@@ -62,8 +62,9 @@ fn run(hosts: &[u32], provider: Choice, is_ours: bool, body: fn(&Runtime, &Mutex
         thread::spawn(move || serve(&launcher, rank, Arc::new(far)));
         thread::spawn(move || {
             let job = Arc::new(Job::over(near, rank as u32, size as u32).unwrap());
-            let Prepared { setup, directory, .. } = prepare(&job, &settings, None).unwrap();
-            let member = Member { job, directory, stats: false, control_thread: Arc::default() };
+            let Prepared { setup, directory, job_key, .. } = prepare(&job, &settings, None).unwrap();
+            let home = Home { job: job.clone(), job_key, settings };
+            let member = Member { job, home, directory, control_thread: Arc::default() };
             let setup = Setup { launcher: Some(Box::new(member)), waiting: crate::Waiting::Sleep, ..setup };
             let runtime = Runtime::new(setup).unwrap();
             body(&runtime, &mock);
