@@ -131,7 +131,7 @@ impl<L: LocalProvider> Engine<L> {
         Engine { links, core, sleepers: Vec::new(), polls: 0 }
     }
 
-    /// Adds the provider that reaches the processes of other jobs, whose numbers are those from this job's size on.
+    /// Adds the provider that reaches the processes of other jobs, whose numbers start at [`crate::FIRST_FOREIGN`].
     /// Its limits hold whatever the [`Config`] says, since that may differ between jobs.
     pub fn add_foreign(&mut self, provider: Box<dyn Provider>) {
         let paths = &mut self.core.peers.paths;

@@ -38,5 +38,8 @@ pub use stats::Counter;
 pub use tramline_transport::Rank;
 pub use unfinished::Unfinished;
 
+/// Numbers from this one on stand for processes of other jobs. No job has so many ranks.
+pub const FIRST_FOREIGN: Rank = 1 << 24;
+
 /// Whether the shortcuts in front of each operation's general path are built in.
 pub const FAST_PATHS: bool = !cfg!(feature = "no-fast-paths");

@@ -66,6 +66,14 @@ impl Status {
     }
 }
 
+fn describe(peer: Rank) -> String {
+    if peer < crate::FIRST_FOREIGN {
+        format!("rank {peer} of the job")
+    } else {
+        "a process of another job".into()
+    }
+}
+
 /// Why an operation failed.
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum Fault {
@@ -81,7 +89,7 @@ pub enum Fault {
         sent: usize,
     },
     /// The peer cannot be reached any more.
-    #[error("rank {peer} of the job is lost: {cause}")]
+    #[error("{} is lost: {cause}", describe(*.peer))]
     Lost {
         /// Its rank in the job.
         peer: Rank,

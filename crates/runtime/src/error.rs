@@ -68,9 +68,12 @@ impl Error {
         self.0.peer
     }
 
-    /// The lost peer or, if none is, the source of a truncated message.
+    /// The lost rank of this job or, if none is, the source of a truncated message.
     pub fn culprit(&self) -> Option<u32> {
-        self.0.peer.or_else(|| self.0.status?.source.try_into().ok())
+        self.0
+            .peer
+            .filter(|&peer| peer < tramline_engine::FIRST_FOREIGN)
+            .or_else(|| self.0.status?.source.try_into().ok())
     }
 
     /// The cookie of the request that failed, or zero.

@@ -1,6 +1,7 @@
 //! The head's dealings with the other jobs of its [family](crate::family).
 
 use mio::Interest;
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tramline_bootstrap::Request;
 
 use super::{Event, Head};
@@ -11,6 +12,11 @@ use crate::spec::program_of_rank;
 
 impl Head<'_> {
     pub(super) fn on_request(&mut self, host: usize, rank: u32, number: u32, request: Request) {
+        // A launcher that has its process to itself is the agent of the spawned ranks on this host.
+        if self.signals.is_some() && matches!(request, Request::Spawn { .. }) {
+            let limit = getrlimit(Resource::Nofile);
+            let _ = setrlimit(Resource::Nofile, Rlimit { current: limit.maximum, ..limit });
+        }
         let programs = &self.spec.programs;
         let Some(program) = programs.get(program_of_rank(programs)(rank)).cloned() else { return };
         let ancestor = self.child.as_ref().map_or(rank, |child| child.ancestor);

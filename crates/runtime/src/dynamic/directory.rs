@@ -13,6 +13,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use bytemuck::{Pod, Zeroable};
 use rustc_hash::FxHashMap;
 use rustix::event::{EventfdFlags, eventfd};
+use tramline_engine::FIRST_FOREIGN;
 use tramline_launcher::MAX_RANKS;
 use tramline_transport::Rank;
 
@@ -208,7 +209,7 @@ pub struct Directory {
 impl Directory {
     pub fn new(own: Contact) -> io::Result<Directory> {
         let (jobs, firsts, dormant) = Default::default();
-        let table = Table { jobs, firsts, next: own.name.size, dormant, stage: Stage::Running };
+        let table = Table { jobs, firsts, next: FIRST_FOREIGN, dormant, stage: Stage::Running };
         let changed = eventfd(0, EventfdFlags::CLOEXEC | EventfdFlags::NONBLOCK)?;
         Ok(Directory { own, table: table.into(), changed })
     }
@@ -305,11 +306,11 @@ mod tests {
         let directory = Arc::new(Directory::new(contact(1, 0, 4)).unwrap());
         let met = [contact(7, 2, 3), contact(1, 3, 4), contact(5, 0, 2), contact(7, 0, 3)];
         let (processes, _hold) = directory.learn(&met).unwrap();
-        assert_eq!(processes, [6, 3, 7, 4]);
+        assert_eq!(processes, [FIRST_FOREIGN + 2, 3, FIRST_FOREIGN + 3, FIRST_FOREIGN]);
         assert!(
             processes.iter().map(|&process| directory.name(process).unwrap()).eq(met.map(|one| one.name))
         );
-        assert_eq!(directory.name(9), None);
+        assert_eq!(directory.name(FIRST_FOREIGN + 5), None);
         for damaged in [contact(1, 4, 4), contact(7, 3, 9), contact(8, 0, u32::MAX)] {
             assert!(directory.learn(&[damaged]).is_none());
         }

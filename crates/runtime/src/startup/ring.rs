@@ -5,17 +5,17 @@
 //! tokens that [find a deadlock](super::ring_detector).
 
 use std::io::{self, Read, Write};
-use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, TcpStream};
+use std::net::{IpAddr, Ipv4Addr, SocketAddr, TcpStream};
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd};
 use std::sync::atomic::{AtomicI32, Ordering::SeqCst};
 use std::time::{Duration, Instant};
 
-use crate::Result;
+use crate::{Result, tcp};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::retry_on_intr;
 use rustix::net::{SendFlags, send};
 use serde::{Deserialize, Serialize};
-use socket2::{Domain, Socket, TcpKeepalive, Type};
+use socket2::Socket;
 use tramline_bootstrap::{Job, decode, encode};
 use tramline_settings::{Ports, debug, warn};
 
@@ -43,23 +43,7 @@ pub struct Port {
 
 impl Port {
     pub fn open(ports: Ports) -> io::Result<Port> {
-        let listen = |any: IpAddr, port| {
-            let any = SocketAddr::new(any, port);
-            let socket = Socket::new(Domain::for_address(any), Type::STREAM.nonblocking(), None)?;
-            if any.is_ipv6() {
-                socket.set_only_v6(false)?;
-            }
-            // The last job's connections may linger on a port of the user's range.
-            socket.set_reuse_address(port != 0)?;
-            socket.bind(&any.into()).and_then(|()| socket.listen(64)).map(|()| socket)
-        };
-        let listener = ports.bind(|port| match listen(Ipv6Addr::UNSPECIFIED.into(), port) {
-            Err(error) if error.kind() != io::ErrorKind::AddrInUse => {
-                listen(Ipv4Addr::UNSPECIFIED.into(), port)
-            }
-            listener => listener,
-        })?;
-        let port = listener.local_addr()?.as_socket().map_or(0, |address| address.port());
+        let (listener, port) = tcp::listen(ports, 64)?;
         let interfaces = if_addrs::get_if_addrs()?.into_iter();
         let mut ips: Vec<_> =
             interfaces.filter(|one| !one.is_loopback() && !one.is_link_local()).map(|one| one.ip()).collect();
@@ -72,12 +56,7 @@ impl Port {
         // An address that both hosts have, such as a container bridge's, leads back here.
         let far = to.ips.iter().copied().filter(|ip| !self.address.ips.contains(ip));
         let ips = if is_near { vec![Ipv4Addr::LOCALHOST.into()] } else { far.collect() };
-        let call = |ip| {
-            let address = SocketAddr::new(ip, to.port);
-            let socket = Socket::new(Domain::for_address(address), Type::STREAM.nonblocking(), None).ok()?;
-            let error = socket.connect(&address.into()).err();
-            error.is_none_or(|error| error.raw_os_error() == Some(libc::EINPROGRESS)).then_some(socket)
-        };
+        let call = |ip| tcp::start_to_connect(SocketAddr::new(ip, to.port)).ok();
         let (mut calls, began): (Vec<_>, _) = (ips.into_iter().filter_map(call).collect(), Instant::now());
         while let Some(left) = CONNECT_TIMEOUT.checked_sub(began.elapsed()).filter(|_| !calls.is_empty()) {
             let mut set: Vec<_> = calls.iter().map(|socket| PollFd::new(socket, PollFlags::OUT)).collect();
@@ -122,10 +101,7 @@ impl Port {
         let neighbours = ends.into_iter().enumerate().filter_map(|(slot, (stream, rank, unproved))| {
             let stream = stream?;
             debug!("watching rank {rank} over TCP, since this launcher may not end the job at a death");
-            // This notices a host that is gone.
-            let part = (peer_timeout / 5).clamp(Duration::from_secs(1), Duration::from_secs(30_000));
-            let keepalive = TcpKeepalive::new().with_time(part).with_interval(part).with_retries(4);
-            let _ = socket2::SockRef::from(&stream).set_tcp_keepalive(&keepalive);
+            tcp::keep_alive(&stream, peer_timeout);
             SOCKETS[slot].store(stream.as_raw_fd(), SeqCst);
             Some(Neighbour { rank, stream, unproved, received: Vec::new(), slot })
         });
