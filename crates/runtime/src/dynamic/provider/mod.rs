@@ -26,9 +26,10 @@ use carriers::{Carriers, Epoll, Source};
 use handshake::{Networks, Offered};
 use line::{Line, Message};
 
-/// Both ends must have the same, before either knows the carrier. Nothing goes by remote memory.
+/// Both ends must have the same, before either knows the carrier. A frame fits buffers of 16 KiB with any provider's
+/// header. Nothing goes by remote memory.
 const LIMITS: Limits =
-    Limits { max_frame: 16 << 10, eager_limit: 64 << 10, remote_threshold: usize::MAX, chunk: 1 << 30 };
+    Limits { max_frame: 15 << 10, eager_limit: 64 << 10, remote_threshold: usize::MAX, chunk: 1 << 30 };
 /// The sockets are looked at this often at most, which spares most polls a system call.
 const LOOK_PERIOD: Duration = Duration::from_micros(20);
 /// The most callers that are taken in one look, and that may wait without having shown who they are.
