@@ -18,6 +18,7 @@ program sections
     from = reshape([(i + 1000 * me, i = 1, 120)], shape(from))
     theirs = from + 1000 * (peer - me)
     call prefixes; call components; call assigned; call wide_items; call collectives; call one_sided; call refusals
+    call temporaries
     call conclude
 contains
     subroutine clear
@@ -163,5 +164,30 @@ contains
         call MPI_Comm_set_errhandler(world, MPI_ERRORS_RETURN)
         call MPI_Irecv(to(1, :, 1), 6, ints, peer, 0, world, requests(1), e); CHECK(failed_with(MPI_ERR_COUNT))
         call MPI_Win_create(to(1, :, 1), 20_A, 4, no_info, world, win, e); CHECK(failed_with(MPI_ERR_BUFFER))
+    end subroutine
+
+    ! The message is too long to leave before its call returns, and the second temporary takes the first's memory.
+    subroutine temporaries
+        type(particle), allocatable, asynchronous :: cloud(:)
+        integer, allocatable, asynchronous :: ids(:)
+        type(MPI_Request) :: sends(2)
+        allocate(cloud(100000), ids(0:99999))
+        cloud%id = [(i + me, i = 1, size(cloud))]
+        call MPI_Irecv(cloud%id, 9, ints, peer, 0, world, requests(1), e); CHECK(failed_with(MPI_ERR_BUFFER))
+        call MPI_Send_init(cloud%id, 9, ints, peer, 0, world, requests(1), e); CHECK(failed_with(MPI_ERR_BUFFER))
+        call MPI_Ibcast(cloud(:1)%id, 1, ints, 0, world, requests(1), e); CHECK(failed_with(MPI_ERR_BUFFER))
+        call MPI_Isend(cloud%id, size(cloud), ints, peer, 0, world, sends(1))
+        call MPI_Isend(-cloud%id, size(cloud), ints, peer, 0, world, sends(2))
+        call MPI_Barrier(world)
+        call MPI_Irecv(ids, size(ids), ints, peer, 0, world, requests(1))
+        call MPI_Wait(requests(1), MPI_STATUS_IGNORE); CHECK(all(ids == cloud%id - me + peer))
+        call receive_into(ids); CHECK(all(ids == me - peer - cloud%id))
+        call MPI_Waitall(2, sends, MPI_STATUSES_IGNORE)
+    end subroutine
+
+    subroutine receive_into(unsized)
+        integer, asynchronous :: unsized(0:*)
+        call MPI_Irecv(unsized, 100000, ints, peer, 0, world, requests(1))
+        call MPI_Wait(requests(1), MPI_STATUS_IGNORE)
     end subroutine
 end program

@@ -104,9 +104,7 @@ static void step(void *copies, int stage) {
     }
 }
 
-void *stage(Scratch *scratch, const Array *array, bool is_written, bool has_request) {
-    Section section;
-    if (!has_gaps(&section, array)) return buffer_in(array->base);
+static void *copy_of(Scratch *scratch, Section section, bool is_written, bool has_request) {
     size_t bytes = section.run * runs_in(&section);
     Copy *copy = allocate(sizeof *copy);
     *copy = (Copy){scratch->copies, section, bytes, is_written, allocate(bytes), NULL};
@@ -114,6 +112,11 @@ void *stage(Scratch *scratch, const Array *array, bool is_written, bool has_requ
     pack(copy);
     scratch->copies = copy;
     return copy->packed;
+}
+
+void *stage(Scratch *scratch, const Array *array, bool is_written, bool has_request) {
+    Section section;
+    return has_gaps(&section, array) ? copy_of(scratch, section, is_written, has_request) : buffer_in(array->base);
 }
 
 int hand_over(Scratch *scratch, const char *call, int *request) {
@@ -138,6 +141,16 @@ static MPI_Datatype until_the_end(Scratch *scratch, MPI_Datatype datatype) {
 static void *fail(Scratch *scratch, int error, const char *message) {
     scratch->error = error, scratch->message = message;
     return NULL;
+}
+
+void *outlive(Scratch *scratch, const Array *array, bool can_copy) {
+    if (!can_copy)
+        return fail(scratch, MPI_ERR_BUFFER,
+                    "the compiler has passed a temporary copy of an expression or of a section such as a%x, which is "
+                    "gone when the call returns; pass a(1)%x and a datatype with that stride, or a plain array");
+    Section section;
+    if (!has_gaps(&section, array)) section.rank = 1, section.dimensions[0].extent = 1, section.dimensions[0].step = 0;
+    return copy_of(scratch, section, false, true);
 }
 
 /* How many items fill one run, or 0 if some would reach beyond it. */

@@ -32,6 +32,19 @@ static inline void *staged(Scratch *scratch, const Array *array, bool is_written
     return is_plain(array) ? buffer_in(array->base) : stage(scratch, array, is_written, has_request);
 }
 
+/* Whether this is the compiler's copy of `particles%x` or of an expression, which is gone when the call returns.
+ * gfortran counts the elements of those from 0, and of any variable from 1, whatever its own bounds. The
+ * exception is an assumed-size array, which has no upper bound. */
+static inline bool is_temporary(const Array *array) {
+    if (array->rank == 0 || array->dimensions[0].lower != 0 || !array->base) return false;
+    for (int d = 0; d < array->rank; d++)
+        if (array->dimensions[d].lower != 0 || array->dimensions[d].upper < 0) return false;
+    return true;
+}
+
+/* Passes a copy of such a temporary for a request to send from, or else sets the scratch's error. */
+void *outlive(Scratch *scratch, const Array *array, bool can_copy);
+
 /* Replaces the count and the datatype by ones that skip the gaps. If the datatype's items would lie across
  * gaps, a call that has a request gets a copy, and any other an error. */
 void *described(Scratch *scratch, const Array *array, int64_t *count, MPI_Datatype *datatype, bool is_written,

@@ -19,6 +19,10 @@ pub struct Convention {
 struct Body<'a> {
     function: &'a Function,
     convention: Convention,
+    /// Whether the buffers are known to have no gaps.
+    is_plain: bool,
+    /// Whether a conversion may leave an error in the scratch.
+    may_refuse: bool,
     before: String,
     after: String,
 }
@@ -168,7 +172,7 @@ impl Body<'_> {
                 format!("attachment_in(f_{name})")
             }
             _ if !self.convention.has_descriptors => format!("buffer_in(f_{name})"),
-            _ if p.kind == Kind::Location => format!("buffer_in(f_{name}->base)"),
+            _ if p.kind == Kind::Location || self.is_plain => format!("buffer_in(f_{name}->base)"),
             _ if p.lifetime == Lifetime::Call || function.form.is_some() => {
                 format!("staged({array}, {is_written}, {has_request})")
             }
@@ -181,7 +185,14 @@ impl Body<'_> {
             // It is one element, or the buffer of a split collective that has begun.
             _ => format!("buffer_in(f_{name}->base)"),
         };
-        self.local("void *", p, &value)
+        let is_kept =
+            p.kind == Kind::Choice && p.lifetime != Lifetime::Call && !function.name.ends_with("_end");
+        if !(is_kept && self.convention.has_descriptors) {
+            return self.local("void *", p, &value);
+        }
+        self.may_refuse = true;
+        let can_copy = has_request && !is_written && !function.name.ends_with("_init");
+        self.local("void *", p, &format!("is_temporary(f_{name}) ? outlive({array}, {can_copy}) : {value}"))
     }
 
     /// Adds what converts one argument, and gives the C expression for it.
@@ -255,7 +266,7 @@ impl Body<'_> {
         converted.sort();
         let list: Vec<_> = converted.into_iter().map(|(_, expression)| expression).collect();
         let call = format!("{prefix}_{}({})", function.name, list.join(", "));
-        if !["described(", "strided(", "contiguous("].iter().any(|helper| self.before.contains(helper)) {
+        if !self.may_refuse {
             return call;
         }
         let owner = arguments(function).find(|p| ["Comm", "Win", "File", "Session"].contains(&p.ty));
@@ -267,20 +278,20 @@ impl Body<'_> {
 
 /// The statements of an entry point that calls the C function with this prefix, `MPI` or `PMPI`.
 pub fn body(function: &Function, convention: Convention, prefix: &str) -> String {
-    let general = statements(function, convention, prefix);
+    let general = statements(function, convention, prefix, false);
     // Setting up the scratch adds several percent to a small message, so the usual arrays skip it.
-    let stages_only_buf =
-        general.contains("staged(&scratch, f_buf,") && general.matches("&scratch,").count() == 1;
-    if !stages_only_buf {
+    let buffers: Vec<_> = arguments(function).filter(|p| is_buffer(p)).collect();
+    let has_one_buffer = matches!(buffers[..], [p] if p.name == "buf" && p.lifetime == Lifetime::Call);
+    if !(convention.has_descriptors && has_one_buffer) {
         return general;
     }
-    let plain = statements(function, Convention { has_descriptors: false, ..convention }, prefix);
-    let plain = plain.replace("buffer_in(f_buf)", "buffer_in(f_buf->base)");
+    let plain = statements(function, convention, prefix, true);
     format!("    if (is_plain(f_buf)) {{\n{plain}    return;\n    }}\n{general}")
 }
 
-fn statements(function: &Function, convention: Convention, prefix: &str) -> String {
-    let mut body = Body { function, convention, before: String::new(), after: String::new() };
+fn statements(function: &Function, convention: Convention, prefix: &str, is_plain: bool) -> String {
+    let (before, after) = Default::default();
+    let mut body = Body { function, convention, is_plain, may_refuse: false, before, after };
     let call = body.attribute_call().unwrap_or_else(|| body.call(prefix));
     let Body { mut before, mut after, .. } = body;
     if convention.has_descriptors && function.parameter("request").is_some() {

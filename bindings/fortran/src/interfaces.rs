@@ -33,6 +33,28 @@ pub fn comparisons() -> String {
     HANDLES.iter().flat_map(|ty| OPERATORS.map(|operator| function(ty, operator))).collect()
 }
 
+/// The interfaces that convert between the two forms of a status, which no row of the table can declare together.
+pub fn status_conversions() -> String {
+    let integers = ("f_status", "integer, dimension(MPI_STATUS_SIZE)");
+    let derived = ("f08_status", "type(MPI_Status)");
+    let mut text = String::new();
+    for (way, (from, from_type), (to, to_type)) in
+        [("f2f08", integers, derived), ("f082f", derived, integers)]
+    {
+        for name in ["MPI", "PMPI"].map(|prefix| format!("{prefix}_Status_{way}")) {
+            let body = format!(
+                "subroutine {name}_f08({from}, {to}, ierror)\nimport\n\
+                 {from_type}, intent(in) :: {from}\n\
+                 {to_type}, intent(out) :: {to}\n\
+                 integer, optional, intent(out) :: ierror\n\
+                 end subroutine\n"
+            );
+            text += &block(&name, &body);
+        }
+    }
+    text
+}
+
 /// The sorts of interface body, which declare the same parameter differently.
 #[derive(Clone, Copy, PartialEq)]
 enum Style {

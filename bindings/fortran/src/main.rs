@@ -62,6 +62,7 @@ fn main() -> io::Result<()> {
     let write = |name: &str, text: String| fs::write(folder.join(name), text);
     write("mpif.h", constants::mpif_h())?;
     write("shared.inc", constants::shared() + &interfaces::handle_types())?;
+    write("statuses.inc", interfaces::status_conversions())?;
     write("comparisons.inc", interfaces::comparisons())?;
     for (name, module) in [("mpi", Module::Mpi), ("mpi_f08", Module::F08)] {
         write(&format!("{name}.inc"), constants::handles(module) + &interfaces::module(module))?;
