@@ -173,37 +173,95 @@ impl File {
     }
 
     /// Opens a file to read and write. It is made if it is missing, and otherwise keeps its contents. Collective.
+    ///
+    /// ```
+    /// # tramline::launch(1, |world| {
+    /// # let path = std::env::temp_dir().join(format!("tramline-append-{}", world.broadcast_one(std::process::id(), 0)?));
+    /// // The file holds "old".
+    /// # if world.rank() == 0 { std::fs::write(&path, "old")? }
+    /// # world.barrier()?;
+    /// let file = tramline::File::open_writable(&world, &path)?;
+    /// file.write_at(b"er", file.size()?)?;
+    /// file.close()?;
+    /// assert_eq!(std::fs::read(&path)?, b"older");
+    /// # world.barrier()?;
+    /// # if world.rank() == 0 { std::fs::remove_file(path)? }
+    /// # Ok(()) }).unwrap();
+    /// ```
     pub fn open_writable(comm: &Comm, path: impl AsRef<Path>) -> Result<File> {
         File::with_mode(comm, path.as_ref(), true)
     }
 
-    /// As [`File::open_writable`], and empties the file.
+    /// As [`File::open_writable`], and empties the file. [`File`] has an example.
     pub fn create(comm: &Comm, path: impl AsRef<Path>) -> Result<File> {
         let mut file = File::open_writable(comm, path)?;
         file.set_size(0).map(|()| file)
     }
 
     /// Reads from `offset` on, without the other ranks. Gives the bytes read, which are fewer only at the file's end.
+    ///
+    /// ```
+    /// # tramline::launch(1, |world| {
+    /// # let path = std::env::temp_dir().join(format!("tramline-read-{}", world.broadcast_one(std::process::id(), 0)?));
+    /// // The file holds "abc".
+    /// # if world.rank() == 0 { std::fs::write(&path, "abc")? }
+    /// # world.barrier()?;
+    /// let mut rest = [0u8; 4];
+    /// assert_eq!(tramline::File::open(&world, &path)?.read_at(&mut rest, 1)?, 2);
+    /// assert_eq!(&rest[..2], b"bc");
+    /// # world.barrier()?;
+    /// # if world.rank() == 0 { std::fs::remove_file(path)? }
+    /// # Ok(()) }).unwrap();
+    /// ```
     pub fn read_at(&self, data: &mut (impl BufferMut + ?Sized), offset: u64) -> Result<usize> {
         self.read(data, Place::Alone(offset))
     }
 
-    /// Writes all of `data` from `offset` on, without the other ranks.
+    /// Writes all of `data` from `offset` on, without the other ranks. [`File::sync`] has an example.
     pub fn write_at(&self, data: &(impl Buffer + ?Sized), offset: u64) -> Result<()> {
         self.write(data, Place::Alone(offset))
     }
 
     /// As [`File::read_at`], with all ranks. Collective.
+    ///
+    /// ```
+    /// # tramline::launch(2, |world| {
+    /// # let path = std::env::temp_dir().join(format!("tramline-halves-{}", world.broadcast_one(std::process::id(), 0)?));
+    /// // The file holds the bytes 0 to 3.
+    /// # if world.rank() == 0 { std::fs::write(&path, [0, 1, 2, 3])? }
+    /// # world.barrier()?;
+    /// let (mut half, first) = ([0u8; 2], 2 * world.rank() as u8);
+    /// tramline::File::open(&world, &path)?.read_at_all(&mut half, first.into())?;
+    /// assert_eq!(half, [first, first + 1]);
+    /// # world.barrier()?;
+    /// # if world.rank() == 0 { std::fs::remove_file(path)? }
+    /// # Ok(()) }).unwrap();
+    /// ```
     pub fn read_at_all(&mut self, data: &mut (impl BufferMut + ?Sized), offset: u64) -> Result<usize> {
         self.read(data, Place::Together(offset))
     }
 
-    /// As [`File::write_at`], with all ranks. Collective.
+    /// As [`File::write_at`], with all ranks. Collective. [`File`] has an example.
     pub fn write_at_all(&mut self, data: &(impl Buffer + ?Sized), offset: u64) -> Result<()> {
         self.write(data, Place::Together(offset))
     }
 
     /// Reads this rank's block of an array into `data`, which has just the block's items. Collective.
+    ///
+    /// ```
+    /// # tramline::launch(2, |world| {
+    /// # let path = std::env::temp_dir().join(format!("tramline-column-{}", world.broadcast_one(std::process::id(), 0)?));
+    /// // The file holds two rows: 0, 1 and 2, 3.
+    /// # if world.rank() == 0 { std::fs::write(&path, [0, 1, 2, 3])? }
+    /// # world.barrier()?;
+    /// let block = tramline::Block { offset: 0, shape: &[2, 2], start: &[0, world.rank()], len: &[2, 1] };
+    /// let mut column = [0u8; 2];
+    /// tramline::File::open(&world, &path)?.read_block(&mut column, block)?;
+    /// assert_eq!(column, [[0, 2], [1, 3]][world.rank()]);
+    /// # world.barrier()?;
+    /// # if world.rank() == 0 { std::fs::remove_file(path)? }
+    /// # Ok(()) }).unwrap();
+    /// ```
     pub fn read_block(&mut self, data: &mut (impl BufferMut + ?Sized), block: Block) -> Result<usize> {
         self.read(data, Place::of(block))
     }
@@ -227,12 +285,23 @@ impl File {
         self.write(data, Place::of(block))
     }
 
-    /// The file's length in bytes.
+    /// The file's length in bytes. [`File::set_size`] has an example.
     pub fn size(&self) -> Result<u64> {
         call!(&self.0, "size", |file: &tramline_io::File| -> Result<u64> { Ok(file.size()? as u64) })
     }
 
     /// Cuts or extends the file to `bytes`. Collective.
+    ///
+    /// ```
+    /// # tramline::launch(2, |world| {
+    /// # let path = std::env::temp_dir().join(format!("tramline-size-{}", world.broadcast_one(std::process::id(), 0)?));
+    /// let mut file = tramline::File::create(&world, &path)?;
+    /// file.set_size(100)?;
+    /// assert_eq!(file.size()?, 100);
+    /// # world.barrier()?;
+    /// # if world.rank() == 0 { std::fs::remove_file(path)? }
+    /// # Ok(()) }).unwrap();
+    /// ```
     pub fn set_size(&mut self, bytes: u64) -> Result<()> {
         call!(&self.0, "set_size", |file: &tramline_io::File, bytes: u64| -> Result<()> {
             note_call(&"set_size");
@@ -241,6 +310,19 @@ impl File {
     }
 
     /// Returns when all ranks' writes are on the storage device, where later reads see them. Collective.
+    ///
+    /// ```
+    /// # tramline::launch(2, |world| {
+    /// # let path = std::env::temp_dir().join(format!("tramline-sync-{}", world.broadcast_one(std::process::id(), 0)?));
+    /// let (mut file, mut both) = (tramline::File::create(&world, &path)?, [0u8; 2]);
+    /// file.write_at(&[10 + world.rank() as u8], world.rank() as u64)?;
+    /// file.sync()?;
+    /// file.read_at(&mut both, 0)?;
+    /// assert_eq!(both, [10, 11]);
+    /// # world.barrier()?;
+    /// # if world.rank() == 0 { std::fs::remove_file(path)? }
+    /// # Ok(()) }).unwrap();
+    /// ```
     pub fn sync(&mut self) -> Result<()> {
         call!(&self.0, "sync", |file: &tramline_io::File| -> Result<()> {
             note_call(&"sync");
@@ -248,7 +330,7 @@ impl File {
         })
     }
 
-    /// As [`File::sync`], and closes the file.
+    /// As [`File::sync`], and closes the file. [`File`] has an example.
     pub fn close(self) -> Result<()> {
         call!(&self.0, "close", |file: &tramline_io::File| -> Result<()> {
             note_call(&"close");

@@ -29,6 +29,9 @@ impl Comm {
     /// Sends any serde value, whatever attributes its type has. One that cannot be serialized, or nests more
     /// than 2048 deep, is an error here, and nothing is sent.
     ///
+    /// In no format can serde read a `u128` or an `i128` under `tag`, `untagged` or `flatten`. The first is an error
+    /// here too. The other two leave no trace in what serde writes, so only the receiver can fail.
+    ///
     /// ```
     /// # tramline::launch(1, |world| {
     /// world.send_value(&("grid", [4, 4]), 0, 0)?;

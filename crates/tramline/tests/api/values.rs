@@ -14,6 +14,19 @@ enum Tagged {
     Stop,
     Work { host: IpAddr, retry: Option<Option<u8>>, sizes: BTreeMap<i32, Plain> },
     Count(u32),
+    Wide { id: u128 },
+    Signed(Signed),
+}
+
+#[derive(Serialize, Deserialize, Clone, Debug, PartialEq)]
+struct Signed {
+    ids: Vec<i128>,
+}
+
+#[derive(Serialize, Deserialize, Clone, Debug, PartialEq)]
+#[serde(tag = "kind")]
+struct TaggedStruct {
+    id: u128,
 }
 
 #[derive(Serialize, Deserialize, Clone, Debug, PartialEq)]
@@ -21,6 +34,7 @@ enum Tagged {
 enum Adjacent {
     Empty,
     Pair(i8, char),
+    Wide(u128),
 }
 
 #[derive(Serialize, Deserialize, Clone, Debug, PartialEq)]
@@ -81,6 +95,7 @@ fn values_arrive_whatever_their_attributes() {
         arrives(&world, Sparse { first: Some(0), second: vec![true], rest: [("x".into(), list)].into() })?;
         arrives(&world, ([None, Some(None), Some(Some(()))], u128::MAX, i128::MIN, i64::MIN, u64::MAX))?;
         arrives(&world, (BTreeMap::from([((1, 2), f64::INFINITY)]), std::ffi::CString::new("bytes")?))?;
+        arrives(&world, (Tagged::Stop, TaggedStruct { id: u128::MAX }, Adjacent::Wide(u128::MAX), 1u128))?;
         arrives(&world, chain(2048))
     });
     ended.unwrap();
@@ -91,6 +106,9 @@ fn a_value_that_cannot_arrive_fails_at_the_sender() {
     let ended = job().launch(1, |world| {
         for sent in [world.send_value(&Tagged::Count(1), 0, 0), world.send_value(&chain(2049), 0, 0)] {
             assert_eq!(sent.unwrap_err().kind(), ErrorKind::InvalidArgument);
+        }
+        for value in [Tagged::Wide { id: 1 }, Tagged::Signed(Signed { ids: vec![-1] })] {
+            assert!(world.send_value(&[value], 0, 0).unwrap_err().to_string().contains("128-bit"));
         }
         assert_eq!(world.try_probe(None, None)?, None);
         Ok(())
