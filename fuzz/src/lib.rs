@@ -3,6 +3,7 @@
 //! Each `run` panics if a property fails, and returns whether the input got deep into the parser.
 
 pub mod bindings;
+pub mod configfiles;
 pub mod datagrams;
 pub mod datatypes;
 pub mod engine_frames;
@@ -13,6 +14,7 @@ pub mod hostfiles;
 mod input;
 pub mod pmi_lines;
 pub mod rma_frames;
+pub mod values;
 
 pub use heap::bounded;
 

@@ -20,4 +20,4 @@ macro_rules! targets {
     )*};
 }
 
-targets!(bindings datagrams datatypes engine_frames hostfiles pmi_lines rma_frames);
+targets!(bindings configfiles datagrams datatypes engine_frames hostfiles pmi_lines rma_frames values);

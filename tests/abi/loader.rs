@@ -115,6 +115,20 @@ fn warnings(group: &Group) {
         cmd("mpiexec true : ./job").expect(0, said);
         cmd("mpiexec --own-mpi ./job").expect(0, "");
     });
+    group.case("a static Open MPI is refused", || {
+        build(
+            r#"const char *text = "help-mpi-runtime.txt"; int main(void) { return 0; }"#,
+            "cc -static -s -o job",
+        );
+        let said = "./job has Open MPI linked in statically*link it dynamically*";
+        cmd("mpiexec -n 2 ./job").expect(2, format!("tramline: {said}"));
+        cmd("mpiexec -n 2 nice -n 1 ./job").expect(0, format!("tramline: warning: {said}"));
+        cmd("mpiexec -n 1 ./job").expect(0, "");
+        cmd("mpiexec -n 2 tramline --version").expect(0, "Tramline *");
+        // The real code has the mark too.
+        cmd(format!("install {}/openmpi/lib/libmpi.so.40 job", tools())).run();
+        cmd("mpiexec -n 2 ./job").expect(2, format!("tramline: {said}"));
+    });
     group.case("a rank on the wrong interface is named", || {
         build(job(), "mpicc -o job");
         build(PROFILER, format!("cc -shared -fPIC -o profiler.so {}", against("mpich")));

@@ -6,6 +6,8 @@ use std::time::Duration;
 
 use tramline_launcher::MAX_RANKS;
 
+pub use super::configfile::words;
+
 /// One option, and the words after it.
 pub struct Flag<'a, 'w> {
     /// As it was written, with its dashes.
@@ -32,11 +34,6 @@ pub fn seconds(text: &str) -> Result<Duration, String> {
     let time = text.rsplit(':').map(part).sum::<Option<f64>>();
     let time = time.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
     time.filter(|time| !time.is_zero()).ok_or("use a number of seconds above 0".into())
-}
-
-/// Words, quoted as for a shell.
-pub fn words(text: &str) -> Result<Vec<OsString>, String> {
-    Ok(shlex::split(text).ok_or("a quote is not closed")?.into_iter().map(OsString::from).collect())
 }
 
 pub fn command(text: &str) -> Result<Vec<OsString>, String> {

@@ -1,5 +1,6 @@
 //! `mpiexec`.
 
+mod configfile;
 mod environment;
 mod flag;
 mod foreign;
@@ -8,6 +9,7 @@ mod loader;
 mod login;
 mod options;
 mod output;
+mod static_mpi;
 
 use std::ffi::OsString;
 use std::io::{self, IsTerminal, Write};
@@ -19,6 +21,9 @@ use tramline_topology::Topology;
 
 use crate::{Refusal, VERSION, answer};
 use options::{Options, Question, Section};
+
+/// How far into its arguments a wrapper such as `valgrind` is taken to name the program that it runs.
+const MAX_WRAPPER_WORDS: usize = 16;
 
 /// One line, whatever the user's words in it hold.
 fn one_line(text: &str) -> String {
@@ -106,6 +111,14 @@ fn prepare(arguments: &[OsString]) -> Result<Task, Refusal> {
         return Err(
             format!("the job has no rank {last_reader} to read input; use 0 to {}", map.size() - 1).into()
         );
+    }
+    for program in spec.programs.iter().filter(|_| map.size() > 1) {
+        if let Some(fault) = static_mpi::fault(program, [&*program.command]) {
+            return Err(fault.into());
+        }
+        // An argument may be a program that the command runs, or only a file that it reads.
+        let arguments = program.arguments.iter().take(MAX_WRAPPER_WORDS).map(OsString::as_os_str);
+        static_mpi::fault(program, arguments).inspect(|fault| note(&format!("warning: {fault}")));
     }
     // An agent checks its own host, but by then the other hosts may have started their ranks.
     let is_checked = |is_local| options.layout.is_dry_run || (is_local && hosts.len() > 1);

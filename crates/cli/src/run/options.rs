@@ -10,6 +10,7 @@ use tramline_launcher::hosts::text;
 use tramline_launcher::{MAX_RANKS, Program};
 use tramline_topology::Ranges;
 
+use super::configfile::lines_of_words;
 use super::environment::{self, Environment};
 use super::flag::{self, Flag, split_at_equals};
 use super::foreign;
@@ -74,22 +75,6 @@ fn readers(text: &str) -> Result<Ranges, String> {
     }
 }
 
-/// The words of each line of a file, with the line's number. A backslash at the end of a line joins the next to it.
-fn lines_of_words(path: &OsStr) -> Result<Vec<(usize, Vec<OsString>)>, String> {
-    let (text, mut lines, mut joined) = (text::normalized(&text::read(path)?), Vec::new(), String::new());
-    for (line, number) in text.lines().chain([""]).zip(1..) {
-        let line = line.replace('\u{a0}', " ");
-        match line.trim_end().strip_suffix('\\') {
-            Some(start) if !line.trim_start().starts_with('#') => joined.extend([start, " "]),
-            _ => {
-                let words = flag::words(&(std::mem::take(&mut joined) + &line));
-                lines.push((number, words.map_err(|why| format!("line {number}: {why}"))?));
-            }
-        }
-    }
-    Ok(lines)
-}
-
 impl Options {
     /// Reads an option whose name, without dashes, is `name`.
     fn take(&mut self, name: &str, flag: &mut Flag, section: &mut Section) -> Result<(), String> {
@@ -118,7 +103,7 @@ impl Options {
             // Intel MPI's takes no file, or a binary one. Open MPI's holds options.
             "tune" if !flag.peek().starts_with('-') => {
                 let path = flag.value()?;
-                let lines = lines_of_words(path).unwrap_or_default();
+                let lines = text::read(path).and_then(|text| lines_of_words(&text)).unwrap_or_default();
                 let is_option = |word: &OsString| ["-x", "-mca", "--mca"].iter().any(|option| word == option);
                 for (_, words) in lines.iter().filter(|(_, words)| words.first().is_some_and(is_option)) {
                     self.take_all(&mut words.iter(), section)?;
@@ -195,7 +180,7 @@ impl Options {
                 program.command
             ));
         }
-        for (number, words) in lines_of_words(path)? {
+        for (number, words) in lines_of_words(&text::read(path)?)? {
             self.take_programs(&words, section, true).map_err(|why| format!("line {number}: {why}"))?;
         }
         if self.sections.is_empty() {

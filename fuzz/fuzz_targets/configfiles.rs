@@ -1,0 +1,3 @@
+#![cfg_attr(fuzzing, no_main)]
+
+tramline_fuzz::target!(tramline_fuzz::configfiles::run);
