@@ -99,27 +99,24 @@ fn call_copy<K: Kind>(key: &Object<Keyval>, owner: Handle<K>, value: &Value) -> 
     let (mut bits, mut state, mut keep, mut code) = (key.handle().bits(), key.state, 0, MPI_SUCCESS);
     let changed = if key.language == Language::C {
         let mut new = value.in_c();
-        // SAFETY: apart from the constant, this is a copy callback, and the key was made for this kind.
-        if let Some(call) = unsafe { key.copy.cast::<InC<K>>() } {
-            // SAFETY: the callback gets what the program gave us, and places for its results.
-            code = unsafe {
-                match key.proxies.get() {
-                    Some((proxy, _)) => {
-                        proxy(key.copy, owner.bits(), bits, state, POINTER, value.in_c(), &mut new, &mut keep)
-                    }
-                    None => call(owner.to_c(), bits, state, value.in_c(), &mut new, &mut keep),
+        // SAFETY: the key was made with C's copy callback for this kind, which gets what the program gave us.
+        code = unsafe {
+            key.copy.cast().map_or(code, |call: InC<K>| match key.proxies.get() {
+                Some((proxy, _)) => {
+                    proxy(key.copy, owner.bits(), bits, state, POINTER, value.in_c(), &mut new, &mut keep)
                 }
-            };
-        }
+                None => call(owner.to_c(), bits, state, value.in_c(), &mut new, &mut keep),
+            })
+        };
         (new != value.in_c()).then_some(Value::C(new))
     } else {
         let (mut old, mut new) = (value.in_fortran(), value.in_fortran());
-        // SAFETY: a Fortran key has a Fortran copy callback.
-        if let Some(call) = unsafe { key.copy.cast::<InFortran>() } {
-            // SAFETY: a callback that takes default integers uses the first bytes of each of the wider ones.
-            unsafe {
+        // SAFETY: the key was made with Fortran's copy callback. One that takes default integers uses the first
+        // bytes of each of the wider ones.
+        unsafe {
+            if let Some(call) = key.copy.cast::<InFortran>() {
                 call(&mut to_int(owner), &mut bits, &mut state, &mut old, &mut new, &mut keep, &mut code)
-            };
+            }
         }
         let widened = if key.language == Language::FortranMpi1 { (new as c_int).into() } else { new };
         (new != value.in_fortran()).then(|| Value::Fortran(widened.into()))
@@ -245,7 +242,7 @@ pub fn get_attr<K: Extended>(
     let object = &**handle.get()?;
     let value = match object.predefined_attribute(key) {
         None => object.extras().attributes.get(&*key_for(object, key)?).map(|value| value.in_c() as Address),
-        predefined => predefined,
+        predefined => predefined.map(Predefined::in_c),
     };
     flag.set_flag(value.is_some())?;
     value.map_or(Ok(()), |value| out.set(value))
@@ -254,16 +251,10 @@ pub fn get_attr<K: Extended>(
 /// An attribute as Fortran sees it.
 pub fn get_in_fortran<K: Extended>(handle: Handle<K>, key: c_int) -> Result<Option<Count>> {
     let object = &**handle.get()?;
-    let Some(address) = object.predefined_attribute(key) else {
-        return Ok(object.extras().attributes.get(&*key_for(object, key)?).map(|value| value.in_fortran()));
-    };
-    Ok(Some(match key {
-        MPI_WIN_BASE => address as Count,
-        // SAFETY: in C this attribute is a pointer to an `MPI_Aint` in the window, which is held.
-        MPI_WIN_SIZE => unsafe { *address.cast::<Count>() },
-        // SAFETY: in C the other predefined attributes are pointers to an `int`.
-        _ => unsafe { *address.cast::<c_int>() }.into(),
-    }))
+    Ok(match object.predefined_attribute(key) {
+        None => object.extras().attributes.get(&*key_for(object, key)?).map(|value| value.in_fortran()),
+        predefined => predefined.map(Predefined::in_fortran),
+    })
 }
 
 pub fn delete_attr<K: Extended>(handle: Handle<K>, key: c_int) -> Result<()> {
@@ -272,7 +263,10 @@ pub fn delete_attr<K: Extended>(handle: Handle<K>, key: c_int) -> Result<()> {
 }
 
 /// Gives a new key.
-pub fn new_key<K: Kind>(language: Language, copy: Callback, delete: Callback, state: usize) -> Result<c_int> {
+///
+/// # Safety
+/// The callbacks are MPI's for this kind and language, or its constants for them, and take this state.
+pub unsafe fn new_key<K: Kind>(language: Language, copy: Callback, delete: Callback, state: usize) -> Result<c_int> {
     Ok(Handle::new(Keyval {
         kind: K::ID,
         language,
@@ -285,40 +279,19 @@ pub fn new_key<K: Kind>(language: Language, copy: Callback, delete: Callback, st
     .bits() as c_int)
 }
 
-fn create<K: Kind>(copy: Callback, delete: Callback, out: Ptr<c_int>, state: Address) -> Result<()> {
+/// # Safety
+/// The callbacks are C's for this kind, or MPI's constants for them, and take this state.
+pub unsafe fn create_keyval<K: Kind>(copy: Callback, delete: Callback, out: Ptr<c_int>, state: Address) -> Result<()> {
     out.checked()?;
-    out.set(new_key::<K>(Language::C, copy, delete, state as usize)?)
+    // SAFETY: the callbacks are C's for this kind.
+    out.set(unsafe { new_key::<K>(Language::C, copy, delete, state as usize) }?)
 }
 
-pub fn comm_create_keyval(copy: Callback, delete: Callback, out: Ptr<c_int>, state: Address) -> Result<()> {
-    create::<crate::comm::CommObject>(copy, delete, out, state)
-}
-
-pub fn type_create_keyval(copy: Callback, delete: Callback, out: Ptr<c_int>, state: Address) -> Result<()> {
-    create::<crate::datatype::TypeObject>(copy, delete, out, state)
-}
-
-pub fn win_create_keyval(copy: Callback, delete: Callback, out: Ptr<c_int>, state: Address) -> Result<()> {
-    create::<crate::rma::WinObject>(copy, delete, out, state)
-}
-
-fn free<K: Kind>(key: Ptr<c_int>) -> Result<()> {
+pub fn free_keyval<K: Kind>(key: Ptr<c_int>) -> Result<()> {
     let keyval = key_of_kind::<K>(key.get()?)?;
     // As in MPICH, a copy of a key that is still in use may be freed again.
     if !keyval.is_freed.swap(true, Ordering::Relaxed) {
         keyval.handle().release()?;
     }
     key.set(MPI_KEYVAL_INVALID)
-}
-
-pub fn comm_free_keyval(key: Ptr<c_int>) -> Result<()> {
-    free::<crate::comm::CommObject>(key)
-}
-
-pub fn type_free_keyval(key: Ptr<c_int>) -> Result<()> {
-    free::<crate::datatype::TypeObject>(key)
-}
-
-pub fn win_free_keyval(key: Ptr<c_int>) -> Result<()> {
-    free::<crate::rma::WinObject>(key)
 }

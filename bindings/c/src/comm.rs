@@ -47,19 +47,18 @@ impl Extended for CommObject {
         self.comm.set_name(name);
     }
 
-    fn predefined_attribute(&self, key: c_int) -> Option<Address> {
-        let value: *const c_int = match key {
-            MPI_TAG_UB => &c_int::MAX,
-            MPI_HOST => &MPI_PROC_NULL,
-            MPI_IO => &MPI_ANY_SOURCE,
-            MPI_WTIME_IS_GLOBAL => &0,
-            MPI_APPNUM => APPNUM.as_ptr(),
-            MPI_UNIVERSE_SIZE => UNIVERSE_SIZE.as_ptr(),
-            MPI_FT => KEEPS_GOING.as_ptr(),
-            MPI_LASTUSEDCODE => crate::errors::codes::LAST_USED.as_ptr(),
+    fn predefined_attribute(&self, key: c_int) -> Option<Predefined<'_>> {
+        Some(match key {
+            MPI_TAG_UB => Predefined::Int(&c_int::MAX),
+            MPI_HOST => Predefined::Int(&MPI_PROC_NULL),
+            MPI_IO => Predefined::Int(&MPI_ANY_SOURCE),
+            MPI_WTIME_IS_GLOBAL => Predefined::Int(&0),
+            MPI_APPNUM => Predefined::Changing(&APPNUM),
+            MPI_UNIVERSE_SIZE => Predefined::Changing(&UNIVERSE_SIZE),
+            MPI_FT => Predefined::Changing(&KEEPS_GOING),
+            MPI_LASTUSEDCODE => Predefined::Changing(&crate::errors::codes::LAST_USED),
             _ => return None,
-        };
-        Some(value.cast_mut().cast())
+        })
     }
 }
 

@@ -4,6 +4,35 @@ use crate::attributes::Attributes;
 use crate::errors::handlers::Errhandler;
 use crate::info::{Info, MAX_KEY};
 use crate::prelude::*;
+use std::sync::atomic::{AtomicI32, Ordering::Relaxed};
+
+/// The value of an attribute that MPI defines. C gets a pointer to an integer, and Fortran the integer.
+pub enum Predefined<'a> {
+    Int(&'a c_int),
+    Changing(&'a AtomicI32),
+    Aint(&'a Count),
+    Address(Address),
+}
+
+impl Predefined<'_> {
+    pub fn in_c(self) -> Address {
+        match self {
+            Predefined::Int(value) => std::ptr::from_ref(value).cast_mut().cast(),
+            Predefined::Changing(value) => value.as_ptr().cast(),
+            Predefined::Aint(value) => std::ptr::from_ref(value).cast_mut().cast(),
+            Predefined::Address(address) => address,
+        }
+    }
+
+    pub fn in_fortran(self) -> Count {
+        match self {
+            Predefined::Int(&value) => value.into(),
+            Predefined::Changing(value) => value.load(Relaxed).into(),
+            Predefined::Aint(&value) => value,
+            Predefined::Address(address) => address as Count,
+        }
+    }
+}
 
 /// A kind of object that has [`Extras`].
 pub trait Extended: Kind {
@@ -16,7 +45,7 @@ pub trait Extended: Kind {
     fn renamed(&self, _name: &str) {}
 
     /// The value, if `key` is one of the attributes that MPI defines for this kind.
-    fn predefined_attribute(&self, _key: c_int) -> Option<Address> {
+    fn predefined_attribute(&self, _key: c_int) -> Option<Predefined<'_>> {
         None
     }
 }

@@ -93,7 +93,7 @@ extern "C-unwind" fn tramline_fortran_get_attr(
 }
 
 #[unsafe(no_mangle)]
-extern "C-unwind" fn tramline_fortran_create_keyval(
+unsafe extern "C-unwind" fn tramline_fortran_create_keyval(
     call: Literal,
     kind: OwnerKind,
     copy: Callback,
@@ -103,7 +103,9 @@ extern "C-unwind" fn tramline_fortran_create_keyval(
     is_mpi1: bool,
 ) -> c_int {
     let language = if is_mpi1 { Language::FortranMpi1 } else { Language::Fortran };
-    conclude(for_kind!(kind, new_key(language, copy, delete, state)).map(|new| *key = new), call, Owner::NONE)
+    // SAFETY: the Fortran library passes on the program's callbacks for this kind.
+    let made = unsafe { for_kind!(kind, new_key(language, copy, delete, state)) };
+    conclude(made.map(|new| *key = new), call, Owner::NONE)
 }
 
 /// Hands an error that the Fortran library found to the object's handler.

@@ -55,7 +55,7 @@ mod prelude {
     pub use crate::datatype::buffer;
     pub use crate::environment::runtime;
     pub use crate::errors::{Error, Result};
-    pub use crate::extras::{Extended, Extras};
+    pub use crate::extras::{Extended, Extras, Predefined};
     pub use crate::handle::*;
     pub use std::ffi::c_int;
     pub use std::sync::{Arc, Mutex};

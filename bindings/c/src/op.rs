@@ -4,7 +4,7 @@ use crate::datatype::{plain_bytes, plain_element};
 use crate::prelude::*;
 use std::sync::OnceLock;
 use tramline_datatype::{Element, Kernel, Op};
-use tramline_runtime::coll::Reduction;
+use tramline_runtime::coll::{Reduction, Vectors};
 
 /// A reduction operation: a predefined one, or the program's function.
 pub enum OpObject {
@@ -12,8 +12,8 @@ pub enum OpObject {
     User { function: Function, commutes: bool, proxy: OnceLock<Proxy> },
 }
 
-/// What calls a user's function whose type is not MPI's. It takes the two buffers, a count and a datatype.
-type Proxy = Arc<dyn Fn(*const u8, *mut u8, c_int, DatatypeHandle) + Send + Sync>;
+/// What calls a user's function whose type is not MPI's. It takes the vectors and their datatype.
+type Proxy = Arc<dyn Fn(Vectors, DatatypeHandle) + Send + Sync>;
 
 type UserFunction<Len> = unsafe extern "C-unwind" fn(*const u8, *mut u8, *mut Len, *mut DatatypeHandle);
 
@@ -66,12 +66,12 @@ impl OpHandle {
     #[cfg(any(mpich, openmpi))]
     pub fn set_proxy(
         self,
-        call: impl Fn(Callback, *const u8, *mut u8, c_int, DatatypeHandle) + Send + Sync + 'static,
+        call: impl Fn(Callback, Vectors, DatatypeHandle) + Send + Sync + 'static,
     ) -> Result<()> {
         if let OpObject::User { function: Function::Int(function), proxy, .. } = &**self.get()? {
             let function = Callback(*function as usize);
             proxy.get_or_init(|| {
-                Arc::new(move |left, right, items, ty| call(function, left, right, items, ty))
+                Arc::new(move |vectors, ty| call(function, vectors, ty))
             });
         }
         Ok(())
@@ -84,7 +84,7 @@ impl OpHandle {
             (&OpObject::User { function, ref proxy, .. }, _) => {
                 let bound = Bound { function, proxy: proxy.get().cloned(), datatype: datatype.retain()? };
                 Ok(Reduction::user(
-                    Arc::new(move |left, right, items| bound.call(left, right, items)),
+                    Arc::new(move |vectors| bound.call(vectors)),
                     layout,
                 ))
             }
@@ -116,11 +116,12 @@ struct Bound {
 
 impl Bound {
     /// The runtime calls with pieces whose count fits an `int`.
-    fn call(&self, left: *const u8, right: *mut u8, items: usize) {
+    fn call(&self, vectors: Vectors) {
         let mut datatype = self.datatype.to_c();
         if let Some(proxy) = &self.proxy {
-            return proxy(left, right, items as c_int, datatype);
+            return proxy(vectors, datatype);
         }
+        let (left, right, items) = vectors.into_raw_parts();
         // SAFETY: the function is called as MPI says, on two buffers of that many items.
         unsafe {
             match self.function {
@@ -146,12 +147,16 @@ fn create(function: Option<Function>, commutes: c_int, out: Ptr<OpHandle>) -> Re
     out.create(OpObject::User { function, commutes: commutes != 0, proxy: OnceLock::new() })
 }
 
-pub fn op_create(function: Callback, commutes: c_int, out: Ptr<OpHandle>) -> Result<()> {
+/// # Safety
+/// `function` is an `MPI_User_function`, or a proxy is set before the operation is used.
+pub unsafe fn op_create(function: Callback, commutes: c_int, out: Ptr<OpHandle>) -> Result<()> {
     // SAFETY: this is the type of `MPI_User_function`.
     create(unsafe { function.cast() }.map(Function::Int), commutes, out)
 }
 
-pub fn op_create_c(function: Callback, commutes: c_int, out: Ptr<OpHandle>) -> Result<()> {
+/// # Safety
+/// `function` is an `MPI_User_function_c`.
+pub unsafe fn op_create_c(function: Callback, commutes: c_int, out: Ptr<OpHandle>) -> Result<()> {
     // SAFETY: this is the type of `MPI_User_function_c`.
     create(unsafe { function.cast() }.map(Function::Large), commutes, out)
 }

@@ -11,7 +11,6 @@ use std::sync::LazyLock;
 
 pub const HUGE_PAGE: usize = 2 << 20;
 const PAGE: usize = 4096;
-const MADV_COLLAPSE: libc::c_int = 25;
 /// One call makes huge pages for this many bytes, since each call may also wait for other processors.
 const STEP: usize = 8 * HUGE_PAGE;
 
@@ -20,7 +19,7 @@ static ALLOWED: LazyLock<bool> = LazyLock::new(|| {
     setting.is_ok_and(|setting| !setting.contains("[never]"))
         && rustix::param::page_size() == PAGE
         // A kernel that knows the advice accepts it for an empty range.
-        && advise(0, 0, MADV_COLLAPSE)
+        && advise(0, 0, Advice::Collapse)
 });
 
 /// Whether the page at `address` is mapped, but not in memory.
@@ -41,9 +40,15 @@ fn is_owned(pagemap: &File, block: usize) -> bool {
         && entries.iter().all(|entry| entry & PRESENT_AND_EXCLUSIVE == PRESENT_AND_EXCLUSIVE)
 }
 
-fn advise(start: usize, len: usize, advice: libc::c_int) -> bool {
-    // SAFETY: no advice that is given here changes any contents, and each may fail.
-    unsafe { libc::madvise(start as *mut _, len, advice) == 0 }
+/// The advice that changes no contents.
+enum Advice {
+    PopulateWrite = 23,
+    Collapse = 25,
+}
+
+fn advise(start: usize, len: usize, advice: Advice) -> bool {
+    // SAFETY: the advice changes no contents, and fails on a range that is not mapped.
+    unsafe { libc::madvise(start as *mut _, len, advice as libc::c_int) == 0 }
 }
 
 /// If the range is large and its pages do not exist yet, makes huge ones where it covers them wholly. That spares
@@ -74,8 +79,8 @@ pub fn prepare_in_steps(start: usize, len: usize, back: bool, begin: impl FnOnce
 /// Returns false if the kernel refuses, or has no huge pages left.
 fn make_huge(blocks: Range<usize>) -> bool {
     // The kernel collapses only where at least one page exists. It skips one that a copy has pinned, with EAGAIN.
-    blocks.clone().step_by(HUGE_PAGE).all(|block| advise(block, PAGE, libc::MADV_POPULATE_WRITE))
-        && (advise(blocks.start, blocks.len(), MADV_COLLAPSE)
+    blocks.clone().step_by(HUGE_PAGE).all(|block| advise(block, PAGE, Advice::PopulateWrite))
+        && (advise(blocks.start, blocks.len(), Advice::Collapse)
             || io::Error::last_os_error().kind() == io::ErrorKind::WouldBlock)
 }
 
@@ -84,6 +89,6 @@ pub fn collapse(start: usize, len: usize) {
     let Some(pagemap) = ALLOWED.then(|| File::open("/proc/self/pagemap").ok()).flatten() else { return };
     let blocks = (start / HUGE_PAGE..(start + len).div_ceil(HUGE_PAGE)).map(|block| block * HUGE_PAGE);
     for block in blocks.filter(|&block| is_owned(&pagemap, block)) {
-        advise(block, HUGE_PAGE, MADV_COLLAPSE);
+        advise(block, HUGE_PAGE, Advice::Collapse);
     }
 }

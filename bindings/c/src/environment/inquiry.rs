@@ -3,20 +3,18 @@
 pub use crate::hardware::get_hw_resource_info;
 use crate::info::{Info, host_name};
 use crate::prelude::*;
+use rustix::time::{ClockId, Timespec, clock_getres, clock_gettime};
 
-fn clock(read: unsafe extern "C" fn(libc::clockid_t, *mut libc::timespec) -> c_int) -> f64 {
-    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
-    // SAFETY: both functions fill in the structure.
-    unsafe { read(libc::CLOCK_MONOTONIC, &mut time) };
+fn seconds(time: Timespec) -> f64 {
     time.tv_sec as f64 + time.tv_nsec as f64 * 1e-9
 }
 
 pub fn wtime() -> f64 {
-    clock(libc::clock_gettime)
+    seconds(clock_gettime(ClockId::Monotonic))
 }
 
 pub fn wtick() -> f64 {
-    clock(libc::clock_getres)
+    seconds(clock_getres(ClockId::Monotonic))
 }
 
 pub fn get_version(version: Ptr<c_int>, subversion: Ptr<c_int>) -> Result<()> {

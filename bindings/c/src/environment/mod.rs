@@ -27,7 +27,7 @@ static FINALIZED: AtomicBool = AtomicBool::new(false);
 /// The thread level and the main thread that `MPI_Init` settled on.
 struct World {
     level: c_int,
-    main_thread: libc::pthread_t,
+    main_thread: usize,
 }
 
 #[inline(always)]
@@ -133,11 +133,6 @@ extern "C" fn at_exit() {
     runtime.close();
 }
 
-fn this_thread() -> libc::pthread_t {
-    // SAFETY: it has no preconditions.
-    unsafe { libc::pthread_self() }
-}
-
 fn world() -> Result<&'static World> {
     WORLD.get().ok_or_else(not_running)
 }
@@ -148,7 +143,7 @@ fn start(level: c_int) -> Result<()> {
     runtime.allow_callers(if level == MPI_THREAD_MULTIPLE { Callers::Many } else { Callers::One });
     MPI_COMM_WORLD.install(CommObject::new(runtime.world(), Extras::named("MPI_COMM_WORLD")));
     MPI_COMM_SELF.install(CommObject::new(runtime.own(), Extras::named("MPI_COMM_SELF")));
-    WORLD.get_or_init(|| World { level, main_thread: this_thread() });
+    WORLD.get_or_init(|| World { level, main_thread: tramline_runtime::this_thread() });
     Ok(())
 }
 
@@ -207,7 +202,7 @@ pub fn query_thread(level: Ptr<c_int>) -> Result<()> {
 }
 
 pub fn is_thread_main(flag: Ptr<c_int>) -> Result<()> {
-    flag.set_flag(world()?.main_thread == this_thread())
+    flag.set_flag(world()?.main_thread == tramline_runtime::this_thread())
 }
 
 pub fn abort(comm: CommHandle, code: c_int) -> Result<()> {

@@ -13,14 +13,17 @@ pub enum Errhandler {
     /// `MPI_ERRORS_ABORT` too. Both end the whole job.
     Fatal,
     Return,
-    User {
-        kind: u32,
-        function: Callback,
-        proxy: OnceLock<Proxy>,
-    },
+    User(UserHandler),
     /// That of Open MPI's C++ bindings, for any kind of object. It takes what a user's function does.
     #[cfg(openmpi)]
     Throw(fn(Address, *mut c_int)),
+}
+
+/// The program's function for the errors of one kind of object.
+pub struct UserHandler {
+    kind: u32,
+    function: Callback,
+    proxy: OnceLock<Proxy>,
 }
 
 /// What calls a user's function whose type is not MPI's. It takes that function, the kind of object, and the
@@ -34,7 +37,7 @@ impl ErrhandlerHandle {
         self,
         call: impl Fn(Callback, u32, Address, *mut c_int) + Send + Sync + 'static,
     ) -> Result<()> {
-        if let Errhandler::User { proxy, .. } = &**self.get()? {
+        if let Errhandler::User(UserHandler { proxy, .. }) = &**self.get()? {
             proxy.get_or_init(|| Box::new(call));
         }
         Ok(())
@@ -73,16 +76,13 @@ fn call<K: Kind>(handler: &Errhandler, handle: Handle<K>, mut code: c_int, messa
         Errhandler::Return => {}
         #[cfg(openmpi)]
         Errhandler::Throw(throw) => throw((&raw mut handle).cast(), &mut code),
-        Errhandler::User { function, ref proxy, .. } => {
+        Errhandler::User(UserHandler { function, ref proxy, .. }) => {
             if let Some(proxy) = proxy.get() {
                 return proxy(function, K::ID, (&raw mut handle).cast(), &mut code);
             }
             type Function<K> = unsafe extern "C-unwind" fn(*mut Handle<K>, *mut c_int, ...);
-            // SAFETY: this is the type of every kind of error handler.
-            if let Some(function) = unsafe { function.cast::<Function<K>>() } {
-                // SAFETY: both pointers are good for the call.
-                unsafe { function(&mut handle, &mut code) }
-            }
+            // SAFETY: `create` was promised an error handler, and both pointers are good for the call.
+            unsafe { function.cast().map(|call: Function<K>| call(&mut handle, &mut code)) };
         }
         Errhandler::Fatal => {
             let status = codes::class_of(code).filter(|class| (1..256).contains(class)).unwrap_or(1);
@@ -101,8 +101,8 @@ fn try_on<K: Extended>(owner: Owner, code: c_int, message: &str) -> Option<()> {
 fn try_given(owner: Owner, code: c_int, message: &str) -> Option<()> {
     let handler = &**owner.handle::<Errhandler>()?.get().ok()?;
     match *handler {
-        Errhandler::User { kind: Session::ID, .. } => call(handler, MPI_SESSION_NULL, code, message),
-        Errhandler::User { kind, .. } if kind != CommObject::ID => return None,
+        Errhandler::User(UserHandler { kind: Session::ID, .. }) => call(handler, MPI_SESSION_NULL, code, message),
+        Errhandler::User(UserHandler { kind, .. }) if kind != CommObject::ID => return None,
         _ => call(handler, MPI_COMM_NULL, code, message),
     }
     Some(())
@@ -127,7 +127,7 @@ pub fn invoke(owner: Owner, code: c_int, message: &str) {
 
 /// Fails unless objects of kind `K` can have this handler.
 pub fn check<K: Kind>(handler: ErrhandlerHandle) -> Result<()> {
-    let other = matches!(**handler.get()?, Errhandler::User { kind, .. } if kind != K::ID);
+    let other = matches!(**handler.get()?, Errhandler::User(UserHandler { kind, .. }) if kind != K::ID);
     ensure!(
         !other,
         MPI_ERR_ERRHANDLER,
@@ -138,25 +138,11 @@ pub fn check<K: Kind>(handler: ErrhandlerHandle) -> Result<()> {
     Ok(())
 }
 
-pub fn create<K: Kind>(function: Callback, out: Ptr<ErrhandlerHandle>) -> Result<()> {
+/// # Safety
+/// `function` is MPI's error handler for this kind, or a proxy is set before any error can reach it.
+pub unsafe fn create<K: Kind>(function: Callback, out: Ptr<ErrhandlerHandle>) -> Result<()> {
     ensure!(function.0 != 0, MPI_ERR_ARG, "the function is a null pointer");
-    out.create(Errhandler::User { kind: K::ID, function, proxy: OnceLock::new() })
-}
-
-pub fn comm_create_errhandler(function: Callback, out: Ptr<ErrhandlerHandle>) -> Result<()> {
-    create::<CommObject>(function, out)
-}
-
-pub fn file_create_errhandler(function: Callback, out: Ptr<ErrhandlerHandle>) -> Result<()> {
-    create::<FileObject>(function, out)
-}
-
-pub fn session_create_errhandler(function: Callback, out: Ptr<ErrhandlerHandle>) -> Result<()> {
-    create::<Session>(function, out)
-}
-
-pub fn win_create_errhandler(function: Callback, out: Ptr<ErrhandlerHandle>) -> Result<()> {
-    create::<WinObject>(function, out)
+    out.create(Errhandler::User(UserHandler { kind: K::ID, function, proxy: OnceLock::new() }))
 }
 
 pub fn set_errhandler<K: Extended>(handle: Handle<K>, handler: ErrhandlerHandle) -> Result<()> {

@@ -23,7 +23,9 @@ impl Drop for State {
     }
 }
 
-pub fn op_create_x(
+/// # Safety
+/// The callbacks have the types that MPICH gives them, and take this state.
+pub unsafe fn op_create_x(
     function: Callback,
     destructor: Callback,
     commutes: c_int,
@@ -31,24 +33,29 @@ pub fn op_create_x(
     out: Ptr<OpHandle>,
 ) -> Result<()> {
     type Function = unsafe extern "C-unwind" fn(*const u8, *mut u8, Count, DatatypeHandle, usize);
-    crate::op::op_create(function, commutes, out)?;
+    // SAFETY: the proxy is set before the program sees the handle.
+    unsafe { crate::op::op_create(function, commutes, out) }?;
     let state = State { address: state as usize, destructor };
-    out.get()?.set_proxy(move |function, left, right, items, datatype| {
+    out.get()?.set_proxy(move |function, vectors, datatype| {
+        let (left, right, items) = vectors.into_raw_parts();
         // SAFETY: this is the type of `MPIX_User_function_x`, and the buffers hold that many items.
         unsafe {
-            function.cast::<Function>().map(|call| call(left, right, items.into(), datatype, state.address()))
+            function.cast::<Function>().map(|call| call(left, right, items as Count, datatype, state.address()))
         };
     })
 }
 
-pub fn create_errhandler<K: Kind>(
+/// # Safety
+/// The callbacks have the types that MPICH gives them, and take this state.
+pub unsafe fn create_errhandler<K: Kind>(
     function: Callback,
     destructor: Callback,
     state: Address,
     out: Ptr<ErrhandlerHandle>,
 ) -> Result<()> {
     type Function<K> = unsafe extern "C-unwind" fn(Handle<K>, c_int, usize);
-    handlers::create::<K>(function, out)?;
+    // SAFETY: the proxy is set before the program sees the handle.
+    unsafe { handlers::create::<K>(function, out) }?;
     let state = State { address: state as usize, destructor };
     out.get()?.set_proxy(move |function, _kind, handle, code| {
         // SAFETY: this is the type of each kind's `errhandler_function_x`, and the handler was made for this kind.

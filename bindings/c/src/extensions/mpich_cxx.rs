@@ -12,9 +12,10 @@ unsafe extern "C" fn op_set_cxx(
     proxy: unsafe extern "C-unwind" fn(*const u8, *mut u8, c_int, DatatypeHandle, Callback),
 ) {
     // If the operation could not be created, that has been reported.
-    let _ = op.set_proxy(move |function, left, right, items, datatype| {
+    let _ = op.set_proxy(move |function, vectors, datatype| {
+        let (left, right, items) = vectors.into_raw_parts();
         // SAFETY: the buffers hold that many items.
-        unsafe { proxy(left, right, items, datatype, function) }
+        unsafe { proxy(left, right, items as c_int, datatype, function) }
     });
 }
 

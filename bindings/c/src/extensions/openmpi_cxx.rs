@@ -40,16 +40,17 @@ pub fn throwing_errhandler() -> Errhandler {
 
 /// The bindings go on to store a proxy in the result, which turns C's handle into C++'s object.
 #[unsafe(export_name = "ompi_errhandler_create")]
-extern "C-unwind" fn errhandler_create(kind: c_int, function: Callback, _language: c_int) -> &'static Room {
+unsafe extern "C-unwind" fn errhandler_create(kind: c_int, function: Callback, _language: c_int) -> &'static Room {
     type Proxy = unsafe extern "C-unwind" fn(Address, *mut c_int, *const std::ffi::c_char, Callback);
     let room: &Room = Box::leak(Box::new(Room::new(0)));
     let mut handler = MPI_ERRHANDLER_NULL;
     let create = match kind {
-        1 => handlers::comm_create_errhandler,
-        2 => handlers::win_create_errhandler,
-        _ => handlers::file_create_errhandler,
+        1 => handlers::create::<crate::comm::CommObject>,
+        2 => handlers::create::<crate::rma::WinObject>,
+        _ => handlers::create::<crate::io::FileObject>,
     };
-    let created = create(function, Ptr::to(&mut handler)).and_then(|()| {
+    // SAFETY: the proxy is set before the program sees the handle.
+    let created = unsafe { create(function, Ptr::to(&mut handler)) }.and_then(|()| {
         handler.set_proxy(|function, _kind, handle, code| {
             // SAFETY: the bindings have stored such a proxy, and both pointers are good for the call.
             unsafe { room.function().cast::<Proxy>().map(|call| call(handle, code, c"".as_ptr(), function)) };
@@ -65,9 +66,10 @@ extern "C-unwind" fn errhandler_create(kind: c_int, function: Callback, _languag
 unsafe extern "C" fn op_set_cxx_callback(op: OpHandle, function: Callback) {
     type Proxy = unsafe extern "C-unwind" fn(*const u8, *mut u8, *mut c_int, *mut DatatypeHandle, Callback);
     // If the operation could not be created, that has been reported.
-    let _ = op.set_proxy(move |proxy, left, right, mut items, mut datatype| {
+    let _ = op.set_proxy(move |proxy, vectors, mut datatype| {
+        let (left, right, items) = vectors.into_raw_parts();
         // SAFETY: this is the proxy's type, and the buffers hold that many items.
-        unsafe { proxy.cast::<Proxy>().map(|call| call(left, right, &mut items, &mut datatype, function)) };
+        unsafe { proxy.cast::<Proxy>().map(|call| call(left, right, &mut (items as c_int), &mut datatype, function)) };
     });
 }
 

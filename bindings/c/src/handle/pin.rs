@@ -147,10 +147,12 @@ impl<K: Kind> Handle<K> {
 }
 
 impl CommHandle {
-    /// Runs `call` on the communicator, if this is the home thread and the gate is open. `call` must not
-    /// block, unwind or call the program.
+    /// Runs `call` on the communicator, if this is the home thread and the gate is open.
+    ///
+    /// # Safety
+    /// `call` does not unwind, call the program, or call this again.
     #[inline(always)]
-    pub fn briefly<T>(self, call: impl FnOnce(&CommObject) -> Option<T>) -> Option<T> {
+    pub unsafe fn briefly<T>(self, call: impl FnOnce(&CommObject) -> Option<T>) -> Option<T> {
         if !crate::gate::is_open_at_home() {
             return None;
         }

@@ -139,7 +139,9 @@ impl Registered {
     }
 }
 
-pub fn register_datarep<const LARGE: bool>(
+/// # Safety
+/// The callbacks have the types that MPI gives them in this form, and take this state.
+pub unsafe fn register_datarep<const LARGE: bool>(
     name: Text,
     read: Callback,
     write: Callback,

@@ -5,52 +5,30 @@ use tramline_runtime::Mode;
 
 type Out<'a> = Ptr<'a, RequestHandle>;
 
+const fn mode(is_synchronous: bool) -> Mode {
+    if is_synchronous { Mode::Synchronous } else { Mode::Standard }
+}
+
 #[inline(always)]
-fn blocking(mode: Mode, buf: SendBuf, dest: i32, tag: i32, comm: CommHandle) -> Result<()> {
+pub fn send<const SYNCHRONOUS: bool>( buf: SendBuf, dest: i32, tag: i32, comm: CommHandle) -> Result<()> {
     let (comm, buf) = (&comm.get()?.comm, buf.checked()?);
     // SAFETY: MPI has the program leave the buffer alone until this call returns.
-    Ok(unsafe { comm.send(&buf, dest, tag, mode) }?)
+    Ok(unsafe { comm.send(&buf, dest, tag, mode(SYNCHRONOUS)) }?)
 }
 
 #[inline(always)]
-fn immediate(mode: Mode, buf: PendingSend, dest: i32, tag: i32, comm: CommHandle, out: Out) -> Result<()> {
+pub fn isend<const SYNCHRONOUS: bool>( buf: PendingSend, dest: i32, tag: i32, comm: CommHandle, out: Out) -> Result<()> {
     let (cookie, comm, buf) = (comm.cookie(), &comm.get()?.comm, buf.checked()?);
     // SAFETY: MPI has the program leave the buffer alone until the request is complete.
-    out.start(|| unsafe { comm.isend(buf, dest, tag, mode, cookie) })
+    out.start(|| unsafe { comm.isend(buf, dest, tag, mode(SYNCHRONOUS), cookie) })
 }
 
-fn persistent(mode: Mode, buf: PendingSend, dest: i32, tag: i32, handle: CommHandle, out: Out) -> Result<()> {
+pub fn send_init<const SYNCHRONOUS: bool>( buf: PendingSend, dest: i32, tag: i32, handle: CommHandle, out: Out) -> Result<()> {
     let (buf, comm) = (buf.checked()?, handle.get()?.comm.clone());
     comm.check_send(dest, tag)?;
     let cookie = handle.cookie();
     // SAFETY: MPI has the program leave the buffers alone from each start until the request is complete.
-    out.set_persistent(handle, move || Ok(unsafe { comm.isend(buf.clone(), dest, tag, mode, cookie) }?))
-}
-
-#[inline(always)]
-pub fn send(buf: SendBuf, dest: i32, tag: i32, comm: CommHandle) -> Result<()> {
-    blocking(Mode::Standard, buf, dest, tag, comm)
-}
-
-#[inline(always)]
-pub fn isend(buf: PendingSend, dest: i32, tag: i32, comm: CommHandle, out: Out) -> Result<()> {
-    immediate(Mode::Standard, buf, dest, tag, comm, out)
-}
-
-pub fn send_init(buf: PendingSend, dest: i32, tag: i32, comm: CommHandle, out: Out) -> Result<()> {
-    persistent(Mode::Standard, buf, dest, tag, comm, out)
-}
-
-pub fn ssend(buf: SendBuf, dest: i32, tag: i32, comm: CommHandle) -> Result<()> {
-    blocking(Mode::Synchronous, buf, dest, tag, comm)
-}
-
-pub fn issend(buf: PendingSend, dest: i32, tag: i32, comm: CommHandle, out: Out) -> Result<()> {
-    immediate(Mode::Synchronous, buf, dest, tag, comm, out)
-}
-
-pub fn ssend_init(buf: PendingSend, dest: i32, tag: i32, comm: CommHandle, out: Out) -> Result<()> {
-    persistent(Mode::Synchronous, buf, dest, tag, comm, out)
+    out.set_persistent(handle, move || Ok(unsafe { comm.isend(buf.clone(), dest, tag, mode(SYNCHRONOUS), cookie) }?))
 }
 
 #[inline(always)]

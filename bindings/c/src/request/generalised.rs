@@ -60,7 +60,9 @@ pub fn give_up(handle: RequestHandle) -> Result<()> {
     note(handle, GIVEN_UP)
 }
 
-pub fn grequest_start(
+/// # Safety
+/// The callbacks have the types that MPI gives them, and take this state.
+pub unsafe fn grequest_start(
     query: Callback,
     free: Callback,
     cancel: Callback,

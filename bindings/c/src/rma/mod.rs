@@ -38,15 +38,14 @@ impl Extended for WinObject {
         self.window.comm().set_name(name);
     }
 
-    fn predefined_attribute(&self, key: c_int) -> Option<Address> {
-        let value: *const c_int = match key {
-            MPI_WIN_BASE => return Some(self.window.base()),
-            MPI_WIN_SIZE => (&raw const self.size).cast(),
-            MPI_WIN_DISP_UNIT => &self.unit,
-            MPI_WIN_CREATE_FLAVOR => &self.flavor,
-            MPI_WIN_MODEL => &MPI_WIN_UNIFIED,
+    fn predefined_attribute(&self, key: c_int) -> Option<Predefined<'_>> {
+        Some(match key {
+            MPI_WIN_BASE => Predefined::Address(self.window.base()),
+            MPI_WIN_SIZE => Predefined::Aint(&self.size),
+            MPI_WIN_DISP_UNIT => Predefined::Int(&self.unit),
+            MPI_WIN_CREATE_FLAVOR => Predefined::Int(&self.flavor),
+            MPI_WIN_MODEL => Predefined::Int(&MPI_WIN_UNIFIED),
             _ => return None,
-        };
-        Some(value.cast_mut().cast())
+        })
     }
 }

@@ -50,7 +50,7 @@ pub use call::Collective;
 pub use entry::*;
 pub(crate) use flags::ShmState;
 pub(crate) use nodes::Nodes;
-pub use reduction::{Operands, Reduction, UserFunction};
+pub use reduction::{Operands, Reduction, UserFunction, Vectors};
 pub use values::allgather_values;
 pub(crate) use values::{
     allgather_in_node, alltoall_lists, bcast_among, bcast_values, combine_values, gather_empty, swap_across,

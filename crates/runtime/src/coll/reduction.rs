@@ -1,5 +1,6 @@
 //! How two vectors combine, and the fixed order in which many do.
 
+use std::marker::PhantomData;
 use std::sync::Arc;
 
 use tramline_datatype::{Buf, Datatype, Element, Kernel, Op};
@@ -8,9 +9,24 @@ use super::memory::{ALIGN, Data, Scratch, Span};
 use super::signature::Signature;
 use crate::{Class, Error, Result};
 
+/// What a user's function combines: two vectors of items of its datatype, of which the right gets the result.
+pub struct Vectors<'a> {
+    left: *const u8,
+    right: *mut u8,
+    count: usize,
+    call: PhantomData<&'a ()>,
+}
+
+impl Vectors<'_> {
+    /// The left, the right, and the number of items in each. They are valid until the function returns.
+    pub fn into_raw_parts(self) -> (*const u8, *mut u8, usize) {
+        (self.left, self.right, self.count)
+    }
+}
+
 /// A user's operation. It is given `left`, `right` and a count of items in their datatype's own layout,
 /// and leaves its result in `right`.
-pub type UserFunction = dyn Fn(*const u8, *mut u8, usize) + Send + Sync;
+pub type UserFunction = dyn Fn(Vectors) + Send + Sync;
 
 /// An operation on one datatype. Operands always stand in rank order, so it need not commute.
 #[derive(Clone)]
@@ -187,11 +203,11 @@ fn call_user(function: &UserFunction, ty: &Datatype, out: Span, left: Span, righ
     let count = out.len() / ty.size();
     if ty.run(count) == Some(0) && out.start() != left.start() {
         out.copy_from(right);
-        function(left.start(), out.start(), count);
+        function(Vectors { left: left.start(), right: out.start(), count, call: PhantomData });
         return Ok(());
     }
     let (left, right) = (LaidOut::new(ty, left)?, LaidOut::new(ty, right)?);
-    function(left.base, right.base, count);
+    function(Vectors { left: left.base, right: right.base, count, call: PhantomData });
     right.data().read(0, out);
     Ok(())
 }

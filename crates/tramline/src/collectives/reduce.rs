@@ -177,7 +177,8 @@ impl Combine<'_, '_> {
                 let item = Datatype::contiguous(item_size, &Datatype::basic(Element::Byte))
                     .map_err(|_| unknown())?;
                 let address = std::ptr::from_ref(closure).expose_provenance();
-                let combine = move |left, right, count: usize| {
+                let combine = move |vectors: tramline_runtime::coll::Vectors| {
+                    let (left, right, count) = vectors.into_raw_parts();
                     // SAFETY: the closure lives, on this thread, and the runtime gives two vectors of `count` items.
                     let applied = unsafe {
                         apply(&*(address as *const Object<Closure>), left, right, count * item_size)

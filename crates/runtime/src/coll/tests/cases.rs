@@ -114,7 +114,8 @@ fn scramble(left: u32, right: u32) -> u32 {
 /// `scramble` on items of three words, `step` words apart.
 fn scrambler(step: usize) -> Reduction {
     let word = Datatype::basic(Element::U32).resized(0, 4 * step as isize).unwrap();
-    let function = move |left: *const u8, right: *mut u8, items: usize| {
+    let function = move |vectors: crate::coll::Vectors| {
+        let (left, right, items) = vectors.into_raw_parts();
         let (left, right) = (left.cast::<u32>(), right.cast::<u32>());
         // SAFETY: both hold that many items, aligned.
         (0..3 * items).for_each(|at| unsafe {
