@@ -266,7 +266,12 @@ pub fn delete_attr<K: Extended>(handle: Handle<K>, key: c_int) -> Result<()> {
 ///
 /// # Safety
 /// The callbacks are MPI's for this kind and language, or its constants for them, and take this state.
-pub unsafe fn new_key<K: Kind>(language: Language, copy: Callback, delete: Callback, state: usize) -> Result<c_int> {
+pub unsafe fn new_key<K: Kind>(
+    language: Language,
+    copy: Callback,
+    delete: Callback,
+    state: usize,
+) -> Result<c_int> {
     Ok(Handle::new(Keyval {
         kind: K::ID,
         language,
@@ -281,7 +286,12 @@ pub unsafe fn new_key<K: Kind>(language: Language, copy: Callback, delete: Callb
 
 /// # Safety
 /// The callbacks are C's for this kind, or MPI's constants for them, and take this state.
-pub unsafe fn create_keyval<K: Kind>(copy: Callback, delete: Callback, out: Ptr<c_int>, state: Address) -> Result<()> {
+pub unsafe fn create_keyval<K: Kind>(
+    copy: Callback,
+    delete: Callback,
+    out: Ptr<c_int>,
+    state: Address,
+) -> Result<()> {
     out.checked()?;
     // SAFETY: the callbacks are C's for this kind.
     out.set(unsafe { new_key::<K>(Language::C, copy, delete, state as usize) }?)

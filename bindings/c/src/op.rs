@@ -70,9 +70,7 @@ impl OpHandle {
     ) -> Result<()> {
         if let OpObject::User { function: Function::Int(function), proxy, .. } = &**self.get()? {
             let function = Callback(*function as usize);
-            proxy.get_or_init(|| {
-                Arc::new(move |vectors, ty| call(function, vectors, ty))
-            });
+            proxy.get_or_init(|| Arc::new(move |vectors, ty| call(function, vectors, ty)));
         }
         Ok(())
     }
@@ -83,10 +81,7 @@ impl OpHandle {
         match (&**self.get()?, layout.element()) {
             (&OpObject::User { function, ref proxy, .. }, _) => {
                 let bound = Bound { function, proxy: proxy.get().cloned(), datatype: datatype.retain()? };
-                Ok(Reduction::user(
-                    Arc::new(move |vectors| bound.call(vectors)),
-                    layout,
-                ))
+                Ok(Reduction::user(Arc::new(move |vectors| bound.call(vectors)), layout))
             }
             (&OpObject::Predefined(op @ (Op::Replace | Op::NoOp)), _) => {
                 fail!(MPI_ERR_OP, "the operation {op:?} is only for one-sided calls")

@@ -101,7 +101,9 @@ fn try_on<K: Extended>(owner: Owner, code: c_int, message: &str) -> Option<()> {
 fn try_given(owner: Owner, code: c_int, message: &str) -> Option<()> {
     let handler = &**owner.handle::<Errhandler>()?.get().ok()?;
     match *handler {
-        Errhandler::User(UserHandler { kind: Session::ID, .. }) => call(handler, MPI_SESSION_NULL, code, message),
+        Errhandler::User(UserHandler { kind: Session::ID, .. }) => {
+            call(handler, MPI_SESSION_NULL, code, message)
+        }
         Errhandler::User(UserHandler { kind, .. }) if kind != CommObject::ID => return None,
         _ => call(handler, MPI_COMM_NULL, code, message),
     }

@@ -40,7 +40,9 @@ pub unsafe fn op_create_x(
         let (left, right, items) = vectors.into_raw_parts();
         // SAFETY: this is the type of `MPIX_User_function_x`, and the buffers hold that many items.
         unsafe {
-            function.cast::<Function>().map(|call| call(left, right, items as Count, datatype, state.address()))
+            function
+                .cast::<Function>()
+                .map(|call| call(left, right, items as Count, datatype, state.address()))
         };
     })
 }

@@ -40,7 +40,11 @@ pub fn throwing_errhandler() -> Errhandler {
 
 /// The bindings go on to store a proxy in the result, which turns C's handle into C++'s object.
 #[unsafe(export_name = "ompi_errhandler_create")]
-unsafe extern "C-unwind" fn errhandler_create(kind: c_int, function: Callback, _language: c_int) -> &'static Room {
+unsafe extern "C-unwind" fn errhandler_create(
+    kind: c_int,
+    function: Callback,
+    _language: c_int,
+) -> &'static Room {
     type Proxy = unsafe extern "C-unwind" fn(Address, *mut c_int, *const std::ffi::c_char, Callback);
     let room: &Room = Box::leak(Box::new(Room::new(0)));
     let mut handler = MPI_ERRHANDLER_NULL;
@@ -69,7 +73,11 @@ unsafe extern "C" fn op_set_cxx_callback(op: OpHandle, function: Callback) {
     let _ = op.set_proxy(move |proxy, vectors, mut datatype| {
         let (left, right, items) = vectors.into_raw_parts();
         // SAFETY: this is the proxy's type, and the buffers hold that many items.
-        unsafe { proxy.cast::<Proxy>().map(|call| call(left, right, &mut (items as c_int), &mut datatype, function)) };
+        unsafe {
+            proxy
+                .cast::<Proxy>()
+                .map(|call| call(left, right, &mut (items as c_int), &mut datatype, function))
+        };
     });
 }
 

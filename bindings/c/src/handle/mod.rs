@@ -1,5 +1,6 @@
 //! Handles: 32 bits that name an object by its slot in one table, and by the slot's generation.
 
+mod home;
 mod pin;
 mod table;
 
@@ -8,7 +9,8 @@ use crate::prelude::*;
 use std::marker::PhantomData;
 use std::sync::Once;
 
-pub use pin::{Pin, Ref, claim_home};
+pub use home::claim_home;
+pub use pin::{Pin, Ref};
 pub use table::{Object, Owner, Revival};
 
 /// A type of object that a handle can name.

@@ -5,50 +5,15 @@
 //! stores, and any other thread that frees an object pays for that with `membarrier`. The quickest calls
 //! only set a hazard pointer (Michael, 2004). Predefined objects are never dropped, and need neither.
 
+use super::home::{HAZARD, HOME};
 use super::table::{self, Object, Slot};
 use crate::comm::CommObject;
 use crate::prelude::*;
-use rustix::thread::{MembarrierCommand, membarrier};
 use std::marker::PhantomData;
 use std::ptr::NonNull;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
-use std::sync::atomic::{AtomicU32, AtomicUsize, compiler_fence};
-use tramline_runtime::{is_fork_child, this_thread};
-
-/// The home thread. It is zero at first, and changes once.
-static HOME: AtomicUsize = AtomicUsize::new(0);
-/// What `HOME` holds if the kernel has no `membarrier`.
-const NO_HOME: usize = 1;
-/// The slot of the communicator that the home thread has in [`CommHandle::briefly`], or zero.
-static HAZARD: AtomicU32 = AtomicU32::new(0);
-
-/// Makes this the home thread, unless there is one. Gives the home thread, or another number that is not zero.
-pub fn claim_home() -> usize {
-    if HOME.load(SeqCst) == 0 {
-        let can_bias = membarrier(MembarrierCommand::RegisterPrivateExpedited).is_ok();
-        let _ = HOME.compare_exchange(0, if can_bias { this_thread() } else { NO_HOME }, SeqCst, SeqCst);
-    }
-    HOME.load(SeqCst)
-}
-
-/// After this, the home thread either sees the names that were erased, or has its pins seen here.
-pub(super) fn synchronize() {
-    let home = HOME.load(SeqCst);
-    if home > NO_HOME && home != this_thread() && !is_fork_child() {
-        while membarrier(MembarrierCommand::PrivateExpedited).is_err() {
-            std::thread::yield_now();
-        }
-    }
-}
-
-impl Slot {
-    /// Whether a call uses the slot's object. If the name is erased, call [`synchronize`] first.
-    pub(super) fn is_pinned(&self) -> bool {
-        self.home_pins.load(Acquire) != 0
-            || self.pins.load(SeqCst) != 0
-            || HAZARD.load(Acquire) == self.index()
-    }
-}
+use std::sync::atomic::compiler_fence;
+use tramline_runtime::this_thread;
 
 /// While this lives, its slot keeps the object that it had. It stays on its thread.
 pub struct Pin {

@@ -5,7 +5,7 @@
 //! The kind shifts the index, so that predefined handles of all kinds find slots of their own in the
 //! same way. With that third bit clear, the low 29 bits are a request of the runtime's.
 
-use super::pin::synchronize;
+use super::home::{HAZARD, synchronize};
 use super::{Handle, Kind};
 use crate::abi::MARK;
 use crate::comm::CommObject;
@@ -53,6 +53,13 @@ pub(super) fn slot(index: u32) -> &'static Slot {
 }
 
 impl Slot {
+    /// Whether a call uses the slot's object. If the name is erased, call [`synchronize`] first.
+    fn is_pinned(&self) -> bool {
+        self.home_pins.load(Ordering::Acquire) != 0
+            || self.pins.load(Ordering::SeqCst) != 0
+            || HAZARD.load(Ordering::Acquire) == self.index()
+    }
+
     pub fn index(&self) -> u32 {
         ((std::ptr::from_ref(self).addr() - SLOTS.as_ptr().addr()) / size_of::<Slot>()) as u32
     }

@@ -10,25 +10,39 @@ const fn mode(is_synchronous: bool) -> Mode {
 }
 
 #[inline(always)]
-pub fn send<const SYNCHRONOUS: bool>( buf: SendBuf, dest: i32, tag: i32, comm: CommHandle) -> Result<()> {
+pub fn send<const SYNCHRONOUS: bool>(buf: SendBuf, dest: i32, tag: i32, comm: CommHandle) -> Result<()> {
     let (comm, buf) = (&comm.get()?.comm, buf.checked()?);
     // SAFETY: MPI has the program leave the buffer alone until this call returns.
     Ok(unsafe { comm.send(&buf, dest, tag, mode(SYNCHRONOUS)) }?)
 }
 
 #[inline(always)]
-pub fn isend<const SYNCHRONOUS: bool>( buf: PendingSend, dest: i32, tag: i32, comm: CommHandle, out: Out) -> Result<()> {
+pub fn isend<const SYNCHRONOUS: bool>(
+    buf: PendingSend,
+    dest: i32,
+    tag: i32,
+    comm: CommHandle,
+    out: Out,
+) -> Result<()> {
     let (cookie, comm, buf) = (comm.cookie(), &comm.get()?.comm, buf.checked()?);
     // SAFETY: MPI has the program leave the buffer alone until the request is complete.
     out.start(|| unsafe { comm.isend(buf, dest, tag, mode(SYNCHRONOUS), cookie) })
 }
 
-pub fn send_init<const SYNCHRONOUS: bool>( buf: PendingSend, dest: i32, tag: i32, handle: CommHandle, out: Out) -> Result<()> {
+pub fn send_init<const SYNCHRONOUS: bool>(
+    buf: PendingSend,
+    dest: i32,
+    tag: i32,
+    handle: CommHandle,
+    out: Out,
+) -> Result<()> {
     let (buf, comm) = (buf.checked()?, handle.get()?.comm.clone());
     comm.check_send(dest, tag)?;
     let cookie = handle.cookie();
     // SAFETY: MPI has the program leave the buffers alone from each start until the request is complete.
-    out.set_persistent(handle, move || Ok(unsafe { comm.isend(buf.clone(), dest, tag, mode(SYNCHRONOUS), cookie) }?))
+    out.set_persistent(handle, move || {
+        Ok(unsafe { comm.isend(buf.clone(), dest, tag, mode(SYNCHRONOUS), cookie) }?)
+    })
 }
 
 #[inline(always)]

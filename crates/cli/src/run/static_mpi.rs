@@ -5,16 +5,38 @@
 
 use std::ffi::OsStr;
 use std::fs::File;
+use std::io::{Read, Seek, SeekFrom};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use object::read::elf::ElfFile64;
-use object::{Endianness, Object, ObjectSection, ObjectSymbol, ReadCache};
+use object::{Endianness, Object, ObjectSection, ObjectSymbol, ReadCache, ReadCacheOps};
 use tramline_launcher::Program;
+
+/// A file of which `object` reads only the parts that it needs.
+struct Source(File);
+
+impl ReadCacheOps for Source {
+    fn len(&mut self) -> Result<u64, ()> {
+        self.0.seek(SeekFrom::End(0)).map_err(drop)
+    }
+
+    fn seek(&mut self, position: u64) -> Result<u64, ()> {
+        self.0.seek(SeekFrom::Start(position)).map_err(drop)
+    }
+
+    fn read(&mut self, bytes: &mut [u8]) -> Result<usize, ()> {
+        self.0.read(bytes).map_err(drop)
+    }
+
+    fn read_exact(&mut self, bytes: &mut [u8]) -> Result<(), ()> {
+        self.0.read_exact(bytes).map_err(drop)
+    }
+}
 
 /// Whether the file is a program that holds Open MPI's start-up code.
 fn holds_open_mpi(path: &Path) -> Option<bool> {
-    let file = ReadCache::new(File::open(path).ok()?);
+    let file = ReadCache::new(Source(File::open(path).ok()?));
     let program = ElfFile64::<Endianness, _>::parse(&file).ok()?;
     let is_init = |name: &[u8]| name.to_ascii_lowercase().starts_with(b"mpi_init");
     if program.dynamic_symbols().any(|symbol| symbol.is_undefined() && symbol.name_bytes().is_ok_and(is_init))

@@ -5,7 +5,8 @@ use std::task::{Context, Poll, Waker};
 use tramline_datatype::Buf;
 use tramline_engine::FAST_PATHS;
 
-use super::memory::Data;
+use super::entry::Opened;
+use super::memory::{Data, Table};
 use super::mismatch::{Call, Kind};
 use super::{Blocks, Operands, Role, Shares, bcast, brief, entry, gather};
 use crate::{Channel, Comm, Request, Result, Sequence, Status, Waiting};
@@ -14,7 +15,7 @@ use crate::{Channel, Comm, Request, Result, Sequence, Status, Waiting};
 /// as the task would cost, and is enough if the other ranks are there too.
 const LINGER: usize = 24;
 
-/// The arguments of the function of the same name in [`coll`](super). `uniform` says that every rank's
+/// A collective with its arguments. A buffer that is `None` is in place. `uniform` says that every rank's
 /// block has the same size, as in the forms without `v` or `w`.
 #[derive(Clone)]
 pub enum Collective {
@@ -35,22 +36,36 @@ impl Collective {
     /// # Safety
     /// See the [module](super).
     pub async unsafe fn run(self, channel: Channel<'_>) -> Result<()> {
-        // SAFETY: the memory stays valid until this future ends, and the inner one ends with it.
+        // SAFETY: the memory stays valid until this future ends, and the views live only inside it.
         unsafe {
+            let own = |buf: Option<Buf>| buf.map(|buf| Data::new(buf));
             match self {
                 Self::Barrier => entry::barrier(channel).await,
-                Self::Bcast { buf, root } => entry::bcast(channel, buf, root).await,
-                Self::Gather { send, recv, root, .. } => entry::gather(channel, send, recv, root).await,
-                Self::Scatter { send, recv, root } => entry::scatter(channel, send, recv, root).await,
-                Self::Allgather { send, recv, .. } => entry::allgather(channel, send, recv).await,
-                Self::Alltoall { send, recv, .. } => entry::alltoall(channel, send, recv).await,
-                Self::NeighborAlltoall { send, recv } => entry::neighbor_alltoall(channel, send, recv).await,
-                Self::Reduce { operands, root } => entry::reduce(channel, operands, root).await,
-                Self::Allreduce { operands } => entry::allreduce(channel, operands).await,
-                Self::ReduceScatter { operands, shares } => {
-                    entry::reduce_scatter(channel, operands, shares).await
+                Self::Bcast { buf, root } => entry::bcast(channel, Data::new(buf), root).await,
+                Self::Gather { send, recv, root } => {
+                    entry::gather(channel, own(send), Table::new(&recv), root).await
                 }
-                Self::Scan { operands, inclusive } => entry::scan(channel, operands, inclusive).await,
+                Self::Scatter { send, recv, root } => {
+                    entry::scatter(channel, Table::new(&send), own(recv), root).await
+                }
+                Self::Allgather { send, recv, .. } => {
+                    entry::allgather(channel, own(send), Table::new(&recv)).await
+                }
+                Self::Alltoall { send, recv, .. } => {
+                    entry::alltoall(channel, send.as_ref().map(|send| Table::new(send)), Table::new(&recv))
+                        .await
+                }
+                Self::NeighborAlltoall { send, recv } => {
+                    entry::neighbor_alltoall(channel, Table::new(&send), Table::new(&recv)).await
+                }
+                Self::Reduce { operands, root } => entry::reduce(channel, Opened::new(&operands), root).await,
+                Self::Allreduce { operands } => entry::allreduce(channel, Opened::new(&operands)).await,
+                Self::ReduceScatter { operands, shares } => {
+                    entry::reduce_scatter(channel, Opened::new(&operands), &shares).await
+                }
+                Self::Scan { operands, inclusive } => {
+                    entry::scan(channel, Opened::new(&operands), inclusive).await
+                }
             }
         }
     }
@@ -168,14 +183,14 @@ impl Comm {
                     {
                         return result;
                     }
-                    self.runtime().block_on(entry::reduce(channel, operands, root))
+                    self.runtime().block_on(entry::reduce(channel, Opened::new(&operands), root))
                 }
                 other => {
                     let channel = self.begin(other.call(self))?;
                     match other {
                         Collective::Scan { operands, inclusive } => {
                             brief::scan(channel, &operands, inclusive).unwrap_or_else(|| {
-                                self.runtime().block_on(entry::scan(channel, operands, inclusive))
+                                self.runtime().block_on(entry::scan(channel, Opened::new(&operands), inclusive))
                             })
                         }
                         Collective::Allgather { send: Some(ref own), ref recv, .. } => {
@@ -227,7 +242,7 @@ impl Comm {
                 Role::Within(root) if buf.len() <= gather::BRIEF => {
                     (0..self.size()).filter(|&to| to != root).try_for_each(|to| channel.send_now(&buf, to))
                 }
-                _ => self.runtime().block_on(entry::bcast(channel, buf, root)),
+                _ => self.runtime().block_on(entry::bcast(channel, Data::new(buf), root)),
             }
         }
     }

@@ -1,7 +1,5 @@
 //! The collectives as MPI defines them: checks, and the choice between one group and two.
 
-use tramline_datatype::Buf;
-
 use super::memory::{Data, Table};
 use super::{Blocks, Operands, ROOT, Shares, inter};
 use crate::{Channel, Class, Comm, Error, PROC_NULL, Result};
@@ -52,14 +50,23 @@ fn given<T>(argument: Option<T>) -> Result<T> {
     })
 }
 
-/// Gives the input and the output.
-///
-/// # Safety
-/// See the [module](super).
-unsafe fn open(operands: &Operands) -> (Data<'_>, Data<'_>) {
-    let input = operands.send.as_ref().unwrap_or(&operands.recv);
-    // SAFETY: the memory stays valid for as long as `operands` is borrowed.
-    unsafe { (Data::new(input.clone()), Data::new(operands.recv.clone())) }
+/// The [`Operands`] of a reduction, whose memory is valid for `'a`.
+pub(super) struct Opened<'a> {
+    input: Data<'a>,
+    output: Data<'a>,
+    operands: &'a Operands,
+}
+
+impl<'a> Opened<'a> {
+    /// # Safety
+    /// The memory is valid, and left to the collective, for `'a`.
+    #[inline]
+    pub unsafe fn new(operands: &'a Operands) -> Self {
+        let input = operands.send.as_ref().unwrap_or(&operands.recv);
+        // SAFETY: the memory stays valid for as long as `operands` is borrowed.
+        let (input, output) = unsafe { (Data::new(input.clone()), Data::new(operands.recv.clone())) };
+        Opened { input, output, operands }
+    }
 }
 
 pub async fn barrier(channel: Channel<'_>) -> Result<()> {
@@ -70,11 +77,7 @@ pub async fn barrier(channel: Channel<'_>) -> Result<()> {
     }
 }
 
-/// # Safety
-/// See the [module](super).
-pub async unsafe fn bcast(channel: Channel<'_>, buf: Buf, root: i32) -> Result<()> {
-    // SAFETY: the memory stays valid until this future ends, and the views live only inside it.
-    let data = unsafe { Data::new(buf) };
+pub(super) async fn bcast(channel: Channel<'_>, data: Data<'_>, root: i32) -> Result<()> {
     match Role::of(channel.comm(), root)? {
         Role::Within(root) => super::bcast::bcast(channel, &data, root).await,
         Role::Root => inter::send(channel, &data, 0).await,
@@ -84,12 +87,12 @@ pub async unsafe fn bcast(channel: Channel<'_>, buf: Buf, root: i32) -> Result<(
 }
 
 /// `send` is `None` at a root whose block is in place.
-///
-/// # Safety
-/// See the [module](super).
-pub async unsafe fn gather(channel: Channel<'_>, send: Option<Buf>, recv: Blocks, root: i32) -> Result<()> {
-    // SAFETY: the memory stays valid until this future ends, and the views live only inside it.
-    let (send, recv) = unsafe { (send.map(|buf| Data::new(buf)), Table::new(&recv)) };
+pub(super) async fn gather(
+    channel: Channel<'_>,
+    send: Option<Data<'_>>,
+    recv: Table<'_>,
+    root: i32,
+) -> Result<()> {
     match Role::of(channel.comm(), root)? {
         Role::Within(root) => {
             let send = if root == channel.rank() { send } else { Some(given(send)?) };
@@ -102,12 +105,12 @@ pub async unsafe fn gather(channel: Channel<'_>, send: Option<Buf>, recv: Blocks
 }
 
 /// `recv` is `None` at a root whose block stays in place.
-///
-/// # Safety
-/// See the [module](super).
-pub async unsafe fn scatter(channel: Channel<'_>, send: Blocks, recv: Option<Buf>, root: i32) -> Result<()> {
-    // SAFETY: the memory stays valid until this future ends, and the views live only inside it.
-    let (send, recv) = unsafe { (Table::new(&send), recv.map(|buf| Data::new(buf))) };
+pub(super) async fn scatter(
+    channel: Channel<'_>,
+    send: Table<'_>,
+    recv: Option<Data<'_>>,
+    root: i32,
+) -> Result<()> {
     match Role::of(channel.comm(), root)? {
         Role::Within(root) => {
             let recv = if root == channel.rank() { recv } else { Some(given(recv)?) };
@@ -120,26 +123,17 @@ pub async unsafe fn scatter(channel: Channel<'_>, send: Blocks, recv: Option<Buf
 }
 
 /// `send` is `None` in place.
-///
-/// # Safety
-/// See the [module](super).
-pub async unsafe fn allgather(channel: Channel<'_>, send: Option<Buf>, recv: Blocks) -> Result<()> {
+pub(super) async fn allgather(channel: Channel<'_>, send: Option<Data<'_>>, recv: Table<'_>) -> Result<()> {
     if is_inter(channel) {
-        // SAFETY: the memory stays valid until this future ends, and the inner one ends with it.
-        return Box::pin(unsafe { alltoall(channel, send.map(Blocks::repeated), recv) }).await;
+        let own = Blocks::repeated(given(send)?.into_buf());
+        // SAFETY: every block is `send`, which outlives the exchange.
+        return Box::pin(inter::alltoall(channel, unsafe { Table::new(&own) }, recv)).await;
     }
-    // SAFETY: the memory stays valid until this future ends, and the views live only inside it.
-    let (send, recv) = unsafe { (send.map(|buf| Data::new(buf)), Table::new(&recv)) };
     super::allgather::allgather(channel, send.as_ref(), recv).await
 }
 
 /// `send` is `None` in place.
-///
-/// # Safety
-/// See the [module](super).
-pub async unsafe fn alltoall(channel: Channel<'_>, send: Option<Blocks>, recv: Blocks) -> Result<()> {
-    // SAFETY: the memory stays valid until this future ends, and the views live only inside it.
-    let (send, recv) = unsafe { (send.as_ref().map(|blocks| Table::new(blocks)), Table::new(&recv)) };
+pub(super) async fn alltoall(channel: Channel<'_>, send: Option<Table<'_>>, recv: Table<'_>) -> Result<()> {
     if is_inter(channel) {
         inter::alltoall(channel, given(send)?, recv).await
     } else {
@@ -149,22 +143,13 @@ pub async unsafe fn alltoall(channel: Channel<'_>, send: Option<Blocks>, recv: B
 
 /// Has a block for each neighbour in the communicator's topology. With [`Blocks::repeated`] it is the
 /// neighbourhood allgather.
-///
-/// # Safety
-/// See the [module](super).
-pub async unsafe fn neighbor_alltoall(channel: Channel<'_>, send: Blocks, recv: Blocks) -> Result<()> {
-    // SAFETY: the memory stays valid until this future ends, and the views live only inside it.
-    let (send, recv) = unsafe { (Table::new(&send), Table::new(&recv)) };
+pub(super) async fn neighbor_alltoall(channel: Channel<'_>, send: Table<'_>, recv: Table<'_>) -> Result<()> {
     super::alltoall::with_neighbors(channel, send, recv).await
 }
 
 /// `operands.recv` counts at the root only.
-///
-/// # Safety
-/// See the [module](super).
-pub async unsafe fn reduce(channel: Channel<'_>, operands: Operands, root: i32) -> Result<()> {
-    // SAFETY: the memory stays valid until this future ends, and the views live only inside it.
-    let (input, output) = unsafe { open(&operands) };
+pub(super) async fn reduce(channel: Channel<'_>, opened: Opened<'_>, root: i32) -> Result<()> {
+    let Opened { input, output, operands } = opened;
     match Role::of(channel.comm(), root)? {
         Role::Within(root) => {
             if root != channel.rank() {
@@ -181,11 +166,8 @@ pub async unsafe fn reduce(channel: Channel<'_>, operands: Operands, root: i32) 
     }
 }
 
-/// # Safety
-/// See the [module](super).
-pub async unsafe fn allreduce(channel: Channel<'_>, operands: Operands) -> Result<()> {
-    // SAFETY: the memory stays valid until this future ends, and the views live only inside it.
-    let (input, output) = unsafe { open(&operands) };
+pub(super) async fn allreduce(channel: Channel<'_>, opened: Opened<'_>) -> Result<()> {
+    let Opened { input, output, operands } = opened;
     if is_inter(channel) {
         given(operands.send.as_ref())?;
         return Box::pin(inter::allreduce(channel, &input, &output, &operands.op)).await;
@@ -194,12 +176,8 @@ pub async unsafe fn allreduce(channel: Channel<'_>, operands: Operands) -> Resul
 }
 
 /// In place, `operands.recv` holds the whole input, and gets this rank's share at its start.
-///
-/// # Safety
-/// See the [module](super).
-pub async unsafe fn reduce_scatter(channel: Channel<'_>, operands: Operands, shares: Shares) -> Result<()> {
-    // SAFETY: the memory stays valid until this future ends, and the views live only inside it.
-    let (input, output) = unsafe { open(&operands) };
+pub(super) async fn reduce_scatter(channel: Channel<'_>, opened: Opened<'_>, shares: &Shares) -> Result<()> {
+    let Opened { input, output, operands } = opened;
     let total = shares.start(channel.size());
     if total != input.len() {
         let message = format!("the shares add up to {total} bytes, but the input has {}", input.len());
@@ -207,18 +185,14 @@ pub async unsafe fn reduce_scatter(channel: Channel<'_>, operands: Operands, sha
     }
     if is_inter(channel) {
         given(operands.send.as_ref())?;
-        return Box::pin(inter::reduce_scatter(channel, &input, &output, &operands.op, &shares)).await;
+        return Box::pin(inter::reduce_scatter(channel, &input, &output, &operands.op, shares)).await;
     }
-    super::reduce_scatter::reduce_scatter(channel, &input, &output, &operands.op, &shares).await
+    super::reduce_scatter::reduce_scatter(channel, &input, &output, &operands.op, shares).await
 }
 
 /// Reduces over the lower ranks, and over this one too if `inclusive`.
-///
-/// # Safety
-/// See the [module](super).
-pub async unsafe fn scan(channel: Channel<'_>, operands: Operands, inclusive: bool) -> Result<()> {
+pub(super) async fn scan(channel: Channel<'_>, opened: Opened<'_>, inclusive: bool) -> Result<()> {
     channel.comm().require_intra("a scan")?;
-    // SAFETY: the memory stays valid until this future ends, and the views live only inside it.
-    let (input, output) = unsafe { open(&operands) };
+    let Opened { input, output, operands } = opened;
     super::scan::scan(channel, &input, &output, &operands.op, inclusive).await
 }

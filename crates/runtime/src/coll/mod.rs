@@ -47,7 +47,7 @@ mod values;
 
 pub use blocks::{Blocks, Shares};
 pub use call::Collective;
-pub use entry::*;
+pub use entry::{Role, barrier};
 pub(crate) use flags::ShmState;
 pub(crate) use nodes::Nodes;
 pub use reduction::{Operands, Reduction, UserFunction, Vectors};

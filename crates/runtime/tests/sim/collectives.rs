@@ -2,7 +2,7 @@
 
 use tramline_datatype::{Element, Kernel, Op};
 use tramline_runtime::Runtime;
-use tramline_runtime::coll::{self, Blocks, Operands, Reduction, Shares};
+use tramline_runtime::coll::{Blocks, Collective, Operands, Reduction, Shares};
 use tramline_sim::{Plan, seeds};
 
 use crate::{buf, job};
@@ -57,23 +57,19 @@ pub fn perform(runtime: &Runtime, name: &str, count: usize, root: usize) {
     let op = Reduction::kernel(Kernel::find(Op::Sum, Element::U64).unwrap(), Element::U64);
     let (operands, channel) =
         (Operands { send: Some(send.clone()), recv: recv.clone(), op }, world.channel());
-    let result = unsafe {
-        match name {
-            "barrier" => runtime.block_on(coll::barrier(channel)),
-            "bcast" => runtime.block_on(coll::bcast(channel, recv, root)),
-            "reduce" => runtime.block_on(coll::reduce(channel, operands, root)),
-            "allreduce" => runtime.block_on(coll::allreduce(channel, operands)),
-            "scan" => runtime.block_on(coll::scan(channel, operands, true)),
-            "gather" => runtime.block_on(coll::gather(channel, Some(send), recvs, root)),
-            "scatter" => runtime.block_on(coll::scatter(channel, sends, Some(recv), root)),
-            "allgather" => runtime.block_on(coll::allgather(channel, Some(send), recvs)),
-            "reduce_scatter" => {
-                runtime.block_on(coll::reduce_scatter(channel, operands, Shares::Even(8 * count)))
-            }
-            _ => runtime.block_on(coll::alltoall(channel, Some(sends), recvs)),
-        }
+    let collective = match name {
+        "barrier" => Collective::Barrier,
+        "bcast" => Collective::Bcast { buf: recv, root },
+        "reduce" => Collective::Reduce { operands, root },
+        "allreduce" => Collective::Allreduce { operands },
+        "scan" => Collective::Scan { operands, inclusive: true },
+        "gather" => Collective::Gather { send: Some(send), recv: recvs, root },
+        "scatter" => Collective::Scatter { send: sends, recv: Some(recv), root },
+        "allgather" => Collective::Allgather { send: Some(send), recv: recvs, uniform: true },
+        "reduce_scatter" => Collective::ReduceScatter { operands, shares: Shares::Even(8 * count) },
+        _ => Collective::Alltoall { send: Some(sends), recv: recvs, uniform: true },
     };
-    result.unwrap();
+    runtime.block_on(unsafe { collective.run(channel) }).unwrap();
     assert!(output == expected, "{name} of {count} words with root {root}");
 }
 
