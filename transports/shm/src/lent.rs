@@ -134,7 +134,7 @@ extern "C" fn in_child() {
         // SAFETY: the copy has the block's length and contents. Without one, the child loses the memory, and so
         // cannot write to its parent's.
         if copy.and_then(|copy| unsafe { copy.replace(block.start()) }).is_err() {
-            // SAFETY: as above.
+            // SAFETY: this is the child's own mapping of the block, whose use then faults and cannot reach the parent.
             let _ = unsafe { rustix::mm::munmap(block.start().cast(), block.len) };
         }
         // Dropping a block would free the parent's memory.

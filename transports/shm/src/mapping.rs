@@ -22,7 +22,7 @@ pub struct Mapping {
 
 // SAFETY: a mapping only hands out a raw pointer; whoever uses that answers for the access.
 unsafe impl Send for Mapping {}
-// SAFETY: as above.
+// SAFETY: a shared reference only reads the address and the length.
 unsafe impl Sync for Mapping {}
 
 impl Mapping {
@@ -56,7 +56,7 @@ impl Mapping {
     /// # Safety
     /// Whoever uses that range must expect these pages.
     pub(crate) unsafe fn replace(self, start: *mut u8) -> io::Result<()> {
-        // SAFETY: the caller's promise.
+        // SAFETY: these pages are ours to move, and the users of the range at `start` expect them.
         unsafe { mremap_fixed(self.start().cast(), self.len, self.len, MremapFlags::MAYMOVE, start.cast()) }?;
         std::mem::forget(self);
         Ok(())

@@ -222,19 +222,20 @@ impl PairMemory {
     }
 
     #[inline(always)]
-    fn control(&self, offset: usize) -> &AtomicU64 {
-        // SAFETY: callers pass aligned offsets within the control area, which is only used atomically.
-        unsafe { AtomicU64::from_ptr(self.ring.sub(CONTROL).add(offset).cast()) }
+    fn control<const OFFSET: usize>(&self) -> &AtomicU64 {
+        const { assert!(OFFSET < CONTROL && OFFSET.is_multiple_of(8)) };
+        // SAFETY: the word is aligned and lies in the control area, which is only used atomically.
+        unsafe { AtomicU64::from_ptr(self.ring.sub(CONTROL).add(OFFSET).cast()) }
     }
 
     /// The pieces of the writer's cooperative copy that nobody has taken.
     pub fn untaken(&self) -> &AtomicU64 {
-        self.control(APART)
+        self.control::<APART>()
     }
 
     /// The reader's account of the pieces that it has finished.
     pub fn helped(&self) -> &AtomicU64 {
-        self.control(APART + 8)
+        self.control::<{ APART + 8 }>()
     }
 }
 
@@ -253,6 +254,6 @@ impl Lines for PairMemory {
 
     #[inline(always)]
     fn consumed(&self) -> &AtomicU64 {
-        self.control(0)
+        self.control::<0>()
     }
 }

@@ -39,8 +39,8 @@ pub fn send_init<const SYNCHRONOUS: bool>(
     let (buf, comm) = (buf.checked()?, handle.get()?.comm.clone());
     comm.check_send(dest, tag)?;
     let cookie = handle.cookie();
-    // SAFETY: MPI has the program leave the buffers alone from each start until the request is complete.
     out.set_persistent(handle, move || {
+        // SAFETY: MPI has the program leave the buffers alone from each start until the request is complete.
         Ok(unsafe { comm.isend(buf.clone(), dest, tag, mode(SYNCHRONOUS), cookie) }?)
     })
 }

@@ -190,7 +190,11 @@ impl Comm {
                     match other {
                         Collective::Scan { operands, inclusive } => {
                             brief::scan(channel, &operands, inclusive).unwrap_or_else(|| {
-                                self.runtime().block_on(entry::scan(channel, Opened::new(&operands), inclusive))
+                                self.runtime().block_on(entry::scan(
+                                    channel,
+                                    Opened::new(&operands),
+                                    inclusive,
+                                ))
                             })
                         }
                         Collective::Allgather { send: Some(ref own), ref recv, .. } => {

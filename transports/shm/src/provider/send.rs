@@ -209,7 +209,7 @@ impl Shm {
 /// `start` must be writable for the head, and for what `body` writes behind that.
 #[inline(always)]
 unsafe fn fill<H: Pod>(start: *mut u8, head: H, body: impl FnOnce(*mut u8)) {
-    // SAFETY: the caller's promise.
+    // SAFETY: there is room at `start` for the head, and behind it for the body.
     unsafe {
         body(start.add(size_of::<H>()));
         start.cast::<H>().write_unaligned(head);

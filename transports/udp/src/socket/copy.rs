@@ -58,7 +58,7 @@ pub unsafe fn stream<I: Iterator<Item = Part>>(parts: impl Fn() -> I) {
 /// As for [`overwrite`], for each part.
 #[cfg(not(target_arch = "x86_64"))]
 pub unsafe fn stream<I: Iterator<Item = Part>>(parts: impl Fn() -> I) {
-    // SAFETY: the caller's promise.
+    // SAFETY: each part's source is readable and its target writable, for its length.
     parts().for_each(|part| unsafe { overwrite(part) });
 }
 
