@@ -66,7 +66,8 @@ pub(crate) struct Shared {
     pub contention: Contention,
     pub tasks: Tasks,
     pub helper: Helper,
-    /// Wakeups that no sleeping thread is using. The first is made at the start, while descriptors are free.
+    /// Wakeups that no sleeping thread is using. A rank that has a process of its own makes the first at
+    /// the start, while descriptors are free.
     pub wakeups: Mutex<Vec<Wakeup>>,
     pub node: Option<Arc<Node>>,
     pub registry: Registry,
@@ -107,7 +108,7 @@ impl Runtime {
             contention: Contention::default(),
             tasks: Tasks::default(),
             helper: Helper::default(),
-            wakeups: Mutex::new(Wakeup::new().into_iter().collect()),
+            wakeups: Mutex::new(launcher.iter().flat_map(|_| Wakeup::new()).collect()),
             registry: Registry::default(),
             protocols: SharedProtocols::default(),
             idle_polls: IdlePolls::default(),

@@ -3,7 +3,10 @@
 //!
 //! Each rank has a thread, so that it can make blocking calls, but only one runs at a time, and the
 //! seed alone decides which. Time passes only while every rank waits. So a run replays exactly.
+//!
+//! [`ideal`] is a simpler network, for jobs that are too large for that.
 
+pub mod ideal;
 mod nodes;
 mod plan;
 mod provider;

@@ -6,6 +6,8 @@
 
 mod collectives;
 mod heap;
+mod hosts;
+mod large;
 mod losses;
 mod messages;
 mod recovery;

@@ -3,6 +3,7 @@
 use std::sync::LazyLock;
 
 use tramline_datatype::{Datatype, Element, Op};
+use tramline_runtime::coll::allgather_values;
 use tramline_runtime::{Class, LockKind, Place, Runtime, Status, Window};
 use tramline_sim::{Plan, seeds};
 
@@ -15,11 +16,11 @@ fn bytes_at(rank: u32, offset: usize, count: usize) -> Place<'static> {
     Place { rank: rank as i32, displacement: offset as isize, count, layout: &BYTE }
 }
 
-fn word_at(rank: u32, index: usize) -> Place<'static> {
+pub fn word_at(rank: u32, index: usize) -> Place<'static> {
     Place { layout: &WORD, ..bytes_at(rank, 8 * index, 1) }
 }
 
-fn expose<T>(runtime: &Runtime, memory: &mut [T]) -> Window {
+pub fn expose<T>(runtime: &Runtime, memory: &mut [T]) -> Window {
     let (world, size) = (runtime.world(), size_of_val(memory));
     runtime.block_on(unsafe { Window::create(&world, memory.as_mut_ptr().cast(), size, 1) }).unwrap()
 }
@@ -91,6 +92,71 @@ fn atomics_and_locks_count_exactly_under_every_fault() {
         assert!(sequences.into_iter().eq(0..4 * TURNS), "seed {seed}");
         assert_eq!(outcome.results[0].0, [4 * TURNS; 2], "seed {seed}");
     }
+}
+
+/// There are too many members to list, so each is asked, and locked, at first use.
+#[test]
+fn a_large_window_finds_and_locks_its_targets_at_first_use() {
+    const RANKS: u32 = 19;
+    for seed in seeds(6) {
+        job(Plan { per_host: 1 + seed as u32 % 3 * 2, ..Plan::stormy(seed, RANKS) }, |process, runtime| {
+            let (world, rank) = (runtime.world(), process.rank);
+            let words = |rank: u32| 2 + rank as usize % 3;
+            let window = runtime.block_on(Window::allocate(&world, 8 * words(rank), 1)).unwrap();
+            let (mut one, mut word) = ([1u64], [0u64]);
+            for turn in 0..4 {
+                // Neither kind of holder may see the other's half-done update of the two words.
+                let target = (rank + turn) % 3;
+                let is_alone = (rank + turn).is_multiple_of(2);
+                if is_alone {
+                    window.lock(LockKind::Exclusive, target as i32, false)
+                } else {
+                    window.lock_all(false)
+                }
+                .unwrap();
+                let seen = [0, 1].map(|index| {
+                    let (place, op) = (word_at(target, index), if is_alone { Op::Sum } else { Op::NoOp });
+                    unsafe { window.accumulate(&buf(&mut one), Some(&buf(&mut word)), place, op) }.unwrap();
+                    window.flush(target as i32, false).unwrap();
+                    word[0]
+                });
+                assert_eq!(seen[0], seen[1]);
+                if is_alone { window.unlock(target as i32) } else { window.unlock_all() }.unwrap();
+            }
+            window.fence_now(true).unwrap();
+            for target in [1, 7].map(|step| (rank + step) % RANKS) {
+                let put = |index| unsafe { window.put(&buf(&mut [0u64]), word_at(target, index)) };
+                assert_eq!(put(words(target)).unwrap_err().class(), Class::RmaRange);
+                let (start, size, _) = window.shared_query(target as i32).unwrap();
+                assert_eq!(size, if start.is_null() { 0 } else { 8 * words(target) });
+                assert_eq!(start.is_null(), runtime.node_of(target) != runtime.node_of(rank));
+            }
+            let mut counts = [0u64; 3];
+            for (target, count) in (0..).zip(counts.chunks_mut(1)) {
+                unsafe { window.get(&buf(count), word_at(target, 1)) }.unwrap();
+            }
+            runtime.block_on(window.free()).unwrap();
+            assert_eq!(counts.iter().sum::<u64>(), 2 * u64::from(RANKS));
+        });
+    }
+}
+
+#[test]
+fn a_large_window_whose_parts_are_alike_asks_nobody() {
+    job(Plan::calm(0, 19), |process, runtime| {
+        let (world, mut word) = (runtime.world(), [0u64]);
+        let window = runtime.block_on(Window::dynamic(&world)).unwrap();
+        unsafe { window.attach(word.as_mut_ptr().cast(), 8) }.unwrap();
+        let addresses =
+            world.collectively(|channel| allgather_values(channel, word.as_ptr() as usize)).unwrap();
+        window.fence_now(true).unwrap();
+        let (next, began) = ((process.rank + 1) % 19, process.now());
+        let place = word_at(next, addresses[next as usize] / 8);
+        unsafe { window.put(&buf(&mut [7u64]), place) }.unwrap();
+        assert_eq!(process.now(), began);
+        runtime.block_on(window.free()).unwrap();
+        assert_eq!(unsafe { word.as_ptr().read_volatile() }, 7);
+    });
 }
 
 #[test]
