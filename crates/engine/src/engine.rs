@@ -42,6 +42,8 @@ pub struct Engine<L> {
     pub(crate) links: Links<L>,
     pub(crate) core: Core,
     pub(crate) sleepers: Vec<Wakeup>,
+    /// Whether the helper thread stands in for an application that does not communicate.
+    pub(crate) is_watched: bool,
     /// Counts the polls, if there are several networks.
     polls: u32,
 }
@@ -128,7 +130,7 @@ impl<L: LocalProvider> Engine<L> {
             reports: LossReports::default(),
             notices: Notices::default(),
         };
-        Engine { links, core, sleepers: Vec::new(), polls: 0 }
+        Engine { links, core, sleepers: Vec::new(), is_watched: false, polls: 0 }
     }
 
     /// Adds the provider that reaches the processes of other jobs, whose numbers start at [`crate::FIRST_FOREIGN`].

@@ -44,6 +44,7 @@ impl<L: LocalProvider> Engine<L> {
         synchronous: bool,
         cookie: u32,
     ) -> Result<Request, Box<Fault>> {
+        self.end_watch();
         if let (false, Some(start)) = (synchronous, buf.contiguous())
             // SAFETY: `buf` is readable, by the caller's promise.
             && unsafe { self.try_send(to, envelope, start, buf.len()) }

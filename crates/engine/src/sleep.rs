@@ -83,6 +83,18 @@ impl<L: LocalProvider> Engine<L> {
         self.sleepers.retain(|other| !Arc::ptr_eq(&other.0, &wakeup.0));
     }
 
+    /// Says that the helper thread takes over. Until the application does something or calls [`Engine::end_watch`],
+    /// it does not get the lock's bias back, and so does not wake the helper.
+    pub fn begin_watch(&mut self) {
+        self.is_watched = true;
+    }
+
+    /// Says that the application communicates again.
+    #[inline(always)]
+    pub fn end_watch(&mut self) {
+        self.is_watched = false;
+    }
+
     /// Wakes the sleeping threads, because something outside the engine has changed.
     pub fn wake_sleepers(&mut self) {
         self.core.has_progressed = true;
@@ -90,11 +102,14 @@ impl<L: LocalProvider> Engine<L> {
 }
 
 impl<L: LocalProvider> UnlockHook for Engine<L> {
-    fn before_unlock(&mut self, is_owner: bool) {
+    fn before_unlock(&mut self, is_owner: bool) -> bool {
         let has_progressed =
             std::mem::take(&mut self.core.has_progressed) | std::mem::take(&mut self.links.used);
-        if has_progressed || is_owner {
+        let takes_bias = is_owner && (has_progressed || !self.is_watched);
+        if has_progressed || takes_bias {
             self.sleepers.drain(..).for_each(|wakeup| wakeup.signal());
         }
+        self.is_watched &= !takes_bias;
+        takes_bias
     }
 }

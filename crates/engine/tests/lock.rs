@@ -37,8 +37,9 @@ use loom::thread;
 struct Count(Cell<u32>);
 
 impl UnlockHook for Count {
-    fn before_unlock(&mut self, _: bool) {
+    fn before_unlock(&mut self, _: bool) -> bool {
         self.0.set(self.0.get());
+        true
     }
 }
 

@@ -1,11 +1,12 @@
 //! The thread that makes progress while the application does not.
 //!
 //! It wakes on a tick and looks whether the application has polled since the last one. If not, it borrows
-//! the engine and sleeps on the providers until the application comes back.
+//! the engine and sleeps on the providers until the application comes back. Tests and probes that find nothing put that
+//! off for a few ticks only, and do not count as coming back. So it ticks only while the application communicates.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
-use std::sync::atomic::{AtomicBool, AtomicUsize};
+use std::sync::atomic::{AtomicBool, AtomicU8, AtomicUsize};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
@@ -19,14 +20,24 @@ use crate::{Class, Error, Result, Runtime};
 const QUICK_TICK: Duration = Duration::from_millis(1);
 /// The tick otherwise: shared memory loses nothing by waiting.
 const SLOW_TICK: Duration = Duration::from_millis(10);
+/// For this many ticks, an application that polls in vain is taken to wait for a message that is near.
+const POLLING_TICKS: u32 = 16;
+
+/// What the application has done since the last tick.
+#[repr(u8)]
+enum Activity {
+    None,
+    PolledInVain,
+    Communicated,
+}
 
 /// The helper thread, and the flags by which the application's threads steer it.
 #[derive(Default)]
 pub struct Helper {
-    /// Whether the application has polled since the last tick.
-    active: AtomicBool,
+    /// An [`Activity`].
+    activity: AtomicU8,
     stop: AtomicBool,
-    /// How many of the application's threads sleep in the runtime. They wake for whatever happens.
+    /// How many of the application's threads are in a wait that has gone to sleep. They wake for whatever happens.
     sleepers: AtomicUsize,
     /// Whether the helper has stopped ticking because of them.
     dormant: AtomicBool,
@@ -36,7 +47,7 @@ pub struct Helper {
     thread: Mutex<Option<(JoinHandle<()>, Wakeup)>>,
 }
 
-/// A guard that an application thread holds while it sleeps in the runtime.
+/// A guard that an application thread holds from its first sleep in a wait until that wait ends.
 pub struct Sleeping<'a>(&'a Helper);
 
 impl Drop for Sleeping<'_> {
@@ -52,12 +63,19 @@ impl Drop for Sleeping<'_> {
 impl Helper {
     #[inline(always)]
     pub fn note_activity(&self) {
-        self.active.store(true, Relaxed);
+        self.activity.store(Activity::Communicated as u8, Relaxed);
+    }
+
+    #[inline(always)]
+    pub fn note_vain_poll(&self) {
+        if self.activity.load(Relaxed) == Activity::None as u8 {
+            self.activity.store(Activity::PolledInVain as u8, Relaxed);
+        }
     }
 
     /// Whether the application has polled since the last tick, or the last call of this.
     pub fn take_activity(&self) -> bool {
-        self.active.swap(false, Relaxed)
+        self.activity.swap(Activity::None as u8, Relaxed) != Activity::None as u8
     }
 
     pub fn rest(&self) -> Sleeping<'_> {
@@ -82,7 +100,8 @@ impl Helper {
     }
 
     fn is_wanted(&self) -> bool {
-        !self.stop.load(SeqCst) && (self.async_users.load(SeqCst) > 0 || !self.active.load(Relaxed))
+        let is_back = self.activity.load(Relaxed) == Activity::Communicated as u8;
+        !self.stop.load(SeqCst) && (self.async_users.load(SeqCst) > 0 || !is_back)
     }
 }
 
@@ -156,7 +175,7 @@ impl Runtime {
     }
 
     fn help(&self, wakeup: &Wakeup) {
-        let helper = &self.0.helper;
+        let (helper, mut polling_ticks) = (&self.0.helper, 0);
         while !helper.stop.load(SeqCst) {
             helper.dormant.store(true, SeqCst);
             if helper.sleepers.load(SeqCst) > 0 {
@@ -166,10 +185,15 @@ impl Runtime {
             helper.dormant.store(false, SeqCst);
             let quick = helper.urgency.load(Relaxed) > 0 || helper.async_users.load(SeqCst) > 0;
             thread::park_timeout(if quick { QUICK_TICK } else { SLOW_TICK });
-            if helper.sleepers.load(SeqCst) == 0 {
+            let is_polling = helper.activity.load(Relaxed) == Activity::PolledInVain as u8;
+            polling_ticks = if is_polling { POLLING_TICKS.min(polling_ticks + 1) } else { 0 };
+            let is_due = !is_polling || polling_ticks == POLLING_TICKS || helper.async_users.load(SeqCst) > 0;
+            if is_due && helper.sleepers.load(SeqCst) == 0 {
                 self.progress_until_back(wakeup);
             }
-            helper.active.store(false, Relaxed);
+            if helper.activity.swap(Activity::None as u8, Relaxed) == Activity::Communicated as u8 {
+                polling_ticks = 0;
+            }
         }
     }
 
@@ -177,6 +201,8 @@ impl Runtime {
     fn progress_until_back(&self, wakeup: &Wakeup) {
         let (helper, lock) = (&self.0.helper, &self.0.engine);
         let mut next = helper.is_wanted().then(|| lock.borrow()).flatten();
+        let Some(engine) = &mut next else { return };
+        engine.begin_watch();
         while let Some(mut engine) = next {
             // During asynchronous progress, this thread waits for the application.
             let moved = helper.async_users.load(SeqCst) > 0 && engine.note_waiting(true);
@@ -196,6 +222,7 @@ impl Runtime {
             }
             next = helper.is_wanted().then(|| lock.borrow_again()).flatten();
         }
+        lock.borrow_again().into_iter().for_each(|mut engine| engine.end_watch());
     }
 }
 

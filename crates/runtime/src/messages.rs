@@ -98,8 +98,10 @@ impl Runtime {
         len: usize,
         looks: u32,
     ) -> Option<Status> {
+        let mut engine = self.engine();
+        engine.end_watch();
         // SAFETY: `start` is writable for `len` bytes, and the engine does not keep it.
-        unsafe { self.engine().try_receive(peer, pattern, start, len, looks) }
+        unsafe { engine.try_receive(peer, pattern, start, len, looks) }
     }
 }
 

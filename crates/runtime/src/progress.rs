@@ -18,14 +18,16 @@ const SPINS: u32 = 128;
 impl Runtime {
     /// Moves every operation on as far as it can go without waiting. Returns whether anything happened.
     pub fn progress(&self) -> bool {
-        let moved = self.advance();
-        if !moved {
-            self.note_idle_poll();
-            if self.0.waiting != Waiting::Spin {
-                self.0.contention.tested_in_vain();
-            }
+        if self.advance_with(self.engine(), true) {
+            self.0.helper.note_activity();
+            return true;
         }
-        moved
+        self.0.helper.note_vain_poll();
+        self.note_idle_poll();
+        if self.0.waiting != Waiting::Spin {
+            self.0.contention.tested_in_vain();
+        }
+        false
     }
 
     /// For a wait that ended without polling, the `count`th of its kind: keeps the helper thread out, and
@@ -41,7 +43,9 @@ impl Runtime {
     #[inline(always)]
     fn advance(&self) -> bool {
         self.0.helper.note_activity();
-        self.advance_with(self.engine(), true)
+        let mut engine = self.engine();
+        engine.end_watch();
+        self.advance_with(engine, true)
     }
 
     /// `application` says that this is one of the application's threads, which may run its callbacks.
@@ -116,6 +120,7 @@ impl Runtime {
     fn keep_waiting(&self, about: About<'_>, done: &mut dyn FnMut() -> bool, deadline: Option<Instant>) {
         let (mut backoff, mut stalled) = (Backoff::default(), None);
         let mut audit = AuditTimer::Unset;
+        let mut resting = None;
         loop {
             if self.advance() {
                 backoff = Backoff::default();
@@ -129,6 +134,7 @@ impl Runtime {
                 if deadline.is_none() && stalled.is_none() {
                     stalled = Some(self.0.stalls.begin());
                 }
+                resting.get_or_insert_with(|| self.0.helper.rest());
                 if self.sleep_unless(about, done, deadline, &mut audit) {
                     return;
                 }
@@ -163,7 +169,6 @@ impl Runtime {
         };
         let finished = sleep.is_some() && done();
         if let Some(sleep) = sleep.filter(|_| !finished && !self.0.tasks.is_ready(true)) {
-            let _resting = self.0.helper.rest();
             self.0.diagnosis.answer(question, about, deadline.is_some());
             // SAFETY: only `finalize` closes the providers, and no thread may be waiting then.
             unsafe { sleep.until(deadline.into_iter().chain(audit.start()).min()).wait() };

@@ -56,10 +56,11 @@ impl Doorbell<'_> {
         self.fences.heavy()
     }
 
-    /// If this returns true and the rank then finds no news, it may sleep.
+    /// If this returns true and the rank then finds no news, it may sleep. Otherwise a peer that has just missed the
+    /// flag may have news in its store buffer, and the rank must look once more when that has drained.
     #[must_use]
     pub fn prepare_sleep(self) -> bool {
         self.asleep.store(1, Ordering::Relaxed);
-        self.fences.heavy()
+        self.fences.local()
     }
 }

@@ -29,6 +29,13 @@ impl Fences {
         }
     }
 
+    /// The rare side, if it must not interrupt other processors. False if that orders nothing against the frequent side.
+    #[must_use]
+    pub fn local(self) -> bool {
+        fence(Ordering::SeqCst);
+        self == Fences::Symmetric
+    }
+
     /// The rare side. False if the kernel refused, so that nothing is ordered.
     #[must_use]
     pub fn heavy(self) -> bool {

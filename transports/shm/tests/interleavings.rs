@@ -24,6 +24,10 @@ mod sync {
             }
         }
 
+        pub fn local(self) -> bool {
+            self.heavy()
+        }
+
         pub fn heavy(self) -> bool {
             loom::sync::atomic::fence(Ordering::SeqCst);
             true

@@ -24,8 +24,9 @@ use super::sync::{
 
 /// A value under a [`Lock`] that wants to know when other threads may be waiting on it.
 pub trait UnlockHook {
-    /// A thread that held the mutex is leaving. If it `is_owner`, it comes and goes without this call from now on.
-    fn before_unlock(&mut self, is_owner: bool);
+    /// A thread that held the mutex is leaving. If it `is_owner` and this returns true, it takes the bias back, and comes and
+    /// goes without this call from now on.
+    fn before_unlock(&mut self, is_owner: bool) -> bool;
 }
 
 /// The thread that the lock favours.
@@ -172,8 +173,7 @@ impl<'a, T: UnlockHook> Guard<'a, T> {
 fn unlock_slowly<T: UnlockHook>(lock: &Lock<T>, held: MutexGuard<'_, Owner>) {
     let is_owner = *held == Owner::Thread(this_thread());
     // SAFETY: the guard is gone, and no other can be made while the mutex is held and the bias is zero.
-    unsafe { &mut *lock.value.get() }.before_unlock(is_owner);
-    if is_owner {
+    if unsafe { &mut *lock.value.get() }.before_unlock(is_owner) && is_owner {
         lock.bias.store(this_thread(), Relaxed);
     }
 }

@@ -6,7 +6,9 @@ use std::sync::atomic::Ordering::Relaxed;
 struct Count(u64);
 
 impl UnlockHook for Count {
-    fn before_unlock(&mut self, _: bool) {}
+    fn before_unlock(&mut self, _: bool) -> bool {
+        true
+    }
 }
 
 fn bump(mut count: Guard<'_, Count>) {

@@ -5,7 +5,7 @@ mod send;
 
 use std::os::fd::{AsFd, BorrowedFd};
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use bytemuck::Pod;
 use tramline_transport::{Armed, Error, Key, Limits, LocalProvider, Provider, Rank, RemoteMemory, Sink};
@@ -23,6 +23,11 @@ use crate::segment::{MAX_FRAME, PairMemory};
 const LARGE: usize = 1536;
 /// The sleep when a wake-up cannot be relied on.
 const NAP: Duration = Duration::from_micros(200);
+/// A sender does not fence, so a frame whose sender has just missed the flag of a sleeper may not be visible yet.
+/// `membarrier` would settle that by interrupting every rank of the node. Instead the sleeper looks after the first
+/// of these times, which is enough in practice, and again after the second, which is enough by far.
+const STORE_DELAY: Duration = Duration::from_micros(3);
+const MAX_STORE_DELAY: Duration = Duration::from_millis(10);
 
 /// What a rank keeps for one rank of its node.
 pub(crate) struct Member {
@@ -51,6 +56,8 @@ pub struct Shm {
     /// The members that refused a frame.
     full: Vec<usize>,
     polls: u32,
+    /// When this rank raised its flag to sleep, unless no frame can have missed that.
+    asleep_since: Option<Instant>,
     failures: Vec<(Rank, Error)>,
     /// Where a body with gaps is packed on its way to a ring.
     scratch: Vec<u8>,
@@ -80,6 +87,7 @@ impl Shm {
             polled: Vec::new(),
             full: Vec::new(),
             polls: 0,
+            asleep_since: None,
             failures: Vec::new(),
             scratch: Vec::new(),
             _name: name,
@@ -199,11 +207,16 @@ impl Provider for Shm {
         if woken {
             return Armed::Ready;
         }
-        let fenced = self.node.prepare_sleep();
-        if self.has_news() {
-            Armed::Ready
-        } else {
-            Armed::Sleep((!fenced || !self.copies.is_idle()).then_some(NAP))
+        if !self.node.is_asleep() {
+            self.asleep_since = (!self.node.prepare_sleep()).then(Instant::now);
+            while self.asleep_since.is_some_and(|since| since.elapsed() < STORE_DELAY) {
+                std::hint::spin_loop();
+            }
+        }
+        let doubt = self.asleep_since.and_then(|since| MAX_STORE_DELAY.checked_sub(since.elapsed()));
+        match self.has_news() {
+            true => Armed::Ready,
+            false => Armed::Sleep((!self.copies.is_idle()).then_some(NAP).or(doubt)),
         }
     }
 
