@@ -4,7 +4,7 @@
 //! covered yet. If nothing was meddled with, no peer is lost and every flush finishes.
 
 use tramline_datatype::{Element, Op};
-use tramline_engine::rma::{Direction, Update, WindowId};
+use tramline_engine::rma::{Direction, LockMode, Part, Update, WindowId};
 use tramline_engine::{Fault, Request};
 
 use crate::engines::{BLANK, Buffer, Event, Pair, length};
@@ -80,7 +80,7 @@ fn expose(pair: &mut Pair, input: &mut Input) -> [[Window; 2]; 2] {
             let memory = Guarded::new(SIZES[which], BLANK, input.bool());
             let (start, len) =
                 if which == 0 { (memory.start, memory.len) } else { (std::ptr::null_mut(), 0) };
-            let part = tramline_engine::rma::Part { name: which as u64, size: len as u64, unit: 1 };
+            let part = Part { name: which as u64, size: len as u64, unit: 1 };
             // SAFETY: the memory stays until the engine has been polled for the last time.
             let (id, address) = unsafe { pair.engines[rank as usize].expose(start, part, true) };
             addresses[which].push((rank, address));
@@ -119,7 +119,15 @@ pub fn run(bytes: &[u8]) -> bool {
                 flushes.push((rank, request, std::mem::take(&mut window.unflushed)));
             }
             9 => match window.lock.take() {
-                None => window.lock = engine.lock(window.id, 1 - rank, input.bool()).ok(),
+                None => {
+                    window.lock = engine
+                        .lock(
+                            window.id,
+                            1 - rank,
+                            if input.bool() { LockMode::Exclusive } else { LockMode::Shared },
+                        )
+                        .ok()
+                }
                 Some(request) if engine.take(request).is_none() => window.lock = Some(request),
                 Some(_) => engine.unlock(window.id, 1 - rank),
             },

@@ -17,6 +17,7 @@ use tramline_transport::{Access, Key, LocalProvider, PeerTable, Rank, RegionId};
 
 pub use origin::{Direction, Origin};
 pub use record::MAX_OFFSET;
+pub use target::LockMode;
 pub use update::Update;
 
 use crate::engine::Core;

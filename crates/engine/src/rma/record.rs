@@ -10,7 +10,7 @@ pub const UPDATE: u64 = 2;
 pub const FETCH: u64 = 3;
 /// The expected and the new bytes follow; the target answers with the old ones.
 pub const SWAP: u64 = 4;
-/// The offset says whether the lock is exclusive.
+/// The offset is a [`LockMode`](super::LockMode).
 pub const LOCK: u64 = 5;
 pub const UNLOCK: u64 = 6;
 

@@ -13,24 +13,47 @@ use crate::outbox::Out;
 use crate::peer::Peers;
 use crate::wire::{self, Batch, Malformed, split};
 
+/// How an origin asks for a window's lock.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum LockMode {
+    /// With others.
+    Shared,
+    /// Alone.
+    Exclusive,
+    /// With others, for an origin that holds another lock. It joins them even if earlier requests wait, since ranks
+    /// that only share locks could otherwise wait for each other in a circle.
+    SharedNested,
+}
+
+impl LockMode {
+    const ALL: [LockMode; 3] = [LockMode::Shared, LockMode::Exclusive, LockMode::SharedNested];
+}
+
 /// A window's lock, granted in the order of asking.
 #[derive(Default)]
 pub struct Lock {
     holders: Vec<Rank>,
     exclusive: bool,
-    /// Who waits, whether for exclusive access, and how to tell them.
-    waiting: VecDeque<(Rank, bool, Batch)>,
+    /// Who waits, for what, and how to tell them.
+    waiting: VecDeque<(Rank, LockMode, Batch)>,
 }
 
 impl Lock {
+    /// Which of the waiters may have the lock now.
+    fn next(&self) -> Option<usize> {
+        match self.waiting.front()?.1 {
+            _ if self.holders.is_empty() => Some(0),
+            _ if self.exclusive => None,
+            LockMode::Exclusive => self.waiting.iter().position(|waiter| waiter.1 == LockMode::SharedNested),
+            _ => Some(0),
+        }
+    }
+
     /// Grants the lock to those whose turn it is.
     pub fn admit(&mut self, peers: &mut Peers) {
-        while let Some(&(peer, exclusive, batch)) = self.waiting.front()
-            && (self.holders.is_empty() || !(exclusive || self.exclusive))
-        {
-            self.waiting.pop_front();
+        while let Some((peer, mode, batch)) = self.next().and_then(|index| self.waiting.remove(index)) {
             self.holders.push(peer);
-            self.exclusive = exclusive;
+            self.exclusive = mode == LockMode::Exclusive;
             peers.queue(peer, Out::Frame(bytes_of(&Batch { kind: wire::LOCKED, ..batch }).to_vec()));
         }
     }
@@ -138,7 +161,9 @@ impl Core {
                         }
                     }
                 }
-                record::LOCK | record::UNLOCK if records.is_empty() => locking = Some((kind, offset != 0)),
+                record::LOCK | record::UNLOCK if records.is_empty() => {
+                    locking = Some((kind, *LockMode::ALL.get(offset).ok_or(Malformed)?))
+                }
                 _ => return Err(Malformed),
             }
         }
@@ -153,7 +178,7 @@ impl Core {
             self.spare.push(answer);
         }
         match locking {
-            Some((record::LOCK, exclusive)) => window.lock.waiting.push_back((peer, exclusive, batch)),
+            Some((record::LOCK, mode)) => window.lock.waiting.push_back((peer, mode, batch)),
             Some(_) => window.lock.forget(peer),
             None => return Ok(()),
         }

@@ -224,6 +224,7 @@ impl Window {
             targets: Targets::default(),
             open_to_all: false.into(),
             locked_all: 0.into(),
+            engine_locks: 0.into(),
             is_queried: false.into(),
             exposed: None,
             comm: Comm::new(runtime, Context(survey.context), comm.group().clone(), None),

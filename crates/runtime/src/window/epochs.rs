@@ -6,6 +6,7 @@ use std::sync::{MutexGuard, PoisonError};
 
 use smallvec::SmallVec;
 use tramline_datatype::Buf;
+use tramline_engine::rma::LockMode;
 
 use super::control::Control;
 use super::{Flavor, Target, Window};
@@ -278,8 +279,14 @@ impl Window {
             _ if access == Access::Unchecked as u8 => {}
             (Some(control), _) => control.lock(&self.comm, index, exclusive),
             (None, Some(id)) => {
-                let request = runtime.engine().lock(id, index, exclusive)?;
+                let mode = match exclusive {
+                    true => LockMode::Exclusive,
+                    false if self.engine_locks.load(Relaxed) > 0 => LockMode::SharedNested,
+                    false => LockMode::Shared,
+                };
+                let request = runtime.engine().lock(id, index, mode)?;
                 runtime.wait(request)?;
+                self.engine_locks.fetch_add(1, Relaxed);
             }
             (None, None) => {}
         }
@@ -296,6 +303,7 @@ impl Window {
             (None, Some(id)) => {
                 runtime.wait_until(|| !runtime.engine().has_transfers(id, index));
                 runtime.engine().unlock(id, index);
+                self.engine_locks.fetch_sub(1, Relaxed);
             }
             (None, None) => {}
         }

@@ -14,7 +14,7 @@ mod fast_path;
 mod targets;
 
 use std::sync::Mutex;
-use std::sync::atomic::{AtomicBool, AtomicU8, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU8, AtomicUsize, Ordering::Relaxed};
 
 use tramline_engine::rma::WindowId;
 use tramline_shm::Mapping;
@@ -48,6 +48,8 @@ pub struct Window {
     open_to_all: AtomicBool,
     /// The [`epochs::Access`] that `lock_all` gives to each target when it is first used.
     locked_all: AtomicU8,
+    /// How many locks this rank holds from the members' engines.
+    engine_locks: AtomicUsize,
     /// Whether the application has asked where other members' memory is mapped, and so may use it without a call.
     is_queried: AtomicBool,
     /// `None` if the window is wholly in shared memory.

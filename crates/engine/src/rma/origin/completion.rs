@@ -7,8 +7,8 @@ use crate::engine::Core;
 use crate::links::Path;
 use crate::rendezvous::{InFlight, Purpose};
 use crate::requests::{RequestState, Requests};
-use crate::rma::WindowId;
 use crate::rma::record::{self, WORD};
+use crate::rma::{LockMode, WindowId};
 use crate::wire::{self, Batch, Malformed, split};
 use crate::{Engine, Fault, Request};
 
@@ -140,13 +140,13 @@ impl<L: LocalProvider> Engine<L> {
     }
 
     /// A request that finishes when this rank holds the target's lock. One may be open for a target.
-    pub fn lock(&mut self, id: WindowId, target: usize, exclusive: bool) -> Result<Request, Box<Fault>> {
+    pub fn lock(&mut self, id: WindowId, target: usize, mode: LockMode) -> Result<Request, Box<Fault>> {
         let origin = self.origin(id, target);
         let peer = origin.route.peer;
         origin.fault.clone().filter(|_| origin.lost).map_or(Ok(()), Err)?;
         let (request, _) = self.core.requests.open(RequestState::Other, peer, 0)?;
         self.origin(id, target).locking = Some(request);
-        self.append_last(id, target, record::LOCK, exclusive.into(), false);
+        self.append_last(id, target, record::LOCK, mode as u64, false);
         Ok(request)
     }
 

@@ -20,6 +20,8 @@ use crate::{Engine, Fault, Request};
 const HEAD: usize = size_of::<Batch>();
 /// An origin pauses when this many frames wait for room or for an answer, or as many transfers are open.
 const MAX_OPEN: usize = 64;
+/// A batch has this size until it first fills, so that a target which is little used costs little.
+const FIRST_BATCH: usize = 256;
 /// No record starts with this word.
 const NO_RUN: u64 = u64::MAX;
 
@@ -156,7 +158,7 @@ impl<L: LocalProvider> Engine<L> {
                 let key = address.key_for(self.links.provider(peer.route.path).name());
                 window.used.push(target);
                 Box::new(Origin {
-                    batch: vec![0; MAX_BATCH.min(peer.limits.max_frame)].into(),
+                    batch: vec![0; FIRST_BATCH].into(),
                     used: HEAD,
                     run_at: 0,
                     word: 0,
@@ -185,6 +187,19 @@ impl<L: LocalProvider> Engine<L> {
                 })
             },
         )
+    }
+
+    /// Gives the target's batch its full size. Returns false if it had that.
+    #[cold]
+    fn grow_batch(&mut self, id: WindowId, target: usize) -> bool {
+        let peer = self.origin(id, target).route.peer;
+        let full = MAX_BATCH.min(self.core.peers.get(peer).limits.max_frame);
+        let batch = &mut self.origin(id, target).batch;
+        let grows = batch.len() < full;
+        if grows {
+            *batch = [&batch[..], &vec![0; full - batch.len()][..]].concat().into();
+        }
+        grows
     }
 
     /// Whether a target has so much outstanding that no further batch may leave.

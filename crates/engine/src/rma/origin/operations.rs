@@ -26,7 +26,7 @@ impl<L: LocalProvider> Engine<L> {
             self.core.open_batches.push((id, target));
             self.core.has_progressed = true;
         }
-        if room(self.origin(id, target)) < least {
+        if room(self.origin(id, target)) < least && !self.grow_batch(id, target) {
             if self.must_pause(id, target) {
                 return None;
             }
