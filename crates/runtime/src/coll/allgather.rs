@@ -3,7 +3,7 @@
 
 use super::FEW;
 use super::bcast::Announced;
-use super::gather::collect;
+use super::gather::{collect, pass_on};
 use super::memory::{Data, Scratch, Table};
 use super::records::{Limit, Records};
 use super::transfers::{Transfers, truncated};
@@ -39,6 +39,9 @@ async fn allgather_among_many(
     let (tree, limit) = (Tree::new(channel, 0, Shape::Binomial), Limit::for_tree(size));
     let subtree = Scratch::new(limit.room(tree.weight()))?;
     let collected = collect(channel, tree, limit, own, subtree.span()).await?;
+    if let Some(parent) = tree.parent() {
+        pass_on(channel, collected, parent).await?;
+    }
     let announced = Announced::new(channel, &collected.data(), 0).await?;
     let all = Scratch::new(if rank == 0 { 0 } else { announced.len })?;
     let mut records = Records(if rank == 0 { collected } else { all.span() });

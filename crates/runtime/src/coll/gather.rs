@@ -9,14 +9,14 @@ use tramline_datatype::Buf;
 use super::memory::{Data, Scratch, Span, Table};
 use super::records::{Limit, Records};
 use super::transfers::{Transfers, out_of_step};
-use super::tree::{Shape, Tree};
+use super::tree::{Child, Shape, Tree};
 use super::values::{send_values, swap_with};
 use super::{Blocks, FEW};
 use crate::{Channel, Comm, Result};
 
 /// Blocks up to this size arrive in one frame, so nothing is gained by waiting for several at once.
 pub(super) const BRIEF: usize = 1024;
-/// The most bytes that the tops of all trees send to the root of a gather before it asks for them.
+/// The most bytes that the tops of the other trees send to the root of a gather before it asks for them.
 const MAX_UNASKED: usize = 16 << 10;
 /// What a top says if its blocks have different lengths.
 const UNEVEN: u32 = u32::MAX;
@@ -104,30 +104,32 @@ async fn gather_among_many(
     root: usize,
 ) -> Result<()> {
     let limit = Limit::for_tree(channel.size());
-    let (tree, others) = Tree::new(channel, root, Shape::Binomial).cut(limit.most_forwarded());
-    let scratch = Scratch::new(limit.room(tree.weight()))?;
+    let whole = Tree::new(channel, root, Shape::Binomial);
+    let (tree, others) = whole.cut(limit.most_forwarded());
+    let unasked = MAX_UNASKED.checked_div(others.len()).unwrap_or(usize::MAX);
     let own = send.cloned().unwrap_or(Data::EMPTY);
-    let records = collect(channel, tree, limit, &own, scratch.span()).await?;
     let mut transfers = Transfers::new(channel);
-    if channel.rank() != root {
-        if tree.parent().is_none() {
-            Box::pin(hand_over(channel, records, MAX_UNASKED / others.len(), root)).await?;
+    if channel.rank() == root {
+        let tops = others.map(|other| Child { rank: other.top(), weight: other.weight() });
+        let mut ranks = whole.order().skip(1);
+        for child in tree.children().chain(tops) {
+            let (subtree, room) = (ranks.clone().take(child.weight), limit.room(child.weight));
+            ranks.nth(child.weight - 1);
+            take_over(channel, &mut transfers, child, subtree, [unasked, room], recv).await?;
         }
-        if !limit.admits(&own) {
-            transfers.send(own, root);
+        if send.is_some() {
+            transfers.copy(&recv.get(root), &own);
         }
         return transfers.finish().await;
     }
-    // The root's own block may be in place, or too large for a record.
-    let mut records = Records(records);
-    records.block()?;
-    unpack(&mut transfers, records, tree.order().skip(1), recv).await?;
-    drop(scratch);
-    for other in others {
-        Box::pin(take_over(channel, &mut transfers, other, limit, recv)).await?;
+    let scratch = Scratch::new(limit.room(tree.weight()))?;
+    let records = collect(channel, tree, limit, &own, scratch.span()).await?;
+    match tree.parent().filter(|&parent| parent != root) {
+        Some(parent) => pass_on(channel, records, parent).await?,
+        None => hand_over(channel, records, unasked, root).await?,
     }
-    if send.is_some() {
-        transfers.copy(&recv.get(root), &own);
+    if !limit.admits(&own) {
+        transfers.send(own, root);
     }
     transfers.finish().await
 }
@@ -151,7 +153,14 @@ async fn unpack<'a>(
     Ok(())
 }
 
-/// Gives the root the records of a tree, from its top. If they are more than `unasked` bytes, an empty message and
+/// Sends records, and waits until their memory is free.
+pub(super) async fn pass_on(channel: Channel<'_>, records: Span<'_>, to: usize) -> Result<()> {
+    let mut transfers = Transfers::new(channel);
+    transfers.send(records.data(), to);
+    transfers.finish().await
+}
+
+/// Gives the root the records of a subtree. If they are more than `unasked` bytes, an empty message and
 /// the length of a block come first, and the root answers whether it wants the bare blocks.
 async fn hand_over(channel: Channel<'_>, mut records: Span<'_>, unasked: usize, root: usize) -> Result<()> {
     if records.len() > unasked {
@@ -162,40 +171,43 @@ async fn hand_over(channel: Channel<'_>, mut records: Span<'_>, unasked: usize, 
             records = Records(records).strip()?;
         }
     }
-    let mut transfers = Transfers::new(channel);
-    transfers.send(records.data(), root);
-    transfers.finish().await
+    pass_on(channel, records, root).await
 }
 
-/// The root's side of [`hand_over`]. Bare blocks go straight to their places, from all trees at once.
+/// The root's side of [`hand_over`], for a child whose records take at most `room`. Bare blocks go straight to their
+/// places, from all children at once.
 async fn take_over<'a>(
     channel: Channel<'_>,
     transfers: &mut Transfers<'a>,
-    tree: Tree<'_>,
-    limit: Limit,
+    Child { rank: from, weight }: Child,
+    subtree: impl Iterator<Item = usize> + Clone,
+    [unasked, room]: [usize; 2],
     recv: Table<'a>,
 ) -> Result<()> {
-    let (top, weight) = (tree.top(), tree.weight());
-    let scratch = Scratch::new(limit.room(weight))?;
-    let take =
-        async || Transfers::new(channel).take(scratch.span().data(), top).await?.ok_or_else(out_of_step);
-    let mut len = take().await?;
+    let mut scratch = Scratch::new(room.min(unasked.max(size_of::<u32>())))?;
+    let mut len = take(channel, scratch.span(), from).await?;
     if len == 0 {
-        take().await?;
+        take(channel, scratch.span(), from).await?;
         let block = scratch.span().load::<u32>() as usize;
-        let is_run = block == recv.get(top).len() && tree.order().eq(top..top + weight);
-        let run = recv.joined(top + weight).filter(|_| is_run).map(|all| all.after(top * block));
-        run.into_iter().for_each(|run| transfers.recv(run.data(), top));
-        send_values(channel, &[u8::from(run.is_some())], top).await?;
+        let is_run = block == recv.get(from).len() && subtree.clone().eq(from..from + weight);
+        let run = recv.joined(from + weight).filter(|_| is_run).map(|all| all.after(from * block));
+        run.into_iter().for_each(|run| transfers.recv(run.data(), from));
+        send_values(channel, &[u8::from(run.is_some())], from).await?;
         if run.is_some() {
             return Ok(());
         }
-        len = take().await?;
+        scratch = Scratch::new(room)?;
+        len = take(channel, scratch.span(), from).await?;
     }
-    unpack(transfers, Records(scratch.span().first(len)), tree.order(), recv).await
+    unpack(transfers, Records(scratch.span().first(len)), subtree, recv).await
 }
 
-/// Gathers the records of this rank's subtree in `room`, passes them up, and gives them.
+/// Receives a message that must fit, and gives its length.
+async fn take(channel: Channel<'_>, room: Span<'_>, from: usize) -> Result<usize> {
+    Transfers::new(channel).take(room.data(), from).await?.ok_or_else(out_of_step)
+}
+
+/// Gathers the records of this rank's subtree in `room`, and gives them.
 pub(super) async fn collect<'a>(
     channel: Channel<'a>,
     tree: Tree<'a>,
@@ -203,15 +215,10 @@ pub(super) async fn collect<'a>(
     own: &Data<'_>,
     room: Span<'a>,
 ) -> Result<Span<'a>> {
-    let mut transfers = Transfers::new(channel);
     let mut len = limit.put(room, own);
     for child in tree.children() {
-        len += transfers.take(room.after(len).data(), child.rank).await?.ok_or_else(out_of_step)?;
+        len += take(channel, room.after(len), child.rank).await?;
     }
-    if let Some(parent) = tree.parent() {
-        transfers.send(room.first(len).data(), parent);
-    }
-    transfers.finish().await?;
     Ok(room.first(len))
 }
 
@@ -251,9 +258,7 @@ async fn scatter_among_many(
     if channel.rank() == root {
         for other in others {
             let scratch = Scratch::new(limit.room(other.weight()))?;
-            let mut transfers = Transfers::new(channel);
-            transfers.send(scratch.span().first(pack(other, scratch.span())).data(), other.top());
-            transfers.finish().await?;
+            pass_on(channel, scratch.span().first(pack(other, scratch.span())), other.top()).await?;
         }
     }
     let scratch = Scratch::new(limit.room(tree.weight()))?;

@@ -164,7 +164,7 @@ impl<'a> Tree<'a> {
     }
 
     /// The tree's ranks, so that each binomial subtree is one run that starts with its top.
-    pub fn order(self) -> impl Iterator<Item = usize> + Send {
+    pub fn order(self) -> impl Iterator<Item = usize> + Clone + Send {
         (self.first..self.first + self.count)
             .flat_map(move |node| (0..self.members(node)).map(move |member| self.rank(node, member)))
     }

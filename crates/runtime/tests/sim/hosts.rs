@@ -72,6 +72,9 @@ fn measure(title: &'static str, host_of: Vec<u32>) {
                     "{name:16} {bytes:5} {rounds:7} {network_rounds:14} {least_rounds:6} {link_bytes:21} {least:11}"
                 );
                 assert!(link_bytes >= least.max(1), "the bytes were not counted");
+                if words < LONG && ["barrier", "float allreduce", "allreduce", "bcast"].contains(&name) {
+                    assert!(network_rounds <= least_rounds + u64::from(!counts.len().is_power_of_two()));
+                }
             }
         }
         runtime.finalize().unwrap();

@@ -17,7 +17,7 @@ use tramline_transport::{Armed, Error, Limits, Provider, Rank, Sink};
 use stacks::Stacks;
 
 /// After this many fruitless polls in a row, a rank is taken to be waiting.
-const IDLE_POLLS: u32 = 16;
+const IDLE_POLLS: u32 = 8;
 /// The time of a frame between hosts. One within a host takes 1, so a time shows how many there were of each.
 const CROSSING: u64 = 1 << 24;
 
