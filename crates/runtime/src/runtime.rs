@@ -23,6 +23,10 @@ use crate::{Comm, Context, Engine, Fabric, Group, Result, Waiting};
 
 /// Whatever started the job.
 pub trait Launcher: Send + Sync {
+    /// Whether a rank can meet no new peer from [`Launcher::barrier`] on.
+    fn forgets_addresses(&self) -> bool {
+        false
+    }
     /// Returns when every rank has called this.
     fn barrier(&self) -> Result<()>;
     /// Says that this rank ends in good order. `counters` are what it did.
@@ -214,6 +218,11 @@ impl Runtime {
 
     /// As [`Runtime::finalize`], but the providers stay open, and idle, for [`Runtime::resume`].
     pub fn suspend(&self) -> Result<()> {
+        if self.0.launcher.as_ref().is_some_and(|launcher| launcher.forgets_addresses()) {
+            // After this, every rank has heard from all that ever sent to it. A lost rank is the launcher's affair.
+            self.wait_until(|| self.engine().is_settled());
+            let _ = self.world().collectively(crate::coll::barrier);
+        }
         self.wait_until(|| self.engine().is_settled());
         let counters = self.counters();
         let ended = self.0.launcher.as_ref().map_or(Ok(()), |launcher| {

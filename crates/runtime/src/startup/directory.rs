@@ -1,5 +1,6 @@
 //! Looking up a peer's network addresses on first contact, and choosing the network that reaches it.
 
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use serde::{Deserialize, Serialize};
@@ -11,6 +12,9 @@ use crate::Result;
 use crate::startup::exchange::Exchange;
 use crate::startup::failure;
 use crate::startup::summary::NodeMap;
+
+/// In a job of up to this many ranks, each keeps all addresses when the launcher stops answering.
+pub const MAX_KEPT: u32 = if cfg!(test) { 8 } else { 1024 };
 
 /// What a rank publishes about its networks.
 #[derive(Clone, Serialize, Deserialize)]
@@ -37,6 +41,8 @@ pub struct Directory {
     names: Vec<ProviderName>,
     own: Addresses,
     peers: Mutex<Exchange<Addresses>>,
+    /// Whether only the addresses that have been looked up are to be had.
+    is_closed: AtomicBool,
 }
 
 impl Directory {
@@ -48,7 +54,7 @@ impl Directory {
         own: Addresses,
     ) -> Result<Directory> {
         let peers = Mutex::new(Exchange::new(&*job, Some(own.clone()))?);
-        Ok(Directory { job, nodes, names, own, peers })
+        Ok(Directory { job, nodes, names, own, peers, is_closed: false.into() })
     }
 
     fn is_distant(&self, peer: Rank) -> bool {
@@ -56,14 +62,24 @@ impl Directory {
     }
 
     fn look_up(&self, peer: Rank) -> Result<Addresses> {
-        self.peers.lock().unwrap_or_else(PoisonError::into_inner).get(&*self.job, peer).cloned()
+        let mut peers = self.peers.lock().unwrap_or_else(PoisonError::into_inner);
+        if self.is_closed.load(SeqCst) && !peers.has(peer) {
+            return Err(failure(format!(
+                "this launcher cannot give the address of rank {peer} once MPI has been finalized in a job of more than \
+                 {MAX_KEPT} ranks; keep one session open throughout, or use Tramline's mpiexec"
+            )));
+        }
+        peers.get(&*self.job, peer).cloned()
     }
 
-    /// Looks up every peer that this rank may yet need, for when the launcher will no longer answer.
-    pub fn look_up_all(&self) -> Result<()> {
-        (0..self.job.size())
-            .filter(|&peer| self.is_distant(peer))
-            .try_for_each(|peer| self.look_up(peer).map(drop))
+    /// Prepares for the time when the launcher no longer answers. Only a small job looks up every peer for that.
+    pub fn close(&self) -> Result<()> {
+        if self.job.size() <= MAX_KEPT {
+            let mut distant = (0..self.job.size()).filter(|&peer| self.is_distant(peer));
+            return distant.try_for_each(|peer| self.look_up(peer).map(drop));
+        }
+        self.is_closed.store(true, SeqCst);
+        Ok(())
     }
 
     /// The best network that joins this rank and `peer`. The peer comes to the same answer.

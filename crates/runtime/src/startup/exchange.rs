@@ -24,6 +24,11 @@ impl<T: Serialize + DeserializeOwned> Exchange<T> {
         Ok(Exchange { round, values: value.map(|value| (job.name().rank, value)).into_iter().collect() })
     }
 
+    /// Whether the rank's value has been looked up.
+    pub fn has(&self, rank: u32) -> bool {
+        self.values.contains_key(&rank)
+    }
+
     /// The value of a rank that has published one.
     pub fn get(&mut self, job: &dyn Bootstrap, rank: u32) -> Result<&T> {
         self.get_with(job, rank, |bytes| {

@@ -224,10 +224,14 @@ struct Member {
 }
 
 impl Launcher for Member {
+    fn forgets_addresses(&self) -> bool {
+        self.directory.is_some() && !self.job.always_answers() && self.job.size() > directory::MAX_KEPT
+    }
+
     fn barrier(&self) -> Result<()> {
         // A peer may first be heard from during this barrier, or be needed by a session after it.
         if let Some(directory) = self.directory.as_ref().filter(|_| !self.job.always_answers()) {
-            directory.look_up_all()?;
+            directory.close()?;
         }
         self.job.barrier().map_err(failure)
     }

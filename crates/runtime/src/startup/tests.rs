@@ -129,3 +129,19 @@ fn a_rank_that_is_finalizing_answers_a_stranger() {
         });
     }
 }
+
+#[test]
+fn a_large_job_under_another_launcher_ends_without_looking_up_every_rank() {
+    let hosts: Vec<u32> = (0..32).collect();
+    let counts = run(&hosts, udp(), false, |runtime, _| {
+        if runtime.rank() == 13 {
+            thread::sleep(Duration::from_millis(100));
+            send_rank(runtime, 2);
+        }
+    });
+    // The ranks that are no parents in the tree of summaries: four at the start, and their peers in the barrier.
+    assert!(
+        counts.iter().enumerate().all(|(rank, &count)| rank % 16 == 0 || count <= 4 + 9 + 1),
+        "{counts:?}"
+    );
+}
