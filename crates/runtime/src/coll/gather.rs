@@ -18,6 +18,8 @@ use crate::{Channel, Comm, Result};
 pub(super) const BRIEF: usize = 1024;
 /// The most bytes that the tops of the other trees send to the root of a gather before it asks for them.
 const MAX_UNASKED: usize = 16 << 10;
+/// Starts a message that announces records. No record starts with these bytes.
+const NOTICE: u32 = 0xfefe_fefe;
 /// What a top says if its blocks have different lengths.
 const UNEVEN: u32 = u32::MAX;
 
@@ -160,13 +162,12 @@ pub(super) async fn pass_on(channel: Channel<'_>, records: Span<'_>, to: usize) 
     transfers.finish().await
 }
 
-/// Gives the root the records of a subtree. If they are more than `unasked` bytes, an empty message and
-/// the length of a block come first, and the root answers whether it wants the bare blocks.
+/// Gives the root the records of a subtree. If they are more than `unasked` bytes, a notice with
+/// the length of a block comes first, and the root answers whether it wants the bare blocks.
 async fn hand_over(channel: Channel<'_>, mut records: Span<'_>, unasked: usize, root: usize) -> Result<()> {
     if records.len() > unasked {
         let (len, mut wants_bare) = (Records(records).common_len().map_or(UNEVEN, |len| len as u32), [0u8]);
-        send_values::<u8>(channel, &[], root).await?;
-        swap_with(channel, root, &len.to_ne_bytes(), &mut wants_bare).await?;
+        swap_with(channel, root, bytemuck::bytes_of(&[NOTICE, len]), &mut wants_bare).await?;
         if wants_bare != [0] {
             records = Records(records).strip()?;
         }
@@ -184,11 +185,12 @@ async fn take_over<'a>(
     [unasked, room]: [usize; 2],
     recv: Table<'a>,
 ) -> Result<()> {
-    let mut scratch = Scratch::new(room.min(unasked.max(size_of::<u32>())))?;
+    let mut scratch = Scratch::new(room.min(unasked.max(size_of::<[u32; 2]>())))?;
     let mut len = take(channel, scratch.span(), from).await?;
-    if len == 0 {
-        take(channel, scratch.span(), from).await?;
-        let block = scratch.span().load::<u32>() as usize;
+    if let [NOTICE, block] = scratch.span().load::<[u32; 2]>()
+        && len == size_of::<[u32; 2]>()
+    {
+        let block = block as usize;
         let is_run = block == recv.get(from).len() && subtree.clone().eq(from..from + weight);
         let run = recv.joined(from + weight).filter(|_| is_run).map(|all| all.after(from * block));
         run.into_iter().for_each(|run| transfers.recv(run.data(), from));
