@@ -66,9 +66,8 @@ fn load() -> Result<Library, Box<dyn std::error::Error>> {
     }
 }
 
-/// The PSM libraries that libfabric links take these signals when they are loaded, used or not, and a
-/// provider in a file of its own is loaded by the first `fi_getinfo`. Their handlers
-/// turn a crash or a Ctrl-C into `exit(1)` and a file of backtraces.
+/// The PSM libraries take these signals when they are loaded, used or not: with libfabric, or by the first
+/// `fi_getinfo`. Their handlers turn a crash or a Ctrl-C into `exit(1)` and a file of backtraces.
 pub fn keeping_signal_handlers<T>(load: impl FnOnce() -> T) -> T {
     let signals = [libc::SIGINT, libc::SIGTERM, libc::SIGSEGV, libc::SIGBUS, libc::SIGILL, libc::SIGABRT];
     // SAFETY: `sigaction` only fills in the zeroed structure.
