@@ -59,6 +59,7 @@ fn race(other: fn(&Lock<Count>) -> u32, is_biased_afterwards: bool) {
         let others = thread.join().unwrap();
         assert_eq!(lock.enter().0.get(), 2 + others);
         assert_eq!(lock.is_biased(), is_biased_afterwards);
+        assert_eq!(lock.is_shared(), !is_biased_afterwards);
     });
 }
 
@@ -88,4 +89,9 @@ fn ending_the_bias_waits_for_an_owner_that_is_inside() {
         1
     };
     race(unbias_and_enter, false);
+}
+
+#[test]
+fn a_visitor_waits_for_the_owner_and_leaves_it_the_bias() {
+    race(|lock| (0..2).map(|_| bump(lock.visit())).count() as u32, true);
 }
