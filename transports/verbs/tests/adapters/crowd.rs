@@ -6,7 +6,7 @@ use tramline_transport::{Access, Error, Provider, Rank, RemoteMemory, Sink, Tran
 use tramline_verbs::{Config, Verbs, open};
 
 use crate::pair::{config, counter, holds, map};
-use crate::{CHELSIO, INFINIBAND, ROCE, TWO_RAILS, count};
+use crate::{CHELSIO, INFINIBAND, ROCE, TWO_RAILS, count, is_thorough};
 
 /// Checks that each peer's frames come in the order of their numbers.
 struct Tally {
@@ -124,7 +124,7 @@ fn pinned_memory_stays_flat_as_an_all_to_all_grows() {
         assert_eq!(count("address_handles"), size as u64);
         [before, count("pinned") - before].map(|bytes| bytes / size as u64 / 1024)
     };
-    let thorough = std::env::var_os("TEST_THOROUGH").is_some();
+    let thorough = is_thorough();
     let (sizes, bound) = if thorough { ([80, 160, 320], 64) } else { ([16, 32, 64], 8) };
     let pinned = sizes.map(|size| pinned_kib(size, (!thorough).then_some(bound)));
     eprintln!("KiB pinned by a rank at first, and by its connections, with {sizes:?} ranks: {pinned:?}");
@@ -162,7 +162,7 @@ fn frames_and_transfers_go_on_in_order_while_peers_change_over() {
     for (seed, interface) in [(1, ROCE), (2, TWO_RAILS)] {
         let (mut crowd, mut random) = (Crowd::new(5, interface, Some(1)), fastrand::Rng::with_seed(seed));
         let (source, mut targets) = (map(LEN, 9), Vec::new());
-        while crowd.total("disconnections") < 24 {
+        while crowd.total("disconnections") < if is_thorough() { 24 } else { 12 } {
             let busy = random.usize(..5);
             let other = (busy + random.usize(1..5)) % 5;
             for step in 0..4000 {

@@ -21,6 +21,11 @@ const TWO_RAILS: &str = "mlx5_0,mlx5_1";
 const ROCE: &str = "mlx5_2";
 const CHELSIO: &str = "cxgb4_0";
 
+/// Whether to run at full size, as `scripts/stages/extra/adapters-verbs-full` asks.
+fn is_thorough() -> bool {
+    std::env::var_os("TEST_THOROUGH").is_some()
+}
+
 fn stand_in() -> libloading::Library {
     // SAFETY: it is the library that the provider loads too.
     unsafe { libloading::Library::new("libibverbs.so.1") }.unwrap()
@@ -56,7 +61,7 @@ fn conforms(interface: &str, prepare: fn(&mut Verbs)) {
         prepare(&mut verbs);
         Ok(verbs)
     };
-    let shrink = if std::env::var_os("TEST_THOROUGH").is_some() { 1 } else { 8 };
+    let shrink = if is_thorough() { 1 } else { 8 };
     Suite::new(|size, job_key| (0..size).map(|index| rank(index, size, job_key)).collect())
         .shrink(shrink)
         .has_remote(true)
