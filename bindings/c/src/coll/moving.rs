@@ -74,6 +74,7 @@ pub fn gatherv(
     Ok(Collective::Gather { send, recv, root })
 }
 
+#[inline(always)]
 pub fn scatter(
     send: Address,
     send_count: Count,

@@ -33,6 +33,7 @@ pub fn allreduce(
     Ok(Collective::Allreduce { operands: operands(comm, send, recv, items, ty, op)? })
 }
 
+#[inline(always)]
 pub fn reduce(
     send: Address,
     recv: Address,
@@ -54,6 +55,7 @@ pub fn reduce(
     })
 }
 
+#[inline(always)]
 pub fn scan<const INCLUSIVE: bool>(
     send: Address,
     recv: Address,

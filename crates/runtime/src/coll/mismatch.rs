@@ -324,8 +324,8 @@ impl Protocols {
                     record.disagreement(record.history.differs_from(theirs), theirs)
                 }
                 None => {
-                    let message = "the ranks disagreed on a collective on a communicator that was freed long ago: \
-                                   this rank never received a message of it";
+                    let message = "the ranks disagreed on a collective on a communicator that this rank has freed: \
+                                   it never received a message of that collective";
                     (Class::NotSame, message.into())
                 }
             };
@@ -437,6 +437,9 @@ impl Comm {
 
     /// Keeps the last calls of a communicator that is about to be freed, for `MPI_Finalize` to name.
     pub fn remember_calls(&self) {
+        if self.state.sequences.iter().all(|drawn| drawn.load(Relaxed) == 0) {
+            return;
+        }
         let record = Record::of(self);
         self.runtime.with_protocols(|protocols| {
             let freed = &mut protocols.audit.freed;
