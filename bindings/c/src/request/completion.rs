@@ -109,8 +109,7 @@ impl Family {
             };
             if self == Family::Wait {
                 runtime()?.wait_until(again);
-            } else {
-                runtime()?.progress();
+            } else if runtime()?.progress() {
                 again();
             }
         }
