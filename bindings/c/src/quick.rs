@@ -69,8 +69,9 @@ pub fn put(
         return false;
     };
     // SAFETY: the program's buffer holds its items, and a fast path is forgotten when its epoch ends.
-    fast_paths::find(win, rank)
-        .is_some_and(|fast_path| unsafe { fast_path.put(buf.address(), len, disp as isize) })
+    unsafe {
+        fast_paths::find(win, rank).is_some_and(|fast_path| fast_path.put(buf.address(), len, disp as isize))
+    }
 }
 
 #[inline(always)]
@@ -86,18 +87,25 @@ pub fn get(
         return false;
     };
     // SAFETY: the program's buffers hold their items, and a fast path is forgotten when its epoch ends.
-    fast_paths::find(win, rank)
-        .is_some_and(|fast_path| unsafe { fast_path.get(buf.address(), len, disp as isize) })
+    unsafe {
+        fast_paths::find(win, rank).is_some_and(|fast_path| fast_path.get(buf.address(), len, disp as isize))
+    }
+}
+
+#[inline(always)]
+fn flush(rank: i32, win: WinHandle, is_local: bool) -> bool {
+    // SAFETY: the fast path is not used after this call.
+    unsafe { fast_paths::find(win, rank) }.is_some_and(|fast_path| fast_path.flush(is_local))
 }
 
 #[inline(always)]
 pub fn win_flush(rank: i32, win: WinHandle) -> bool {
-    fast_paths::find(win, rank).is_some_and(|fast_path| fast_path.flush(false))
+    flush(rank, win, false)
 }
 
 #[inline(always)]
 pub fn win_flush_local(rank: i32, win: WinHandle) -> bool {
-    fast_paths::find(win, rank).is_some_and(|fast_path| fast_path.flush(true))
+    flush(rank, win, true)
 }
 
 /// # Safety
@@ -120,9 +128,12 @@ unsafe fn update(
         _ => return false,
     };
     let len = if op == Op::NoOp { plain_bytes(items, ty) } else { plain_run(at, items, ty) };
-    let (Some(len), Some(fast_path)) = (len, fast_paths::find(win, rank)) else { return false };
+    let Some(len) = len else { return false };
     // SAFETY: the program's buffers hold their items, and a fast path is forgotten when its epoch ends.
-    unsafe { fast_path.update((op, plain_element(ty)), at, old, len, disp as isize) }
+    unsafe {
+        fast_paths::find(win, rank)
+            .is_some_and(|path| path.update((op, plain_element(ty)), at, old, len, disp as isize))
+    }
 }
 
 #[inline(always)]
@@ -170,13 +181,15 @@ pub unsafe fn compare_and_swap(
     disp: Count,
     win: WinHandle,
 ) -> bool {
-    let (Some(len), Some(fast_path)) =
-        (plain_run(new.min(expected).min(old), 1, ty), fast_paths::find(win, rank))
-    else {
+    let Some(len) = plain_run(new.min(expected).min(old), 1, ty) else {
         return false;
     };
     // SAFETY: the program's buffers hold their items, and a fast path is forgotten when its epoch ends.
-    is_comparable(plain_element(ty)) && unsafe { fast_path.swap([new, expected], old, len, disp as isize) }
+    is_comparable(plain_element(ty))
+        && unsafe {
+            fast_paths::find(win, rank)
+                .is_some_and(|path| path.swap([new, expected], old, len, disp as isize))
+        }
 }
 
 /// The length of a run of predefined items that is the same at both ends.

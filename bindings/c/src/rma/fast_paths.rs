@@ -38,8 +38,10 @@ fn missed() -> Option<&'static RmaFastPath> {
     None
 }
 
+/// # Safety
+/// The caller is done with the result before it calls [`remember`].
 #[inline(always)]
-pub fn find(win: WinHandle, rank: i32) -> Option<&'static RmaFastPath> {
+pub unsafe fn find(win: WinHandle, rank: i32) -> Option<&'static RmaFastPath> {
     if VALID_FOR.load(Relaxed) != this_thread() {
         return None;
     }

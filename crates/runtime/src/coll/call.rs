@@ -39,24 +39,31 @@ impl Collective {
         // SAFETY: the memory stays valid until this future ends, and the views live only inside it.
         unsafe {
             let own = |buf: Option<Buf>| buf.map(|buf| Data::new(buf));
+            let peers = channel.comm().peers().size();
             match self {
                 Self::Barrier => entry::barrier(channel).await,
                 Self::Bcast { buf, root } => entry::bcast(channel, Data::new(buf), root).await,
                 Self::Gather { send, recv, root } => {
-                    entry::gather(channel, own(send), Table::new(&recv), root).await
+                    entry::gather(channel, own(send), Table::new(&recv, peers), root).await
                 }
                 Self::Scatter { send, recv, root } => {
-                    entry::scatter(channel, Table::new(&send), own(recv), root).await
+                    entry::scatter(channel, Table::new(&send, peers), own(recv), root).await
                 }
                 Self::Allgather { send, recv, .. } => {
-                    entry::allgather(channel, own(send), Table::new(&recv)).await
+                    entry::allgather(channel, own(send), Table::new(&recv, peers)).await
                 }
                 Self::Alltoall { send, recv, .. } => {
-                    entry::alltoall(channel, send.as_ref().map(|send| Table::new(send)), Table::new(&recv))
-                        .await
+                    entry::alltoall(
+                        channel,
+                        send.as_ref().map(|send| Table::new(send, peers)),
+                        Table::new(&recv, peers),
+                    )
+                    .await
                 }
                 Self::NeighborAlltoall { send, recv } => {
-                    entry::neighbor_alltoall(channel, Table::new(&send), Table::new(&recv)).await
+                    let topology = channel.comm().require_topology()?;
+                    let send = Table::new(&send, topology.destinations().len());
+                    entry::neighbor_alltoall(channel, send, Table::new(&recv, topology.sources().len())).await
                 }
                 Self::Reduce { operands, root } => entry::reduce(channel, Opened::new(&operands), root).await,
                 Self::Allreduce { operands } => entry::allreduce(channel, Opened::new(&operands)).await,

@@ -127,7 +127,12 @@ pub(super) async fn allgather(channel: Channel<'_>, send: Option<Data<'_>>, recv
     if is_inter(channel) {
         let own = Blocks::repeated(given(send)?.into_buf());
         // SAFETY: every block is `send`, which outlives the exchange.
-        return Box::pin(inter::alltoall(channel, unsafe { Table::new(&own) }, recv)).await;
+        return Box::pin(inter::alltoall(
+            channel,
+            unsafe { Table::new(&own, channel.comm().peers().size()) },
+            recv,
+        ))
+        .await;
     }
     super::allgather::allgather(channel, send.as_ref(), recv).await
 }

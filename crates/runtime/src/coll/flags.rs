@@ -329,7 +329,7 @@ impl Comm {
         // SAFETY: the caller vouches for the memory, and every rank posted `len` bytes.
         unsafe {
             if !flags.holds(len) {
-                let (input, recv) = (Data::new(input.clone()), Table::new(recv));
+                let (input, recv) = (Data::new(input.clone()), Table::new(recv, self.size()));
                 recv.prepare(self.runtime(), self.size());
                 return Ok(flags
                     .buffered_blocks(self, len)?
@@ -346,7 +346,8 @@ impl Comm {
     pub(super) unsafe fn alltoall_in_shm(&self, send: Option<&Blocks>, recv: &Blocks) -> Result<bool> {
         let Some(flags) = self.flags(Kind::Alltoall)? else { return Ok(false) };
         // SAFETY: the memory is valid during this call, and the views do not outlive it.
-        let (source, target) = unsafe { (Table::new(send.unwrap_or(recv)), Table::new(recv)) };
+        let (source, target) =
+            unsafe { (Table::new(send.unwrap_or(recv), self.size()), Table::new(recv, self.size())) };
         let len = Some(source.get(0).len()).filter(|&len| len > 0 && len == target.get(0).len());
         let buffered = flags.buffered_blocks(self, len.unwrap_or(TOO_LONG))?;
         Ok(buffered.is_some_and(|buffered| buffered.alltoall(|to| source.get(to), target, send.is_none())))

@@ -147,6 +147,8 @@ pub(super) async fn reduce_scatter(
         }));
     }
     // SAFETY: the blocks lie in `theirs`, which outlives the scatter.
-    steps.note(gather::scatter(channel, unsafe { Table::new(&blocks) }, Some(output), 0).await)?;
+    steps.note(
+        gather::scatter(channel, unsafe { Table::new(&blocks, channel.size()) }, Some(output), 0).await,
+    )?;
     steps.finish().await
 }

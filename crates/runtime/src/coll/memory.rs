@@ -100,24 +100,29 @@ impl<'a> Data<'a> {
 
 /// [`Blocks`] whose memory is valid for `'a`.
 #[derive(Clone, Copy)]
-pub(super) struct Table<'a>(&'a Blocks);
+pub(super) struct Table<'a> {
+    blocks: &'a Blocks,
+    count: usize,
+}
 
 impl<'a> Table<'a> {
     /// # Safety
-    /// The block of every peer is valid, and left to the collective, for `'a`.
+    /// The first `count` blocks are valid, and left to the collective, for `'a`.
     #[inline]
-    pub unsafe fn new(blocks: &'a Blocks) -> Self {
-        Table(blocks)
+    pub unsafe fn new(blocks: &'a Blocks, count: usize) -> Self {
+        Table { blocks, count }
     }
 
     #[inline]
     pub fn get(self, peer: usize) -> Data<'a> {
-        Data(self.0.get(peer), PhantomData)
+        assert!(peer < self.count);
+        Data(self.blocks.get(peer), PhantomData)
     }
 
     /// The first `count` blocks as one run of bytes, if they lie so.
     pub fn joined(self, count: usize) -> Option<Span<'a>> {
-        Data(self.0.joined(count)?, PhantomData).span()
+        assert!(count <= self.count);
+        Data(self.blocks.joined(count)?, PhantomData).span()
     }
 
     /// As [`Table::prepare`], for blocks that come as messages or by [`Transfers::copy`](super::transfers::Transfers::copy).
@@ -130,9 +135,9 @@ impl<'a> Table<'a> {
 
     /// Readies the pages of the first `count` blocks, which are about to be written.
     pub fn prepare(self, runtime: &Runtime, count: usize) {
-        match self.0.joined(count) {
+        match self.blocks.joined(count) {
             Some(whole) => runtime.prepare_to_receive(&whole),
-            None => (0..count).for_each(|peer| runtime.prepare_to_receive(&self.0.get(peer))),
+            None => (0..count).for_each(|peer| runtime.prepare_to_receive(&self.blocks.get(peer))),
         }
     }
 }

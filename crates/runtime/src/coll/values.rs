@@ -29,7 +29,7 @@ pub async fn allgather_values<T: Pod>(channel: Channel<'_>, value: T) -> Result<
     let mut values = vec![value; channel.size()];
     let blocks = Blocks::bytes(values.as_mut_ptr().cast(), size_of::<T>());
     // SAFETY: the blocks are the vector, which this future owns.
-    allgather::allgather(channel, None, unsafe { Table::new(&blocks) }).await?;
+    allgather::allgather(channel, None, unsafe { Table::new(&blocks, channel.size()) }).await?;
     Ok(values)
 }
 
@@ -160,11 +160,18 @@ pub(crate) async fn alltoall_lists<T: Pod>(channel: Channel<'_>, lists: &[Vec<T>
     let mut lens: Vec<u64> = lists.iter().map(|list| list.len() as u64).collect();
     let blocks = Blocks::bytes(lens.as_mut_ptr().cast(), size_of::<u64>());
     // SAFETY: the blocks are the vector, which this future owns.
-    alltoall::alltoall(channel, None, unsafe { Table::new(&blocks) }).await?;
+    alltoall::alltoall(channel, None, unsafe { Table::new(&blocks, channel.size()) }).await?;
     let mut received: Vec<Vec<T>> = lens.iter().map(|&len| vec![Zeroable::zeroed(); len as usize]).collect();
     let send = Blocks::listed(lists.iter().map(|list| source(list).into_buf()));
     let recv = Blocks::listed(received.iter_mut().map(|list| target(list).into_buf()));
     // SAFETY: the blocks are the lists, which outlive the exchange.
-    unsafe { alltoall::alltoall(channel, Some(Table::new(&send)), Table::new(&recv)) }.await?;
+    unsafe {
+        alltoall::alltoall(
+            channel,
+            Some(Table::new(&send, channel.size())),
+            Table::new(&recv, channel.size()),
+        )
+    }
+    .await?;
     Ok(received)
 }
