@@ -55,6 +55,9 @@ fn kill_relay(agent: i32) {
 fn silence(agent: i32) {
     kill(agent, Signal::STOP);
     run("ip link set to-h2 down");
+    assert!(within(30, || read("log").contains("the job goes on")));
+    // Back again, it finds that it has been given up, and ends its ranks.
+    kill(agent, Signal::CONT);
 }
 
 fn host_cases(group: &Group) {

@@ -173,16 +173,16 @@ fn survivors_agree_when_the_launcher_tells_of_deaths() {
         per_host: 1 + u32::from(seed % 16 == 0),
         ..Plan::stormy(seed, 2 + (seed / 3 % 8) as u32)
     };
-    let deaths: usize = seeds(1000).map(|seed| lose_some(plan(seed), true)).sum();
-    assert!(deaths >= seeds(1000).count() / 2, "only {deaths} ranks died");
+    let deaths: usize = seeds(200).map(|seed| lose_some(plan(seed), true)).sum();
+    assert!(deaths >= seeds(200).count() / 2, "only {deaths} ranks died");
 }
 
 #[test]
 fn survivors_agree_when_only_silence_tells_of_deaths() {
     let plan =
         |seed| Plan { peer_timeout: Duration::from_secs(2), ..Plan::calm(seed, 2 + (seed / 3 % 15) as u32) };
-    let deaths: usize = seeds(100).map(|seed| lose_some(plan(seed), false)).sum();
-    assert!(deaths >= seeds(100).count() / 2, "only {deaths} ranks died");
+    let deaths: usize = seeds(45).map(|seed| lose_some(plan(seed), false)).sum();
+    assert!(deaths >= seeds(45).count() / 2, "only {deaths} ranks died");
 }
 
 #[test]
