@@ -2,7 +2,7 @@
 //!
 //! The thread that crashed may hold any lock, and its heap may be damaged. So its handler only notes the addresses on
 //! its stack, and waits while the control thread, which has a `malloc` arena of its own, looks up their names. If that
-//! takes too long, the handler prints the bare addresses. Then the signal takes its default course.
+//! gets stuck, the handler prints the bare addresses. Then the signal takes its default course.
 
 use std::ffi::{CStr, c_int, c_void};
 use std::fmt::Write;
@@ -19,8 +19,9 @@ use crate::startup::traps::{CRASH, Handler, has_bell, is_trapped, ring_bell};
 pub const SIGNALS: [(c_int, &str); 5] =
     [(SIGSEGV, "SIGSEGV"), (SIGBUS, "SIGBUS"), (SIGFPE, "SIGFPE"), (SIGILL, "SIGILL"), (SIGABRT, "SIGABRT")];
 const MAX_FRAMES: usize = 64;
-/// How long the control thread has to read the program's symbols.
-const TIMEOUT: Duration = Duration::from_secs(5);
+/// How long the control thread may go without a step, and how long it has in all to read the program's symbols.
+const STUCK: Duration = Duration::from_secs(5);
+const TIMEOUT: Duration = Duration::from_secs(60);
 
 /// The process's first crash.
 struct Crash {
@@ -32,6 +33,8 @@ struct Crash {
     address: AtomicUsize,
     /// The interrupted instruction's address, and then the return addresses. Zero is none.
     frames: [AtomicUsize; MAX_FRAMES],
+    /// The clock of the control thread's processor time, once it has begun. Zero is none.
+    clock: AtomicI32,
     /// Whether either thread has begun to print, and whether the control thread has finished.
     is_claimed: AtomicBool,
     is_printed: AtomicBool,
@@ -43,6 +46,7 @@ static FIRST: Crash = Crash {
     is_fault: AtomicBool::new(false),
     address: AtomicUsize::new(0),
     frames: [const { AtomicUsize::new(0) }; _],
+    clock: AtomicI32::new(0),
     is_claimed: AtomicBool::new(false),
     is_printed: AtomicBool::new(false),
 };
@@ -57,13 +61,6 @@ fn change_mask(how: c_int, signals: &[c_int]) {
         let mut set = std::mem::zeroed();
         signals.iter().for_each(|&signal| _ = libc::sigaddset(&mut set, signal));
         libc::pthread_sigmask(how, &set, std::ptr::null_mut());
-    }
-}
-
-fn wait_until(flag: &AtomicBool, time: Duration) {
-    let began = Instant::now();
-    while !flag.load(SeqCst) && began.elapsed() < time {
-        std::thread::sleep(Duration::from_millis(2));
     }
 }
 
@@ -98,10 +95,33 @@ impl Crash {
         is_nested
     }
 
+    /// The processor time that the control thread has used, in seconds and nanoseconds.
+    fn work_done(&self) -> (libc::time_t, libc::c_long) {
+        let (clock, mut time) = (self.clock.load(SeqCst), libc::timespec { tv_sec: 0, tv_nsec: 0 });
+        if clock != 0 {
+            // SAFETY: this only fills in `time`, and a handler may call it.
+            unsafe { libc::clock_gettime(clock, &mut time) };
+        }
+        (time.tv_sec, time.tv_nsec)
+    }
+
+    /// Waits for as long as the control thread works, which is long for a large program or on a busy machine.
+    fn await_printing(&self) {
+        let began = Instant::now();
+        let (mut work, mut worked_at) = (self.work_done(), began);
+        while !self.is_printed.load(SeqCst) && worked_at.elapsed() < STUCK && began.elapsed() < TIMEOUT {
+            std::thread::sleep(Duration::from_millis(2));
+            let now = self.work_done();
+            if std::mem::replace(&mut work, now) != now {
+                worked_at = Instant::now();
+            }
+        }
+    }
+
     /// Has the control thread print the backtrace, or else does so itself without names.
     fn report(&self) {
         ring_bell(CRASH);
-        wait_until(&self.is_printed, TIMEOUT);
+        self.await_printing();
         if !self.is_claimed.swap(true, SeqCst) {
             let _ =
                 rustix::io::write(std::io::stderr(), b"tramline: a rank has crashed, at these addresses:\n");
@@ -149,7 +169,7 @@ pub unsafe extern "C" fn on_crash(signal: c_int, info: *mut libc::siginfo_t, con
                 unsafe { libc::raise(first) };
             }
             // The first thread ends the process.
-            Err(_) => std::thread::sleep(2 * TIMEOUT),
+            Err(_) => std::thread::sleep(TIMEOUT + STUCK),
         }
     }
     Handler::DEFAULT.install(signal);
@@ -179,6 +199,10 @@ fn locate(address: usize) -> String {
 
 /// The control thread's part.
 pub fn print(rank: u32) {
+    let mut clock = 0;
+    // SAFETY: this only fills in `clock`.
+    unsafe { libc::pthread_getcpuclockid(libc::pthread_self(), &mut clock) };
+    FIRST.clock.store(clock, SeqCst);
     // glibc keeps a few small blocks of each size that this thread has freed. Some are from the heap of the thread that
     // crashed, and growing one would take that heap's lock. So they are used up first.
     for len in (16..=1024).step_by(16).flat_map(|len| [len; 16]) {
