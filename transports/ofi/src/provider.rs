@@ -44,6 +44,13 @@ pub(crate) struct Counts {
     pub remote_bytes: u64,
 }
 
+impl Counts {
+    /// The calls that libfabric has taken.
+    fn started(&self) -> u64 {
+        self.messages + self.pieces + self.acknowledgements
+    }
+}
+
 /// One rank's libfabric endpoint.
 pub struct Ofi {
     // These four are dropped in this order: libfabric lets go of our memory before it is freed.
@@ -346,7 +353,7 @@ impl Provider for Ofi {
 
     fn poll(&mut self, sink: &mut dyn Sink) -> bool {
         self.polls += 1;
-        let started = self.counts.messages + self.counts.pieces;
+        let started = self.counts.started();
         if self.polls >= self.clock_poll {
             self.run_timers();
         }
@@ -373,7 +380,7 @@ impl Provider for Ofi {
         if !self.losses.is_empty() {
             busy |= self.report_losses(sink);
         }
-        busy |= std::mem::take(&mut self.has_news) || started != self.counts.messages + self.counts.pieces;
+        busy |= std::mem::take(&mut self.has_news) || started != self.counts.started();
         if busy {
             self.nap = NAPS.0;
         }
@@ -414,7 +421,9 @@ impl Provider for Ofi {
     }
 
     fn is_settled(&self) -> bool {
-        self.in_use.iter().all(|&rank| self.peers[rank].is_settled())
+        // A peer would wait for an acknowledgement that this rank still owed when it stopped polling.
+        let is_settled = |peer: &Peer| peer.is_settled() && (peer.owed() == 0 || peer.address.is_none());
+        self.in_use.iter().all(|&rank| is_settled(&self.peers[rank]))
     }
 
     fn abandon(&mut self, peer: Rank, cause: &Error) {

@@ -133,3 +133,14 @@ fn a_stopped_peer_is_waited_for() {
         pair.until(1, |pair| pair.seen[0].has_failed);
     });
 }
+
+#[test]
+fn a_rank_that_is_settled_keeps_no_peer_waiting() {
+    on_each_provider(|mut pair| {
+        pair.ranks[0].reserve(1, 1).unwrap();
+        pair.ranks[0].commit(1, 1);
+        pair.until(2, |pair| pair.seen[1].frames == 2 && pair.ranks[1].is_settled());
+        pair.until(1, |pair| pair.ranks[0].is_settled());
+        assert!(!pair.seen[0].has_failed);
+    });
+}
