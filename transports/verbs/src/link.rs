@@ -102,6 +102,8 @@ pub struct Link {
     pub stirred: bool,
     /// Whether transfers have stopped waiting for it to connect.
     pub given_up: bool,
+    /// Whether rdma_cm has said that the connection is over.
+    pub is_closed: bool,
 }
 
 impl Link {

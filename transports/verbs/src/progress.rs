@@ -21,6 +21,8 @@ const POLLS_A_LOOK: u32 = 32;
 const CALLS_PERIOD: Duration = Duration::from_millis(1);
 const EVENTS_PERIOD: Duration = Duration::from_millis(200);
 
+const CLOSED: &str = "the connection was closed, as it is when its process has ended";
+
 /// The provider's timers.
 pub struct Clock {
     last_tick: Instant,
@@ -202,6 +204,8 @@ impl Verbs {
             Stage::Idle | Stage::Dead => {}
             // Time in which we did not run, as when the job was suspended, is not the peer's fault.
             Stage::Calling | Stage::Ready => self.keep_calling(index, elapsed.min(20 * TICK)),
+            // Other drivers fail a request on a closed connection, but siw may never complete it.
+            Stage::Up if link.is_closed && !link.stirred && !link.sent.is_empty() => self.lose(index, CLOSED),
             Stage::Up => {
                 link.waited =
                     if std::mem::take(&mut link.stirred) { Duration::ZERO } else { link.waited + elapsed };
@@ -222,7 +226,7 @@ impl Verbs {
     pub(crate) fn lose_by(&mut self, index: usize, wc: &ibv_wc) {
         let meaning = match wc.status {
             IBV_WC_RETRY_EXC_ERR => "it does not answer, so its process has ended or the network is down",
-            IBV_WC_WR_FLUSH_ERR => "the connection was closed, as it is when its process has ended",
+            IBV_WC_WR_FLUSH_ERR => CLOSED,
             IBV_WC_REM_ACCESS_ERR => "it refused a read or write of memory that it has not registered",
             _ => "a work request failed",
         };

@@ -48,6 +48,11 @@ impl Verbs {
                     let outcome = self.step(tag, event);
                     self.note(tag, outcome);
                 }
+                Event::Other(_) => self
+                    .links
+                    .get_mut(tag)
+                    .into_iter()
+                    .for_each(|link| link.is_closed = link.stage == Stage::Up),
                 _ => {}
             }
         }
