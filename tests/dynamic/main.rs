@@ -57,8 +57,10 @@ fn spawns(group: &Group) {
     // The launcher is the parent of the rank's parent, which is its agent.
     let launcher = "$(cut -d ' ' -f 4 /proc/$PPID/stat)";
     let rounds = format!("mpiexec -n 1 sh -c \"exec ./spawns rounds 100 {}\"", launcher.replace('$', "\\$"));
-    group.expect("no leaks under mpiexec", 0, "", cmd(rounds));
-    group.expect("no leaks alone", 0, "", cmd("./spawns rounds 100"));
+    // The allocator's caches and arenas for each thread would look like growth.
+    let exact = group.env("GLIBC_TUNABLES", "glibc.malloc.tcache_count=0:glibc.malloc.arena_max=1");
+    exact.expect("no leaks under mpiexec", 0, "", cmd(rounds).timeout(180));
+    exact.expect("no leaks alone", 0, "", cmd("./spawns rounds 100").timeout(180));
 
     let idle = group.load(Load::Idle);
     idle.expect("a slow child is no deadlock", 0, "ready\nheard", cmd("mpiexec -n 1 ./spawns wait slow"));

@@ -21,6 +21,8 @@ use names::Names;
 
 /// What the leader of a family hears of its spawned jobs.
 pub enum Report {
+    /// A job has begun to fail. This comes at once, so that it is not taken for the result of what it causes in others.
+    Failing(Failure),
     /// A job has failed. That is fatal to the others if it was still connected to one, and they do not keep going.
     Failed { failure: Failure, is_fatal: bool },
     /// A job has ended, in whatever way.
@@ -66,6 +68,7 @@ pub struct Family(Arc<Shared>);
 
 /// What ties the head of a spawned job to its family.
 pub(crate) struct Child {
+    pub number: u64,
     pub ancestor: u32,
     /// Is taken when the job has started up.
     pub respond: Option<Respond>,
@@ -77,7 +80,20 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
+/// The failure of a spawned job, as the family tells it.
+fn in_job(number: u64, spec: &Spec, failure: &Failure) -> Failure {
+    let message = format!("in spawned job {number} ({}), {failure}", spec.programs[0].command.display());
+    Failure::launcher(failure.status(), message)
+}
+
 impl Family {
+    /// Tells of the first failure of a spawned job that has started up.
+    pub(crate) fn note_failing(&self, child: &Child, spec: &Spec, failure: &Failure) {
+        if child.respond.is_none() {
+            (self.0.report)(Report::Failing(in_job(child.number, spec, failure)));
+        }
+    }
+
     /// A family whose first job has this description. The output of all its jobs goes to `sink`.
     pub fn new(spec: Spec, sink: Sink, report: impl Fn(Report) + Send + Sync + 'static) -> Family {
         let (jobs, job_ended, names) = Default::default();
@@ -127,6 +143,7 @@ impl Family {
             Ok(address) => {
                 jobs.running.insert(number, (size, address));
                 let _ = give.send(Child {
+                    number,
                     ancestor: asker.ancestor,
                     respond: Some(respond),
                     failed_connected: false,
@@ -144,12 +161,8 @@ impl Family {
             (Some(respond), Ok(())) => respond(Err(format!("{command:?} ended without calling MPI_Init"))),
             (Some(respond), Err(failure)) => respond(Err(failure.to_string())),
             (None, Err(failure)) if !is_ending => {
-                let message = format!("in spawned job {number} ({}), {failure}", command.display());
                 let is_fatal = child.failed_connected && !spec.keep_going;
-                (self.0.report)(Report::Failed {
-                    failure: Failure::launcher(failure.status(), message),
-                    is_fatal,
-                });
+                (self.0.report)(Report::Failed { failure: in_job(number, spec, &failure), is_fatal });
             }
             (None, _) => {}
         }

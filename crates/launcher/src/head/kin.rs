@@ -5,7 +5,7 @@ use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tramline_bootstrap::Request;
 
 use super::{Event, Head};
-use crate::failure::Cause;
+use crate::failure::{Cause, Failure};
 use crate::family::{Asker, Order};
 use crate::messages::ToAgent;
 use crate::spec::program_of_rank;
@@ -43,14 +43,15 @@ impl Head<'_> {
         }
     }
 
-    /// Notes that the job is being ended for the failure of this rank, or else of all of them.
-    pub(super) fn note_fatal(&mut self, rank: Option<u32>) {
-        let is_connected = match rank {
+    /// Notes that the job is being ended for this failure.
+    pub(super) fn note_fatal(&mut self, failure: &Failure) {
+        let is_connected = match failure.rank {
             Some(rank) => !self.disconnected.contains(&rank),
             None => self.disconnected.len() < self.spec.size() as usize,
         };
         if let Some(child) = self.child.as_mut().filter(|_| !self.termination.is_begun) {
             child.failed_connected = is_connected;
+            self.family.note_failing(child, self.spec, failure);
         }
     }
 

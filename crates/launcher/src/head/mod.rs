@@ -85,6 +85,7 @@ pub fn run(spec: &Spec, sink: Sink, standalone: Option<Standalone>) -> Result<()
     let family = Family::new(spec.clone(), sink, move |report| {
         head.send(match report {
             Report::Failed { failure, is_fatal } => Order::Failed { failure, is_fatal },
+            Report::Failing(failure) => Order::Failed { failure, is_fatal: false },
             Report::Ended => Order::Ended,
         })
     });
@@ -322,7 +323,7 @@ impl Head<'_> {
 
     fn fail(&mut self, host: usize, rank: Option<u32>, cause: Cause) {
         let failure = self.failure(host, rank, cause);
-        self.note_fatal(rank);
+        self.note_fatal(&failure);
         self.termination.fail(self.agents, failure);
     }
 

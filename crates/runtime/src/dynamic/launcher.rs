@@ -47,7 +47,7 @@ fn own_family(Home { job, settings, .. }: &Home) -> Family {
             job.abort(failure.status().into(), &failure.to_string(), false)
         }
         Report::Failed { failure, .. } => drop(writeln!(io::stderr(), "tramline: {failure}")),
-        Report::Ended => {}
+        Report::Failing(_) | Report::Ended => {}
     })
 }
 
