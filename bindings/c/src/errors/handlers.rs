@@ -16,7 +16,7 @@ pub enum Errhandler {
     User(UserHandler),
     /// That of Open MPI's C++ bindings, for any kind of object. It takes what a user's function does.
     #[cfg(openmpi)]
-    Throw(fn(Address, *mut c_int)),
+    Throw(fn(Raised)),
 }
 
 /// The program's function for the errors of one kind of object.
@@ -26,17 +26,28 @@ pub struct UserHandler {
     proxy: OnceLock<Proxy>,
 }
 
-/// What calls a user's function whose type is not MPI's. It takes that function, the kind of object, and the
-/// addresses of the object's handle and of the code.
-type Proxy = Box<dyn Fn(Callback, u32, Address, *mut c_int) + Send + Sync>;
+/// What calls a user's function whose type is not MPI's. It takes that function, and the kind of object.
+type Proxy = Box<dyn Fn(Callback, u32, Raised) + Send + Sync>;
+
+/// An error on its way to a handler. Only this module makes one.
+#[cfg_attr(not(any(mpich, openmpi)), expect(dead_code))]
+pub struct Raised<'a> {
+    handle: Address,
+    code: &'a mut c_int,
+}
+
+#[cfg(any(mpich, openmpi))]
+impl Raised<'_> {
+    /// The addresses of the object's handle and of the code. They are valid until the handler returns.
+    pub fn into_raw_parts(self) -> (Address, *mut c_int) {
+        (self.handle, self.code)
+    }
+}
 
 #[cfg(any(mpich, openmpi))]
 impl ErrhandlerHandle {
     /// Has `call` run in place of the function that this handler was just created with.
-    pub fn set_proxy(
-        self,
-        call: impl Fn(Callback, u32, Address, *mut c_int) + Send + Sync + 'static,
-    ) -> Result<()> {
+    pub fn set_proxy(self, call: impl Fn(Callback, u32, Raised) + Send + Sync + 'static) -> Result<()> {
         if let Errhandler::User(UserHandler { proxy, .. }) = &**self.get()? {
             proxy.get_or_init(|| Box::new(call));
         }
@@ -75,10 +86,10 @@ fn call<K: Kind>(handler: &Errhandler, handle: Handle<K>, mut code: c_int, messa
     match *handler {
         Errhandler::Return => {}
         #[cfg(openmpi)]
-        Errhandler::Throw(throw) => throw((&raw mut handle).cast(), &mut code),
+        Errhandler::Throw(throw) => throw(Raised { handle: (&raw mut handle).cast(), code: &mut code }),
         Errhandler::User(UserHandler { function, ref proxy, .. }) => {
             if let Some(proxy) = proxy.get() {
-                return proxy(function, K::ID, (&raw mut handle).cast(), &mut code);
+                return proxy(function, K::ID, Raised { handle: (&raw mut handle).cast(), code: &mut code });
             }
             type Function<K> = unsafe extern "C-unwind" fn(*mut Handle<K>, *mut c_int, ...);
             // SAFETY: `create` was promised an error handler, and both pointers are good for the call.

@@ -59,7 +59,8 @@ pub unsafe fn create_errhandler<K: Kind>(
     // SAFETY: the proxy is set before the program sees the handle.
     unsafe { handlers::create::<K>(function, out) }?;
     let state = State { address: state as usize, destructor };
-    out.get()?.set_proxy(move |function, _kind, handle, code| {
+    out.get()?.set_proxy(move |function, _kind, raised| {
+        let (handle, code) = raised.into_raw_parts();
         // SAFETY: this is the type of each kind's `errhandler_function_x`, and the handler was made for this kind.
         unsafe { function.cast::<Function<K>>().map(|call| call(*handle.cast(), *code, state.address())) };
     })

@@ -25,7 +25,8 @@ unsafe extern "C" fn errhandler_set_cxx(
     proxy: unsafe extern "C-unwind" fn(c_int, Address, *mut c_int, Callback),
 ) {
     // If the handler could not be created, that has been reported.
-    let _ = handler.set_proxy(move |function, kind, handle, code| {
+    let _ = handler.set_proxy(move |function, kind, raised| {
+        let (handle, code) = raised.into_raw_parts();
         let kind = match kind {
             CommObject::ID => 0,
             FileObject::ID => 1,

@@ -31,7 +31,8 @@ impl Room {
 pub static THROWER: Room = Room::new(THROW_EXCEPTIONS.constant_bits());
 
 pub fn throwing_errhandler() -> Errhandler {
-    Errhandler::Throw(|handle, code| {
+    Errhandler::Throw(|raised| {
+        let (handle, code) = raised.into_raw_parts();
         type Function = unsafe extern "C-unwind" fn(Address, *mut c_int, ...);
         // SAFETY: these are error handlers, which take a message as their third argument.
         unsafe { THROWER.function().cast::<Function>().map(|throw| throw(handle, code, c"".as_ptr())) };
@@ -55,7 +56,8 @@ unsafe extern "C-unwind" fn errhandler_create(
     };
     // SAFETY: the proxy is set before the program sees the handle.
     let created = unsafe { create(function, Ptr::to(&mut handler)) }.and_then(|()| {
-        handler.set_proxy(|function, _kind, handle, code| {
+        handler.set_proxy(|function, _kind, raised| {
+            let (handle, code) = raised.into_raw_parts();
             // SAFETY: the bindings have stored such a proxy, and both pointers are good for the call.
             unsafe { room.function().cast::<Proxy>().map(|call| call(handle, code, c"".as_ptr(), function)) };
         })

@@ -11,8 +11,9 @@ use super::tree::{Shape, Tree};
 use super::{Blocks, FEW, allgather, alltoall, bcast, inter};
 use crate::{Channel, Class, Error, Result};
 
-/// Only for sending.
-fn source<T: Pod>(values: &[T]) -> Data<'_> {
+/// # Safety
+/// The result is only sent.
+unsafe fn source<T: Pod>(values: &[T]) -> Data<'_> {
     // SAFETY: the slice is borrowed for as long, and is only read.
     unsafe { Data::new(Buf::bytes(cast_slice::<T, u8>(values).as_ptr().cast_mut(), size_of_val(values))) }
 }
@@ -134,7 +135,8 @@ pub(crate) async fn gather_empty(channel: Channel<'_>, root: usize) -> Result<()
 
 pub(super) async fn send_values<T: Pod>(channel: Channel<'_>, values: &[T], to: usize) -> Result<()> {
     let mut transfers = Transfers::new(channel);
-    transfers.send(source(values), to);
+    // SAFETY: a send only reads.
+    transfers.send(unsafe { source(values) }, to);
     transfers.finish().await
 }
 
@@ -145,14 +147,16 @@ pub(crate) async fn swap_with<T: Pod>(
     recv: &mut [T],
 ) -> Result<()> {
     let mut transfers = Transfers::new(channel);
-    transfers.send(source(send), peer);
+    // SAFETY: a send only reads.
+    transfers.send(unsafe { source(send) }, peer);
     transfers.recv(target(recv), peer);
     transfers.finish().await
 }
 
 /// Gives every rank of an intercommunicator what the other group's first rank sends.
 pub(crate) async fn swap_across<T: Pod>(channel: Channel<'_>, send: &[T], recv: &mut [T]) -> Result<()> {
-    inter::swap_and_bcast(channel, &source(send), &target(recv)).await
+    // SAFETY: the swap only reads what it sends.
+    inter::swap_and_bcast(channel, &unsafe { source(send) }, &target(recv)).await
 }
 
 /// Sends list `r` to rank `r`, and gives the list from each.
@@ -162,7 +166,8 @@ pub(crate) async fn alltoall_lists<T: Pod>(channel: Channel<'_>, lists: &[Vec<T>
     // SAFETY: the blocks are the vector, which this future owns.
     alltoall::alltoall(channel, None, unsafe { Table::new(&blocks, channel.size()) }).await?;
     let mut received: Vec<Vec<T>> = lens.iter().map(|&len| vec![Zeroable::zeroed(); len as usize]).collect();
-    let send = Blocks::listed(lists.iter().map(|list| source(list).into_buf()));
+    // SAFETY: the exchange only reads what it sends.
+    let send = Blocks::listed(lists.iter().map(|list| unsafe { source(list) }.into_buf()));
     let recv = Blocks::listed(received.iter_mut().map(|list| target(list).into_buf()));
     // SAFETY: the blocks are the lists, which outlive the exchange.
     unsafe {
