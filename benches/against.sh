@@ -20,7 +20,7 @@ on() {
     local library=LD_LIBRARY_PATH=$WORK/$1:$home/lib:${LD_LIBRARY_PATH:-}
     case $1 in
     tramline) launcher=("$PREFIX/bin/mpiexec") ;;
-    openmpi) launcher=(env "$library" "$home/bin/mpiexec" --allow-run-as-root --use-hwthread-cpus --mca btl self,sm) ;;
+    openmpi) launcher=(env "$library" "$home/bin/mpiexec" --allow-run-as-root --use-hwthread-cpus --mca btl "self,sm") ;;
     intel) launcher=(env "$library" "PATH=$home/bin:$PATH" "I_MPI_ROOT=$home" I_MPI_FABRICS=shm mpiexec -localhost 127.0.0.1) ;;
     *) launcher=(env "$library" "$home/bin/mpiexec" -localhost 127.0.0.1 -bind-to hwthread) ;;
     esac

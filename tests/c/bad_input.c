@@ -36,7 +36,7 @@ static void arguments(void) {
     CHECK_ERROR(MPI_Alloc_mem(INT64_MAX / 2, MPI_INFO_NULL, data), MPI_ERR_NO_MEM, "4611686018427387903");
     CHECK_ERROR(MPI_Free_mem(data), MPI_ERR_BASE, "MPI_Free_mem:");
     CHECK_ERROR(MPI_Init(NULL, NULL), MPI_ERR_OTHER, "once");
-    CHECK_ERROR(MPI_Open_port(MPI_INFO_NULL, NULL), MPI_ERR_UNSUPPORTED_OPERATION, "MPI_Open_port:");
+    CHECK_ERROR(MPI_Open_port(MPI_INFO_NULL, NULL), MPI_ERR_ARG, "MPI_Open_port:");
 
     /* A refused exchange leaves neither of its halves behind. */
     CHECK_ERROR(MPI_Sendrecv(data, 1, MPI_INT, 77, 0, data, 1, MPI_INT, rank, 0, WORLD, &status), MPI_ERR_RANK, "77");

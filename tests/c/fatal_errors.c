@@ -9,7 +9,7 @@
 static void bad_rank(void) { start(), MPI_Send(NULL, 0, MPI_INT, 7, 0, WORLD); }
 static void too_early(void) { MPI_Barrier(WORLD); }
 static void too_late(void) { start(), finish(), MPI_Barrier(WORLD); }
-static void unsupported(void) { start(), MPI_Close_port("port"); }
+static void no_port(void) { start(), MPI_Close_port("port"); }
 static void bad_setting(void) { setenv("TRAMLINE_EAGER_LIMIT", "many", 1), start(); }
 static void aborted(void) { start(), printf("last words"), MPI_Abort(WORLD, 42); }
 
@@ -44,7 +44,7 @@ int main(void) {
     expect(bad_rank, MPI_ERR_RANK, "MPI_Send: rank 7", "MPI_ERR_RANK");
     expect(too_early, MPI_ERR_OTHER, "MPI_Barrier:", "call MPI_Init first");
     expect(too_late, MPI_ERR_OTHER, "MPI_Barrier:", "MPI_Finalize has been called");
-    expect(unsupported, MPI_ERR_UNSUPPORTED_OPERATION, "MPI_Close_port:", "does not start or join");
+    expect(no_port, MPI_ERR_PORT, "MPI_Close_port:", "port");
     expect(bad_setting, MPI_ERR_OTHER, "MPI_Init:", "TRAMLINE_EAGER_LIMIT");
     expect(aborted, 42, "MPI_Abort", "last words");
     expect(on_window, MPI_ERR_RMA_SYNC, "MPI_Win_unlock:", "not locked");

@@ -8,7 +8,7 @@ fn main() -> std::process::ExitCode {
             group.program("tests/idle/idle.c", "mpicc").env("TRAMLINE_INTERFACE", "lo").load(Load::Light);
         for provider in ["shm", "udp"] {
             for pastime in ["computing", "polling", "waiting"] {
-                group.provider(provider).case(&format!("{provider}::{pastime}"), move || {
+                group.provider(provider).case(format!("{provider}::{pastime}"), move || {
                     println!("{}", run(format!("mpiexec --timeout 50 -n 2 ./idle {pastime}")));
                 });
             }

@@ -147,8 +147,7 @@ pub(super) async fn reduce_scatter(
         }));
     }
     // SAFETY: the blocks lie in `theirs`, which outlives the scatter.
-    steps.note(
-        gather::scatter(channel, unsafe { Table::new(&blocks, channel.size()) }, Some(output), 0).await,
-    )?;
+    let shares = unsafe { Table::new(&blocks, channel.size()) };
+    steps.note(gather::scatter(channel, shares, Some(output), 0).await)?;
     steps.finish().await
 }
