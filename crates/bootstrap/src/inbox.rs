@@ -5,9 +5,9 @@
 
 use std::collections::VecDeque;
 use std::io;
-use std::os::fd::OwnedFd;
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::unix::net::UnixStream;
-use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 
 use rustix::event::{EventfdFlags, eventfd};
 use rustix::io::{Errno, retry_on_intr};
@@ -107,5 +107,20 @@ impl Inbox {
             std::thread::yield_now();
         }
         events
+    }
+}
+
+/// The source of the launcher's events.
+pub struct Listener(pub(crate) Arc<Inbox>);
+
+impl Listener {
+    /// One of these is readable when [`Listener::events`] may have something.
+    pub fn descriptors(&self) -> [BorrowedFd<'_>; 2] {
+        [self.0.socket.as_fd(), self.0.wakeup.as_fd()]
+    }
+
+    /// The events that have come, without waiting. Gives `None` once the launcher is gone.
+    pub fn events(&self) -> Option<Vec<LauncherEvent>> {
+        self.0.events()
     }
 }

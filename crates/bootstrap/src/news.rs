@@ -1,11 +1,7 @@
 //! What Tramline's launcher tells a running rank unasked. No other launcher does, and ours only after the rank
 //! has said that it listens.
 
-use std::os::fd::{AsFd, BorrowedFd};
-use std::sync::Arc;
-
 use crate::Line;
-use crate::inbox::Inbox;
 
 /// One piece of news.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -55,20 +51,5 @@ impl LauncherEvent {
             "tramline_confirm" => Some(LauncherEvent::Confirm(line.get("number")?.parse().ok()?)),
             _ => None,
         }
-    }
-}
-
-/// The source of the launcher's events.
-pub struct Listener(pub(crate) Arc<Inbox>);
-
-impl Listener {
-    /// One of these is readable when [`Listener::events`] may have something.
-    pub fn descriptors(&self) -> [BorrowedFd<'_>; 2] {
-        [self.0.socket.as_fd(), self.0.wakeup.as_fd()]
-    }
-
-    /// The events that have come, without waiting. Gives `None` once the launcher is gone.
-    pub fn events(&self) -> Option<Vec<LauncherEvent>> {
-        self.0.events()
     }
 }

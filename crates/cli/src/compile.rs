@@ -6,7 +6,8 @@ use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::Command;
 
-use crate::{Refusal, VERSION, answer, prefix};
+use crate::prefix;
+use crate::reply::{Refusal, VERSION, answer};
 
 /// The language that a wrapper compiles.
 #[derive(Clone, Copy, PartialEq)]

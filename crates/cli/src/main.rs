@@ -4,6 +4,7 @@ mod bench;
 mod compile;
 mod info;
 mod prefix;
+mod reply;
 mod run;
 mod status;
 mod tune;
@@ -14,8 +15,8 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use compile::Language;
+use reply::{Refusal, VERSION, answer};
 
-const VERSION: &str = concat!("Tramline ", env!("CARGO_PKG_VERSION"));
 const USAGE: &str = "\
 Usage: tramline COMMAND [ARGUMENT...]
 
@@ -27,26 +28,6 @@ Usage: tramline COMMAND [ARGUMENT...]
   bench   compare Tramline with other MPIs; see `tramline bench --help`
   info    list the providers, interfaces and settings; with -hosts, check a set of hosts
   status  show what the ranks of your running jobs are doing";
-
-/// Why a command stops, and its exit status.
-struct Refusal {
-    status: u8,
-    message: String,
-}
-
-impl<T: ToString> From<T> for Refusal {
-    fn from(cause: T) -> Refusal {
-        Refusal { status: 2, message: cause.to_string() }
-    }
-}
-
-/// Prints a command's answer.
-fn answer(text: impl AsRef<[u8]>) -> Result<u8, Refusal> {
-    match std::io::stdout().write_all(&[text.as_ref(), b"\n"].concat()) {
-        Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => Err(error.into()),
-        _ => Ok(0),
-    }
-}
 
 fn tramline(arguments: &[OsString]) -> Result<u8, Refusal> {
     let Some((command, rest)) = arguments.split_first() else { return Err(USAGE.into()) };

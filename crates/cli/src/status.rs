@@ -9,7 +9,7 @@ use tramline_bootstrap::status::{ANSWER_TIMEOUT, Activity, Source};
 use tramline_launcher::MAX_RANKS;
 use tramline_topology::Ranges;
 
-use crate::{Refusal, answer};
+use crate::reply::{Refusal, answer};
 
 /// How many kinds of activity are shown, how many ranks of each in detail, and how many runs of a list of ranks.
 const MAX_GROUPS: usize = 16;

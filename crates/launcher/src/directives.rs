@@ -3,7 +3,7 @@
 use tramline_topology::{Level, MAX_PROCESSORS, Ranges};
 
 use crate::binding::{Binding, Group, MemoryPolicy, Method, Numbering, Order, Policy, Processors, Width};
-use crate::placement::{Distribution, Ranking};
+use crate::distribution::{Distribution, Ranking};
 
 const LEVELS: &str = "hwthread, core, l1cache, l2cache, l3cache, numa, socket";
 

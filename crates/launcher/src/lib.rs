@@ -9,6 +9,7 @@ pub mod binding;
 mod buffers;
 mod connection;
 pub mod directives;
+mod distribution;
 pub mod environment;
 mod failure;
 pub mod family;
@@ -28,8 +29,9 @@ mod spec;
 mod stuffing;
 mod tree;
 
+pub use distribution::{Distribution, Ranking};
 pub use failure::{Cause, Failure};
-pub use placement::{Distribution, JobHost, MAX_RANKS, Ranking, place};
+pub use placement::{JobHost, MAX_RANKS, place};
 pub use preview::preview;
 pub use signals::is_ignored;
 pub use spec::{Program, Remote, Sink, Spec, Stream};

@@ -9,10 +9,7 @@ use tramline_bootstrap::{Blocked, Reply, Request};
 use crate::failure::Cause;
 use crate::launch::Launch;
 use crate::spec::Stream;
-use crate::tree::{Published, Starter, Subtree};
-
-/// Entries of PMI's key-value store.
-pub type KeyValues = Vec<(String, String)>;
+use crate::tree::{KeyValues, Published, Starter, Subtree};
 
 /// An agent or a relay sends no more output while its parent has yet to acknowledge this much.
 pub const MAX_UNACKED_OUTPUT: usize = 1 << 20;

@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 use tramline_topology::Ranges;
 
 use crate::binding::{Binding, MemoryPolicy, Processors};
+use crate::distribution::Distribution;
 use crate::hosts::Host;
-use crate::placement::Distribution;
 
 /// One of a rank's outputs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

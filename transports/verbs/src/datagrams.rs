@@ -17,9 +17,10 @@ use tramline_udp::{Gather, Loan, Micros, Network, SendError, direct};
 
 use crate::address::End;
 use crate::ib::{AddressHandle, Buffers, Completions, Domain, MAX_CHAIN, QueuePair, Receives};
-use crate::rail::{Source, WorkId};
 use crate::sizes::DatagramSizes;
+use crate::source::Source;
 use crate::sys::verbs::*;
+use crate::work_id::WorkId;
 
 /// A datagram is received behind room for its routing header.
 const ROUTING: usize = 40;

@@ -12,8 +12,8 @@ use tramline_transport::{Error, Rank, Sink};
 use crate::link::{Batch, Link, Stage, Work};
 use crate::peer::Mode;
 use crate::provider::Verbs;
-use crate::rail::WorkId;
 use crate::sys::verbs::*;
+use crate::work_id::WorkId;
 
 pub const HEADER: usize = 4;
 pub const NOTICE: u32 = 1 << 31;

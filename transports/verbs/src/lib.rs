@@ -18,8 +18,10 @@ mod provider;
 mod rail;
 mod remote;
 mod sizes;
+mod source;
 mod sys;
 mod transfer;
+mod work_id;
 
 use std::time::Duration;
 

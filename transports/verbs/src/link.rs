@@ -8,9 +8,10 @@ use tramline_transport::Rank;
 use crate::address::End;
 use crate::ib::{Buffers, QueuePair, cm};
 use crate::provider::Verbs;
-use crate::rail::{RAIL_DEPTH, Rail, WorkId};
+use crate::rail::{RAIL_DEPTH, Rail};
 use crate::sys::verbs::*;
 use crate::transfer::Piece;
+use crate::work_id::WorkId;
 
 /// At least one work request in so many asks for a completion.
 const SIGNAL_EVERY: u32 = 32;

@@ -8,8 +8,8 @@ use crate::ib::describe_status;
 use crate::link::{Stage, Work};
 use crate::peer::Mode;
 use crate::provider::{Report, Verbs};
-use crate::rail::WorkId;
 use crate::sys::verbs::*;
+use crate::work_id::WorkId;
 
 /// The time between ticks while a link connects, or has requests that will bring no completion.
 const TICK: Duration = Duration::from_millis(5);

@@ -10,59 +10,13 @@ use crate::datagrams::DatagramQueue;
 use crate::ib::{Buffers, Completions, Context, Domain, SharedQueue, cm};
 use crate::port::{Port, PortAddress};
 use crate::sizes::{GRANT_SLOTS, MAX_CONNECTIONS, MIN_CREDITS, Sizes};
+use crate::source::Source;
 use crate::sys::verbs::*;
+use crate::work_id::WorkId;
 
 /// Work requests in flight on a rail, and on one link.
 pub const RAIL_DEPTH: i32 = 1024;
 const LINK_DEPTH: u32 = 128;
-
-/// DSCP 26, and able to carry congestion marks. Switches that are set up for RoCE keep that class lossless,
-/// and UCX uses it too.
-const ROCE_TRAFFIC_CLASS: u8 = 106;
-
-/// What a completion belongs to.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum WorkId {
-    /// A link's work request with this serial number, and all before it.
-    Sent {
-        link: usize,
-        serial: u32,
-    },
-    SharedSlot(u32),
-    OwnSlot {
-        link: usize,
-        slot: u32,
-    },
-    DatagramSlot(u32),
-    /// So many datagrams have left.
-    DatagramsSent(u32),
-}
-
-impl WorkId {
-    #[inline]
-    pub fn pack(self) -> u64 {
-        let (kind, link, low) = match self {
-            WorkId::Sent { link, serial } => (0, link, serial),
-            WorkId::SharedSlot(slot) => (1, 0, slot),
-            WorkId::OwnSlot { link, slot } => (2, link, slot),
-            WorkId::DatagramSlot(slot) => (3, 0, slot),
-            WorkId::DatagramsSent(count) => (4, 0, count),
-        };
-        (link as u64) << 35 | kind << 32 | u64::from(low)
-    }
-
-    #[inline]
-    pub fn unpack(bits: u64) -> WorkId {
-        let (link, low) = ((bits >> 35) as usize, bits as u32);
-        match bits >> 32 & 7 {
-            0 => WorkId::Sent { link, serial: low },
-            1 => WorkId::SharedSlot(low),
-            2 => WorkId::OwnSlot { link, slot: low },
-            3 => WorkId::DatagramSlot(low),
-            _ => WorkId::DatagramsSent(low),
-        }
-    }
-}
 
 /// The buffers for frames: first those of the shared receive queue, then those to send from.
 pub struct Pool {
@@ -86,31 +40,6 @@ impl Pool {
             self.used.drain(..).map(|slot| (WorkId::SharedSlot(slot).pack(), self.buffers.whole(slot)));
         // SAFETY: a receive slot is only read between its completion and this call.
         unsafe { shared.receive(buffers) }
-    }
-}
-
-/// What a rail's links and its datagrams need to know of the port.
-#[derive(Clone, Copy)]
-pub struct Source {
-    pub number: u8,
-    pub partition_index: u16,
-    gid_index: u8,
-    needs_grh: u8,
-}
-
-impl Source {
-    /// The way to `far`.
-    pub fn path(&self, far: &End) -> ibv_ah_attr {
-        ibv_ah_attr {
-            dgid: bytemuck::cast(far.gid),
-            sgid_index: self.gid_index,
-            hop_limit: 64,
-            traffic_class: if far.fabric == Fabric::ROCE_V2 { ROCE_TRAFFIC_CLASS } else { 0 },
-            dlid: far.lid,
-            is_global: (far.fabric != Fabric::INFINIBAND || far.needs_grh | self.needs_grh != 0).into(),
-            port_num: self.number,
-            ..Default::default()
-        }
     }
 }
 

@@ -11,7 +11,8 @@ use std::process::{Command, Stdio};
 
 use tramline_settings::{Row, Settings, Source, warn};
 
-use crate::{Refusal, VERSION, answer, prefix};
+use crate::prefix;
+use crate::reply::{Refusal, VERSION, answer};
 
 const USAGE: &str = "\
 Usage: tramline info                 list this host's providers, its profile and the settings

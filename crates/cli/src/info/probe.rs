@@ -11,7 +11,8 @@ use tramline_datatype::Buf;
 use tramline_runtime::{Comm, Mode, Request, startup};
 use tramline_settings::{Level, Settings};
 
-use crate::{Refusal, VERSION, prefix};
+use crate::prefix;
+use crate::reply::{Refusal, VERSION};
 
 /// With more hosts than this and one, each host meets only this many others.
 pub const MAX_ROUNDS: u32 = 31;
@@ -53,7 +54,7 @@ pub enum Fault {
 }
 
 fn tell(finding: &Finding) -> Result<(), Refusal> {
-    crate::answer(serde_json::to_string(finding)?).map(drop)
+    crate::reply::answer(serde_json::to_string(finding)?).map(drop)
 }
 
 fn describe_host(rank: u32, settings: &Settings) -> Result<Finding, Refusal> {

@@ -7,7 +7,6 @@ use tramline_launcher::Program;
 use tramline_launcher::environment::{is_listed, matches};
 
 use super::flag::Flag;
-use super::options::Section;
 
 /// Variables that reach every host whatever the options say.
 const ALWAYS: &str = "TRAMLINE_* FI_*";
@@ -67,8 +66,15 @@ impl Environment {
         Ok(())
     }
 
-    /// Reads one of Hydra's options, which are for the job if they start with `g`.
-    fn take(&mut self, name: &str, flag: &mut Flag) -> Result<bool, String> {
+    /// Reads one of Hydra's options, and says whether it was one. Those that start with `g` are for the job.
+    pub fn take(&mut self, name: &str, flag: &mut Flag, job: &mut Environment) -> Result<bool, String> {
+        match name.strip_prefix('g') {
+            Some(name) => job.take_own(name, flag),
+            None => self.take_own(name, flag),
+        }
+    }
+
+    fn take_own(&mut self, name: &str, flag: &mut Flag) -> Result<bool, String> {
         match name {
             "env" => self.variables.push(flag.variable()?),
             "envall" | "envuser" => self.forwards = Some(true),
@@ -96,29 +102,17 @@ impl Environment {
             .prepended
             .extend(self.path.iter().chain(&job.path).map(|folder| ("PATH".into(), folder.clone())));
     }
-}
 
-impl Section {
-    /// Reads an option about variables, and says whether it was one.
-    pub fn take_variables(
-        &mut self,
-        name: &str,
-        flag: &mut Flag,
-        job: &mut Environment,
-    ) -> Result<bool, String> {
+    /// Reads Open MPI's `-x` or one of its kin, and says whether the option was one.
+    pub fn take_export(&mut self, name: &str, flag: &mut Flag) -> Result<bool, String> {
         match name {
-            "x" | "set-env" => self.exported.export(flag.assignment()?),
+            "x" | "set-env" => self.export(flag.assignment()?),
             "unset-env" => {
                 let pattern = flag.value()?;
-                self.exported.unset.extend(matching(pattern).map(|(name, _)| name).chain([pattern.into()]));
+                self.unset.extend(matching(pattern).map(|(name, _)| name).chain([pattern.into()]));
             }
-            "append-env" | "prepend-env" => self.exported.join(flag, name == "append-env")?,
-            _ => {
-                return match name.strip_prefix('g') {
-                    Some(name) => job.take(name, flag),
-                    None => self.environment.take(name, flag),
-                };
-            }
+            "append-env" | "prepend-env" => self.join(flag, name == "append-env")?,
+            _ => return Ok(false),
         }
         Ok(true)
     }

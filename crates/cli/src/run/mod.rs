@@ -19,7 +19,7 @@ use tramline_launcher::{Cause, Failure, MAX_RANKS, Sink, Spec, place, preview};
 use tramline_settings::Settings;
 use tramline_topology::Topology;
 
-use crate::{Refusal, VERSION, answer};
+use crate::reply::{Refusal, VERSION, answer};
 use options::{Options, Question, Section};
 
 /// How far into its arguments a wrapper such as `valgrind` is taken to name the program that it runs.

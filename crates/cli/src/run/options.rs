@@ -113,7 +113,8 @@ impl Options {
             "x" if environment::is_unset(&flag.peek()) => self.unset.push(flag.text()?),
             _ if self.layout.take(name, flag, &mut section.layout, self.sections.is_empty())? => {}
             _ if self.login.take(name, flag)? || self.output.take(name, flag)? => {}
-            _ if section.take_variables(name, flag, &mut self.environment)? => {}
+            _ if section.exported.take_export(name, flag)? => {}
+            _ if section.environment.take(name, flag, &mut self.environment)? => {}
             _ => foreign::take(self, name, flag)?,
         }
         flag.attached.map_or(Ok(()), |_| Err(format!("{} takes no value", flag.name)))

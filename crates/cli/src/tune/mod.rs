@@ -21,7 +21,7 @@ use tramline_launcher::hosts::parse_list;
 use tramline_settings::ProviderName::{self, Ofi, Shm, Udp, Verbs};
 use tramline_settings::{Choice, Settings, Source, warn};
 
-use crate::{Refusal, answer};
+use crate::reply::{Refusal, answer};
 
 /// How long after its time a job is ended.
 const GRACE: Duration = Duration::from_secs(9);

@@ -6,8 +6,8 @@ use tramline_bootstrap::Command;
 
 use super::Asker;
 use crate::binding::{Binding, Method};
+use crate::distribution::Distribution;
 use crate::hosts::{Host, ThisHost, merged, parse_entries, parse_file, text};
-use crate::placement::Distribution;
 use crate::spec::{Program, Spec};
 
 /// A list of hosts that begins after its first `taken` slots, counted round and round.

@@ -2,7 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::messages::KeyValues;
+/// Entries of PMI's key-value store.
+pub type KeyValues = Vec<(String, String)>;
 
 /// The most bytes that a barrier takes to every host only to spare them [fetching](crate::messages::Fetch).
 const MAX_OPTIONAL: usize = 64 << 10;

@@ -19,7 +19,7 @@ use crate::placement::JobHost;
 use crate::spec::Remote;
 
 pub use agents::{Agents, Role};
-pub use barrier::{Barrier, Published};
+pub use barrier::{Barrier, KeyValues, Published};
 
 /// Consecutive hosts of a job. The first starts the others.
 #[derive(Clone, Serialize, Deserialize)]

@@ -15,22 +15,12 @@ use tramline_launcher::{Cause, Failure, MAX_RANKS, Program, Spec, Stream};
 use crate::{Comm, Error, ErrorKind, Result};
 pub use builder::{Builder, LogLevel, OnDeadlock, Provider};
 use rank::Body;
+pub use rank::RankResult;
 pub(crate) use rank::panic_text;
 pub use with::launch_with;
 
 /// How many of the ranks' lines the error of a job that ran out of time repeats.
 const MAX_ACCOUNT_LINES: usize = 100;
-
-/// What a rank's function returns. `?` takes any error there.
-///
-/// ```
-/// fn rank(world: tramline::Comm) -> tramline::RankResult {
-///     assert_eq!(world.size(), "2".parse::<usize>()?);
-///     Ok(())
-/// }
-/// tramline::launch(2, rank).unwrap();
-/// ```
-pub type RankResult<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
 
 /// Runs `body` in each of `ranks` new processes on this host, and waits for them. Any thread may call it, as
 /// often as it likes, so it serves in `main` and in a `#[test]` alike.

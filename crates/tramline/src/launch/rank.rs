@@ -10,7 +10,18 @@ use tramline_bootstrap::Job;
 use tramline_settings::Settings;
 
 use crate::comm::Handle;
-use crate::{Comm, Error, RankResult, Result};
+use crate::{Comm, Error, Result};
+
+/// What a rank's function returns. `?` takes any error there.
+///
+/// ```
+/// fn rank(world: tramline::Comm) -> tramline::RankResult {
+///     assert_eq!(world.size(), "2".parse::<usize>()?);
+///     Ok(())
+/// }
+/// tramline::launch(2, rank).unwrap();
+/// ```
+pub type RankResult<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
 
 /// The function that a new process runs.
 pub type Body = fn(Comm) -> RankResult;

@@ -1,6 +1,7 @@
 //! The real [`Network`]: a fixed number of sockets for IPv4 and IPv6, and the monotonic clock.
 
 mod copy;
+mod options;
 mod outlet;
 mod splice;
 mod splice_buffers;
@@ -8,18 +9,14 @@ mod stores;
 
 use std::io;
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
-use std::os::fd::{AsFd, AsRawFd, BorrowedFd};
+use std::os::fd::{AsFd, BorrowedFd};
 
-use libc::c_int;
-use socket2::{Domain, Type};
 use tramline_transport::{Ports, info};
 
 use crate::network::{Gather, Loan, Micros, Network, SendError};
+use options::{BUFFER, new_socket, set};
 use outlet::Outlets;
 use splice_buffers::SpliceBuffers;
-
-/// The size to ask for the sockets' buffers. The kernel grants twice this or twice its limit.
-const BUFFER: usize = 4 << 20;
 
 /// One socket that receives, and a few that send.
 pub struct Socket {
@@ -31,24 +28,6 @@ pub struct Socket {
     has_ipv6: bool,
     has_gso: bool,
     has_gro: bool,
-}
-
-fn set(socket: &socket2::Socket, level: c_int, option: c_int, value: c_int) -> io::Result<()> {
-    let len = size_of::<c_int>() as libc::socklen_t;
-    // SAFETY: the kernel reads one `c_int`.
-    match unsafe { libc::setsockopt(socket.as_raw_fd(), level, option, (&raw const value).cast(), len) } {
-        0 => Ok(()),
-        _ => Err(io::Error::last_os_error()),
-    }
-}
-
-fn new_socket(has_ipv6: bool) -> io::Result<socket2::Socket> {
-    let domain = if has_ipv6 { Domain::IPV6 } else { Domain::IPV4 };
-    let socket = socket2::Socket::new(domain, Type::DGRAM.nonblocking(), None)?;
-    if has_ipv6 {
-        socket.set_only_v6(false)?;
-    }
-    Ok(socket)
 }
 
 fn send_error(error: io::Error) -> SendError {

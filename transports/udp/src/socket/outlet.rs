@@ -10,7 +10,7 @@ use std::os::fd::{AsFd, AsRawFd, BorrowedFd};
 use rustix::net::SendFlags;
 use socket2::SockAddr;
 
-use super::{BUFFER, new_socket, set};
+use super::options::{BUFFER, new_socket, set};
 use crate::network::Gather;
 use crate::wire::MAX_GSO_BATCH;
 

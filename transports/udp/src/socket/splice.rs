@@ -11,7 +11,7 @@ use std::time::Duration;
 use rustix::pipe::{IoSliceRaw, PipeFlags, SpliceFlags};
 use tramline_transport::info;
 
-use super::{new_socket, set};
+use super::options::{new_socket, set};
 
 /// The trial's GSO batch is nearly as long as any. Its datagrams fit every IPv6 link, and do not divide a page.
 const TRIAL_SEGMENT: usize = 1200;
