@@ -102,7 +102,10 @@ fn standard(group: &Group) {
     });
     group.case("layouts", || same(20, &layout(&their_header()), &layout(&our_header())));
     group.case("names of functions", || {
-        same(1300, &functions(&read(&their_header())), &functions(&standard_part()))
+        // MPICH's copy of the header also has some of its own extensions.
+        let mut wanted = functions(&read(&their_header()));
+        wanted.retain(|name| !name.contains("MPIX_"));
+        same(1300, &wanted, &functions(&standard_part()))
     });
     group.case("prototypes", || {
         // C refuses a second declaration that differs from the first.

@@ -14,10 +14,13 @@ int main(int argc, char **argv) {
         return !(process_vm_readv(atoi(argv[1]), &here, 1, &there, 1, 0) < 0 && errno == EPERM);
     }
     start();
-    /* A message of this size goes by a single copy wherever that is allowed. */
+    /* The first message of this size goes by a single copy wherever that is allowed, unless it crosses another. */
     enum { LARGE = 2 * MIB };
     char *out = filled(LARGE, rank), *in = filled(LARGE, 9);
-    MPI_Sendrecv(out, LARGE, MPI_BYTE, next, 0, in, LARGE, MPI_BYTE, previous, 0, WORLD, MPI_STATUS_IGNORE);
+    for (int sender = 0; sender < 2; sender++) {
+        if (rank == sender) MPI_Send(out, LARGE, MPI_BYTE, next, 0, WORLD);
+        else MPI_Recv(in, LARGE, MPI_BYTE, previous, 0, WORLD, MPI_STATUS_IGNORE);
+    }
     CHECK_FILLED(in, LARGE, previous);
     FILE *fifo = fopen(argv[1], "w");
     CHECK(fifo && fprintf(fifo, "%d %p\n", getpid(), (void *)in) > 0 && !fclose(fifo));

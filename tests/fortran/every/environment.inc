@@ -206,7 +206,7 @@ subroutine processes
     character(16) :: service
     HANDLE(MPI_Comm) :: comm
     integer :: codes(2)
-    write (service, '(a, i0)') 'service ', rank
+    write (service, '(a, i0)') 'service ', me
     call MPI_Comm_set_errhandler(self, MPI_ERRORS_RETURN, e)
     call MPI_Open_port(no_info, port, e); CHECK(port(1:9) == 'tramline/')
     call MPI_Publish_name(service, no_info, port, e); CHECK(e == MPI_SUCCESS)

@@ -200,7 +200,8 @@ fn marks_agree_with_names() {
         assert_eq!(f.freed().is_some(), frees && name != "T_event_handle_free", "{name}");
         for p in &f.parameters {
             let path = format!("{name}.{}", p.name);
-            assert!(p.name != "flag" || p.kind == Kind::Logical, "{path}");
+            // An agreement's flag is a set of bits.
+            assert!(p.name != "flag" || (p.kind == Kind::Logical) != name.ends_with("agree"), "{path}");
             assert!(p.name != "extra_state" || p.kind == Kind::State, "{path}");
             assert_eq!(p.name.starts_with("attribute_val"), p.kind == Kind::Attribute, "{path}");
             let in_epoch = p.kind == Kind::Choice && f.parameter("win").is_some();
