@@ -3,7 +3,7 @@
 use bytemuck::bytes_of;
 use tramline_transport::{Key, LocalProvider, Rank};
 
-use crate::links::{Links, Path};
+use crate::links::{Links, Path, Route};
 use crate::overdraft::Stalls;
 use crate::peer::{ENVELOPE_COST, Peer};
 use crate::rendezvous::offer;
@@ -194,6 +194,11 @@ fn send_inline_rts(
 }
 
 fn send_rts(links: &mut Links<impl LocalProvider>, peer: &mut Peer, name: u32, slot: &mut Slot) -> Step {
+    // A full network link is tried at every poll, which must not register the memory each time.
+    let Route { path, peer: rank, .. } = peer.route;
+    if matches!(path, Path::Network(_)) && links.provider(path).reserve(rank, size_of::<Rts>()).is_none() {
+        return Step::Full;
+    }
     let (start, len) = (slot.buf.contiguous(), slot.buf.len());
     let mut remote =
         RemoteBuffer { len: len as u64, address: start.map_or(0, |start| start as u64), key: Key::default() };
