@@ -114,14 +114,15 @@ async fn gather_among_many(
     if channel.rank() == root {
         let tops = others.map(|other| Child { rank: other.top(), weight: other.weight() });
         let mut ranks = whole.order().skip(1);
+        // A small block is read in the call that starts the gather; a large one, while the others are on their way.
+        let is_small = limit.admits(&own);
+        send.filter(|_| is_small).inspect(|own| transfers.copy(&recv.get(root), own));
         for child in tree.children().chain(tops) {
             let (subtree, room) = (ranks.clone().take(child.weight), limit.room(child.weight));
             ranks.nth(child.weight - 1);
             take_over(channel, &mut transfers, child, subtree, [unasked, room], recv).await?;
         }
-        if send.is_some() {
-            transfers.copy(&recv.get(root), &own);
-        }
+        send.filter(|_| !is_small).inspect(|own| transfers.copy(&recv.get(root), own));
         return transfers.finish().await;
     }
     let scratch = Scratch::new(limit.room(tree.weight()))?;
@@ -192,7 +193,7 @@ async fn take_over<'a>(
     {
         let block = block as usize;
         let is_run = block == recv.get(from).len() && subtree.clone().eq(from..from + weight);
-        let run = recv.joined(from + weight).filter(|_| is_run).map(|all| all.after(from * block));
+        let run = is_run.then(|| recv.joined(from + weight)).flatten().map(|all| all.after(from * block));
         run.into_iter().for_each(|run| transfers.recv(run.data(), from));
         send_values(channel, &[u8::from(run.is_some())], from).await?;
         if run.is_some() {
