@@ -48,7 +48,8 @@ static FLAG_SETS: Quota = Quota::new(1024);
 #[derive(Default)]
 pub(crate) struct ShmState {
     calls: AtomicU32,
-    flags: OnceLock<Option<SharedFlags>>,
+    /// Boxed, since most communicators of a program that has many never get them.
+    flags: OnceLock<Option<Box<SharedFlags>>>,
 }
 
 /// Shared memory in which the ranks of one communicator synchronise, and exchange small collectives' data.
@@ -228,7 +229,7 @@ impl Comm {
         // A rank that has left a round unfinished must not post again.
         self.require_whole()?;
         let flags = match self.state.shm.flags.get() {
-            Some(flags) => flags.as_ref(),
+            Some(flags) => flags.as_deref(),
             None => self.consider_flags()?,
         };
         Ok(flags.inspect(|flags| flags.kind.store((kind as u64) << (32 + Signature::BITS), Relaxed)))
@@ -241,7 +242,7 @@ impl Comm {
             return Ok(None);
         }
         let flags = self.runtime().block_on(SharedFlags::open(self))?;
-        Ok(shm.flags.get_or_init(|| flags).as_ref())
+        Ok(shm.flags.get_or_init(|| flags.map(Box::new)).as_deref())
     }
 
     /// Each of these does its collective in shared memory and returns true, or returns false on every rank.
