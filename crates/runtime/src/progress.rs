@@ -194,6 +194,10 @@ impl Runtime {
             output = future.as_mut().poll(&mut Context::from_waker(Waker::noop()));
             output.is_ready()
         });
+        // A provider may hold frames until the next poll. If this rank died now, they would fail the others' part.
+        if self.0.keeps_going {
+            self.advance();
+        }
         let Poll::Ready(output) = output else { unreachable!("the wait ends only when the future is ready") };
         output
     }

@@ -82,6 +82,8 @@ pub(crate) struct Shared {
     pub dynamic: Dynamic,
     /// Given when a collective first gets a block that is shorter than its buffer.
     pub short_block_warning: Once,
+    /// Whether the job goes on without its dead.
+    pub keeps_going: bool,
     rank: u32,
     size: u32,
     node_of: Box<dyn Fn(u32) -> u32 + Send + Sync>,
@@ -110,6 +112,8 @@ impl Runtime {
             engine: Lock::new(Engine::new(rank, fabric, config)),
             waiting,
             contention: Contention::default(),
+            keeps_going: launcher.is_some()
+                && std::env::var_os("PMI_KEEP_GOING").is_some_and(|value| value == "1"),
             tasks: Tasks::default(),
             helper: Helper::default(),
             wakeups: Mutex::new(launcher.iter().flat_map(|_| Wakeup::new()).collect()),

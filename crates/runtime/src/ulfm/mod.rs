@@ -24,7 +24,7 @@ pub struct Agreed {
 impl Runtime {
     /// Whether the launcher lets the job go on when a rank dies.
     pub fn keeps_going(&self) -> bool {
-        self.has_launcher() && std::env::var_os("PMI_KEEP_GOING").is_some_and(|value| value == "1")
+        self.0.keeps_going
     }
 }
 
