@@ -17,6 +17,7 @@ mod progress;
 mod provider;
 mod rail;
 mod remote;
+mod send_order;
 mod sizes;
 mod source;
 mod sys;

@@ -9,6 +9,7 @@ use crate::address::End;
 use crate::ib::{Buffers, QueuePair, cm};
 use crate::provider::Verbs;
 use crate::rail::{RAIL_DEPTH, Rail};
+use crate::send_order::SendOrder;
 use crate::sys::verbs::*;
 use crate::transfer::Piece;
 use crate::work_id::WorkId;
@@ -76,6 +77,7 @@ pub struct Link {
     pub sent: VecDeque<Work>,
     /// How many are known to be.
     retired: u32,
+    order: SendOrder,
     /// How many at the end of `sent` will bring no completion.
     pub unsignalled: u32,
     /// Send slots that it holds.
@@ -166,8 +168,12 @@ impl Verbs {
         } else {
             self.clock.hurry = true;
         }
-        request.wr_id =
-            WorkId::Sent { link: index, serial: link.retired.wrapping_add(link.sent.len() as u32) }.pack();
+        let serial = link.retired.wrapping_add(link.sent.len() as u32);
+        if request.opcode == IBV_WR_RDMA_READ {
+            debug_assert!(work != Work::Nothing);
+            link.order.note_read(serial);
+        }
+        request.wr_id = WorkId::Sent { link: index, serial }.pack();
         self.counts.work_requests += 1;
         // SAFETY: the caller keeps the buffer valid for as long as the device may use it.
         if let Err(error) = unsafe { link.qp().send(request, buffer) } {
@@ -186,9 +192,10 @@ impl Verbs {
         unsafe { self.post(index, request, self.rails[link.rail].probes.sge(1, 1), work) };
     }
 
-    /// Ends the work requests up to `serial`.
+    /// Ends the work requests that the completion of `serial` shows to be over.
     pub(crate) fn retire(&mut self, index: usize, serial: u32) {
-        while self.links[index].retired != serial
+        let last = self.links[index].order.complete(serial);
+        while self.links[index].retired != last
             && let Some(work) = self.links[index].sent.pop_front()
         {
             let link = &mut self.links[index];
