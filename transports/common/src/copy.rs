@@ -60,8 +60,23 @@ unsafe fn copy_lines(from: *const u8, to: *mut u8, len: usize) {
             }
             return wide::copy(from, to, len);
         }
+        #[cfg(target_arch = "x86_64")]
+        if overflows_cache(len) && std::arch::is_x86_feature_detected!("avx2") {
+            return wide::stream(from, to, len);
+        }
         copy_nonoverlapping(from, to, len);
     }
+}
+
+/// Whether both sides of a copy together fill a core's L3 cache. The C library asks the same, but on AMD's
+/// processors it may count the caches of all the other cores too.
+#[cfg(target_arch = "x86_64")]
+fn overflows_cache(len: usize) -> bool {
+    static L3_KIB: std::sync::LazyLock<Option<usize>> = std::sync::LazyLock::new(|| {
+        let size = std::fs::read_to_string("/sys/devices/system/cpu/cpu0/cache/index3/size").ok()?;
+        size.strip_suffix("K\n")?.parse().ok()
+    });
+    len > 1 << 20 && L3_KIB.is_some_and(|size| len >> 10 >= size / 2)
 }
 
 /// Copies `len` bytes so that whole lines of the destination go to memory rather than to a cache.
