@@ -73,7 +73,7 @@ fn udp_conforms() {
 }
 
 #[test]
-#[ignore = "needs the device rxe0: the RDMA stage of scripts/test runs it in a guest"]
+#[ignore = "needs the device rxe0: `scripts/test rxm-on-verbs` runs it in a guest"]
 fn verbs_conforms() {
     let config = config("verbs;ofi_rxm", "rxe0");
     let slow = |config| suite(config).shrink(64).ranks(3).patience(Duration::from_secs(120));
