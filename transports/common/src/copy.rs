@@ -55,7 +55,8 @@ unsafe fn copy_lines(from: *const u8, to: *mut u8, len: usize) {
         #[cfg(target_arch = "x86_64")]
         if len <= 32 << 10 && std::arch::is_x86_feature_detected!("avx2") {
             let is_aligned_alike = (from.addr() ^ to.addr()).is_multiple_of(64);
-            if len >= wide::MIN_STRING && is_aligned_alike {
+            // Without this feature, as on Zen 1, the string instruction takes twice as long as the loop.
+            if len >= wide::MIN_STRING && is_aligned_alike && std::arch::is_x86_feature_detected!("ermsb") {
                 return wide::copy_string(from, to, len);
             }
             return wide::copy(from, to, len);

@@ -3,7 +3,7 @@
 /// A destination, a source and a length.
 pub type Part = (*mut u8, *const u8, usize);
 
-/// Through the cache. On x86-64 the string instruction beats `memcpy` here at a datagram's length.
+/// Through the cache. Where x86-64 has a fast string instruction, it beats `memcpy` here at a datagram's length.
 ///
 /// # Safety
 /// As for [`std::ptr::copy_nonoverlapping`].
@@ -12,7 +12,7 @@ pub unsafe fn overwrite((to, from, len): Part) {
     // SAFETY: both ways touch only the two ranges.
     unsafe {
         #[cfg(target_arch = "x86_64")]
-        if len >= 512 {
+        if len >= 512 && std::arch::is_x86_feature_detected!("ermsb") {
             return std::arch::asm!(
                 "rep movsb",
                 inout("rdi") to => _, inout("rsi") from => _, inout("rcx") len => _,
