@@ -52,7 +52,7 @@ pub use partitioned::Partitioned;
 pub use request::Pending;
 pub use runtime::{Launcher, Runtime, Setup};
 pub use stall::Callers;
-pub use tramline_engine::{ANY_SOURCE, ANY_TAG, Config, Counter, Request, Status, this_thread};
+pub use tramline_engine::{ANY_SOURCE, ANY_TAG, Config, Counter, FAST_PATHS, Request, Status, this_thread};
 pub use ulfm::Agreed;
 pub use window::{Flavor, LockKind, Place, RmaFastPath, Window};
 

@@ -5,7 +5,7 @@ use crate::prelude::*;
 use std::cell::Cell;
 use std::sync::atomic::Ordering::Relaxed;
 use std::task::Poll;
-use tramline_runtime::{Class, Request};
+use tramline_runtime::{Class, FAST_PATHS, Request};
 
 type Slot<'a> = Ptr<'a, RequestHandle>;
 type Requests<'a> = ArrayMut<'a, RequestHandle>;
@@ -329,6 +329,22 @@ pub fn waitany(len: c_int, requests: Requests, index: Ptr<c_int>, status: Ptr<CS
     Family::Wait.any(len, requests, index, None, status)
 }
 
+/// `Some` if a short list holds plain requests, none of which has finished, and a poll then brings no news.
+/// Programs make such tests between steps of their work, by the million.
+#[inline(always)]
+fn tests_in_vain(len: c_int, requests: Requests) -> Option<()> {
+    let runtime = runtime().ok().filter(|_| FAST_PATHS && (1..=MAX_SHORT_LIST).contains(&len))?;
+    let mut is_active = false;
+    for index in 0..requests.holds(len as usize).ok()? {
+        let handle = requests.at(index).get().ok()?;
+        if !handle.is_null() {
+            handle.plain().filter(|&request| !runtime.is_done(request))?;
+            is_active = true;
+        }
+    }
+    (is_active && !runtime.progress()).then_some(())
+}
+
 pub fn testany(
     len: c_int,
     requests: Requests,
@@ -336,6 +352,10 @@ pub fn testany(
     flag: Ptr<c_int>,
     status: Ptr<CStatus>,
 ) -> Result<()> {
+    if tests_in_vain(len, requests).is_some() {
+        index.set(MPI_UNDEFINED)?;
+        return flag.set_flag(false);
+    }
     lower_if_pending(Family::Test.any(len, requests, index, Some(flag), status), flag)
 }
 
