@@ -1,7 +1,8 @@
 //! The congestion window: CUBIC (RFC 9438), in bytes and in integers.
 //!
 //! It differs from the RFC in three ways. The first window is large, since a cluster's links are fast and a job is
-//! short. An idle sender keeps its window. And after a heavy loss, the window falls at once to what got through.
+//! short, and it grows gently. An idle sender keeps its window. And after a heavy loss, the window falls at once to
+//! what got through.
 
 use crate::network::Micros;
 
@@ -10,6 +11,9 @@ pub const MAX_WINDOW: usize = 2 << 20;
 const MIN_SEGMENTS: usize = 4;
 /// Loopback's datagrams are far longer than any link's, and would make the window's steps coarse.
 const MAX_SEGMENT: usize = 9000;
+/// Slow start adds a quarter of the window in each round trip, as HyStart++ (RFC 9406) does in its conservative
+/// phase. Doubling a window that starts large would overflow a shallow queue by all that it holds.
+const SLOW_START_DIVISOR: usize = 4;
 /// The RFC's C, 0.4 segments a cubed second, as the cubed milliseconds in which the curve gains one segment.
 const CUBED_MILLIS: u64 = 2_500_000_000;
 
@@ -65,18 +69,19 @@ impl Cubic {
     /// The most to send in one piece. A path that has dropped something gets short bursts, which a nearly full
     /// queue can still take.
     pub fn max_burst(&self) -> usize {
-        if self.is_in_slow_start() { usize::MAX } else { (self.state.cwnd / 8).max(2 * self.segment) }
+        if self.is_in_slow_start() { usize::MAX } else { (self.state.cwnd / 16).max(3 * self.segment) }
     }
 
     /// `bytes` of the `in_flight` have arrived, and none was sent before the last reduction.
     #[inline]
     pub fn on_ack(&mut self, bytes: usize, in_flight: usize, round_trip: Micros, now: Micros) {
         // A window that is mostly unused says nothing about the path, so it does not grow.
+        if in_flight < self.state.cwnd / 2 {
+            return;
+        }
         if self.is_in_slow_start() {
-            if in_flight >= self.state.cwnd / 8 {
-                self.state.cwnd = (self.state.cwnd + bytes).min(MAX_WINDOW);
-            }
-        } else if in_flight >= self.state.cwnd / 4 {
+            self.state.cwnd = (self.state.cwnd + bytes / SLOW_START_DIVISOR).min(MAX_WINDOW);
+        } else {
             self.avoid_congestion(bytes.min(self.state.cwnd), round_trip, now);
         }
     }
