@@ -103,7 +103,7 @@ fn damaged_and_replayed_datagrams_are_counted_and_change_nothing() {
 fn cut_and_joined_datagrams_deliver_no_wrong_byte_among_equal_values() {
     let ones = 1f64.to_le_bytes().repeat(AREA / 8);
     for seed in seeds(12) {
-        let faults = Faults { cutting: 0.3, ..Faults::default() };
+        let faults = Faults { cutting: 0.5, ..Faults::default() };
         let addresses: fn(_) -> _ = match seed % 2 {
             0 => |host| vec![tramline_sim::address(0, host, 9000)],
             _ => |host| vec![tramline_sim::address(0, host, 1500)],
