@@ -55,9 +55,8 @@ unsafe fn copy_lines(from: *const u8, to: *mut u8, len: usize) {
         #[cfg(target_arch = "x86_64")]
         if len <= 32 << 10 && std::arch::is_x86_feature_detected!("avx2") {
             let is_aligned_alike = (from.addr() ^ to.addr()).is_multiple_of(64);
-            // Without this feature, as on Zen 1, the string instruction takes twice as long as the loop.
-            if len >= wide::MIN_STRING && is_aligned_alike && std::arch::is_x86_feature_detected!("ermsb") {
-                return wide::copy_string(from, to, len);
+            if len >= wide::MIN_STRING && is_aligned_alike && try_copy_string(from, to, len) {
+                return;
             }
             return wide::copy(from, to, len);
         }
@@ -67,6 +66,29 @@ unsafe fn copy_lines(from: *const u8, to: *mut u8, len: usize) {
         }
         copy_nonoverlapping(from, to, len);
     }
+}
+
+/// Copies with x86-64's string instruction, if the processor has the fast kind. That writes whole lines without first
+/// fetching them from another core. The slow kind, as on Zen 1, takes twice as long as a loop.
+///
+/// # Safety
+/// As for [`copy_nonoverlapping`].
+#[inline]
+#[cfg_attr(not(target_arch = "x86_64"), allow(unused_variables))]
+pub unsafe fn try_copy_string(from: *const u8, to: *mut u8, len: usize) -> bool {
+    #[cfg(target_arch = "x86_64")]
+    if std::arch::is_x86_feature_detected!("ermsb") {
+        // SAFETY: the caller vouches for both ranges, and the direction flag is clear in any function.
+        unsafe {
+            std::arch::asm!(
+                "rep movsb",
+                inout("rdi") to => _, inout("rsi") from => _, inout("rcx") len => _,
+                options(nostack, preserves_flags),
+            );
+        }
+        return true;
+    }
+    false
 }
 
 /// Whether both sides of a copy together fill a core's L3 cache. The C library asks the same, but on AMD's
@@ -109,18 +131,6 @@ mod wide {
     const AHEAD: usize = 2048;
     /// A shorter copy does not repay the start of `rep movsb`.
     pub const MIN_STRING: usize = 1536;
-
-    /// Between sides that are aligned alike, this writes whole lines without first fetching them from another core.
-    pub unsafe fn copy_string(from: *const u8, to: *mut u8, len: usize) {
-        // SAFETY: the caller vouches for both ranges, and the direction flag is clear in any function.
-        unsafe {
-            std::arch::asm!(
-                "rep movsb",
-                inout("rdi") to => _, inout("rsi") from => _, inout("rcx") len => _,
-                options(nostack, preserves_flags),
-            );
-        }
-    }
 
     #[target_feature(enable = "avx2")]
     pub unsafe fn copy(from: *const u8, to: *mut u8, len: usize) {

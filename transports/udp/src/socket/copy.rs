@@ -1,5 +1,7 @@
 //! Two ways to copy to memory that a device or another core read last.
 
+use tramline_transport::copy::try_copy_string;
+
 /// A destination, a source and a length.
 pub type Part = (*mut u8, *const u8, usize);
 
@@ -11,15 +13,9 @@ pub type Part = (*mut u8, *const u8, usize);
 pub unsafe fn overwrite((to, from, len): Part) {
     // SAFETY: both ways touch only the two ranges.
     unsafe {
-        #[cfg(target_arch = "x86_64")]
-        if len >= 512 && std::arch::is_x86_feature_detected!("ermsb") {
-            return std::arch::asm!(
-                "rep movsb",
-                inout("rdi") to => _, inout("rsi") from => _, inout("rcx") len => _,
-                options(nostack, preserves_flags),
-            );
+        if len < 512 || !try_copy_string(from, to, len) {
+            to.copy_from_nonoverlapping(from, len);
         }
-        to.copy_from_nonoverlapping(from, len);
     }
 }
 
