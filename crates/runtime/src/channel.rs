@@ -194,7 +194,9 @@ impl<'c> Channel<'c> {
     #[inline]
     pub(crate) unsafe fn send_now(self, buf: &Buf, to: usize) -> Result<()> {
         // SAFETY: `buf` is readable during this call, and the send is over when it returns.
-        self.comm.runtime().wait(unsafe { self.start_send(buf.clone(), to) }?).map(drop)
+        self.comm.runtime().wait(unsafe { self.start_send(buf.clone(), to) }?)?;
+        self.comm.runtime().send_held_frames();
+        Ok(())
     }
 
     /// As [`Channel::recv`], and waits for it. Gives the length.

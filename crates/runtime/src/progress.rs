@@ -186,6 +186,15 @@ impl Runtime {
         self.engine().wake_sleepers();
     }
 
+    /// A provider may hold frames until the next poll. If this rank died after its part of a collective, they would
+    /// fail the others' part in a job that keeps going.
+    #[inline(always)]
+    pub(crate) fn send_held_frames(&self) {
+        if self.0.keeps_going {
+            self.advance();
+        }
+    }
+
     /// Makes progress until the future, which waits only for this runtime, is ready.
     #[inline(always)]
     pub fn block_on<T>(&self, future: impl Future<Output = T>) -> T {
@@ -194,10 +203,7 @@ impl Runtime {
             output = future.as_mut().poll(&mut Context::from_waker(Waker::noop()));
             output.is_ready()
         });
-        // A provider may hold frames until the next poll. If this rank died now, they would fail the others' part.
-        if self.0.keeps_going {
-            self.advance();
-        }
+        self.send_held_frames();
         let Poll::Ready(output) = output else { unreachable!("the wait ends only when the future is ready") };
         output
     }
