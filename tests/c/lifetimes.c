@@ -65,6 +65,8 @@ static _Atomic long blocker;
 
 /* Whether the thread sleeps on descriptors, as a call does that has waited for a while. */
 static int is_polling(long thread) {
+    /* Under qemu-user, the kernel shows the call that the emulator makes. */
+    enum { PPOLL_ON_X86_64 = 271 };
     char path[64];
     long call = -1;
     sprintf(path, "/proc/self/task/%ld/syscall", thread);
@@ -72,7 +74,7 @@ static int is_polling(long thread) {
     CHECK(file);
     int found = fscanf(file, "%ld", &call);
     fclose(file);
-    return found == 1 && call == SYS_ppoll;
+    return found == 1 && (call == SYS_ppoll || call == PPOLL_ON_X86_64);
 }
 
 static void *block(void *unused) {

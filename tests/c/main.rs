@@ -10,5 +10,6 @@ fn main() -> std::process::ExitCode {
         ("udp_rendezvous", "TRAMLINE_PROVIDER=udp TRAMLINE_EAGER_LIMIT=16"),
         ("shm_two_copies", "TRAMLINE_PROVIDER=shm TRAMLINE_SINGLE_COPY=0"),
     ];
-    tramline_tests::main("c_suite", |group| Suite { setups, ..Suite::default() }.add_to(group))
+    let scale = std::env::var("TEST_SCALE").ok().map(|scale| scale.parse().unwrap());
+    tramline_tests::main("c_suite", |group| Suite { setups, scale, ..Suite::default() }.add_to(group))
 }
