@@ -79,11 +79,16 @@ fn costs(group: &Group) {
             }
         });
     };
-    case("a small message", "send 8", &[("work_requests", 100..=120), ("small_sends", 95..=105)]);
+    case("a small message", "send 8", &[("work_requests", 100..=120), ("locked_posts", 0..=0)]);
     case("a rendezvous reads", "send 20000", &[("work_requests", 295..=330), ("reads", 95..=120)]);
     // An answer from the target would be a small send.
     case("a small put", "put 8", &[("work_requests", 195..=220), ("small_sends", 0..=5)]);
     case("a small get", "get 8", &[("work_requests", 100..=120), ("small_sends", 0..=5)]);
+    case("an atomic goes to the engine", "add 8", &[("atomics", 0..=0)]);
+    group.case("an atomic over PCI Express", || {
+        let said = job(format!("TRAMLINE_INTERFACE=mlx5_2 mpiexec -n 2 ./traffic rounds add 8 {ROUNDS}"));
+        assert!((ROUNDS * 95 / 100..=ROUNDS).contains(&total(&said, "atomics")), "{said}");
+    });
 }
 
 /// The host seems to have two NUMA nodes, with every processor on one and an adapter on each.

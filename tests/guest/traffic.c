@@ -1,12 +1,14 @@
 /* Usage: traffic send|put|get BYTES COUNT LAPS
  *        traffic gather BYTES
  *        traffic rounds send|put|get BYTES COUNT
+ *        traffic rounds add 8 COUNT
  *
  * The first form moves COUNT neighbouring blocks between two ranks, LAPS times, and checks the bytes.
  * It prints the seconds that the last lap took, and how many of them went into the calls that start it.
  * The second prints the seconds of a gather into fresh memory, of one into the same memory again, and of
  * touching as much fresh memory.
  * The third completes COUNT operations, one at a time: a message and its answer, or a put or get and its flush.
+ * The fourth adds to a word in the same way, by each kind of atomic in turn, while the word's owner does too.
  */
 #include "../c/check.h"
 
@@ -72,6 +74,35 @@ static void rounds(const char *how, int bytes, int count) {
     CHECK_FILLED(memory, bytes, 1);
 }
 
+/* Adds one to rank 1's word, and says whether it did. `seen` is the last value that this rank knows of. */
+static int add_one(int turn, int64_t *seen, MPI_Win window) {
+    int64_t one = 1, guess = *seen, more = guess + 1;
+    if (turn % 3 == 0) MPI_Accumulate(&one, 1, MPI_INT64_T, 1, 0, 1, MPI_INT64_T, MPI_SUM, window);
+    if (turn % 3 == 1) MPI_Fetch_and_op(&one, seen, MPI_INT64_T, 1, 0, MPI_SUM, window);
+    if (turn % 3 == 2) MPI_Compare_and_swap(&more, &guess, seen, MPI_INT64_T, 1, 0, window);
+    MPI_Win_flush(1, window);
+    int has_added = turn % 3 != 2 || *seen == guess;
+    CHECK(*seen >= guess);
+    *seen += turn % 3 && has_added;
+    return has_added;
+}
+
+static void additions(int count) {
+    int64_t *word = (int64_t *)fresh(8), seen = 0, added = 0;
+    MPI_Win window;
+    MPI_Request end;
+    MPI_Win_create(word, 8, 1, MPI_INFO_NULL, WORLD, &window);
+    MPI_Win_lock_all(MPI_MODE_NOCHECK, window);
+    for (int turn = 0; rank == 0 && turn < count; turn++) added += add_one(turn, &seen, window);
+    MPI_Ibarrier(WORLD, &end);
+    for (int is_over = 0; !is_over; MPI_Test(&end, &is_over, MPI_STATUS_IGNORE))
+        for (int turn = 0; rank == 1 && turn < 30; turn++) added += add_one(turn, &seen, window);
+    MPI_Win_unlock_all(window);
+    MPI_Win_free(&window);
+    MPI_Allreduce(MPI_IN_PLACE, &added, 1, MPI_INT64_T, MPI_SUM, WORLD);
+    if (rank == 1) CHECK_EQ(*word, added);
+}
+
 static double gather(const char *out, char *in, int bytes) {
     MPI_Barrier(WORLD);
     double began = MPI_Wtime();
@@ -97,6 +128,7 @@ static void gathers(int bytes) {
 int main(int argc, char **argv) {
     start();
     if (argc == 3 && !strcmp(argv[1], "gather")) gathers(atoi(argv[2]));
+    else if (argc == 5 && ranks == 2 && !strcmp(argv[2], "add")) additions(atoi(argv[4]));
     else if (argc == 5 && ranks == 2 && !strcmp(argv[1], "rounds")) rounds(argv[2], atoi(argv[3]), atoi(argv[4]));
     else if (argc == 5 && ranks == 2) move(argv[1], atoi(argv[2]), atoi(argv[3]), atoi(argv[4]));
     else FAIL("see the usage at the top of traffic.c");

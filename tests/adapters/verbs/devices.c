@@ -14,7 +14,7 @@ const struct adapter adapters[] = {
     {"mlx5_0", INFINIBAND, IBV_MTU_4096, CONNECTX, .pkeys = {0x7fff, 0, 0x8012}},
     {"mlx5_1", INFINIBAND, IBV_MTU_4096, CONNECTX, .pkeys = {0x7fff, 0x8012}},
     /* Ethernet with an MTU of 1,500, whose switches keep only DSCP 26 lossless. */
-    {"mlx5_2", ROCE, IBV_MTU_1024, CONNECTX, .pkeys = {0xffff}, .loss = 251},
+    {"mlx5_2", ROCE, IBV_MTU_1024, CONNECTX, .pkeys = {0xffff}, .loss = 251, .has_pci_atomics = true},
     {"mlx5_3", INFINIBAND, IBV_MTU_4096, CONNECTX, .pkeys = {0x7fff, 0x8012}, .is_cut_off = true},
     {"mlx5_4", INFINIBAND, IBV_MTU_4096, CONNECTX, .pkeys = {0x7fff}},
     {"cxgb4_0", IWARP, IBV_MTU_1024, .max_qp_wr = 8190, .max_cqe = 65518, .max_reads = 32},
@@ -23,7 +23,7 @@ const struct adapter adapters[] = {
 static struct ibv_device devices[LENGTH(adapters)];
 static struct context *contexts;
 
-int adapter_of(struct ibv_context *context) { return ((struct context *)context)->adapter; }
+int adapter_of(struct ibv_context *context) { return CONTEXT(context)->adapter; }
 
 /* A RoCE port has each of its two addresses once for v1 and once for v2. Nothing is ever sent to them. */
 static struct ibv_gid_entry gid_of(int adapter, int index) {
@@ -68,13 +68,16 @@ void ibv_free_device_list(struct ibv_device **list) { free(list); }
 
 struct ibv_context *open_adapter(int adapter) {
     struct context *context = calloc(1, sizeof *context);
-    context->public = (struct ibv_context){.device = &devices[adapter], .ops = data_path};
-    context->public.async_fd = eventfd(0, EFD_CLOEXEC | EFD_SEMAPHORE);
+    struct ibv_context *public = &context->extension.context;
+    *public = (struct ibv_context){.device = &devices[adapter], .ops = data_path, .abi_compat = __VERBS_ABI_IS_EXTENDED};
+    public->async_fd = eventfd(0, EFD_CLOEXEC | EFD_SEMAPHORE);
+    context->extension.sz = sizeof context->extension;
+    if (adapters[adapter].kind != IWARP) extend(&context->extension);
     context->adapter = adapter;
     enter();
     context->next = contexts, contexts = context;
     leave();
-    return &context->public;
+    return public;
 }
 
 struct ibv_context *ibv_open_device(struct ibv_device *device) { return open_adapter(device - devices); }
@@ -82,11 +85,11 @@ struct ibv_context *ibv_open_device(struct ibv_device *device) { return open_ada
 int ibv_close_device(struct ibv_context *context) {
     enter();
     struct context **link = &contexts;
-    while (&(*link)->public != context) link = &(*link)->next;
+    while (*link != CONTEXT(context)) link = &(*link)->next;
     *link = (*link)->next;
     leave();
     close(context->async_fd);
-    free(context);
+    free(CONTEXT(context));
     return 0;
 }
 
@@ -96,6 +99,7 @@ int ibv_query_device(struct ibv_context *context, struct ibv_device_attr *attr) 
         .max_qp_wr = adapter->max_qp_wr, .max_cqe = adapter->max_cqe, .max_srq = adapter->max_srq,
         .max_srq_wr = adapter->max_qp_wr - 1, .max_qp_rd_atom = adapter->max_reads,
         .max_qp_init_rd_atom = adapter->max_reads, .phys_port_cnt = 1,
+        .atomic_cap = adapter->kind == IWARP ? IBV_ATOMIC_NONE : IBV_ATOMIC_HCA,
     };
     return 0;
 }
@@ -139,13 +143,13 @@ void stand_in_event(const char *device, int type) {
     for (struct context *context = contexts; context; context = context->next) {
         if (strcmp(adapters[context->adapter].name, device) || context->event_count == LENGTH(context->events)) continue;
         context->events[context->event_count++] = (struct ibv_async_event){.element.port_num = 1, .event_type = type};
-        eventfd_write(context->public.async_fd, 1);
+        eventfd_write(context->extension.context.async_fd, 1);
     }
     leave();
 }
 
 int ibv_get_async_event(struct ibv_context *public, struct ibv_async_event *event) {
-    struct context *context = (struct context *)public;
+    struct context *context = CONTEXT(public);
     counts.system_calls++;
     if (eventfd_read(public->async_fd, &(eventfd_t){0})) return -1;
     enter();

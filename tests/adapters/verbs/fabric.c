@@ -36,6 +36,7 @@ static void attach(void) {
         pthread_mutexattr_setpshared(&kind, PTHREAD_PROCESS_SHARED);
         pthread_mutexattr_setrobust(&kind, PTHREAD_MUTEX_ROBUST);
         pthread_mutex_init(&fabric->lock, &kind);
+        sem_init(&fabric->atomic.done, 1, 0);
         fabric->is_ready = true;
     }
     flock(file, LOCK_UN);

@@ -10,6 +10,7 @@
 #include <errno.h>
 #include <infiniband/verbs.h>
 #include <pthread.h>
+#include <semaphore.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -32,9 +33,11 @@ struct adapter {
     unsigned loss;
     /* Its cable leads nowhere. */
     bool is_cut_off;
+    /* Its atomics go over PCI Express as such. Other adapters read the word and then write it. */
+    bool has_pci_atomics;
 };
 
-enum { MAX_DEPTH = 256, MAX_RECEIVES = 1024, MAX_INLINE = 320, MAX_COMPLETIONS = 1 << 16, HELD = 8 };
+enum { MAX_DEPTH = 256, MAX_RECEIVES = 1024, MAX_INLINE = 320, MAX_COMPLETIONS = 1 << 16, HELD = 8, HELD_POLLS = 64 };
 
 /* The start of every entry in a table. An owner of zero marks a free one. */
 struct entry {
@@ -56,6 +59,8 @@ struct completions {
     unsigned capacity, first, count;
     int channel;
     bool is_armed;
+    /* Wakes the thread that carries out atomics in the queue's owner. */
+    sem_t atomic_asked;
     /* Polling a send's completion frees the send queue up to `serial`. */
     struct { struct ibv_wc wc; unsigned serial; } ring[MAX_COMPLETIONS];
 };
@@ -86,7 +91,8 @@ struct pair {
     /* On iWARP, the end that accepted may not send until it has received. */
     bool must_listen;
     unsigned depth, max_inline, posted, executed, freed;
-    /* The end of the last write to arrive, which the processor cannot see until another request follows. */
+    /* The end of the last write to arrive, which the processor cannot see until another request follows, or it
+     * has polled for a while. */
     struct { uint64_t address; unsigned length; char bytes[HELD]; } held;
     struct request ring[MAX_DEPTH];
 };
@@ -117,6 +123,8 @@ struct fabric {
     pthread_mutex_t lock;
     bool is_ready;
     unsigned stalled, datagrams, calls;
+    /* The one atomic that is under way. */
+    struct { struct ibv_send_wr wr; uint64_t old; sem_t done; } atomic;
     struct region regions[1 << 16];
     struct id ids[4096];
     struct channel channels[1024];
@@ -129,15 +137,26 @@ struct fabric {
 #define COUNTS(each) \
     each(work_requests) each(doorbells) each(receive_doorbells) each(completions) each(system_calls) \
     each(small_sends) each(reads) each(not_ready) each(pinned) each(peak_pinned) each(connections) \
-    each(address_handles) each(fork_inits)
+    each(address_handles) each(fork_inits) each(atomics) each(locked_posts) each(direct_posts)
 #define FIELD(name) long name;
 struct counts { COUNTS(FIELD) };
 
-/* The library's own objects. Each starts with what the caller sees. */
-struct context { struct ibv_context public; int adapter, event_count; struct ibv_async_event events[8]; struct context *next; };
-struct cq { struct ibv_cq public; int index; long pinned; };
+/* The library's own objects. Each holds what the caller sees. */
+struct context { struct verbs_context extension; int adapter, event_count; struct ibv_async_event events[8]; struct context *next; };
+struct pd { struct ibv_pd public; struct pd *base; int users; };
+struct cq { struct ibv_cq public; int index; long pinned; unsigned polls; struct qp *receivers; pthread_t atomics; };
 struct srq { struct ibv_srq public; int index; };
-struct qp { struct ibv_qp public; int index; long pinned; };
+struct qp {
+    union { struct ibv_qp public; struct ibv_qp_ex extended; };
+    int index;
+    long pinned;
+    /* The next that receives on the same completion queue. */
+    struct qp *next;
+    /* The operations that it was made for, if it is extended, and the request that is being built. */
+    uint64_t operations;
+    struct ibv_send_wr built;
+    struct ibv_sge built_sge;
+};
 struct ah { struct ibv_ah public; struct ibv_ah_attr path; };
 
 INTERNAL extern const struct adapter adapters[6];
@@ -156,9 +175,21 @@ INTERNAL void signal_channel(int index);
 INTERNAL bool pin(long bytes);
 
 /* devices.c */
+#define CONTEXT(public) ((struct context *)((char *)(public) - offsetof(struct context, extension.context)))
 INTERNAL int adapter_of(struct ibv_context *context);
 INTERNAL int adapter_at(int from, const struct ibv_ah_attr *path);
 INTERNAL struct ibv_context *open_adapter(int adapter);
+
+/* objects.c */
+INTERNAL struct ibv_qp *create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *attr, uint64_t operations);
+
+/* extended.c */
+INTERNAL void extend(struct verbs_context *extension);
+
+/* atomics.c */
+INTERNAL void start_atomics(struct cq *cq);
+INTERNAL void stop_atomics(struct cq *cq);
+INTERNAL bool ask_for_atomic(const struct pair *to, const struct ibv_send_wr *wr, uint64_t *old);
 
 /* traffic.c */
 INTERNAL extern const struct ibv_context_ops data_path;

@@ -23,12 +23,17 @@ static void release(struct entry *entry, void *object, long pinned) {
 }
 
 struct ibv_pd *ibv_alloc_pd(struct ibv_context *context) {
-    struct ibv_pd *pd = calloc(1, sizeof *pd);
-    pd->context = context;
-    return pd;
+    struct pd *pd = calloc(1, sizeof *pd);
+    *pd = (struct pd){{.context = context}, pd, 0};
+    return &pd->public;
 }
 
-int ibv_dealloc_pd(struct ibv_pd *pd) { return free(pd), 0; }
+int ibv_dealloc_pd(struct ibv_pd *public) {
+    struct pd *pd = (struct pd *)public;
+    if (pd->users) fatal("a protection domain was freed before its parent domain");
+    pd->base->users -= pd->base != pd;
+    return free(pd), 0;
+}
 
 static long pages_of(const void *start, size_t length) {
     long page = getpagesize();
@@ -37,7 +42,7 @@ static long pages_of(const void *start, size_t length) {
 
 struct ibv_mr *ibv_reg_mr_iova2(struct ibv_pd *pd, void *start, size_t length, uint64_t iova, unsigned access) {
     bool is_written = access & IBV_ACCESS_LOCAL_WRITE;
-    if (!length || iova != (uint64_t)start || (access & IBV_ACCESS_REMOTE_WRITE && !is_written)) return refuse(EINVAL);
+    if (!length || iova != (uint64_t)start || (access & (IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_ATOMIC) && !is_written)) return refuse(EINVAL);
     char *page = (char *)start - (long)start % getpagesize();
     if (msync(page, pages_of(start, length), MS_ASYNC)) return refuse(EFAULT);
     /* Pinning faults every page in. Hundreds of ranks in one test cannot afford that, so a job must ask for it. */
@@ -76,18 +81,20 @@ struct ibv_cq *ibv_create_cq(struct ibv_context *context, int size, void *data, 
     if (!pin(pinned)) return refuse(ENOMEM);
     struct cq *cq = calloc(1, sizeof *cq);
     enter();
-    *cq = (struct cq){{.context = context, .channel = channel, .cq_context = data, .cqe = size}, TAKE(cqs), pinned};
+    *cq = (struct cq){{.context = context, .channel = channel, .cq_context = data, .cqe = size}, TAKE(cqs), .pinned = pinned};
     struct completions *queue = &fabric->cqs[cq->index];
     queue->capacity = size < MAX_COMPLETIONS ? size : MAX_COMPLETIONS;
     queue->first = queue->count = queue->is_armed = 0;
     queue->channel = ((struct wakeups *)channel)->index;
     leave();
+    if (adapters[adapter_of(context)].has_pci_atomics) start_atomics(cq);
     return ((struct wakeups *)channel)->cq = &cq->public;
 }
 
 int ibv_destroy_cq(struct ibv_cq *public) {
     struct cq *cq = (struct cq *)public;
     if (public->comp_events_completed) fatal("destroying a completion queue would wait for its events to be acknowledged");
+    if (adapters[adapter_of(public->context)].has_pci_atomics) stop_atomics(cq);
     return release(&fabric->cqs[cq->index].entry, cq, cq->pinned), 0;
 }
 
@@ -119,12 +126,12 @@ struct ibv_srq *ibv_create_srq(struct ibv_pd *pd, struct ibv_srq_init_attr *attr
 
 int ibv_destroy_srq(struct ibv_srq *srq) { return release(&fabric->rqs[((struct srq *)srq)->index].entry, srq, 0), 0; }
 
-struct ibv_qp *ibv_create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *attr) {
+struct ibv_qp *create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *attr, uint64_t operations) {
     int adapter = adapter_of(pd->context);
     bool is_reliable = attr->qp_type == IBV_QPT_RC, is_iwarp = adapters[adapter].kind == IWARP;
     if (!is_reliable && (is_iwarp || attr->qp_type != IBV_QPT_UD)) return refuse(EINVAL);
     /* As rdma-core's mlx5_calc_sq_size reckons. A Chelsio work request is 320 bytes, with 40 of its own. */
-    long own = is_iwarp ? 40 : is_reliable ? 196 : 68;
+    long own = is_iwarp ? 40 : operations ? 52 : is_reliable ? 196 : 68;
     long size = is_iwarp ? 320 : round_up(own + attr->cap.max_inline_data, 64);
     if (attr->cap.max_inline_data > size - own || size > 512) return refuse(EINVAL);
     if (attr->cap.max_send_wr > MAX_DEPTH || size - own > MAX_INLINE) fatal("the stand-in has no send queue so large");
@@ -134,10 +141,13 @@ struct ibv_qp *ibv_create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *attr) {
 
     struct qp *qp = calloc(1, sizeof *qp);
     enter();
-    *qp = (struct qp){{.context = pd->context, .pd = pd, .qp_type = attr->qp_type}, TAKE(qps), pinned};
+    struct cq *cq = (struct cq *)attr->recv_cq;
+    qp->public = (struct ibv_qp){.context = pd->context, .pd = pd, .recv_cq = attr->recv_cq, .qp_type = attr->qp_type};
+    qp->index = TAKE(qps), qp->pinned = pinned, qp->operations = operations;
+    qp->next = cq->receivers, cq->receivers = qp;
     struct pair *pair = &fabric->qps[qp->index];
     memset(&pair->pd, 0, offsetof(struct pair, ring) - offsetof(struct pair, pd));
-    pair->pd = (uint64_t)pd, pair->adapter = adapter, pair->type = attr->qp_type;
+    pair->pd = (uint64_t)((struct pd *)pd)->base, pair->adapter = adapter, pair->type = attr->qp_type;
     pair->send_cq = ((struct cq *)attr->send_cq)->index, pair->recv_cq = ((struct cq *)attr->recv_cq)->index;
     pair->has_srq = attr->srq;
     pair->rq = attr->srq ? ((struct srq *)attr->srq)->index : new_receives(attr->cap.max_recv_wr);
@@ -147,6 +157,8 @@ struct ibv_qp *ibv_create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *attr) {
     leave();
     return &qp->public;
 }
+
+struct ibv_qp *ibv_create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *attr) { return create_qp(pd, attr, 0); }
 
 /* What each step up demands, and allows, from Linux's qp_state_table. */
 static int attributes_for(enum ibv_qp_type type, enum ibv_qp_state state) {
@@ -196,6 +208,9 @@ int ibv_destroy_qp(struct ibv_qp *public) {
     struct pair *pair = &fabric->qps[qp->index];
     enter();
     fail(pair);
+    struct qp **link = &((struct cq *)public->recv_cq)->receivers;
+    while (*link != qp) link = &(*link)->next;
+    *link = qp->next;
     /* As mlx5 does, drop its completions, even those that hold buffers of a shared receive queue. */
     struct completions *cq = &fabric->cqs[pair->recv_cq];
     unsigned kept = 0;

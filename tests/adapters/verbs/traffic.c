@@ -131,6 +131,24 @@ static int reach_memory(struct pair *to, const struct request *request, struct p
     return IBV_WC_SUCCESS;
 }
 
+static bool is_atomic(enum ibv_wr_opcode opcode) {
+    return opcode == IBV_WR_ATOMIC_CMP_AND_SWP || opcode == IBV_WR_ATOMIC_FETCH_AND_ADD;
+}
+
+static int update_word(struct pair *to, const struct ibv_send_wr *wr, struct place local) {
+    uint64_t address = wr->wr.atomic.remote_addr, old;
+    if (!adapters[to->adapter].has_pci_atomics) fatal("this adapter's atomics would undo the processor's");
+    if (address % 8) return fail(to), IBV_WC_REM_INV_REQ_ERR;
+    if (!(to->attr.qp_access_flags & IBV_ACCESS_REMOTE_ATOMIC) || !allows(to, wr->wr.atomic.rkey, address, 8, IBV_ACCESS_REMOTE_ATOMIC))
+        return fail(to), IBV_WC_REM_ACCESS_ERR;
+    return ask_for_atomic(to, wr, &old) && copy(local, here(&old), 8) ? IBV_WC_SUCCESS : IBV_WC_RETRY_EXC_ERR;
+}
+
+static void show_held(struct pair *qp) {
+    copy((struct place){qp->entry.owner, qp->held.address}, here(qp->held.bytes), qp->held.length);
+    qp->held.length = 0;
+}
+
 /* Returns the status of its completion. */
 static int carry_out(struct pair *qp, struct request *request) {
     enum ibv_wr_opcode opcode = request->wr.opcode;
@@ -138,7 +156,7 @@ static int carry_out(struct pair *qp, struct request *request) {
     /* iWARP writes the answer to a read as if the peer did. */
     unsigned written = adapters[qp->adapter].kind == IWARP ? IBV_ACCESS_REMOTE_WRITE : IBV_ACCESS_LOCAL_WRITE;
     if (request->wr.send_flags & IBV_SEND_INLINE) local = here(request->bytes);
-    else if (!allows(qp, request->sge.lkey, local.address, request->sge.length, opcode == IBV_WR_RDMA_READ ? written : 0))
+    else if (!allows(qp, request->sge.lkey, local.address, request->sge.length, opcode >= IBV_WR_RDMA_READ ? written : 0))
         return IBV_WC_LOC_PROT_ERR;
     if (qp->type == IBV_QPT_UD) return send_datagram(qp, request, local);
 
@@ -146,12 +164,12 @@ static int carry_out(struct pair *qp, struct request *request) {
     bool is_paired = reaches(qp, &qp->attr.ah_attr, to) && to->attr.dest_qp_num == number_of(qp);
     if (!is_paired || to->attr.rq_psn != qp->attr.sq_psn || qp->must_listen) return IBV_WC_RETRY_EXC_ERR;
     to->must_listen = false;
-    if (opcode != IBV_WR_RDMA_READ && opcode != IBV_WR_RDMA_WRITE && !fabric->rqs[to->rq].count) {
+    if (opcode < IBV_WR_RDMA_READ && opcode != IBV_WR_RDMA_WRITE && !fabric->rqs[to->rq].count) {
         counts.not_ready += !qp->is_stalled;
         return qp->attr.rnr_retry == 7 ? NOT_READY : IBV_WC_RNR_RETRY_EXC_ERR;
     }
-    copy((struct place){to->entry.owner, to->held.address}, here(to->held.bytes), to->held.length);
-    to->held.length = 0;
+    show_held(to);
+    if (is_atomic(opcode)) return update_word(to, &request->wr, local);
     bool is_send = opcode == IBV_WR_SEND || opcode == IBV_WR_SEND_WITH_IMM;
     return is_send ? deliver(to, request, local, 0) : reach_memory(to, request, local);
 }
@@ -176,9 +194,10 @@ static int queue_send(struct pair *qp, const struct ibv_send_wr *wr) {
     bool is_send = wr->opcode == IBV_WR_SEND || wr->opcode == IBV_WR_SEND_WITH_IMM;
     bool has_immediate = wr->opcode == IBV_WR_SEND_WITH_IMM || wr->opcode == IBV_WR_RDMA_WRITE_WITH_IMM;
     bool is_inline = wr->send_flags & IBV_SEND_INLINE;
-    if (qp->attr.qp_state < IBV_QPS_RTS || wr->num_sge != 1 || wr->opcode > IBV_WR_RDMA_READ) return EINVAL;
+    if (qp->attr.qp_state < IBV_QPS_RTS || wr->num_sge != 1 || wr->opcode > IBV_WR_ATOMIC_FETCH_AND_ADD) return EINVAL;
+    if (is_atomic(wr->opcode) && (adapters[qp->adapter].kind == IWARP || wr->sg_list->length != 8)) return EINVAL;
     if ((qp->type == IBV_QPT_UD && !is_send) || (adapters[qp->adapter].kind == IWARP && has_immediate)) return EINVAL;
-    if (is_inline && (wr->opcode == IBV_WR_RDMA_READ || wr->sg_list->length > qp->max_inline)) return EINVAL;
+    if (is_inline && (wr->opcode >= IBV_WR_RDMA_READ || wr->sg_list->length > qp->max_inline)) return EINVAL;
     /* To mlx5, a length of zero means 2 GiB. */
     if (!wr->sg_list->length || wr->sg_list->length > 1 << 30) return EINVAL;
     if (qp->posted - qp->freed == qp->depth) return ENOMEM;
@@ -188,6 +207,7 @@ static int queue_send(struct pair *qp, const struct ibv_send_wr *wr) {
     if (is_inline) memcpy(request->bytes, (void *)request->sge.addr, request->sge.length);
     counts.work_requests++;
     counts.reads += wr->opcode == IBV_WR_RDMA_READ;
+    counts.atomics += is_atomic(wr->opcode);
     /* mlx5 delivers these inside the completion. */
     counts.small_sends += is_send && request->sge.length <= 32;
     return 0;
@@ -198,6 +218,7 @@ static int post_send(struct ibv_qp *public, struct ibv_send_wr *wr, struct ibv_s
     int error = 0;
     enter();
     counts.doorbells++;
+    counts.locked_posts += &((struct pd *)public->pd)->base->public == public->pd;
     while (wr && !(error = queue_send(qp, wr))) wr = wr->next;
     run(qp);
     leave();
@@ -228,7 +249,10 @@ static int post_srq_recv(struct ibv_srq *srq, struct ibv_recv_wr *wr, struct ibv
 }
 
 static int poll_cq(struct ibv_cq *public, int most, struct ibv_wc *found) {
-    struct completions *cq = &fabric->cqs[((struct cq *)public)->index];
+    struct cq *own = (struct cq *)public;
+    struct completions *cq = &fabric->cqs[own->index];
+    for (struct qp *qp = ++own->polls % HELD_POLLS ? NULL : own->receivers; qp; qp = qp->next)
+        if (__atomic_load_n(&fabric->qps[qp->index].held.length, __ATOMIC_RELAXED)) enter(), show_held(&fabric->qps[qp->index]), leave();
     if (!__atomic_load_n(&cq->count, __ATOMIC_ACQUIRE)) return 0;
     int count = 0;
     enter();

@@ -25,7 +25,7 @@ pub use local::LocalProvider;
 pub use nearness::nearness;
 pub use peer_table::PeerTable;
 pub use ports::Ports;
-pub use remote::{Access, Key, Region, RegionId, RemoteMemory, SmallTransfer, Transfer};
+pub use remote::{Access, Atomic, Key, Region, RegionId, RemoteMemory, SmallTransfer, Transfer};
 
 /// A process's index in the whole job. Above the runtime's providers, numbers from the job's size on stand for
 /// processes of other jobs.

@@ -50,6 +50,16 @@ pub struct Transfer {
     pub token: u64,
 }
 
+/// What a device can do to a word in one step.
+#[derive(Clone, Copy, Debug)]
+pub enum Atomic {
+    /// Fetch and add, which wraps.
+    Add(u64),
+    /// Compare and swap.
+    #[allow(missing_docs)]
+    Swap { expected: u64, new: u64 },
+}
+
 /// A read or write of a few KiB at most, whose local bytes the provider copies and so need no registration.
 /// The fields are those of [`Transfer`].
 #[derive(Clone, Copy, Debug)]
@@ -112,6 +122,21 @@ pub trait RemoteMemory {
     /// # Safety
     /// The local bytes must stay writable until the transfer is done.
     unsafe fn try_read(&mut self, _transfer: SmallTransfer) -> bool {
+        false
+    }
+
+    /// Whether peers may use [`try_atomic`](RemoteMemory::try_atomic) on this process's regions. Its own updates of
+    /// the same words must then use the processor's atomic instructions.
+    fn has_atomics(&self) -> bool {
+        false
+    }
+
+    /// Starts an atomic on an aligned word of 8 bytes, on the same terms as a read. The old value goes to the local
+    /// bytes, unless their address is null. The peer gets later frames only after the atomic has taken effect.
+    ///
+    /// # Safety
+    /// As for [`try_read`](RemoteMemory::try_read).
+    unsafe fn try_atomic(&mut self, _transfer: SmallTransfer, _atomic: Atomic) -> bool {
         false
     }
 }

@@ -39,9 +39,9 @@ impl fmt::Display for Fabric {
 #[repr(C)]
 pub struct End {
     pub gid: [u8; 16],
-    /// A byte that peers may read, to learn that all they sent before has arrived.
-    pub probe: u64,
-    pub probe_key: u32,
+    /// Where its [exposed memory](crate::rail::Rail::exposed) starts, and the key to that.
+    pub exposed: u64,
+    pub exposed_key: u32,
     /// Where first contact is made: the datagram queue pair, or rdma_cm's port.
     pub contact: u32,
     pub max_message: u32,
@@ -57,12 +57,18 @@ pub struct End {
     pub mtu: u8,
     /// RDMA reads in flight on one connection.
     pub reads: u8,
-    pub needs_grh: u8,
+    /// [`End::NEEDS_GRH`] and [`End::HAS_ATOMICS`].
+    pub flags: u8,
     /// Its place among its rank's rails.
     pub rail: u8,
 }
 
 impl End {
+    /// Packets to it need a global routing header.
+    pub const NEEDS_GRH: u8 = 1;
+    /// Its device's atomics are atomic with its processor's.
+    pub const HAS_ATOMICS: u8 = 2;
+
     pub fn gid(&self) -> Ipv6Addr {
         self.gid.into()
     }

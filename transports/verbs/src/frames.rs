@@ -5,7 +5,8 @@
 //!
 //! Every message but a grant costs a credit, so a sender never finds the receiver without a buffer. Where there
 //! is immediate data, that returns credits too, and can say that the message is one frame with no word before
-//! it. An 8-byte MPI message is then 32 bytes, which mlx5 delivers inside the completion.
+//! it. An 8-byte MPI message is then 32 bytes, which mlx5 delivers inside the completion. A small frame that is
+//! alone in its batch goes to the peer's [eager ring](crate::eager) instead, if that is open.
 
 use tramline_transport::{Error, Rank, Sink};
 
@@ -20,7 +21,7 @@ pub const NOTICE: u32 = 1 << 31;
 const GRANT: u32 = 1 << 30;
 /// Nothing but grants will follow on this link.
 pub const LAST: u32 = 1 << 29;
-/// In immediate data, beside the credits.
+/// Immediate data holds credits in its low half. Above them are a byte for the eager ring, and this flag.
 const LONE: u32 = 1 << 31;
 
 /// So many frames to one peer between two polls leave at once. Later ones wait for company.
@@ -62,7 +63,7 @@ impl Link {
     /// The credits that the peer should hold, if each peer's part of the shared buffers is `share`.
     #[inline]
     fn window(&self, share: u32) -> u32 {
-        self.ring.as_ref().map_or(share, |ring| ring.1)
+        self.own_buffers.as_ref().map_or(share, |own| own.1)
     }
 
     /// Tops up the peer's credits, and returns what it must be told.
@@ -160,11 +161,16 @@ impl Verbs {
         let Some(Batch { slot, len, is_lone }) = link.batch.take() else { return };
         let rail = &mut self.rails[link.rail];
         rail.room += 1;
+        let written = if is_lone { link.write_to_ring(rail, slot, len) } else { None };
         let pool = rail.pool();
         let mut buffer = pool.buffers.sge(slot, len);
-        let mut request = ibv_send_wr { opcode: IBV_WR_SEND, ..Default::default() };
-        if link.ring.is_none() {
-            let immediate = link.grant(self.share) | if is_lone { LONE } else { 0 };
+        let mut request = written.unwrap_or(ibv_send_wr { opcode: IBV_WR_SEND, ..Default::default() });
+        if written.is_some() {
+            link.credits += 1;
+            self.counts.ring_frames += 1;
+        } else if link.own_buffers.is_none() {
+            let flag = if is_lone { LONE } else { 0 };
+            let immediate = link.grant(self.share) | u32::from(link.eager.cleared()) << 16 | flag;
             (request.opcode, request.imm_data) = (IBV_WR_SEND_WITH_IMM, immediate.to_be());
             if is_lone {
                 (buffer.addr, buffer.length) = (buffer.addr + HEADER as u64, buffer.length - HEADER as u32);
@@ -213,21 +219,25 @@ impl Verbs {
     pub(crate) fn receive_shared(&mut self, rail: usize, slot: u32, wc: &ibv_wc, sink: &mut dyn Sink) {
         if let Some(&index) = self.rails[rail].links.get(&wc.qp_num)
             && self.admit(index, wc)
+            && self.read_ring(index, sink)
         {
             let (link, immediate) = (&mut self.links[index], u32::from_be(wc.imm_data));
+            link.eager.note_receive();
             let mut unpacked = Unpacked::Plain;
             if wc.opcode == IBV_WC_RECV_RDMA_WITH_IMM {
                 sink.landed(link.peer, immediate);
             } else {
-                link.credits = link.credits.saturating_add(immediate & !LONE);
+                link.credits = link.credits.saturating_add(immediate & 0xffff);
+                link.eager.note_cleared((immediate >> 16) as u8);
                 let bytes = self.rails[rail].pool().buffers.slot(slot, wc.byte_len as usize);
                 if immediate & LONE != 0 {
                     sink.frame(link.peer, bytes);
+                    self.note_lone_frame(index, wc.byte_len as usize);
                 } else {
                     unpacked = unpack(link.peer, bytes, sink);
                 }
             }
-            self.peers[link.peer].usage.add(&mut self.traffic, 1);
+            self.peers[self.links[index].peer].usage.add(&mut self.traffic, 1);
             self.account(index, unpacked);
         }
         if let Err(error) = self.rails[rail].pool().post(slot) {
@@ -241,8 +251,9 @@ impl Verbs {
             return;
         }
         let link = &mut self.links[index];
-        let (ring, _) = link.ring.as_mut().expect("only a ring has such slots");
-        let unpacked = unpack(link.peer, ring.slot(slot, wc.byte_len as usize), sink);
+        let (buffers, _) =
+            link.own_buffers.as_mut().expect("only a link with buffers of its own has such slots");
+        let unpacked = unpack(link.peer, buffers.slot(slot, wc.byte_len as usize), sink);
         match self.post_own(index, slot) {
             Ok(()) => self.account(index, unpacked),
             Err(error) => self.lose(index, &error.0),
@@ -256,7 +267,7 @@ impl Verbs {
         match unpacked {
             Unpacked::Plain => link.granted = link.granted.saturating_sub(1),
             Unpacked::Grant(credits) => link.credits = link.credits.saturating_add(credits),
-            Unpacked::Last if link.ring.is_none() => return self.hear_last(index),
+            Unpacked::Last if link.own_buffers.is_none() => return self.hear_last(index),
             Unpacked::Last | Unpacked::Damaged => return self.lose(index, "it sent a damaged batch"),
         }
         if link.owes_grant(self.share) {
@@ -264,11 +275,11 @@ impl Verbs {
         }
     }
 
-    /// Gives a slot of the link's ring, which nothing else uses now, to its receive queue.
+    /// Gives a slot of the link's own buffers, which nothing else uses now, to its receive queue.
     pub(crate) fn post_own(&self, index: usize, slot: u32) -> Result<(), Error> {
         let link = &self.links[index];
-        let Some((ring, _)) = &link.ring else { return Ok(()) };
-        let buffer = (WorkId::OwnSlot { link: index, slot }.pack(), ring.whole(slot));
+        let Some((buffers, _)) = &link.own_buffers else { return Ok(()) };
+        let buffer = (WorkId::OwnSlot { link: index, slot }.pack(), buffers.whole(slot));
         // SAFETY: a receive slot is only read between its completion and this call.
         unsafe { link.qp().receive([buffer].into_iter()) }
     }

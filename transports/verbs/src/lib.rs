@@ -7,6 +7,7 @@
 mod address;
 mod connect;
 mod datagrams;
+mod eager;
 mod events;
 mod frames;
 mod ib;

@@ -6,6 +6,7 @@ use std::time::Duration;
 use tramline_transport::Rank;
 
 use crate::address::End;
+use crate::eager::Eager;
 use crate::ib::{Buffers, QueuePair, cm};
 use crate::provider::Verbs;
 use crate::rail::{RAIL_DEPTH, Rail};
@@ -45,6 +46,8 @@ pub enum Work {
     Piece(usize),
     /// So many of the link's unproven writes.
     Proof(usize),
+    /// The question how much the peer has written to the eager ring.
+    Count,
 }
 
 /// Frames that wait for company in a send slot. A batch holds all the room that posting it takes.
@@ -69,7 +72,8 @@ pub struct Link {
     pub qp: Option<QueuePair>,
     pub id: Option<cm::Id>,
     /// Its own receive buffers, where rdma_cm connects, and the credits that they are good for.
-    pub ring: Option<(Buffers, u32)>,
+    pub own_buffers: Option<(Buffers, u32)>,
+    pub eager: Eager,
     /// The first packet sequence number of our end, which also tells one connection from the next.
     pub psn: u32,
 
@@ -80,6 +84,8 @@ pub struct Link {
     order: SendOrder,
     /// How many at the end of `sent` will bring no completion.
     pub unsignalled: u32,
+    /// Atomics that are not known to be complete.
+    pub atomics: u32,
     /// Send slots that it holds.
     pub slots: u32,
     pub batch: Option<Batch>,
@@ -169,9 +175,18 @@ impl Verbs {
             self.clock.hurry = true;
         }
         let serial = link.retired.wrapping_add(link.sent.len() as u32);
-        if request.opcode == IBV_WR_RDMA_READ {
-            debug_assert!(work != Work::Nothing);
-            link.order.note_read(serial);
+        // Otherwise the peer might act on a later frame before its device has carried out the atomic.
+        if link.atomics > 0 {
+            request.send_flags |= IBV_SEND_FENCE;
+        }
+        match request.opcode {
+            IBV_WR_RDMA_READ => {
+                debug_assert!(work != Work::Nothing);
+                link.order.note_read(serial);
+            }
+            IBV_WR_ATOMIC_FETCH_AND_ADD | IBV_WR_ATOMIC_CMP_AND_SWP => link.atomics += 1,
+            IBV_WR_SEND_WITH_IMM | IBV_WR_RDMA_WRITE_WITH_IMM => link.eager.note_send(),
+            _ => {}
         }
         request.wr_id = WorkId::Sent { link: index, serial }.pack();
         self.counts.work_requests += 1;
@@ -185,11 +200,11 @@ impl Verbs {
     /// and the peer's device is alive.
     pub(crate) fn probe(&mut self, index: usize, work: Work) {
         let link = &self.links[index];
-        let (remote_addr, rkey) = (link.far.probe, link.far.probe_key);
+        let (remote_addr, rkey) = (link.far.exposed, link.far.exposed_key);
         let request = ibv_send_wr { opcode: IBV_WR_RDMA_READ, remote_addr, rkey, ..Default::default() };
         self.counts.probes += 1;
         // SAFETY: nobody looks at the byte.
-        unsafe { self.post(index, request, self.rails[link.rail].probes.sge(1, 1), work) };
+        unsafe { self.post(index, request, self.rails[link.rail].exposed.sge(0, 1), work) };
     }
 
     /// Ends the work requests that the completion of `serial` shows to be over.
@@ -205,6 +220,7 @@ impl Verbs {
             match work {
                 Work::Nothing | Work::Probe => {}
                 Work::Trial => self.come_up(index),
+                Work::Count => link.eager.note_answer(),
                 Work::Slot(slot) => {
                     link.slots -= 1;
                     rail.pool().free.push(slot);
@@ -234,6 +250,7 @@ impl Verbs {
         let Link { peer, rail, far, first, listed, .. } = self.links[index];
         let mut link =
             std::mem::replace(&mut self.links[index], Link { listed, ..Link::new(peer, rail, far, first) });
+        self.open_rings.retain(|&open| open != index);
         let rail = &mut self.rails[rail];
         for work in link.sent.drain(..).chain(link.batch.take().map(|batch| Work::Slot(batch.slot))) {
             rail.room += 1;

@@ -54,6 +54,7 @@ impl Verbs {
         for rail in 0..self.rails.len() {
             self.complete(rail, sink);
         }
+        self.poll_rings(sink);
         if self.armed || self.polls.is_multiple_of(POLLS_A_LOOK) {
             self.look_around();
         }
@@ -86,6 +87,7 @@ impl Verbs {
 
     pub(crate) fn prepare_to_sleep(&mut self) -> Armed {
         self.post_listed();
+        let are_rings_closing = self.close_rings();
         for index in 0..self.rails.len() {
             let rail = &mut self.rails[index];
             // A completion that came before the request for an event brings none.
@@ -104,6 +106,7 @@ impl Verbs {
         }
         self.armed = true;
         let tick = self.clock.period().saturating_sub(self.clock.last_tick.elapsed());
+        let tick = if are_rings_closing { tick } else { tick.min(TICK) };
         Armed::Sleep(datagrams.into_iter().chain((!self.linked.is_empty()).then_some(tick)).min())
     }
 
@@ -148,7 +151,12 @@ impl Verbs {
             match WorkId::unpack(wc.wr_id) {
                 WorkId::Sent { link, .. } if !self.links[link].owns(&wc) => {}
                 WorkId::Sent { link, serial } if wc.status == IBV_WC_SUCCESS => self.retire(link, serial),
-                WorkId::Sent { link, .. } => self.lose_by(link, &wc),
+                WorkId::Sent { link, .. } => {
+                    // What a peer wrote before it ended is still delivered.
+                    if self.read_ring(link, sink) {
+                        self.lose_by(link, &wc);
+                    }
+                }
                 WorkId::SharedSlot(slot) => self.receive_shared(rail, slot, &wc, sink),
                 WorkId::OwnSlot { link, slot } => self.receive_own(link, slot, &wc, sink),
                 WorkId::DatagramSlot(_) | WorkId::DatagramsSent(_) if wc.status != IBV_WC_SUCCESS => {
@@ -181,6 +189,7 @@ impl Verbs {
                 }
                 self.complete(link.rail, sink);
             }
+            self.rails[link.rail].free_rings.extend(link.eager.ring());
         }
         for (rail, slot) in self.closing_slots.drain(..) {
             self.rails[rail].pool().free.push(slot);

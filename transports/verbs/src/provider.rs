@@ -52,6 +52,8 @@ pub(crate) struct Counts {
     pub datagram_frames: u64,
     pub datagram_transfer_bytes: u64,
     pub frame_bytes: u64,
+    pub ring_frames: u64,
+    pub atomics: u64,
     pub work_requests: u64,
     pub inline: u64,
     pub signalled: u64,
@@ -95,6 +97,10 @@ pub struct Verbs {
     pub(crate) transfers: Slab<Moving>,
     /// The links that may have something to post.
     pub(crate) listed: Vec<usize>,
+    /// The links whose eager rings may be written to.
+    pub(crate) open_rings: Vec<usize>,
+    /// How often the rank has prepared to sleep.
+    pub(crate) sleeps: u32,
     pub(crate) reports: Vec<Report>,
     pub(crate) clock: Clock,
     pub(crate) polls: u32,
@@ -162,6 +168,8 @@ impl Verbs {
             manager,
             transfers: Slab::new(),
             listed: Vec::new(),
+            open_rings: Vec::new(),
+            sleeps: 0,
             closing: Vec::new(),
             reports: Vec::new(),
             clock: Clock::new(config.peer_timeout),
@@ -283,6 +291,8 @@ impl Provider for Verbs {
             ("datagram_transfer_bytes", self.counts.datagram_transfer_bytes),
             ("frames", self.counts.frames),
             ("frame_bytes", self.counts.frame_bytes),
+            ("ring_frames", self.counts.ring_frames),
+            ("atomics", self.counts.atomics),
             ("work_requests", self.counts.work_requests),
             ("inline_requests", self.counts.inline),
             ("signalled_requests", self.counts.signalled),

@@ -7,6 +7,7 @@ use tramline_transport::Error;
 use crate::Config;
 use crate::address::{End, Fabric};
 use crate::datagrams::DatagramQueue;
+use crate::eager::RING_BYTES;
 use crate::ib::{Buffers, Completions, Context, Domain, SharedQueue, cm};
 use crate::port::{Port, PortAddress};
 use crate::sizes::{GRANT_SLOTS, MAX_CONNECTIONS, MIN_CREDITS, Sizes};
@@ -56,8 +57,9 @@ pub struct Rail {
     pub found_count: usize,
     /// `None` until the rail carries some peer's frames.
     pub pool: Option<Pool>,
-    /// Slot 0 is read by peers' probes, and ours read into slot 1.
-    pub probes: Buffers,
+    /// Memory that peers read and write. Probes use the first slot, and each of the others is an eager ring.
+    pub exposed: Buffers,
+    pub free_rings: Vec<u8>,
     /// How many more work requests may be posted before the completion queue could overflow.
     pub room: i32,
     /// Where rdma_cm connects, the same for links' own receive buffers.
@@ -84,7 +86,7 @@ impl Rail {
         manager: &mut Option<Arc<cm::Channel>>,
     ) -> Result<(Rail, Option<DatagramQueue>), Error> {
         let Port { name, mut context, number, device, attributes, address, rate, partition, .. } = port;
-        let needs_grh = attributes.flags & IBV_QPF_GRH_REQUIRED;
+        let needs_grh = attributes.flags & IBV_QPF_GRH_REQUIRED != 0;
         let source = Source { number, partition_index: partition.0, gid_index: address.index, needs_grh };
         let mut listening = None;
         if address.fabric == Fabric::MANAGED {
@@ -93,7 +95,8 @@ impl Rail {
                 channel.listen(index, address.socket(address.gid, 0), config.ports, config.size)?;
             (context, listening, *manager) = (Context::of(Arc::new(listener))?, Some(port), Some(channel));
         }
-        let domain = Domain::new(context)?;
+        let has_atomics = listening.is_none() && context.has_global_atomics(&device);
+        let domain = Domain::new(context, has_atomics)?;
 
         let datagrams = sizes.datagrams(128 << attributes.active_mtu, device.max_qp_wr);
         let shared_slots = if listening.is_some() { 0 } else { sizes.shared_slots.min(device.max_srq_wr) };
@@ -108,12 +111,13 @@ impl Rail {
         let completions = Completions::new(&domain, receives + sends)?;
         let open_queue = || DatagramQueue::open(&domain, &completions, source, datagrams, config.job_key);
         let queue = listening.is_none().then(open_queue).transpose()?;
-        // iWARP writes the answer to a read as if the peer did.
-        let probes = Buffers::new(&domain, 2, 64, IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_WRITE)?;
+        let rings = if listening.is_some() { 0 } else { sizes.rings };
+        let access = IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_WRITE;
+        let exposed = Buffers::new(&domain, 1 + rings, if rings > 0 { RING_BYTES } else { 8 }, access)?;
         let end = End {
             gid: address.gid.octets(),
-            probe: probes.whole(0).addr,
-            probe_key: probes.region.rkey,
+            exposed: exposed.whole(0).addr,
+            exposed_key: exposed.region.rkey,
             contact: queue
                 .as_ref()
                 .map(DatagramQueue::number)
@@ -130,7 +134,7 @@ impl Rail {
             prefix: address.prefix,
             mtu: attributes.active_mtu as u8,
             reads: device.max_qp_rd_atom.min(device.max_qp_init_rd_atom).min(16) as u8,
-            needs_grh,
+            flags: u8::from(needs_grh) * End::NEEDS_GRH + u8::from(has_atomics) * End::HAS_ATOMICS,
             rail: index as u8,
         };
         let rail = Rail {
@@ -143,7 +147,8 @@ impl Rail {
             found: Default::default(),
             found_count: 0,
             pool: None,
-            probes,
+            exposed,
+            free_rings: (1..=rings as u8).collect(),
             room: RAIL_DEPTH,
             receive_room: receives,
             trouble: None,

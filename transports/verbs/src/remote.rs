@@ -3,9 +3,11 @@
 //! Memory is registered on every rail, and with the datagram protocol. A region's identifier holds the cache's
 //! below the protocol's, and its key holds the protocol's after those of the rails.
 
-use tramline_transport::{Access, Error, Key, Rank, Region, RegionId, RemoteMemory, SmallTransfer, Transfer};
+use tramline_transport::{
+    Access, Atomic, Error, Key, Rank, Region, RegionId, RemoteMemory, SmallTransfer, Transfer,
+};
 
-use crate::address::MAX_RAILS;
+use crate::address::{End, MAX_RAILS};
 use crate::ib::MemoryRegion;
 use crate::peer::Mode;
 use crate::provider::Verbs;
@@ -34,7 +36,9 @@ impl RemoteMemory for Verbs {
         };
         let acquired = self.cache.acquire(start, len, access, |start, len| {
             // SAFETY: peers get the keys only for memory that the caller has lent.
-            let on = |rail: &Rail| unsafe { MemoryRegion::new(&rail.domain, start, len, flags) };
+            let on = |rail: &Rail| unsafe {
+                MemoryRegion::new(&rail.domain, start, len, rail.domain.with_atomics(flags))
+            };
             self.rails.iter().map(on).collect()
         });
         let cached = acquired.inspect_err(|error: &Error| {
@@ -85,11 +89,25 @@ impl RemoteMemory for Verbs {
 
     unsafe fn try_write(&mut self, transfer: SmallTransfer) -> bool {
         // SAFETY: the caller's bytes are readable during this call, in which they are copied.
-        unsafe { self.start_small(transfer, IBV_WR_RDMA_WRITE) }
+        unsafe { self.start_small(transfer, IBV_WR_RDMA_WRITE, None) }
     }
 
     unsafe fn try_read(&mut self, transfer: SmallTransfer) -> bool {
         // SAFETY: the caller keeps its bytes writable until the transfer is done.
-        unsafe { self.start_small(transfer, IBV_WR_RDMA_READ) }
+        unsafe { self.start_small(transfer, IBV_WR_RDMA_READ, None) }
+    }
+
+    fn has_atomics(&self) -> bool {
+        self.rails.iter().any(|rail| rail.domain.has_atomics)
+    }
+
+    unsafe fn try_atomic(&mut self, transfer: SmallTransfer, atomic: Atomic) -> bool {
+        let route = self.peers.get(transfer.peer).and_then(|state| state.routes.first());
+        let is_able =
+            route.is_some_and(|(rail, far)| self.rails[*rail].end.flags & far.flags & End::HAS_ATOMICS != 0);
+        // SAFETY: the caller keeps its bytes writable until the transfer is done.
+        let has_started = is_able && unsafe { self.start_small(transfer, IBV_WR_RDMA_READ, Some(atomic)) };
+        self.counts.atomics += u64::from(has_started);
+        has_started
     }
 }

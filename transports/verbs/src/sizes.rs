@@ -33,6 +33,8 @@ pub struct Sizes {
     pub credits: u32,
     /// The most peers that have links, where the others can use datagrams.
     pub connections: usize,
+    /// The eager rings on a rail.
+    pub rings: usize,
     /// The bytes in one rail's buffers for datagrams.
     datagram_bytes: usize,
 }
@@ -59,6 +61,7 @@ impl Sizes {
             shared_slots: slots - send_slots,
             credits: (slots / 16).clamp(MIN_CREDITS, 16),
             connections: (limit >> 20).clamp(1, MAX_CONNECTIONS),
+            rings: (limit >> 20).min(MAX_CONNECTIONS),
             datagram_bytes: limit / 16 / rails,
         }
     }

@@ -13,7 +13,7 @@ pub struct Source {
     pub number: u8,
     pub partition_index: u16,
     pub gid_index: u8,
-    pub needs_grh: u8,
+    pub needs_grh: bool,
 }
 
 impl Source {
@@ -25,7 +25,10 @@ impl Source {
             hop_limit: 64,
             traffic_class: if far.fabric == Fabric::ROCE_V2 { ROCE_TRAFFIC_CLASS } else { 0 },
             dlid: far.lid,
-            is_global: (far.fabric != Fabric::INFINIBAND || far.needs_grh | self.needs_grh != 0).into(),
+            is_global: (far.fabric != Fabric::INFINIBAND
+                || far.flags & End::NEEDS_GRH != 0
+                || self.needs_grh)
+                .into(),
             port_num: self.number,
             ..Default::default()
         }

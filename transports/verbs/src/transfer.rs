@@ -1,14 +1,16 @@
 //! Reads and writes: striped and split over links, or copied through datagrams.
 
-use tramline_transport::{Error, Rank, RegionId, RemoteMemory, SmallTransfer, Transfer};
+use tramline_transport::{Atomic, Error, Rank, RegionId, RemoteMemory, SmallTransfer, Transfer};
 use tramline_udp::direct::key_of;
 
 use crate::address::MAX_RAILS;
 use crate::connect::WORTH_A_LINK;
 use crate::frames::NOTICE;
-use crate::link::{Stage, Work};
+use crate::ib::atomic_request;
+use crate::link::{Link, Stage, Work};
 use crate::peer::{Mode, Peer};
 use crate::provider::{Report, Verbs};
+use crate::rail::Rail;
 use crate::remote::{Keys, in_cache, in_datagrams};
 use crate::sizes::STRIPED;
 use crate::sys::verbs::*;
@@ -31,6 +33,8 @@ pub struct Moving {
     peer: Rank,
     token: u64,
     opcode: u32,
+    /// What a read also does to its word.
+    atomic: Option<Atomic>,
     place: Local,
     local: usize,
     remote: u64,
@@ -60,6 +64,12 @@ fn stripe_ends(len: usize, rates: impl Iterator<Item = u32> + Clone) -> impl Ite
     })
 }
 
+impl Link {
+    fn has_room_for_piece(&self, rail: &Rail) -> bool {
+        self.has_room(rail, 2 + FOR_FRAMES.min(rail.link_depth / 4))
+    }
+}
+
 impl Verbs {
     pub(crate) fn start(&mut self, transfer: Transfer, opcode: u32, notice: Option<u32>) {
         let Transfer { peer, region, local, key, remote, len, token } = transfer;
@@ -73,8 +83,20 @@ impl Verbs {
             return self.reports.push(Report::Done(token, Err(error)));
         }
         let (place, local, keys) = (Local::Region(region), local.expose_provenance(), bytemuck::cast(key));
-        let moving =
-            Moving { peer, token, opcode, place, local, remote, keys, len, notice, immediate: 0, left: 0 };
+        let moving = Moving {
+            peer,
+            token,
+            opcode,
+            atomic: None,
+            place,
+            local,
+            remote,
+            keys,
+            len,
+            notice,
+            immediate: 0,
+            left: 0,
+        };
         state.waiting.push_back(self.transfers.insert(moving));
         self.dispatch(peer);
     }
@@ -82,18 +104,23 @@ impl Verbs {
     /// Starts a transfer through a send slot, if the peer's first link can take it at once.
     ///
     /// # Safety
-    /// As for `RemoteMemory::try_write` or `try_read`.
-    pub(crate) unsafe fn start_small(&mut self, transfer: SmallTransfer, opcode: u32) -> bool {
+    /// As for `RemoteMemory::try_write`, `try_read` or `try_atomic`.
+    pub(crate) unsafe fn start_small(
+        &mut self,
+        transfer: SmallTransfer,
+        opcode: u32,
+        atomic: Option<Atomic>,
+    ) -> bool {
         let SmallTransfer { peer, local, key, remote, len, token } = transfer;
         let Some(state) = self.peers.get_mut(peer).filter(|state| state.mode == Mode::Connected) else {
             return false;
         };
         let index = state.links.start;
         let link = &mut self.links[index];
+        let is_clear = link.pieces.is_empty() && link.has_room_for_piece(&self.rails[link.rail]);
         let pool = self.rails[link.rail].pool();
         // Frames must always find a slot.
-        if len > self.slot || !link.pieces.is_empty() || pool.free.len() <= self.sizes.send_slots as usize / 2
-        {
+        if len > self.slot || !is_clear || pool.free.len() <= self.sizes.send_slots as usize / 2 {
             return false;
         }
         let Some(slot) = pool.free.pop() else { return false };
@@ -106,6 +133,7 @@ impl Verbs {
             peer,
             token,
             opcode,
+            atomic,
             place,
             local,
             remote,
@@ -211,7 +239,7 @@ impl Verbs {
         while let Some(&Piece { transfer, offset, len }) = self.links[index].pieces.front() {
             let (link, moving) = (&mut self.links[index], &self.transfers[transfer]);
             let rail = &mut self.rails[link.rail];
-            if !link.has_room(rail, 2 + FOR_FRAMES.min(rail.link_depth / 4)) {
+            if !link.has_room_for_piece(rail) {
                 break;
             }
             link.pieces.pop_front();
@@ -223,6 +251,9 @@ impl Verbs {
                 rkey: moving.keys[usize::from(link.far.rail)],
                 ..Default::default()
             };
+            if let Some(atomic) = moving.atomic {
+                request = atomic_request(atomic, request.remote_addr, request.rkey);
+            }
             let buffer = match moving.place {
                 Local::Slot(slot) => rail.pool().buffers.sge(slot, len),
                 Local::Region(region) => {
@@ -263,13 +294,15 @@ impl Verbs {
         if self.transfers[transfer].left > 0 {
             return;
         }
-        let Moving { peer, token, opcode, place, local, len, notice, .. } = self.transfers.remove(transfer);
+        let Moving { peer, token, opcode, atomic, place, local, len, notice, .. } =
+            self.transfers.remove(transfer);
         self.reports.push(Report::Done(token, Ok(())));
         self.peers[peer].transfers -= 1;
         let index = self.peers[peer].links.start;
+        self.links[index].atomics -= u32::from(atomic.is_some());
         if let Local::Slot(slot) = place {
             let pool = self.rails[self.links[index].rail].pool();
-            if opcode == IBV_WR_RDMA_READ {
+            if opcode == IBV_WR_RDMA_READ && local != 0 {
                 let to = std::ptr::with_exposed_provenance_mut::<u8>(local);
                 // SAFETY: the caller of `try_read` keeps that many bytes writable until it hears of this.
                 unsafe { to.copy_from_nonoverlapping(pool.buffers.slot(slot, len).as_ptr(), len) };

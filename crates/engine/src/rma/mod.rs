@@ -1,7 +1,8 @@
 //! One-sided operations on windows that are not in shared memory.
 //!
 //! The origin packs small operations into a batch for each target, and the target's engine carries them
-//! out in order. Large puts and gets use the provider's remote memory, and so does a lone small one at a flush.
+//! out in order. Large puts and gets use the provider's remote memory, and so does a lone small operation at a
+//! flush.
 
 mod members;
 mod origin;
@@ -18,7 +19,7 @@ use tramline_transport::{Access, Key, LocalProvider, PeerTable, Rank, RegionId};
 pub use origin::{Direction, Origin};
 pub use record::MAX_OFFSET;
 pub use target::LockMode;
-pub use update::Update;
+pub use update::{Elements, Update};
 
 use crate::engine::Core;
 use crate::links::Path;
@@ -78,6 +79,8 @@ pub(crate) struct Window {
     /// The same, and what has been attached: where each range starts, and its length.
     ranges: BTreeMap<usize, usize>,
     regions: Vec<(Path, RegionId)>,
+    /// Whether a network adapter carries out peers' atomics on the memory.
+    has_atomics: bool,
     lock: target::Lock,
     name: u64,
     address: Address,
@@ -103,10 +106,12 @@ impl<L: LocalProvider> Engine<L> {
         let local = self.links.local.as_ref().map(|_| Path::Local);
         let networks = (0..self.links.networks.len() as u8).filter(|_| is_networked || local.is_none());
         let paths = local.into_iter().chain(networks.map(Path::Network));
+        let mut has_atomics = false;
         let regions = paths.filter(|_| len > 0).take(MAX_KEYS).enumerate().filter_map(|(index, path)| {
             let provider = self.links.provider(path);
             // SAFETY: the caller's promise. Without a registration, all goes in batches.
             let region = unsafe { provider.remote()?.register(start, len, Access::ReadWrite) }.ok()?;
+            has_atomics |= provider.remote()?.has_atomics();
             tramline_transport::memcheck::expect_write(start, len);
             (address.providers[index], address.keys[index]) = (label(provider.name()), region.key);
             Some((path, region.id))
@@ -117,6 +122,7 @@ impl<L: LocalProvider> Engine<L> {
             len,
             ranges: (len > 0).then_some((start as usize, len)).into_iter().collect(),
             regions,
+            has_atomics,
             lock: target::Lock::default(),
             name,
             address,
@@ -145,8 +151,8 @@ impl<L: LocalProvider> Engine<L> {
 
     /// Where `len` bytes at `offset` of this rank's part of a window are, if they lie in its memory.
     /// Whoever holds the engine can update them atomically with peers' updates.
-    pub fn own_memory(&self, window: WindowId, offset: u64, len: usize) -> Option<*mut u8> {
-        target::RangeLookup::new(&self.core.windows[window.0]).find(offset as usize, len)
+    pub fn own_memory(&self, window: WindowId, offset: u64, len: usize) -> Option<Elements> {
+        target::RangeLookup::new(&self.core.windows[window.0]).elements(offset as usize, len)
     }
 
     /// Ends a window. Its operations must have been flushed, on every rank.

@@ -7,7 +7,7 @@ use tramline_transport::Rank;
 use tramline_transport::copy::copy;
 
 use super::record::{self, MAX_BATCH};
-use super::{Update, Window};
+use super::{Elements, Update, Window};
 use crate::engine::Core;
 use crate::outbox::Out;
 use crate::peer::Peers;
@@ -89,6 +89,11 @@ impl<'a> RangeLookup<'a> {
         Some(at as *mut u8)
     }
 
+    #[inline(always)]
+    pub fn elements(&mut self, offset: usize, len: usize) -> Option<Elements> {
+        Some(Elements { start: self.find(offset, len)?, has_atomics: self.window.has_atomics })
+    }
+
     /// The start and the length of ranges that follow each other with no gap, and hold `at..end`.
     fn search(&self, at: usize, end: usize) -> Option<(usize, usize)> {
         let ranges = &self.window.ranges;
@@ -143,22 +148,17 @@ impl Core {
                     let update = Update::from_code(code).ok_or(Malformed)?;
                     let operand = bytes(&mut records, if update.writes() { len } else { 0 })?;
                     let old = (kind == record::FETCH).then(|| extend(&mut answer, len, most)).transpose()?;
-                    if let Some(target) = lookup.find(offset, update.span(len).ok_or(Malformed)?) {
+                    if let Some(target) = lookup.elements(offset, update.span(len).ok_or(Malformed)?) {
                         // SAFETY: the lookup vouches for the span; the operand and the answer have `len` bytes.
-                        unsafe { update.apply(target, operand.as_ptr(), old, len) };
+                        unsafe { update.apply_at(target, operand.as_ptr(), old, len) };
                     }
                 }
                 record::SWAP => {
                     let (expected, new) = (bytes(&mut records, len)?, bytes(&mut records, len)?);
                     let old = extend(&mut answer, len, most)?;
-                    if let Some(target) = lookup.find(offset, len) {
+                    if let Some(target) = lookup.elements(offset, len) {
                         // SAFETY: the lookup vouches for the range, and the answer has room.
-                        unsafe {
-                            copy(target, old, len);
-                            if answer.ends_with(expected) {
-                                copy(new.as_ptr(), target, len);
-                            }
-                        }
+                        unsafe { target.compare_and_swap([expected, new], old) };
                     }
                 }
                 record::LOCK | record::UNLOCK if records.is_empty() => {

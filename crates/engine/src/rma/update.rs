@@ -1,5 +1,7 @@
 //! Combining an operand into window memory.
 
+use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
+
 use tramline_datatype::{Element, Kernel, Op};
 use tramline_transport::copy::copy;
 
@@ -46,6 +48,21 @@ impl Update {
         self.element.pair().is_some()
     }
 
+    /// Whether the elements are of the kind that network adapters update: integers of 8 bytes.
+    #[inline]
+    fn is_on_words(self) -> bool {
+        matches!(self.element, Element::I64 | Element::U64 | Element::Long | Element::ULong)
+    }
+
+    /// What an adapter must add to one element to carry this out, if it can.
+    pub(super) fn addend(self, operand: &[u8]) -> Option<u64> {
+        match self.op {
+            Op::Sum if self.is_on_words() => operand.first_chunk().copied().map(u64::from_ne_bytes),
+            Op::NoOp if self.is_on_words() => Some(0),
+            _ => None,
+        }
+    }
+
     /// The size of the first half of a pair, and the gap after it.
     #[inline]
     fn gap(self) -> Option<(usize, usize)> {
@@ -87,6 +104,77 @@ impl Update {
             if let Some((first, gap)) = gap {
                 copy(value, target, first);
                 copy(value.add(first), target.add(first + gap), len - first);
+            }
+        }
+    }
+
+    /// As [`apply`](Update::apply), but also atomic with an adapter's updates, if the elements have any.
+    ///
+    /// # Safety
+    /// As for `apply`.
+    #[inline(always)]
+    pub unsafe fn apply_at(self, target: Elements, operand: *const u8, old: Option<*mut u8>, len: usize) {
+        // SAFETY: the caller's promise, and words are checked to be aligned.
+        unsafe {
+            if target.is_contested() && self.is_on_words() {
+                self.apply_by_word(target.start, operand, old, len);
+            } else {
+                self.apply(target.start, operand, old, len);
+            }
+        }
+    }
+
+    /// # Safety
+    /// As for [`apply`](Update::apply); the elements are aligned words.
+    #[inline(never)]
+    unsafe fn apply_by_word(self, target: *mut u8, operand: *const u8, old: Option<*mut u8>, len: usize) {
+        for at in (0..len).step_by(8) {
+            // SAFETY: each word lies within the caller's `len` bytes.
+            unsafe {
+                let combine = |mut value: u64| {
+                    self.apply((&raw mut value).cast(), operand.wrapping_add(at), None, 8);
+                    self.writes().then_some(value)
+                };
+                let word = AtomicU64::from_ptr(target.add(at).cast());
+                let (Ok(was) | Err(was)) = word.fetch_update(SeqCst, SeqCst, combine);
+                old.inspect(|old| old.add(at).cast::<u64>().write_unaligned(was));
+            }
+        }
+    }
+}
+
+/// Where elements of a window are.
+#[derive(Clone, Copy, Debug)]
+pub struct Elements {
+    /// The first byte.
+    pub start: *mut u8,
+    /// Whether a network adapter may carry out peers' atomics on the window's aligned words.
+    pub has_atomics: bool,
+}
+
+impl Elements {
+    #[inline(always)]
+    fn is_contested(self) -> bool {
+        self.has_atomics && self.start.addr().is_multiple_of(8)
+    }
+
+    /// Copies one element to `old`, and replaces it by `new` if it was `expected`.
+    ///
+    /// # Safety
+    /// The element and `old` must be valid for as many bytes as `new` has, and apart from both operands.
+    #[inline(always)]
+    pub unsafe fn compare_and_swap(self, [expected, new]: [&[u8]; 2], old: *mut u8) {
+        let word = |bytes: &[u8]| bytes.try_into().map(u64::from_ne_bytes);
+        // SAFETY: the caller's promise, and a word is checked to be aligned.
+        unsafe {
+            if let (true, Ok(expected), Ok(new)) = (self.is_contested(), word(expected), word(new)) {
+                let element = AtomicU64::from_ptr(self.start.cast());
+                let (Ok(was) | Err(was)) = element.compare_exchange(expected, new, SeqCst, SeqCst);
+                return old.cast::<u64>().write_unaligned(was);
+            }
+            copy(self.start, old, new.len());
+            if std::slice::from_raw_parts(old, new.len()) == expected {
+                copy(new.as_ptr(), self.start, new.len());
             }
         }
     }

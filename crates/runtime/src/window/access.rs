@@ -3,7 +3,7 @@
 use std::sync::atomic::Ordering::{Relaxed, Release};
 
 use tramline_datatype::{Buf, Datatype, Op};
-use tramline_engine::rma::{Direction, Update, WindowId};
+use tramline_engine::rma::{Direction, Elements, Update, WindowId};
 use tramline_transport::copy::copy;
 
 use super::{Target, Window};
@@ -207,9 +207,12 @@ impl Window {
         located: &Located,
         offset: u64,
         span: impl FnOnce() -> Option<usize>,
-    ) -> Option<*mut u8> {
+    ) -> Option<Elements> {
         match self.exposed {
-            None => Some(located.target.direct.wrapping_add(offset as usize)),
+            None => Some(Elements {
+                start: located.target.direct.wrapping_add(offset as usize),
+                has_atomics: false,
+            }),
             Some(_) if located.index != self.comm.rank() => None,
             Some(id) => self.comm.runtime().engine().own_memory(id, offset, span()?),
         }
@@ -266,7 +269,7 @@ impl Window {
             if !packed_operand.is_empty() {
                 operand.read_raw(at, from, len);
             }
-            self.atomically(located.target, || update.apply(elements, from, to, len));
+            self.atomically(located.target, || update.apply_at(elements, from, to, len));
             if let Some(old) = old.filter(|_| !packed_old.is_empty()) {
                 old.write(at, &packed_old);
             }
@@ -307,12 +310,7 @@ impl Window {
                 });
                 return Ok(());
             };
-            self.atomically(located.target, || {
-                copy(element, old, len);
-                if std::slice::from_raw_parts(old, len) == expected {
-                    copy(new.as_ptr(), element, len);
-                }
-            });
+            self.atomically(located.target, || element.compare_and_swap([expected, new], old));
         }
         Ok(())
     }

@@ -15,6 +15,7 @@ use std::time::Duration;
 use bytemuck::{Pod, Zeroable};
 use tramline_transport::{Armed, Error, Provider, Rank, Sink};
 
+use crate::eager::Eager;
 use crate::frames::LAST;
 use crate::ib::Receives;
 use crate::link::{Stage, Work};
@@ -50,7 +51,8 @@ pub struct Control {
     value: u32,
     /// The link's place among the peer's.
     route: u16,
-    unused: u8,
+    /// In an offer, the sender's eager ring, or zero.
+    ring: u8,
     kind: u8,
 }
 
@@ -145,7 +147,8 @@ impl Verbs {
     fn tell_about(&mut self, index: usize, kind: u8, psn: u32, value: u32) {
         let peer = self.links[index].peer;
         let route = (index - self.peers[peer].links.start) as u16;
-        self.tell(peer, Control { psn, value, route, unused: 0, kind });
+        let ring = self.links[index].eager.ring().unwrap_or(0);
+        self.tell(peer, Control { psn, value, route, ring, kind });
     }
 
     fn send_controls(&mut self, peer: Rank) {
@@ -174,7 +177,7 @@ impl Verbs {
         let attributes = ibv_qp_attr {
             port_num: rail.source.number,
             pkey_index: rail.source.partition_index,
-            qp_access_flags: IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_WRITE,
+            qp_access_flags: rail.domain.with_atomics(IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_WRITE),
             ..Default::default()
         };
         let shared = rail.pool.as_ref().filter(|_| link.first).and_then(|pool| pool.shared.clone());
@@ -183,6 +186,9 @@ impl Verbs {
         self.last_psn = self.last_psn.wrapping_add(0x9e_3779) & 0xff_ffff;
         let link = &mut self.links[index];
         link.psn = self.last_psn;
+        if link.first {
+            link.eager = Eager::new(&mut self.rails[link.rail]);
+        }
         link.qp().enter(IBV_QPS_INIT, IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS, &attributes)
     }
 
@@ -196,7 +202,7 @@ impl Verbs {
         self.prepare(index).map(|()| self.send_offer(index))
     }
 
-    fn hear(&mut self, peer: Rank, Control { psn, value, route, kind, .. }: Control) {
+    fn hear(&mut self, peer: Rank, Control { psn, value, route, ring, kind }: Control) {
         let state = &mut self.peers[peer];
         if state.mode == Mode::Lost || usize::from(route) >= state.routes.len() {
             return;
@@ -207,7 +213,7 @@ impl Verbs {
             return self.move_on(peer);
         }
         if kind == OFFER {
-            return self.consider_offer(peer, route, psn, value);
+            return self.consider_offer(peer, route, psn, value, ring);
         }
         let Some(index) = state.links.clone().nth(route.into()).filter(|_| state.mode != Mode::Leaving)
         else {
@@ -228,7 +234,7 @@ impl Verbs {
         }
     }
 
-    fn consider_offer(&mut self, peer: Rank, route: u16, psn: u32, qp: u32) {
+    fn consider_offer(&mut self, peer: Rank, route: u16, psn: u32, qp: u32, ring: u8) {
         let refusal = Control { psn, route, kind: REFUSE, ..Control::default() };
         let mode = self.peers[peer].mode;
         match mode {
@@ -248,6 +254,7 @@ impl Verbs {
             self.tell(peer, refusal);
             return self.note(index, Err(error));
         }
+        self.links[index].eager.pair_with(ring);
         if is_new {
             self.send_offer(index);
         }
@@ -307,6 +314,7 @@ impl Verbs {
     pub(crate) fn hear_last(&mut self, index: usize) {
         let peer = self.links[index].peer;
         self.peers[peer].leaving.has_heard_last = true;
+        self.open_rings.retain(|&open| open != index);
         if self.peers[peer].mode != Mode::Leaving {
             self.leave(peer);
         }

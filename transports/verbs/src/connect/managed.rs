@@ -99,7 +99,7 @@ impl Verbs {
         if let Some(qp) = link.qp.take() {
             rail.links.remove(&qp.number);
         }
-        rail.receive_room += link.ring.take().map_or(0, |ring| ring.1 + GRANT_SLOTS);
+        rail.receive_room += link.own_buffers.take().map_or(0, |own| own.1 + GRANT_SLOTS);
         link.id = None;
     }
 
@@ -151,7 +151,8 @@ impl Verbs {
                     "the device's completion queue has room for {peers} peers; try TRAMLINE_PROVIDER=udp"
                 ))
             })?;
-            link.ring = Some((Buffers::new(&rail.domain, slots as usize, self.sizes.slot, 0)?, credits));
+            link.own_buffers =
+                Some((Buffers::new(&rail.domain, slots as usize, self.sizes.slot, 0)?, credits));
         }
         let reads = rail.end.reads.min(link.far.reads);
         (0..slots).try_for_each(|slot| self.post_own(index, slot))?;

@@ -84,6 +84,29 @@ impl Context {
         unsafe { &*self.raw() }
     }
 
+    /// The driver's newer functions, which stand before the context in memory.
+    pub(super) fn extension(&self) -> Option<&verbs_context> {
+        let before = std::mem::offset_of!(verbs_context, context);
+        let extension = self.raw().wrapping_byte_sub(before).cast::<verbs_context>();
+        // SAFETY: the mark says that there is an extension, and its size, which comes last, how far back it reaches.
+        unsafe {
+            (self.operations().abi_compat == usize::MAX && (*extension).sz >= size_of::<verbs_context>())
+                .then(|| &*extension)
+        }
+    }
+
+    /// Whether the device adds to and swaps 8-byte words atomically with the processor. Most are atomic only
+    /// with themselves.
+    pub fn has_global_atomics(&self, attributes: &ibv_device_attr) -> bool {
+        let mut more = ibv_device_attr_ex::default();
+        if let Some(query) = self.extension().and_then(|extension| extension.query_device_ex) {
+            // SAFETY: the device is open, and the driver fills no more than the given size.
+            unsafe { query(self.raw(), &0, &mut more, size_of_val(&more)) };
+        }
+        attributes.atomic_cap == IBV_ATOMIC_GLOB
+            || more.fetch_add & more.compare_swap & IBV_PCI_ATOMIC_OPERATION_8_BYTE_SIZE_SUP != 0
+    }
+
     pub fn transport(&self) -> i32 {
         // SAFETY: an open device keeps its description.
         unsafe { (*self.operations().device).transport_type }
@@ -158,20 +181,45 @@ impl Context {
 
 /// A protection domain.
 pub struct Domain {
+    /// A parent domain and its thread domain, where the driver has them. Queues that are made in it take no locks.
+    unlocked: Option<(Owned<ibv_pd>, Owned<ibv_td>)>,
     pub(super) pd: Owned<ibv_pd>,
     pub context: Arc<Context>,
+    /// Whether its memory and its links allow atomics.
+    pub has_atomics: bool,
 }
 
 impl Domain {
-    pub fn new(context: Arc<Context>) -> Result<Arc<Domain>, Error> {
+    pub fn new(context: Arc<Context>, has_atomics: bool) -> Result<Arc<Domain>, Error> {
         let library = context.library;
         never_block(context.descriptor())?;
         // SAFETY: the device is open.
         let pd = unsafe { (library.ibv_alloc_pd)(context.raw()) };
-        Ok(Arc::new(Domain {
-            pd: Owned::new(pd, library.ibv_dealloc_pd, "make a protection domain")?,
-            context,
-        }))
+        let pd = Owned::new(pd, library.ibv_dealloc_pd, "make a protection domain")?;
+        Ok(Arc::new(Domain { unlocked: Domain::without_locks(&context, pd.raw), pd, context, has_atomics }))
+    }
+
+    fn without_locks(context: &Context, pd: *mut ibv_pd) -> Option<(Owned<ibv_pd>, Owned<ibv_td>)> {
+        let extension = context.extension()?;
+        let (make_thread, end_thread) = (extension.alloc_td?, extension.dealloc_td?);
+        // SAFETY: the device is open, and both domains outlive the parent domain.
+        unsafe {
+            let td = Owned::new(make_thread(context.raw(), &mut 0), end_thread, "").ok()?;
+            let mut attributes = ibv_parent_domain_init_attr { pd, td: td.raw, ..Default::default() };
+            let parent = extension.alloc_parent_domain?(context.raw(), &mut attributes);
+            Some((Owned::new(parent, context.library.ibv_dealloc_pd, "").ok()?, td))
+        }
+    }
+
+    /// `access`, and atomics too if it lets peers write and the domain has them.
+    pub fn with_atomics(&self, access: u32) -> u32 {
+        let is_wanted = self.has_atomics && access & IBV_ACCESS_REMOTE_WRITE != 0;
+        access | if is_wanted { IBV_ACCESS_REMOTE_ATOMIC } else { 0 }
+    }
+
+    /// The domain to make queues in. Only one thread at a time may use them, or poll their completion queue.
+    pub(super) fn for_queues(&self) -> *mut ibv_pd {
+        self.unlocked.as_ref().map_or(self.pd.raw, |(parent, _)| parent.raw)
     }
 
     pub(super) fn library(&self) -> &'static Library {

@@ -1,6 +1,7 @@
 //! Registered memory.
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
 
 use rustix::mm::{Advice, MapFlags, ProtFlags};
 use tramline_transport::Error;
@@ -21,7 +22,7 @@ impl MemoryRegion {
     /// While the memory is in other use, nobody may be asked to write it through these keys.
     pub unsafe fn new(domain: &Arc<Domain>, start: *mut u8, len: usize, access: u32) -> Result<Self, Error> {
         let (library, what) = (domain.library(), format!("register {len} bytes"));
-        // Nobody takes one byte's arrival as proof of another's: a completion or a read comes between. So the
+        // Nobody takes one byte's arrival as proof of another's without a completion or a read between. So the
         // device may write in any order, which some processors need for full speed. Others ignore the flag.
         let access = access | IBV_ACCESS_RELAXED_ORDERING;
         // SAFETY: the kernel checks the range, and a region that it returns is valid.
@@ -81,6 +82,14 @@ impl Buffers {
     #[inline]
     pub fn whole(&self, slot: u32) -> ibv_sge {
         self.sge(slot, self.size)
+    }
+
+    /// A slot that the device may use at any time. The size of a slot must be whole words.
+    #[inline]
+    pub fn words(&self, slot: u32) -> &[AtomicU64] {
+        assert!(self.size.is_multiple_of(8));
+        // SAFETY: `whole` checks the range, which is aligned, and `slot` cannot lend it during this borrow.
+        unsafe { std::slice::from_raw_parts(self.whole(slot).addr as *const AtomicU64, self.size / 8) }
     }
 
     /// The first `len` bytes of a slot. The caller must know that no work request has it.

@@ -3,6 +3,7 @@
 pub mod cm;
 mod device;
 mod memory;
+mod posting;
 mod queues;
 
 use std::ffi::c_int;
@@ -13,6 +14,7 @@ use tramline_transport::Error;
 
 pub use device::{AddressHandle, Context, Domain, prepare_for_forks};
 pub use memory::{Buffers, MemoryRegion};
+pub use posting::atomic_request;
 pub use queues::{Completions, MAX_CHAIN, QueuePair, Receives, SharedQueue, describe_status};
 
 /// A C object and the function that ends it.
@@ -21,9 +23,10 @@ struct Owned<T, R = c_int> {
     destroy: unsafe extern "C" fn(*mut T) -> R,
 }
 
-// SAFETY: both libraries may be called from any thread, and lock their own objects.
+// SAFETY: both libraries may be called from any thread.
 unsafe impl<T, R> Send for Owned<T, R> {}
-// SAFETY: the libraries lock their objects, so threads may also share one.
+// SAFETY: the libraries lock their objects but for queues in a thread domain, which the provider uses only
+// through `&mut`.
 unsafe impl<T, R> Sync for Owned<T, R> {}
 
 impl<T, R> Owned<T, R> {

@@ -7,10 +7,9 @@ use std::sync::Arc;
 
 use tramline_transport::Error;
 
+use super::posting::{self, DRIVER};
 use super::{Domain, Owned, check, cm, never_block};
 use crate::sys::verbs::*;
-
-const DRIVER: &str = "every driver has the data path's functions";
 
 /// The most work requests that one call posts.
 pub const MAX_CHAIN: usize = 16;
@@ -100,7 +99,7 @@ impl SharedQueue {
         let library = domain.library();
         let mut attributes = ibv_srq_init_attr { max_wr: depth, max_sge: 1, ..Default::default() };
         // SAFETY: the domain is alive.
-        let srq = unsafe { (library.ibv_create_srq)(domain.pd.raw, &mut attributes) };
+        let srq = unsafe { (library.ibv_create_srq)(domain.for_queues(), &mut attributes) };
         let srq = Owned::new(srq, library.ibv_destroy_srq, "make a shared receive queue")?;
         Ok(Arc::new(SharedQueue { srq, domain: domain.clone() }))
     }
@@ -128,6 +127,8 @@ pub enum Receives {
 /// A queue pair: one end of a reliable connection, or a port's end of all its datagrams.
 pub struct QueuePair {
     qp: Owned<ibv_qp>,
+    /// Whether it takes work requests through the `ibv_wr_*` functions.
+    is_extended: bool,
     completions: Arc<Completions>,
     _receives: Receives,
     pub number: u32,
@@ -162,21 +163,30 @@ impl QueuePair {
                 qp_type: kind,
                 ..Default::default()
             };
-            let qp = match id {
+            let is_link = kind == IBV_QPT_RC && id.is_none();
+            let extended = is_link.then(|| posting::create_qp(domain, &mut attributes)).flatten();
+            let qp = extended.unwrap_or_else(|| match id {
                 Some(id) => id.create_qp(domain, &mut attributes),
                 // SAFETY: all that the attributes point to is alive.
-                None => unsafe { (domain.library().ibv_create_qp)(domain.pd.raw, &mut attributes) },
-            };
+                None => unsafe { (domain.library().ibv_create_qp)(domain.for_queues(), &mut attributes) },
+            });
             let qp = Owned::new(qp, domain.library().ibv_destroy_qp, "make a queue pair")?;
-            Ok((qp, attributes.max_inline_data as usize))
+            Ok((qp, extended.is_some(), attributes.max_inline_data as usize))
         };
         // No attribute tells how much a device takes inline.
         let made: Result<_, Error> =
             [96, 48, 0].into_iter().fold(create(220), |made, less| made.or_else(|_| create(less)));
-        let (qp, inline) = made?;
+        let (qp, is_extended, inline) = made?;
         // SAFETY: the queue pair is valid.
         let number = unsafe { (*qp.raw).qp_num };
-        Ok(QueuePair { qp, completions: completions.clone(), _receives: receives, number, inline })
+        Ok(QueuePair {
+            qp,
+            is_extended,
+            completions: completions.clone(),
+            _receives: receives,
+            number,
+            inline,
+        })
     }
 
     /// Moves to `state`, and sets the other attributes that `mask` names.
@@ -214,6 +224,13 @@ impl QueuePair {
     /// The buffer must be valid for the operation until it is complete or, if inline, for this call.
     #[inline]
     pub unsafe fn send(&self, request: ibv_send_wr, buffer: ibv_sge) -> Result<(), Error> {
+        if self.is_extended {
+            // SAFETY: an extended queue pair starts with the plain one, and the caller vouches for the buffer.
+            return check(
+                unsafe { posting::post(self.qp.raw.cast(), &request, buffer) },
+                "post a work request",
+            );
+        }
         let post = self.completions.domain.context.operations().post_send.expect(DRIVER);
         let mut request = ibv_send_wr { sg_list: &buffer, num_sge: 1, ..request };
         // SAFETY: the request is copied before the call returns.

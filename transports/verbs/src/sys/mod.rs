@@ -6,7 +6,8 @@
 #![allow(non_camel_case_types)]
 
 /// Declares C structs. `field = "a.b"` gives a field's name in C. A field whose name starts with an
-/// underscore stands for ones that we skip, and `_rest: ()` marks a struct that is only pointed to.
+/// underscore stands for ones that we skip. `_rest: ()` marks a struct of which only the start is declared, and
+/// `_start: ()` one of which only the end is.
 macro_rules! structs {
     ($(struct $name:ident { $($field:ident $(= $c:literal)?: $type:ty,)* })*) => {
         $(

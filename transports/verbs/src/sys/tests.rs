@@ -29,14 +29,21 @@ fn the_declarations_match_the_headers() {
         claim(name, value);
     }
     for &(name, size, fields) in verbs::LAYOUTS.iter().chain(cm::LAYOUTS) {
-        if fields.last().unwrap().0 != "_rest" {
+        let mut skipped = String::new();
+        if fields[0].0 == "_start" {
+            skipped = format!(" - (sizeof(struct {name}) - {size})");
+        } else if fields.last().unwrap().0 != "_rest" {
             claim(&format!("sizeof(struct {name})"), size as i64);
         }
         for &(field, offset, size) in fields.iter().filter(|field| !field.0.starts_with('_')) {
-            claim(&format!("offsetof(struct {name}, {field})"), offset as i64);
+            claim(&format!("offsetof(struct {name}, {field}){skipped}"), offset as i64);
             claim(&format!("sizeof(((struct {name} *)0)->{field})"), size as i64);
         }
     }
+    claim(
+        "offsetof(struct ibv_send_wr, wr.atomic.compare_add)",
+        std::mem::offset_of!(verbs::ibv_send_wr, rkey) as i64,
+    );
     assert!(source.contains("offsetof(struct ibv_send_wr, wr.rdma.rkey) == 48"));
     if let Some(text) = objections(&source) {
         panic!("{text}");

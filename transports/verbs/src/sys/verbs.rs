@@ -6,8 +6,11 @@ pub type ibv_pd = c_void;
 pub type ibv_ah = c_void;
 pub type ibv_cq = c_void;
 pub type ibv_srq = c_void;
+pub type ibv_td = c_void;
 type Post<Queue, Request> =
     Option<unsafe extern "C" fn(*mut Queue, *mut Request, *mut *mut Request) -> c_int>;
+type Make<Attributes, Object> =
+    Option<unsafe extern "C" fn(*mut ibv_context, *mut Attributes) -> *mut Object>;
 
 constants! {
     i32 {
@@ -18,15 +21,30 @@ constants! {
         IBV_LINK_LAYER_ETHERNET = 2,
         IBV_QPF_GRH_REQUIRED = 1,
     }
+    u16 {
+        IBV_PCI_ATOMIC_OPERATION_8_BYTE_SIZE_SUP = 2,
+    }
+    u64 {
+        IBV_QP_EX_WITH_RDMA_WRITE = 1,
+        IBV_QP_EX_WITH_RDMA_WRITE_WITH_IMM = 1 << 1,
+        IBV_QP_EX_WITH_SEND_WITH_IMM = 1 << 3,
+        IBV_QP_EX_WITH_RDMA_READ = 1 << 4,
+        IBV_QP_EX_WITH_ATOMIC_CMP_AND_SWP = 1 << 5,
+        IBV_QP_EX_WITH_ATOMIC_FETCH_AND_ADD = 1 << 6,
+    }
     u32 {
+        IBV_ATOMIC_GLOB = 2,
         IBV_PORT_ACTIVE = 4,
         IBV_GID_TYPE_ROCE_V2 = 2,
         IBV_ACCESS_LOCAL_WRITE = 1,
         IBV_ACCESS_REMOTE_WRITE = 2,
         IBV_ACCESS_REMOTE_READ = 4,
+        IBV_ACCESS_REMOTE_ATOMIC = 8,
         IBV_ACCESS_RELAXED_ORDERING = 1 << 20,
         IBV_QPT_RC = 2,
         IBV_QPT_UD = 4,
+        IBV_QP_INIT_ATTR_PD = 1,
+        IBV_QP_INIT_ATTR_SEND_OPS_FLAGS = 1 << 6,
         IBV_QPS_INIT = 1,
         IBV_QPS_RTR = 2,
         IBV_QPS_RTS = 3,
@@ -52,6 +70,9 @@ constants! {
         IBV_WR_SEND = 2,
         IBV_WR_SEND_WITH_IMM = 3,
         IBV_WR_RDMA_READ = 4,
+        IBV_WR_ATOMIC_CMP_AND_SWP = 5,
+        IBV_WR_ATOMIC_FETCH_AND_ADD = 6,
+        IBV_SEND_FENCE = 1,
         IBV_SEND_SIGNALED = 2,
         IBV_SEND_INLINE = 8,
         IBV_WC_SUCCESS = 0,
@@ -91,7 +112,27 @@ structs! {
         _last: [usize; 5],
         _cmd_fd: c_int,
         async_fd: c_int,
-        _rest: (),
+        _vectors: c_int,
+        _mutex: libc::pthread_mutex_t,
+        abi_compat: usize,
+    }
+    struct verbs_context {
+        _start: (),
+        alloc_parent_domain: Make<ibv_parent_domain_init_attr, ibv_pd>,
+        dealloc_td: Option<unsafe extern "C" fn(*mut ibv_td) -> c_int>,
+        alloc_td: Make<u32, ibv_td>,
+        _queues: [usize; 10],
+        query_device_ex: Option<unsafe extern "C" fn(*mut ibv_context, *const u32, *mut ibv_device_attr_ex, usize) -> c_int>,
+        _flows: [usize; 5],
+        create_qp_ex: Make<ibv_qp_init_attr_ex, ibv_qp>,
+        _xrc: [usize; 5],
+        sz: usize,
+        context: ibv_context,
+    }
+    struct ibv_parent_domain_init_attr {
+        pd: *mut ibv_pd,
+        td: *mut ibv_td,
+        _allocator: [usize; 4],
     }
     struct ibv_device_attr {
         _identity: [u64; 12],
@@ -103,12 +144,22 @@ structs! {
         max_qp_rd_atom: u32,
         _reads: [u32; 2],
         max_qp_init_rd_atom: u32,
-        _others: [u32; 13],
+        _max_ee_init_rd_atom: u32,
+        atomic_cap: u32,
+        _others: [u32; 11],
         max_srq: u32,
         max_srq_wr: u32,
         _max_srq_sge: u32,
         _keys: [u8; 3],
         phys_port_cnt: u8,
+    }
+    struct ibv_device_attr_ex {
+        _orig_attr: ibv_device_attr,
+        _caps: [u64; 19],
+        fetch_add = "pci_atomic_caps.fetch_add": u16,
+        _swap: u16,
+        compare_swap = "pci_atomic_caps.compare_swap": u16,
+        _rest: (),
     }
     struct ibv_port_attr {
         state: u32,
@@ -179,10 +230,52 @@ structs! {
         qp_type: u32,
         _sq_sig_all: c_int,
     }
+    struct ibv_qp_init_attr_ex {
+        _qp_context: usize,
+        send_cq: *mut ibv_cq,
+        recv_cq: *mut ibv_cq,
+        srq: *mut ibv_srq,
+        max_send_wr = "cap.max_send_wr": u32,
+        max_recv_wr = "cap.max_recv_wr": u32,
+        max_send_sge = "cap.max_send_sge": u32,
+        max_recv_sge = "cap.max_recv_sge": u32,
+        max_inline_data = "cap.max_inline_data": u32,
+        qp_type: u32,
+        _sq_sig_all: c_int,
+        comp_mask: u32,
+        pd: *mut ibv_pd,
+        _others: [u64; 7],
+        send_ops_flags: u64,
+    }
     struct ibv_qp {
         _owners: [usize; 6],
         _handle: u32,
         qp_num: u32,
+        _kind: [u32; 2],
+        _mutex: libc::pthread_mutex_t,
+        _cond: libc::pthread_cond_t,
+        _events_completed: u32,
+    }
+    struct ibv_qp_ex {
+        _qp_base: ibv_qp,
+        _comp_mask: u64,
+        wr_id: u64,
+        wr_flags: u32,
+        wr_atomic_cmp_swp: Option<unsafe extern "C" fn(*mut ibv_qp_ex, u32, u64, u64, u64)>,
+        wr_atomic_fetch_add: Option<unsafe extern "C" fn(*mut ibv_qp_ex, u32, u64, u64)>,
+        _windows: [usize; 2],
+        wr_rdma_read: Option<unsafe extern "C" fn(*mut ibv_qp_ex, u32, u64)>,
+        wr_rdma_write: Option<unsafe extern "C" fn(*mut ibv_qp_ex, u32, u64)>,
+        wr_rdma_write_imm: Option<unsafe extern "C" fn(*mut ibv_qp_ex, u32, u64, u32)>,
+        _wr_send: usize,
+        wr_send_imm: Option<unsafe extern "C" fn(*mut ibv_qp_ex, u32)>,
+        _others: [usize; 4],
+        wr_set_inline_data: Option<unsafe extern "C" fn(*mut ibv_qp_ex, *const c_void, usize)>,
+        _wr_set_inline_data_list: usize,
+        wr_set_sge: Option<unsafe extern "C" fn(*mut ibv_qp_ex, u32, u64, u32)>,
+        _wr_set_sge_list: usize,
+        wr_start: Option<unsafe extern "C" fn(*mut ibv_qp_ex)>,
+        wr_complete: Option<unsafe extern "C" fn(*mut ibv_qp_ex) -> c_int>,
         _rest: (),
     }
     struct ibv_ah_attr {
@@ -245,7 +338,10 @@ structs! {
         remote_addr = "wr.rdma.remote_addr": u64,
         rkey = "wr.rdma.rkey": u32,
         remote_qkey = "wr.ud.remote_qkey": u32,
-        _unions: [u64; 9],
+        // For an atomic the last two are the halves of `wr.atomic.compare_add`.
+        swap = "wr.atomic.swap": u64,
+        atomic_rkey = "wr.atomic.rkey": u32,
+        _unions: [u64; 7],
     }
 }
 

@@ -1,6 +1,7 @@
 //! What a message costs the device, counted by the stand-in.
 
 use tramline_transport::{Access, Provider, RemoteMemory, SmallTransfer};
+use tramline_verbs::Verbs;
 
 use crate::pair::{Pair, config, counter, holds, map};
 use crate::{CHELSIO, INFINIBAND, count};
@@ -15,7 +16,7 @@ fn connected(interface: &str) -> Pair {
 fn added<const N: usize>(pair: &mut Pair, names: [&str; N], work: impl FnOnce(&mut Pair)) -> [u64; N] {
     let counts = |pair: &Pair| {
         let probes: u64 = pair.ranks.iter().map(|rank| counter(rank, "probes")).sum();
-        let is_probed = |name| ["work_requests", "doorbells", "completions"].contains(&name);
+        let is_probed = |name| ["work_requests", "doorbells", "direct_posts", "completions"].contains(&name);
         names.map(|name| count(name) - if is_probed(name) { probes } else { 0 })
     };
     let before = counts(pair);
@@ -24,22 +25,37 @@ fn added<const N: usize>(pair: &mut Pair, names: [&str; N], work: impl FnOnce(&m
     std::array::from_fn(|at| after[at] - before[at])
 }
 
+const FRAMES: u64 = 1024;
+
+/// Sends small frames to and fro. `between` has each receiver before its frame is sent.
+fn ping_pong(pair: &mut Pair, between: fn(&mut Verbs)) {
+    for turn in 0..FRAMES as usize {
+        let (peer, all) = (1 - turn % 2, pair.seen.frames + 1);
+        between(&mut pair.ranks[peer]);
+        pair.ranks[turn % 2].reserve(peer as u32, 32).unwrap();
+        pair.ranks[turn % 2].commit(peer as u32, 32);
+        pair.until(|pair| pair.seen.frames == all);
+    }
+}
+
 #[test]
-fn a_small_frame_is_one_work_request_of_its_own_size() {
-    const FRAMES: u64 = 1024;
+fn a_small_frame_to_a_sleeper_is_one_send_of_its_own_size() {
     let names = ["work_requests", "doorbells", "small_sends", "completions", "receive_doorbells"];
     let [requests, doorbells, small, completions, reposts] =
-        added(&mut connected(INFINIBAND), names, |pair| {
-            for turn in 0..FRAMES as u32 {
-                let (sender, peer, all) =
-                    (&mut pair.ranks[turn as usize % 2], 1 - turn % 2, pair.seen.frames + 1);
-                sender.reserve(peer, 32).unwrap();
-                sender.commit(peer, 32);
-                pair.until(|pair| pair.seen.frames == all);
-            }
-        });
+        added(&mut connected(INFINIBAND), names, |pair| ping_pong(pair, |receiver| _ = receiver.arm()));
     assert_eq!([requests, doorbells, small, reposts], [FRAMES, FRAMES, FRAMES, FRAMES / 16]);
     assert!(completions <= FRAMES + FRAMES / 32 + 2, "{completions}");
+}
+
+#[test]
+fn a_small_frame_to_a_poller_is_one_write_and_uses_no_receive() {
+    let mut pair = connected(INFINIBAND);
+    ping_pong(&mut pair, |_| ());
+    let names =
+        ["work_requests", "direct_posts", "small_sends", "receive_doorbells", "locked_posts", "completions"];
+    let [exact @ .., completions] = added(&mut pair, names, |pair| ping_pong(pair, |_| ()));
+    assert_eq!(exact, [FRAMES, FRAMES, 0, 0, 0]);
+    assert!(completions <= FRAMES / 32 + 2, "{completions}");
 }
 
 #[test]

@@ -195,6 +195,7 @@ fn frames_and_transfers_go_on_in_order_while_peers_change_over() {
             }
         }
         crowd.settle();
+        assert!(crowd.total("ring_frames") > 0);
         assert!(targets.iter().all(|&target| holds(target, LEN, 9)));
         assert!(crowd.ranks.iter().all(|rank| counter(&rank.0, "peak_connected_peers") == 1));
     }

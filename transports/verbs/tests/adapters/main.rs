@@ -4,6 +4,7 @@
 
 mod costs;
 mod crowd;
+mod eager;
 mod failures;
 #[allow(dead_code)]
 #[path = "../device/pair.rs"]

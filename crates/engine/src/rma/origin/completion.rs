@@ -1,6 +1,6 @@
 //! Flushes and locks, and the answers that finish them.
 
-use tramline_transport::{Error, LocalProvider, Rank, SmallTransfer};
+use tramline_transport::{Atomic, Error, LocalProvider, Rank, SmallTransfer};
 
 use crate::bytes::write;
 use crate::engine::Core;
@@ -8,7 +8,7 @@ use crate::links::Path;
 use crate::rendezvous::{InFlight, Purpose};
 use crate::requests::{RequestState, Requests};
 use crate::rma::record::{self, WORD};
-use crate::rma::{LockMode, WindowId};
+use crate::rma::{LockMode, Update, WindowId};
 use crate::wire::{self, Batch, Malformed, split};
 use crate::{Engine, Fault, Request};
 
@@ -32,6 +32,25 @@ impl Origin {
         if let Some(slot) = requests.active(request) {
             slot.fault = if self.lost { self.fault.clone() } else { self.fault.take() };
             requests.finish(request);
+        }
+    }
+
+    /// What a device must do to carry out the open batch's first record, if that is an atomic that it can do.
+    fn as_atomic(&self, remote: u64) -> Option<Atomic> {
+        let ((kind, _, len), bytes) = (record::parts(self.word), &self.batch[HEAD + WORD..]);
+        // It must not overtake an update that the target has yet to answer.
+        if len != WORD || !remote.is_multiple_of(WORD as u64) || self.asked != self.answered {
+            return None;
+        }
+        match kind {
+            record::UPDATE | record::FETCH => {
+                let (code, operand) = bytes.split_first_chunk()?;
+                Update::from_code(*code)?.addend(operand).map(Atomic::Add)
+            }
+            record::SWAP => {
+                split(bytes).ok().map(|([expected, new], _): ([u64; 2], _)| Atomic::Swap { expected, new })
+            }
+            _ => None,
         }
     }
 
@@ -73,7 +92,7 @@ impl<L: LocalProvider> Engine<L> {
         Ok(Some(request))
     }
 
-    /// Has the device carry out the open batch, if that is one put or get and it can. A flush then need not wait for
+    /// Has the device carry out the open batch, if that is one operation and it can. A flush then need not wait for
     /// the target to poll. Several records cost less as one frame.
     fn hand_to_device(&mut self, id: WindowId, target: usize) -> bool {
         let Engine { links, core, .. } = self;
@@ -84,18 +103,26 @@ impl<L: LocalProvider> Engine<L> {
         else {
             return false;
         };
+        let remote = base + offset as u64;
+        let atomic = origin.as_atomic(remote);
         let local = match (kind, origin.results.back()) {
             (record::PUT, _) => Some(origin.batch[HEAD + WORD..].as_mut_ptr()),
-            (record::GET, Some((buf, 0, size))) if *size == len => buf.contiguous(),
+            _ if kind != record::GET && atomic.is_none() => None,
+            (record::UPDATE, _) => Some(std::ptr::null_mut()),
+            (_, Some((buf, 0, size))) if *size == len => buf.contiguous(),
             _ => None,
         };
         let (Some(local), Some(memory)) = (local, links.remote(route)) else { return false };
         let entry = core.in_flight.vacant_entry();
-        let (remote, token) = (base + offset as u64, entry.key() as u64);
+        let token = entry.key() as u64;
         let transfer = SmallTransfer { peer: route.peer, local, key, remote, len, token };
-        // SAFETY: a put's bytes are in the batch. A get's buffer stays valid until a flush, which waits for the transfer.
+        // SAFETY: a put's bytes are in the batch. A result's buffer stays valid until a flush, which waits for the transfer.
         if !unsafe {
-            if kind == record::PUT { memory.try_write(transfer) } else { memory.try_read(transfer) }
+            match atomic {
+                Some(atomic) => memory.try_atomic(transfer, atomic),
+                None if kind == record::PUT => memory.try_write(transfer),
+                None => memory.try_read(transfer),
+            }
         } {
             return false;
         }
@@ -105,7 +132,7 @@ impl<L: LocalProvider> Engine<L> {
             len,
             purpose: Purpose::OneSided { window: id.0, target },
         });
-        if kind == record::GET {
+        if origin.fetching > 0 {
             origin.results.pop_back();
         }
         (origin.used, origin.run, origin.fetching, origin.operations) = (HEAD, NO_RUN, 0, 0);
