@@ -19,7 +19,7 @@ fn open(size: u32, single_copy: bool, crowded: bool) -> Result<Vec<Shm>, Error> 
 }
 
 #[test]
-fn conforms() {
+fn conforms_with_cross_process_copies() {
     Suite::new(|size, _| open(size, true, false)).has_remote(true).run();
 }
 
