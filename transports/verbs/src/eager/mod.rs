@@ -41,7 +41,7 @@ const ZERO: usize = 3;
 const ONE: usize = 4;
 
 /// A ring opens when so many frames that would have fitted it have come since the rank last slept.
-const WORTH_OPENING: u32 = 16;
+const WORTH_OPENING: u32 = 32;
 
 /// What a reader knows of its ring.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]

@@ -31,7 +31,7 @@ fn a_rank_never_sleeps_through_a_frame() {
     };
     for _ in 0..200 {
         let mut all = 0;
-        for _ in 0..random.usize(1..60) {
+        for _ in 0..random.usize(1..100) {
             all = send(&mut pair);
             (0..random.usize(..100)).for_each(|_| _ = pair.ranks[1].poll(&mut pair.seen));
         }
