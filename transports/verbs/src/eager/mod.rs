@@ -34,11 +34,11 @@ pub const RING_BYTES: usize = 8 * FIRST_SLOT + SLOTS as usize * SLOT;
 const IS_OPEN: usize = 0;
 /// How many records this end has written. The peer reads it.
 const WRITTEN: usize = 1;
-/// Where the peer's count is read to.
+/// Where the peer's two words above are read to.
 const ANSWER: usize = 2;
 /// What is written to the peer's flag.
-const ZERO: usize = 3;
-const ONE: usize = 4;
+const ZERO: usize = 4;
+const ONE: usize = 5;
 
 /// A ring opens when so many frames that would have fitted it have come since the rank last slept.
 const WORTH_OPENING: u32 = 32;
@@ -52,7 +52,7 @@ enum State {
     /// The flag is being cleared, and the count read.
     Asking,
     Answered,
-    /// The flag is clear, but a record that the writer had counted had not come.
+    /// The answer showed that a record may still come.
     Unsure,
 }
 
@@ -211,8 +211,11 @@ impl Verbs {
             }
             let Link { rail, ref mut eager, .. } = self.links[index];
             if eager.state == State::Answered {
-                let written = eager.words(&self.rails[rail])[ANSWER].load(Ordering::Acquire);
-                eager.state = if written == eager.read.into() { State::Closed } else { State::Unsure };
+                // With relaxed ordering, the write that opened the ring may have passed the one that closes it.
+                let answer =
+                    |word: usize| eager.words(&self.rails[rail])[ANSWER + word].load(Ordering::Acquire);
+                let is_closed = answer(IS_OPEN) == 0 && answer(WRITTEN) == eager.read.into();
+                eager.state = if is_closed { State::Closed } else { State::Unsure };
             }
             if eager.state == State::Closed {
                 self.open_rings.swap_remove(at);
@@ -237,7 +240,7 @@ impl Verbs {
         {
             link.eager.state = State::Open;
             self.open_rings.extend((state == State::Closed).then_some(index));
-            self.post_word(index, IBV_WR_RDMA_WRITE, [ONE, IS_OPEN], Work::Nothing);
+            self.post_at_flag(index, IBV_WR_RDMA_WRITE, ONE);
         }
     }
 
@@ -254,21 +257,22 @@ impl Verbs {
                 continue;
             }
             link.eager.state = State::Asking;
-            self.post_word(index, IBV_WR_RDMA_WRITE, [ZERO, IS_OPEN], Work::Nothing);
+            self.post_at_flag(index, IBV_WR_RDMA_WRITE, ZERO);
             // The write may have lost the peer.
             if self.links[index].eager.state == State::Asking {
-                self.post_word(index, IBV_WR_RDMA_READ, [ANSWER, WRITTEN], Work::Count);
+                self.post_at_flag(index, IBV_WR_RDMA_READ, ANSWER);
             }
         }
         are_all_asked
     }
 
-    /// Reads or writes between a word of our ring and one of the peer's.
-    fn post_word(&mut self, index: usize, opcode: u32, [ours, theirs]: [usize; 2], work: Work) {
+    /// Writes the peer's flag from this word of our ring, or reads its flag and its count to there.
+    fn post_at_flag(&mut self, index: usize, opcode: u32, word: usize) {
+        let (length, work) = if opcode == IBV_WR_RDMA_READ { (16, Work::Count) } else { (8, Work::Nothing) };
         let link = &self.links[index];
         let ring = self.rails[link.rail].exposed.whole(link.eager.ours.into());
-        let buffer = ibv_sge { addr: ring.addr + 8 * ours as u64, length: 8, ..ring };
-        // SAFETY: the word is only ever used as an atomic, and the ring is kept until the queue pair is destroyed.
-        unsafe { self.post(index, link.at_ring(opcode, theirs), buffer, work) };
+        let buffer = ibv_sge { addr: ring.addr + 8 * word as u64, length, ..ring };
+        // SAFETY: the words are only ever used as atomics, and the ring is kept until the queue pair is destroyed.
+        unsafe { self.post(index, link.at_ring(opcode, IS_OPEN), buffer, work) };
     }
 }
