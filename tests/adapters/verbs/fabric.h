@@ -29,7 +29,7 @@ struct adapter {
     enum ibv_mtu mtu;
     int max_qp_wr, max_cqe, max_srq, max_reads;
     uint16_t pkeys[3];
-    /* One datagram in so many is lost, if this is not zero. */
+    /* Of each queue pair's datagrams, one in so many is lost, if this is not zero. */
     unsigned loss;
     /* Its cable leads nowhere. */
     bool is_cut_off;
@@ -90,7 +90,7 @@ struct pair {
     bool has_srq, is_stalled;
     /* On iWARP, the end that accepted may not send until it has received. */
     bool must_listen;
-    unsigned depth, max_inline, posted, executed, freed;
+    unsigned depth, max_inline, posted, executed, freed, datagrams;
     /* The end of the last write to arrive, which the processor cannot see until another request follows, or it
      * has polled for a while. */
     struct { uint64_t address; unsigned length; char bytes[HELD]; } held;
@@ -122,14 +122,14 @@ struct id {
 struct fabric {
     pthread_mutex_t lock;
     bool is_ready;
-    unsigned stalled, datagrams, calls;
+    unsigned stalled, calls;
     /* The one atomic that is under way. */
     struct { struct ibv_send_wr wr; uint64_t old; sem_t done; } atomic;
     struct region regions[1 << 16];
     struct id ids[4096];
     struct channel channels[1024];
     struct receives rqs[4096];
-    struct pair qps[1 << 14];
+    struct pair qps[1 << 15];
     struct completions cqs[1024];
 };
 

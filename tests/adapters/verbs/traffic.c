@@ -12,7 +12,7 @@ enum { NOT_READY = -1 };
 /* Bytes in some process. */
 struct place { pid_t owner; uint64_t address; };
 
-unsigned number_of(const struct pair *qp) { return (qp->entry.use << 14 | (qp - fabric->qps)) & 0xffffff; }
+unsigned number_of(const struct pair *qp) { return (qp->entry.use * LENGTH(fabric->qps) + (qp - fabric->qps)) & 0xffffff; }
 
 static struct pair *find_pair(unsigned number) {
     struct pair *qp = &fabric->qps[number % LENGTH(fabric->qps)];
@@ -105,7 +105,7 @@ static int send_datagram(struct pair *qp, const struct request *request, struct 
     const struct adapter *adapter = &adapters[qp->adapter];
     if (request->sge.length > 128u << adapter->mtu) return IBV_WC_LOC_LEN_ERR;
     struct pair *to = find_pair(request->wr.wr.ud.remote_qpn);
-    bool is_lost = adapter->loss && ++fabric->datagrams % adapter->loss == 0;
+    bool is_lost = adapter->loss && ++qp->datagrams % adapter->loss == 0;
     if (!is_lost && reaches(qp, &request->path, to) && to->attr.qkey == request->wr.wr.ud.remote_qkey && fabric->rqs[to->rq].count)
         deliver(to, request, from, ROUTING);
     return IBV_WC_SUCCESS;

@@ -64,14 +64,15 @@ impl Crowd {
         Crowd { ranks, sent: vec![vec![0; size]; size], expected: 0, began: Instant::now() }
     }
 
-    fn poll(&mut self, rank: usize) {
+    fn poll(&mut self, rank: usize) -> bool {
         assert!(self.began.elapsed() < Duration::from_secs(120), "timed out");
         let (verbs, tally) = &mut self.ranks[rank];
-        verbs.poll(tally);
+        verbs.poll(tally)
     }
 
+    /// Each rank takes all that has come, since in a large crowd its next turn is far off.
     fn poll_all(&mut self) {
-        (0..self.ranks.len()).for_each(|rank| self.poll(rank));
+        (0..self.ranks.len()).for_each(|rank| while self.poll(rank) {});
     }
 
     fn try_send(&mut self, from: usize, to: usize, len: usize) -> bool {
