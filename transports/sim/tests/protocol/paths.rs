@@ -146,6 +146,24 @@ fn an_idle_peer_is_not_lost() {
 }
 
 #[test]
+fn an_idle_rank_gets_a_few_datagrams_a_second_however_many_peers_it_has() {
+    const RANKS: u32 = 100;
+    run(Plan { peer_timeout: Duration::from_secs(60), ..Plan::calm(0, RANKS) }, |process, sim| {
+        let mut node = Node::new(process, sim, 0);
+        let peers = || (0..RANKS).filter(|&peer| peer != process.rank);
+        peers().for_each(|peer| node.send(peer, &[1]));
+        peers().for_each(|peer| drop(node.receive(peer)));
+        let mut received_by = |time| {
+            node.idle_until(time);
+            node.sim.counters().into_iter().find(|counter| counter.0 == "datagrams received").unwrap().1
+        };
+        let (before, after) = (received_by(5 * SECOND), received_by(85 * SECOND));
+        assert!((u64::from(RANKS)..80 * 7).contains(&(after - before)), "{}", after - before);
+        node.finish();
+    });
+}
+
+#[test]
 fn a_rank_stopped_for_twenty_seconds_loses_nothing() {
     for seed in seeds(10) {
         run(Plan::stormy(seed, 2), |process, sim| {

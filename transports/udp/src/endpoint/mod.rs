@@ -157,14 +157,14 @@ impl<N: Network> Endpoint<N> {
         let elapsed = (now - std::mem::replace(&mut self.last_tick, now)).min(2 * self.tick_period());
         let hosts = self.roster.peers().map(|peer| peer.host());
         let hosts_up: FxHashSet<u64> = hosts.filter_map(|(host, is_up)| is_up.then_some(host)).collect();
-        let mut has_lost = false;
+        let (mut has_lost, peers) = (false, self.roster.in_use().len());
         for rank in self.roster.in_use().to_vec() {
             let Some((peer, agenda)) = self.roster.find(rank) else { continue };
             if self.stopped.contains(&rank) {
                 peer.excuse();
             }
             let is_host_up = hosts_up.contains(&peer.host().0);
-            match peer.tick(&mut self.port, now, elapsed, self.peer_timeout, is_host_up) {
+            match peer.tick(&mut self.port, now, elapsed, self.peer_timeout, (is_host_up, peers)) {
                 Ok(()) => agenda.set_timer(peer, now),
                 Err(cause) => {
                     let tokens = self.lose(rank, &cause);

@@ -27,6 +27,8 @@ const SEARCH_TIME: Micros = 8_000_000;
 const STALL: Micros = 1_000_000;
 /// The longest silence before we ask for a sign of life.
 const KEEPALIVE: Micros = 5_000_000;
+/// With more peers than this, idle ones are asked more seldom in proportion, since each question wakes two ranks.
+const FEW_PEERS: usize = 16;
 /// The first congestion window: two whole GSO batches, or four where no switch can overflow.
 const FIRST_WINDOW: usize = 128 << 10;
 const FIRST_LOOPBACK_WINDOW: usize = 256 << 10;
@@ -194,15 +196,15 @@ impl Peer {
         }
     }
 
-    /// The slow timers. `elapsed` has passed since the last tick, and `is_host_up` says that some
-    /// rank on the peer's host has answered. An error means that the peer is lost.
+    /// The slow timers. `elapsed` has passed since the last tick, `is_host_up` says that some rank on the peer's
+    /// host has answered, and `peers` are in use. An error means that the peer is lost.
     pub fn tick<N: Network>(
         &mut self,
         port: &mut Port<N>,
         now: Micros,
         elapsed: Micros,
         timeout: Micros,
-        is_host_up: bool,
+        (is_host_up, peers): (bool, usize),
     ) -> Result<(), Error> {
         let (rank, host) = (self.rank, &self.host.name);
         if !is_host_up && self.age >= timeout.min(SEARCH_TIME) {
@@ -238,7 +240,8 @@ impl Peer {
             port.credit.set_writing(&mut self.claim, false);
         }
         self.in_flight.relax();
-        self.silent_for += elapsed;
+        let is_idle = self.outbox.is_empty() && self.reads.is_empty() && self.silent_for < keepalive;
+        self.silent_for += elapsed / if is_idle { peers.div_ceil(FEW_PEERS) as u64 } else { 1 };
         self.age += elapsed;
         Ok(())
     }
