@@ -14,8 +14,6 @@ use crate::{Channel, Result};
 
 /// The largest vector that is sent whole in every round.
 pub(super) const SMALL: usize = 16 << 10;
-/// The same in an allreduce between two ranks on a network, where halving saves no bytes and costs two more rounds.
-const SMALL_FOR_PAIR: usize = 128 << 10;
 /// Two ranks on a network stream a vector in pieces of this size.
 const PIECE_ON_NETWORK: usize = 256 << 10;
 
@@ -85,8 +83,7 @@ pub(super) async fn allreduce(
         output.copy_from(input);
         return Ok(());
     }
-    let is_pair = channel.size() == 2 && channel.comm().nodes().networked();
-    let scratch = Partial::scratch(input, if is_pair { SMALL_FOR_PAIR } else { SMALL })?;
+    let scratch = Partial::scratch(input)?;
     let mut partial = Partial::new(channel, input, input.len() as u64, op, scratch.span());
     if !partial.share().await? {
         return Box::pin(by_halving(channel, input, output, op, None)).await;
@@ -107,7 +104,7 @@ pub(super) async fn reduce(
         output.copy_from(input);
         return Ok(());
     }
-    let scratch = Partial::scratch(input, SMALL)?;
+    let scratch = Partial::scratch(input)?;
     let mut partial = Partial::new(channel, input, input.len() as u64, op, scratch.span());
     // A subtree's value is at the root if that is in it, and otherwise at its first rank.
     let holder = |first: usize, width: usize| if (first ^ root) < width { root } else { first };
@@ -184,17 +181,19 @@ pub(super) struct Partial<'a> {
 }
 
 impl<'a> Partial<'a> {
-    /// Room for two messages, which carry the vector if it has at most `small` bytes.
-    pub fn scratch(input: &Data, small: usize) -> Result<Scratch> {
-        let carried = if input.len() <= small { input.len() } else { 0 };
-        Scratch::new(2 * (ALIGN + carried.next_multiple_of(ALIGN)))
+    fn carried(input: &Data) -> usize {
+        if input.len() <= SMALL { input.len() } else { 0 }
+    }
+
+    pub fn scratch(input: &Data) -> Result<Scratch> {
+        Scratch::new(2 * (ALIGN + Self::carried(input).next_multiple_of(ALIGN)))
     }
 
     #[inline]
     pub fn new(channel: Channel<'a>, input: &Data, claim: u64, op: &'a Reduction, scratch: Span<'a>) -> Self {
-        let carried = if scratch.len() > 2 * ALIGN { input.len() } else { 0 };
         // The header stands just before a boundary, so that the vector is aligned.
-        let message = |half| scratch.cell(half, scratch.len() / 2).slice(ALIGN - HEADER..ALIGN + carried);
+        let message =
+            |half| scratch.cell(half, scratch.len() / 2).slice(ALIGN - HEADER..ALIGN + Self::carried(input));
         let (mine, theirs) = (message(0), message(1));
         mine.store(Header::new(claim, op.signature(input.len())));
         input.read(0, mine.after(HEADER));
@@ -257,7 +256,7 @@ impl<'a> Partial<'a> {
     /// Gives every rank the value of the whole tree, by recursive doubling. Returns false if the vector is too long
     /// for that; the ranks have then only found that they agree.
     pub async fn share(&mut self) -> Result<bool> {
-        let mut is_whole = self.value().len() == self.len;
+        let mut is_whole = self.len <= SMALL;
         if self.channel.comm().nodes().is_flat() {
             for distance in distances(self.channel.size()) {
                 self.double(distance).await?;

@@ -5,7 +5,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 
 use super::halving::by_halving;
 use super::memory::{ALIGN, Data, Scratch};
-use super::reduce::{HEADER, Header, MAX_CLAIM, Partial, SMALL};
+use super::reduce::{HEADER, Header, MAX_CLAIM, Partial};
 use super::reduction::Reduction;
 use super::transfers::{Transfers, out_of_step};
 use super::tree::{ahead, behind};
@@ -38,7 +38,7 @@ pub(super) async fn reduce_scatter(
     if size <= FEW {
         return among_few(channel, input, output, op, shares, claim).await;
     }
-    let scratch = Partial::scratch(input, SMALL)?;
+    let scratch = Partial::scratch(input)?;
     let mut partial = Partial::new(channel, input, claim, op, scratch.span());
     if partial.share().await? {
         output.write(0, partial.value().slice(own));
@@ -64,7 +64,7 @@ async fn among_few(
     let (rank, size) = (channel.rank(), channel.size());
     let longest = (0..size).map(|owner| shares.get(owner)).max().unwrap_or(0);
     let carried = |owner| if longest <= CARRIED { shares.get(owner) } else { 0 };
-    let cell = ALIGN + longest.min(CARRIED).next_multiple_of(ALIGN);
+    let cell = ALIGN + (0..size).map(carried).max().unwrap_or(0).next_multiple_of(ALIGN);
     let scratch = Scratch::new(2 * size * cell)?;
     // The header stands just before a boundary, so that the share is aligned.
     let message =
