@@ -81,7 +81,7 @@ impl Verbs {
                 }
             }
         }
-        self.armed &= !self.news;
+        self.armed = false;
         std::mem::take(&mut self.news)
     }
 

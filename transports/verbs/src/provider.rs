@@ -106,6 +106,7 @@ pub struct Verbs {
     pub(crate) polls: u32,
     /// Whether anything has happened that no poll has told of.
     pub(crate) news: bool,
+    /// Whether the next poll is the first since the rank prepared to sleep, and so must find out what woke it.
     pub(crate) armed: bool,
     pub(crate) counts: Counts,
 }

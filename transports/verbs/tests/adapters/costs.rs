@@ -1,6 +1,6 @@
 //! What a message costs the device, counted by the stand-in.
 
-use tramline_transport::{Access, Provider, RemoteMemory, SmallTransfer};
+use tramline_transport::{Access, Armed, Provider, RemoteMemory, SmallTransfer};
 use tramline_verbs::Verbs;
 
 use crate::pair::{Pair, config, counter, holds, map};
@@ -56,6 +56,17 @@ fn a_small_frame_to_a_poller_is_one_write_and_uses_no_receive() {
     let [exact @ .., completions] = added(&mut pair, names, |pair| ping_pong(pair, |_| ()));
     assert_eq!(exact, [FRAMES, FRAMES, 0, 0, 0]);
     assert!(completions <= FRAMES / 32 + 2, "{completions}");
+}
+
+#[test]
+fn polls_in_vain_after_a_sleep_make_no_system_call_each() {
+    let [calls] = added(&mut connected(INFINIBAND), ["system_calls"], |pair| {
+        while pair.ranks[0].arm() == Armed::Ready {
+            pair.ranks[0].poll(&mut pair.seen);
+        }
+        (0..10_000).for_each(|_| _ = pair.ranks[0].poll(&mut pair.seen));
+    });
+    assert!(calls < 100, "{calls}");
 }
 
 #[test]
