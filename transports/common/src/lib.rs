@@ -16,6 +16,7 @@ mod peer_table;
 mod ports;
 pub mod regcache;
 mod remote;
+mod stores;
 
 use std::os::fd::BorrowedFd;
 use std::sync::Arc;
@@ -26,6 +27,7 @@ pub use nearness::nearness;
 pub use peer_table::PeerTable;
 pub use ports::Ports;
 pub use remote::{Access, Atomic, Key, Region, RegionId, RemoteMemory, SmallTransfer, Transfer};
+pub use stores::Stores;
 
 /// A process's index in the whole job. Above the runtime's providers, numbers from the job's size on stand for
 /// processes of other jobs.

@@ -7,6 +7,9 @@
 use std::ops::Range;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Mutex, PoisonError};
+
+use tramline_transport::Stores;
 
 use super::Reduction;
 use super::flags::SharedFlags;
@@ -31,6 +34,8 @@ pub(super) struct SharedBuffers {
     cell: usize,
     /// Whether this rank next writes its column of the square, rather than its row.
     transposed: AtomicBool,
+    /// How to write the slots.
+    stores: Mutex<Stores>,
 }
 
 impl SharedBuffers {
@@ -44,7 +49,8 @@ impl SharedBuffers {
         let (size, cell) = (comm.size(), SharedBuffers::cell(comm.size()));
         let slots = if size > 2 { 2 * size * PIECE } else { 0 };
         let memory = SharedMapping::open(comm, size * size * cell + slots, &BUFFER_SETS).await?;
-        Ok(memory.map(|memory| SharedBuffers { memory, size, cell, transposed: false.into() }))
+        let (transposed, stores) = Default::default();
+        Ok(memory.map(|memory| SharedBuffers { memory, size, cell, transposed, stores }))
     }
 }
 
@@ -68,7 +74,7 @@ impl<'a> BufferedCall<'a> {
 
     /// What this rank shares with `peer`: after a swap it holds the peer's bytes, and then takes ours.
     fn cell(&self, peer: usize, len: usize) -> Span<'a> {
-        let (rank, SharedBuffers { memory, size, cell, transposed }) = (self.comm.rank(), self.buffers);
+        let (rank, SharedBuffers { memory, size, cell, transposed, .. }) = (self.comm.rank(), self.buffers);
         let index = if transposed.load(Relaxed) { peer * size + rank } else { rank * size + peer };
         memory.span().cell(index, *cell).first(len)
     }
@@ -81,6 +87,16 @@ impl<'a> BufferedCall<'a> {
 
     fn slot(&self, rank: usize, round: u32, len: usize) -> Span<'a> {
         self.slots(round).cell(rank, PIECE).first(len)
+    }
+
+    /// Fills `slot`, which other ranks read last, with the bytes of `data` from `offset` on.
+    fn publish(&self, data: &Data, offset: usize, slot: Span) {
+        let Some(whole) = data.span() else { return data.read(offset, slot) };
+        let mut stores = self.buffers.stores.lock().unwrap_or_else(PoisonError::into_inner);
+        stores.write(slot.len(), |streaming| match streaming {
+            true => slot.stream_from(whole.after(offset).first(slot.len())),
+            false => data.read(offset, slot),
+        });
     }
 
     /// Waits for all to have written, and swaps the cells. `meanwhile` runs before the wait.
@@ -110,7 +126,7 @@ impl<'a> BufferedCall<'a> {
         let rank = self.comm.rank();
         for range in pieces(self.len, PIECE) {
             let round = self.flags.next_round();
-            send.read(range.start, self.slot(rank, round, range.len()));
+            self.publish(send, range.start, self.slot(rank, round, range.len()));
             if !self.flags.sync(self.comm, self.len, || keep_own(&recv.get(rank), send, &range, in_place)) {
                 return false;
             }
@@ -125,7 +141,7 @@ impl<'a> BufferedCall<'a> {
         for range in pieces(self.len, PIECE * self.buffers.size.min(4)) {
             let piece = self.slots(self.flags.next_round()).first(range.len());
             if self.comm.rank() == root {
-                data.read(range.start, piece);
+                self.publish(data, range.start, piece);
             }
             if !self.flags.sync(self.comm, 0, || ()) {
                 return false;

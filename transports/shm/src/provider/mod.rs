@@ -8,7 +8,9 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use bytemuck::Pod;
-use tramline_transport::{Armed, Error, Key, Limits, LocalProvider, Provider, Rank, RemoteMemory, Sink};
+use tramline_transport::{
+    Armed, Error, Key, Limits, LocalProvider, Provider, Rank, RemoteMemory, Sink, Stores,
+};
 
 use self::send::Outgoing;
 use crate::copies::{CooperativeCopies, probe};
@@ -37,6 +39,8 @@ pub(crate) struct Member {
     prefetcher: Prefetcher,
     /// The cells that this rank may write, with the one that it read last at the end.
     cells: Vec<u8>,
+    /// How to write the long frames that find no cell.
+    stores: Stores,
     polled: bool,
     /// Whether a frame came since the last look for quiet rings.
     lively: bool,
@@ -74,6 +78,7 @@ impl Shm {
             reader: None,
             prefetcher: Prefetcher::default(),
             cells: Vec::new(),
+            stores: Stores::default(),
             polled: false,
             lively: false,
             refused: None,

@@ -1,7 +1,7 @@
 //! Writing frames.
 
 use bytemuck::Pod;
-use tramline_transport::copy::copy;
+use tramline_transport::copy::{copy, stream};
 use tramline_transport::{Error, cold_path};
 
 use crate::doorbell::Doorbell;
@@ -149,7 +149,9 @@ impl Shm {
         let skip = skip_from(MARK);
         let Some(start) = self.claim(place, skip + whole) else { return false };
         // SAFETY: the claim gave this rank that many bytes at `start`.
-        unsafe { fill(start.add(skip), head, copy_body) };
+        self.members[place].stores.write(len, |streaming| unsafe {
+            fill(start.add(skip), head, |to| if streaming { stream(body, to, len) } else { copy_body(to) })
+        });
         self.publish(place, skip + whole, Layout::new(whole, skip, None));
         true
     }

@@ -5,7 +5,6 @@ mod options;
 mod outlet;
 mod splice;
 mod splice_buffers;
-mod stores;
 
 use std::io;
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};

@@ -10,7 +10,6 @@
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::ptr::NonNull;
 
-use super::stores::Stores;
 use rustix::mm::{Advice, MapFlags, ProtFlags};
 use tramline_transport::info;
 
@@ -18,6 +17,7 @@ use super::copy::{overwrite, stream};
 use super::outlet::Outlet;
 use super::splice::Pipe;
 use crate::network::{Gather, Loan};
+use tramline_transport::Stores;
 
 const SLOT: usize = 64 << 10;
 const SLOTS: usize = 32;
@@ -67,7 +67,8 @@ pub struct SpliceBuffers {
     /// Whether a splice keeps a GSO batch whole on its way to an IPv4 address, and to an IPv6 address.
     works: [bool; 2],
     failures: u32,
-    stores: Stores,
+    /// The kernel may copy the bytes on this core, so streaming must halve the time.
+    stores: Stores<100>,
 }
 
 impl SpliceBuffers {
