@@ -1,12 +1,13 @@
 //! Where a frame's bytes lie, if they do not simply follow its mark.
 //!
-//! Moving a cache line between cores costs far more than copying it, so a large frame is laid out to spare moves:
+//! Moving a cache line between cores costs far more than copying it, so a frame is laid out to spare moves:
 //!
-//! - Its body starts at the same offset in a line as its source. The processor then writes whole lines without
+//! - A large body starts at the same offset in a line as its source. The processor then writes whole lines without
 //!   fetching them from the core that read them last.
-//! - It goes into a *cell* if its writer has one. The two ranks of a pair share their cells, and a cell belongs to
-//!   the rank that read it last, whose cache it is still in. So where both ranks send, a line moves once for each
-//!   use, instead of twice. Where only one does, it soon has no cell, and its frames follow their marks in the ring.
+//! - A frame of more than two lines goes into a *cell* if its writer has one. The two ranks of a pair share their
+//!   cells, and a cell belongs to the rank that read it last, whose cache it is still in. So where both ranks send, a
+//!   line moves once for each use, instead of twice. Where only one does, it soon has no cell, and its frames follow
+//!   their marks in the ring.
 
 use crate::ring::LINE;
 

@@ -21,7 +21,7 @@ use crate::prefetcher::Prefetcher;
 use crate::ring::Reader;
 use crate::segment::{MAX_FRAME, PairMemory};
 
-/// From this length on, a body is [laid out](crate::layout) to spare moves between cores.
+/// From this length on, a body is [aligned like its source](crate::layout), and may take its writer's last cell.
 const LARGE: usize = 1536;
 /// The sleep when a wake-up cannot be relied on.
 const NAP: Duration = Duration::from_micros(200);

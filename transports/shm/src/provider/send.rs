@@ -14,6 +14,9 @@ use crate::sync::AtomicU8;
 
 use super::{LARGE, Member, Shm};
 
+/// A frame of up to this many bytes fits two lines with its mark, and comes as soon as that. A cell would come later.
+const MAX_BESIDE_MARK: usize = 2 * LINE - MARK;
+
 /// The writing end of the ring to one peer, and that peer's doorbell.
 pub(crate) struct Outgoing {
     pub ring: Writer<PairMemory>,
@@ -89,8 +92,16 @@ impl Shm {
         }
     }
 
-    /// A cell for the next frame and its address, if this rank has one and the ring has room for a mark.
-    fn claim_cell(&mut self, place: usize) -> Option<(u8, *mut u8)> {
+    /// A cell for a frame of `whole` bytes and its address, if this rank has one to spare and the ring has room for a
+    /// mark. Short frames leave half of a rank's first cells to long ones.
+    #[inline(always)]
+    fn claim_cell(&mut self, place: usize, whole: usize) -> Option<(u8, *mut u8)> {
+        let kept =
+            if whole < LARGE { self.node.segment.first_cells(self.node.me, place).len() / 2 } else { 0 };
+        self.writer(place)?;
+        if whole <= MAX_BESIDE_MARK || self.members[place].cells.len() <= kept {
+            return None;
+        }
         self.claim(place, 0)?;
         let cell = self.members[place].cells.pop()?;
         Some((cell, self.node.segment.cell(self.node.me, place, cell)))
@@ -136,15 +147,15 @@ impl Shm {
         assert!(whole <= MAX_FRAME);
         // SAFETY: the caller's promise, and `fill` passes on room for `len` bytes.
         let copy_body = |to| unsafe { copy(body, to, len) };
-        if len < LARGE {
-            return self.send_plain(place, head, len, copy_body);
-        }
         let skip_from = |offset: usize| body.addr().wrapping_sub(offset + size_of::<H>()) % LINE;
-        if let Some((cell, start)) = self.claim_cell(place) {
+        if let Some((cell, start)) = self.claim_cell(place, whole) {
             // SAFETY: the cell is this rank's, and has a line more than the largest frame.
             unsafe { fill(start.add(skip_from(0)), head, copy_body) };
             self.publish(place, 0, Layout::new(whole, skip_from(0), Some(cell)));
             return true;
+        }
+        if len < LARGE {
+            return self.send_plain(place, head, len, copy_body);
         }
         let skip = skip_from(MARK);
         let Some(start) = self.claim(place, skip + whole) else { return false };
@@ -166,8 +177,8 @@ impl Shm {
         true
     }
 
-    /// Scattered stores into lines that another core read last are very slow. So a large body is packed into a cell
-    /// or, without one, into private memory and copied from there.
+    /// Scattered stores into lines that another core read last are very slow. So a body is packed into a cell or,
+    /// if it is large and has none, into private memory and copied from there.
     pub(super) fn pack_frame<H: Pod>(
         &mut self,
         place: usize,
@@ -177,15 +188,15 @@ impl Shm {
     ) -> bool {
         let whole = size_of::<H>() + len;
         assert!(whole <= MAX_FRAME);
-        if len < LARGE {
-            return self.send_plain(place, head, len, pack);
-        }
-        if let Some((cell, start)) = self.claim_cell(place) {
+        if let Some((cell, start)) = self.claim_cell(place, whole) {
             let skip = size_of::<H>().wrapping_neg() % LINE;
             // SAFETY: the cell is this rank's, and has a line more than the largest frame.
             unsafe { fill(start.add(skip), head, pack) };
             self.publish(place, 0, Layout::new(whole, skip, Some(cell)));
             return true;
+        }
+        if len < LARGE {
+            return self.send_plain(place, head, len, pack);
         }
         self.claim(place, whole + LINE - 1).is_some() && {
             self.scratch.reserve(len);
