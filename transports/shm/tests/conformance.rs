@@ -1,8 +1,10 @@
 //! The provider conformance suite, with each rank of a node on a thread of its own during start-up.
 
+use std::collections::VecDeque;
+
 use tramline_shm::{SegmentExchange, Shm};
 use tramline_transport::conformance::Suite;
-use tramline_transport::{Access, Error, Provider, Rank, RemoteMemory, Sink, Transfer};
+use tramline_transport::{Access, Error, LocalProvider, Provider, Rank, RemoteMemory, Sink, Transfer};
 
 fn open(size: u32, single_copy: bool, crowded: bool) -> Result<Vec<Shm>, Error> {
     let exchanges = (0..size).map(|_| SegmentExchange::open(single_copy)).collect::<Result<Vec<_>, _>>()?;
@@ -76,4 +78,55 @@ fn read_beside_short_transfers(peers: u64, busy: u64) {
         }
     }
     assert!(to == from);
+}
+
+/// Sends a frame whose bytes follow from `number`, if there is room.
+fn send_numbered(from: &mut Shm, to: usize, number: usize, len: usize) -> bool {
+    let body: Vec<u8> = (number..number + len).map(|at| (at % 251) as u8).collect();
+    // SAFETY: `body` holds `len` bytes, and a provider gives room for as many.
+    unsafe {
+        match number % 3 {
+            0 => from.send_packed(to, number, len, |room| room.copy_from(body.as_ptr(), len)),
+            _ => from.send(to, number, body.as_ptr(), len),
+        }
+    }
+}
+
+#[test]
+fn frames_of_every_layout_arrive_whole_and_in_order() {
+    const LENGTHS: [usize; 9] = [0, 40, 112, 113, 700, 1535, 1536, 2048, 16_000];
+    let mut ranks = open(2, false, false).unwrap();
+    let mut random = fastrand::Rng::with_seed(11);
+    let mut waiting = [VecDeque::new(), VecDeque::new()];
+    for number in 0..20_000 {
+        // For long stretches one rank sends most, and so runs out of cells.
+        let from = usize::from(random.u8(..8) == 0) ^ (number / 1000 % 2);
+        let len = LENGTHS[random.usize(..LENGTHS.len())];
+        if send_numbered(&mut ranks[from], 1 - from, number, len) {
+            waiting[from].push_back((number, len));
+        }
+        if random.u8(..16) == 0 {
+            ranks[1 - from].poll(&mut Expected(&mut waiting[from]));
+        }
+    }
+    for from in 0..2 {
+        while ranks[1 - from].poll(&mut Expected(&mut waiting[from])) {}
+        assert_eq!(waiting[from], []);
+    }
+}
+
+/// The number and the length of each frame that is to come.
+struct Expected<'a>(&'a mut VecDeque<(usize, usize)>);
+
+impl Sink for Expected<'_> {
+    fn frame(&mut self, _: Rank, bytes: &[u8]) {
+        let (number, len) = self.0.pop_front().unwrap();
+        let body = (number..number + len).map(|at| (at % 251) as u8);
+        assert!(bytes.iter().copied().eq(number.to_ne_bytes().into_iter().chain(body)), "frame {number}");
+    }
+    fn landed(&mut self, _: Rank, _: u32) {}
+    fn failed(&mut self, _: Rank, cause: Error) {
+        panic!("{cause}");
+    }
+    fn done(&mut self, _: u64, _: Result<(), Error>) {}
 }
