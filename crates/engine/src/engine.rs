@@ -188,7 +188,12 @@ impl<L: LocalProvider> Engine<L> {
         if acted {
             self.act();
         }
-        !self.core.peers.backlog.is_empty() && self.send_backlog() || acted
+        let has_sent = !self.core.peers.backlog.is_empty() && self.send_backlog();
+        // A send that has just ended in frames may hold a registration, which must go before the user has the buffer.
+        if has_sent && !self.core.actions.is_empty() {
+            self.act();
+        }
+        has_sent || acted
     }
 
     /// Whether every send has finished, and would reach its peer even if this process ended now.
