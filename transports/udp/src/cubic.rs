@@ -1,8 +1,8 @@
 //! The congestion window: CUBIC (RFC 9438), in bytes and in integers.
 //!
-//! It differs from the RFC in three ways. The first window is large, since a cluster's links are fast and a job is
-//! short, and it grows gently. An idle sender keeps its window. And after a heavy loss, the window falls at once to
-//! what got through.
+//! It differs from the RFC in four ways. The first window is large, since a cluster's links are fast and a job is
+//! short, and it grows gently. Even a spurious loss ends slow start. An idle sender keeps its window. And after a
+//! heavy loss, the window falls at once to what got through.
 
 use crate::network::Micros;
 
@@ -138,6 +138,11 @@ impl Cubic {
     pub fn undo(&mut self) {
         if self.state.cwnd < self.saved.cwnd {
             self.state = self.saved;
+            // Packets pass each other in a queue, and more slow start would overflow that queue by far.
+            if self.is_in_slow_start() {
+                self.state.cwnd_prior = self.state.cwnd;
+                self.reduce(self.state.cwnd, self.state.cwnd);
+            }
         }
     }
 }
@@ -179,6 +184,6 @@ mod tests {
             assert_eq!(cubic.window(), left * SEGMENT);
         }
         cubic.undo();
-        assert_eq!((cubic.window(), cubic.max_burst()), (100 * SEGMENT, usize::MAX));
+        assert_eq!((cubic.window(), cubic.max_burst()), (100 * SEGMENT, 100 * SEGMENT / 16));
     }
 }

@@ -61,6 +61,9 @@ struct Audit {
     /// When the events in question began, and how many bytes of their repairs may have been needed.
     began_at: Micros,
     unexplained: u64,
+    /// Whether the events before them had repairs that may have been needed. Nothing is undone then: the duplicates
+    /// may be theirs, and the queue is likely to be full.
+    follows_loss: bool,
 }
 
 /// A sender's account of the bytes that one peer has not acknowledged.
@@ -164,6 +167,7 @@ impl InFlight {
             self.recovery = Recovery { first_serial: serial, ..Recovery::default() };
             // Events that follow before late bytes could turn up are judged, and undone, together.
             if self.audit.unexplained == 0 || now > self.audit.began_at + MAX_GRACE {
+                self.audit.follows_loss = self.audit.unexplained > 0;
                 (self.audit.began_at, self.audit.unexplained) = (now, 0);
                 self.cubic.save();
             }
@@ -280,7 +284,7 @@ impl InFlight {
         }
         let mean = self.round_trip.mean();
         self.grace = (2 * self.grace + mean / 4).min(MAX_GRACE.max(2 * mean));
-        if (1..=new).contains(&audit.unexplained) {
+        if (1..=new).contains(&audit.unexplained) && !audit.follows_loss {
             self.cubic.undo();
         }
         audit.unexplained = audit.unexplained.saturating_sub(new);
@@ -330,4 +334,20 @@ fn overtaken_batches_that_no_acknowledgement_describes_leave_room_for_repairs() 
     in_flight.repair(0..1000, 12, 1000, 2);
     in_flight.left(0..1000, 12, true, 2);
     assert_eq!(in_flight.under_way(), 1000 + GSO_BATCH_COST);
+}
+
+#[test]
+fn a_reduction_is_undone_by_its_own_duplicates_and_not_by_those_of_an_earlier_one() {
+    for (events, is_undone) in [(1, true), (2, false)] {
+        let mut in_flight = InFlight::new(1 << 20);
+        let mut before = 0;
+        for event in 0..events {
+            (before, in_flight.lost_serial) = (in_flight.window(), event + 1);
+            in_flight.lost.insert(0..1000);
+            in_flight.repair(0..1000, event + 2, 1000, event * 2 * MAX_GRACE);
+            assert!(in_flight.window() < before);
+        }
+        in_flight.count_duplicates(1000);
+        assert_eq!(in_flight.window() == before, is_undone);
+    }
 }
